@@ -1,0 +1,121 @@
+"""Reading text, and writing files so that a crash leaves the old version or the new one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import sys
+
+from wiggum.errors import UserError
+
+MAX_TEXT_BYTES = 10 * 1024 * 1024
+TEMPORARY = ".wiggum-tmp"
+BOM = "\ufeff"
+
+
+def shown(path: str) -> str:
+    """`path` as a person standing in the working directory would write it."""
+    here = os.path.join(os.getcwd(), "")
+    return path[len(here) :] if path.startswith(here) else path
+
+
+def resolved(path: str) -> str:
+    """The absolute path with its folders' symlinks followed, so that one file has one name."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def decode(data: bytes, name: str) -> str:
+    if len(data) > MAX_TEXT_BYTES:
+        raise UserError(f"{name} is over the limit of 10 MB. Split it.")
+    try:
+        text = data.decode("utf-8")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise UserError(f"{name} is not UTF-8 text (it is binary, UTF-16 or another encoding). Save it as UTF-8.")
+    return text
+
+
+def read_exact(path: str) -> str:
+    """The file's text with its BOM and line ends, for a caller that will write it back."""
+    try:
+        with open(path, "rb") as file:
+            return decode(file.read(MAX_TEXT_BYTES + 1), shown(path))
+    except FileNotFoundError:
+        raise UserError(f"file not found: {shown(path)}. Check the path.") from None
+    except IsADirectoryError:
+        raise UserError(f"{shown(path)} is a directory. Name a file.") from None
+    except OSError as error:
+        raise UserError(f"cannot read {shown(path)}: {error.strerror}.") from None
+
+
+def plain(text: str) -> str:
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read(path: str) -> str:
+    return plain(read_exact(path))
+
+
+def read_if_present(path: str) -> str:
+    return read(path) if os.path.exists(path) else ""
+
+
+def read_stdin() -> str:
+    """What was piped in. A terminal counts as nothing, so that no command sits waiting."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    return plain(decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "stdin"))
+
+
+def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
+    """Write by rename, through a symlink, keeping the mode. `durable` also waits for the disk."""
+    path = os.path.realpath(path)
+    folder, name = os.path.split(path)
+    os.makedirs(folder, exist_ok=True)
+    temporary = os.path.join(folder, f".{name[:100]}.{os.getpid()}{TEMPORARY}")
+    try:
+        with open(temporary, "wb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+            file.write(content if isinstance(content, bytes) else content.encode("utf-8", "replace"))
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        remove(temporary)
+        raise
+
+
+def remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)
+
+
+def names(folder: str) -> list[str]:
+    """The folder's entries in order, less half-written files. A missing folder has none."""
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.endswith(TEMPORARY))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def changed_at(path: str) -> float | None:
+    try:
+        return os.lstat(path).st_ctime
+    except OSError:
+        return None
+
+
+def packaged(path: str) -> str:
+    """A text file that ships inside the package, which may be a zip archive."""
+    import pkgutil
+
+    return (pkgutil.get_data("wiggum", path) or b"").decode("utf-8")
