@@ -20,12 +20,6 @@ def shown(path: str) -> str:
     return path[len(here) :] if path.startswith(here) else path
 
 
-def resolved(path: str) -> str:
-    """The absolute path with its folders' symlinks followed, so that one file has one name."""
-    folder, name = os.path.split(os.path.abspath(path))
-    return os.path.join(os.path.realpath(folder), name)
-
-
 def inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
 

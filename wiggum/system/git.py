@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tempfile
+import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -55,7 +56,12 @@ class Git:
         self.env = {**environment(), **(env or {})}
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> child.Output:
-        return child.capture([*ARGV, *args], cwd=self.repo.root, env={**self.env, **(env or {})}, stdin=stdin)
+        for _ in range(20):  # An editor's git may hold the index for a moment.
+            done = child.capture([*ARGV, *args], cwd=self.repo.root, env={**self.env, **(env or {})}, stdin=stdin)
+            if not done.code or b"index.lock" not in done.err:
+                break
+            time.sleep(0.1)
+        return done
 
     def succeeds(self, *args: str) -> bool:
         return self.attempt(*args).code == 0

@@ -1,0 +1,1 @@
+"""What the one loop can be set to do."""

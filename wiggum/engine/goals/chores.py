@@ -1,0 +1,60 @@
+"""Goals of a single step: `check` and `docs`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from wiggum.engine import prompts
+from wiggum.engine.bench import Bench
+from wiggum.engine.ending import Failed, Incomplete
+from wiggum.engine.loop import Goal
+from wiggum.engine.step import Job, Result, describe
+
+
+def docs_job(bench: Bench, inputs: Sequence[str], outputs: Sequence[str], label: str) -> Job:
+    bench.guard.allowed = [os.path.relpath(path) for path in outputs]
+    bench.changed = set()
+    prompt = bench.run.prompts("docs", inputs=prompts.bullets(list(inputs)), outputs=prompts.bullets(list(outputs)))
+    return Job("docs", (f"{label}-update", f"{label}-validate", f"{label}-commit"), "Update the documentation", prompt)
+
+
+class _Chore(Goal):
+    done = False
+
+    def job(self) -> Job:
+        raise NotImplementedError
+
+    def next(self) -> Job | None:
+        return None if self.done else self.job()
+
+    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+        self.done = True
+        if result.red:
+            raise Incomplete(f"{describe(result.red)} is still red")
+        if result.replies and (failure := result.replies[0].failure) and job.prompt:
+            raise Failed(failure.message)
+
+
+class CheckGoal(_Chore):
+    kind = "check"
+
+    def begin(self) -> None:
+        """No baseline: nothing is excused."""
+
+    def job(self) -> Job:
+        return Job("fix", ("check", "check", "check-commit"), "Make the checks pass", strict=True)
+
+
+class DocsGoal(_Chore):
+    kind = "docs"
+
+    def __init__(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        self._inputs, self._outputs = inputs, outputs
+
+    def begin(self) -> None:
+        super().begin()
+        self.bench.run.excused |= self.bench.run.red_at_baseline  # A docs call is not asked to mend the code.
+
+    def job(self) -> Job:
+        return docs_job(self.bench, self._inputs, self._outputs, "docs")

@@ -1,0 +1,213 @@
+"""Executing a plan: baseline, sync, steps, summary, docs, verdict."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from wiggum.engine import loop, parallel, prompts, step, summary, verdict
+from wiggum.engine.bench import Bench
+from wiggum.engine.checkout import CHECK
+from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
+from wiggum.engine.goals.attempts import Attempts, from_cwd, subject
+from wiggum.engine.goals.chores import docs_job
+from wiggum.engine.run import Run
+from wiggum.engine.step import Job, Result, describe
+from wiggum.engine.tracker import Tracker
+from wiggum.engine.worker import Queue
+from wiggum.plan.model import Plan
+from wiggum.plan.order import Order
+from wiggum.system import files
+from wiggum.system.output import one_line
+
+MAX_REOPENINGS = 2
+
+
+class PlanGoal(loop.Goal):
+    kind = "execute"
+
+    def __init__(self, path: str, summary_path: str, context: Sequence[str], docs: Sequence[str]) -> None:
+        self.plans, self.books, self._docs = (path,), (summary_path,), docs
+        self._context = prompts.section("Background to read", prompts.bullets(list(context)))
+        self._order: Order | None = None
+        self._reopened: Counter[str] = Counter()
+        self._synced = self._repaired = self._eventful = False
+        self._prose = ""
+
+    def prepare(self, run: Run) -> None:
+        self.run, self._attempts = run, Attempts(run, self._context)
+
+    @property
+    def _tracker(self) -> Tracker:
+        return self.bench.trackers[0]
+
+    @property
+    def skipped(self) -> Collection[str]:
+        return self._attempts.skipped
+
+    def order(self, plan: Plan) -> Order:
+        if self._order is None or self._order.units is not plan.units:
+            self._order = Order(plan)
+        return self._order
+
+    def begin(self) -> None:
+        run, bench = self.run, self.bench
+        if bench.checkout.git:
+            Queue(bench).recover()
+            bench.checkout.absorb(CHECK)
+        unchanged = run.previous.end.get("fingerprint") == verdict.fingerprint(bench)
+        bench.verifier.baseline()
+        self._prove_ticks("recover")
+        run.emit("phase", phase="sync", counts=self._tracker.plan.counts)
+        if unchanged:
+            run.say("Nothing has changed since the last run, so the plan needs no sync.")
+        else:
+            self._eventful = True
+            name = from_cwd(bench, self._tracker.path)
+            bench.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
+            self._prove_ticks("phase1")
+            bench.checkout.commit("Sync the plan with the repository", "phase1-commit", [bench.checkout.relative(self._tracker.path)])
+        self._synced, plan = True, self._tracker.plan
+        if not plan.open_units:
+            run.emit("phase", phase="skip")
+        elif run.settings.jobs > 1 and not parallel.can_overlap(self.order(plan), plan):
+            run.say("-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task.")
+
+    def _prove_ticks(self, label: str) -> None:
+        """Ticks from a sync, or from a run that died. Each stands or falls by its own Check:."""
+        bench, tracker = self.bench, self._tracker
+        if checks := [check for task in tracker.claims for check in task.checks]:
+            red = {red.what for red in bench.verifier.survey(checks)}
+            if failed := [task for task in tracker.claims if red.intersection(task.checks)]:
+                tracker.reopen(failed)
+                self.run.emit("reopened", tasks=[task.label[:200] for task in failed[:20]])
+        if tracker.claims:
+            message = subject(tracker.claims[0].unit) if bench.checkout.own else "Sync the plan with the repository"
+            step.perform(bench, Job("sync", (label, label, f"{label}-commit"), message, fixes=False))
+        else:
+            tracker.accept()
+
+    def next(self) -> Job | None:
+        while True:
+            self._tracker.refresh()
+            self._tracker.accept()
+            plan = self._tracker.plan
+            task = self.order(plan).next(plan, self.skipped)
+            if task and self._in_parallel(plan):
+                count = self._attempts.count
+                parallel.Crew(Queue(self.bench), self).work()
+                if self._attempts.count > count:
+                    continue
+            if task:
+                return self._attempts.job(self.bench, plan, task)
+            if plan.open_units:
+                reasons = list(self._attempts.skipped.values()) or ["the open tasks wait for each other (see wiggum lint)"]
+                raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
+            if not plan.counts.total:
+                raise Incomplete("the plan has no tasks", "Write each task as a line that starts with '- [ ]'.")
+            if self._proven():
+                return None
+
+    def _in_parallel(self, plan: Plan) -> bool:
+        """Work that is in hand here is finished here first."""
+        checkout = self.bench.checkout
+        ready = self.run.settings.jobs > 1 and bool(checkout.scan.head) and not checkout.own
+        return ready and parallel.can_overlap(self.order(plan), plan)
+
+    def work_on(self, bench: Bench, key: str) -> None:
+        tracker = bench.trackers[0]
+        while key not in self.skipped and (task := tracker.plan.find(key)) and tracker.plan.is_open(task):
+            loop.iterate(self, bench, self._attempts.job(bench, tracker.plan, task))
+
+    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+        self._eventful = True
+        self._attempts.judge(bench, job, result)
+
+    def _proven(self) -> bool:
+        """With no task open: False if there is more to try."""
+        run, bench = self.run, self.bench
+        bench.focus("", self._attempts.count, [])
+        reds, broken = verdict.examine(bench)
+        for task, red in broken.items():
+            self._eventful = True
+            self._reopened[task.key] += 1
+            self._attempts.lessons[task.unit.key] = "It was done, and has since broken. " + Result([], red).lesson
+            if self._reopened[task.key] > MAX_REOPENINGS:
+                raise Stalled(f'the Check: of "{one_line(task.label)}" keeps going red: {describe(red)}')
+        if broken:
+            return False
+        if not reds and not bench.checkout.unproven:
+            return True
+        if self._repaired or (reds and all(red.what in run.excused for red in reds)):
+            cause = describe(reds[0]) if reds else "the git commit hook"
+            raise Incomplete(f"no task is open, but {cause} is red", "Fix it, or run wiggum check; then run the same command.")
+        self._repaired = self._eventful = True
+        bench.session.forget()
+        step.perform(bench, Job("fix", ("verdict", "verdict", "verdict-commit"), "Make the checks pass", strict=True))
+        return False
+
+    def conclude(self, ending: Ending) -> Ending:
+        run, bench = self.run, self.bench
+        if self._attempts.count:
+            run.emit("stop", status=ending.status, number=self._attempts.count)
+        if isinstance(ending, (Failed, OverBudget)) or not self._eventful:
+            return ending
+        try:
+            self._write_up(ending)
+        except Ending as stopped:
+            bench.reject()
+            run.warn(f"the summary or docs call did not happen: {stopped.reason}")
+            if self._docs and isinstance(ending, Complete):
+                return stopped
+        if isinstance(ending, Complete):
+            reds, broken = verdict.examine(bench)
+            if red := next(iter([*reds, *broken.values()]), None):
+                return Incomplete(f"{describe(red)} is red on the final tree")
+            if self._tracker.plan.open_units:
+                return Incomplete("a task was added or reopened after the last step")
+        return ending
+
+    def _write_up(self, ending: Ending) -> None:
+        run, bench, path = self.run, self.bench, self.books[0]
+        clean, before = not bench.checkout.unproven, bench.checkout.scanner.digest(path)
+        run.emit("phase", phase="summary", status=ending.status)
+        bench.focus("", self._attempts.count, [])
+        if run.settings.session != "continue":
+            bench.session.forget()
+        name, result = from_cwd(bench, self._tracker.path), f"{ending.status}: {ending.reason}".rstrip(": ")
+        prompt = run.prompts("summary", plan=name, ending=result, tasks=summary.brief(run), context=self._context)
+        reply = bench.ask("summary", "phase3-summary", prompt)
+        self._prose = files.read_if_present(path) if bench.checkout.scanner.digest(path) != before else reply.text
+        self._tracker.reopen(self._tracker.claims)  # No step has proven them.
+        self._tracker.accept()
+        if clean and bench.changed:
+            labels = ("phase3-summary", "phase3-validate", "phase3-commit")
+            clean = step.settle(bench, Job("summary", labels, "Update the issue ledger"), []).accepted
+        if clean and self._docs:
+            run.emit("phase", phase="docs")
+            self._save_summary(ending)
+            step.perform(bench, docs_job(bench, [path, self._tracker.path], self._docs, "phase4-docs"))
+
+    def _save_summary(self, ending: Ending) -> None:
+        files.replace(self.books[0], summary.text(self.run, self._tracker.plan, ending, self._prose))
+        self.bench.checkout.absorb(CHECK)
+
+    def close(self, ending: Ending) -> dict[str, Any]:
+        run, checkout, plan = self.run, self.bench.checkout, self._tracker.plan
+        complete = isinstance(ending, Complete)
+        doubt = verdict.unverified(self.bench) if complete else ""
+        run.remarks += [doubt] * bool(doubt)
+        run.remarks += [f"Dropped: {one_line(task.label)}" for task in plan.pick(plan.dropped)[:50]]
+        if self._eventful or not complete or not os.path.exists(self.books[0]):
+            self._save_summary(ending)
+        if not isinstance(ending, (Killed, Failed)) and not checkout.unproven:
+            message = f"Record the run of {os.path.basename(self._tracker.path)}: {ending.status}"
+            if red := checkout.commit(message, "phase3-commit", checkout.books):
+                run.remark(f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(red.output)}")
+        fields = {"summary": self.books[0], "counts": plan.counts, "verified": complete and not doubt}
+        if complete and not run.settings.skip_verify:
+            fields.update(settled=verdict.settled(plan))
+        fields.update(plan_digest=verdict.digest(plan.text), checked=not run.settings.skip_verify)
+        return {**fields, "fingerprint": verdict.fingerprint(self.bench) if self._synced else ""}

@@ -1,0 +1,140 @@
+"""What `ralph` and named loops share: iterate until the agent gives a promise that holds."""
+
+from __future__ import annotations
+
+from wiggum.agents import tags
+from wiggum.engine import prompts, step
+from wiggum.engine.bench import Bench
+from wiggum.engine.checkout import Red
+from wiggum.engine.ending import Ending, Incomplete, Stalled
+from wiggum.engine.loop import Goal
+from wiggum.engine.roster import Seat
+from wiggum.engine.run import Run
+from wiggum.engine.step import Job, Result, describe
+from wiggum.system.output import one_line
+
+
+class PromiseGoal(Goal):
+    iteration = 1  # the one in hand, or next
+    least = 1
+    most = 0
+    commit_every = 1
+    promises: tuple[str, ...] = ("COMPLETE",)
+    title = ""
+    stalls = True  # It ends when iterations change nothing.
+    default_session = "fresh"
+
+    def prepare(self, run: Run) -> None:
+        self.run = run
+        self.complete = False
+        self.feedback = ""
+        self._unchanged = 0
+        self._tree = ""
+
+    def prompt(self, handover: str) -> str:
+        raise NotImplementedError
+
+    def seat(self) -> Seat | None:
+        return None
+
+    def record(self, result: Result) -> None:
+        """An iteration is over, and `iteration` is the next one's number."""
+
+    def final_checks(self) -> list[str] | str:
+        """Commands that must pass for a promise to hold, or why there can be none yet."""
+        return []
+
+    def _job(self, number: int) -> Job:
+        labels = (f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
+        return Job("loop", labels, f"Ralph iteration {number}: work in progress")
+
+    def next(self) -> Job | None:
+        run, bench, number = self.run, self.bench, self.iteration
+        if self.complete:
+            return None
+        if 0 < self.most < number:
+            run.emit("loop", what="limit", number=self.most)
+            raise Incomplete(f"reached the limit of {self.most} iterations", "Raise --max-iterations to go on.")
+        run.check_budget()
+        for tracker in bench.trackers:
+            tracker.refresh()
+        counts = bench.trackers[0].plan.counts if bench.trackers else None
+        run.emit("iteration", number=number, limit=self.most, task=self.title, key=str(number), counts=counts, loop=True)
+        first = next((unit.title for tracker in bench.trackers for unit in tracker.plan.open_units[:1]), "")
+        bench.focus(first, number, [])
+        if (run.settings.session or self.default_session) != "continue":
+            bench.session.forget()
+        self._tree = self._look()
+        checks = prompts.bullets([f"`{it.command}`" for it in bench.verifier.steps])
+        parts = [prompts.section("wiggum will run", checks), prompts.section("The last iteration", self.feedback)]
+        prompt = self.prompt("\n\n".join(filter(None, [*parts, run.benchmarks])))
+        commit = bool(self.commit_every) and number % self.commit_every == 0
+        return self._job(number)._replace(prompt=prompt, seat=self.seat(), commit=commit)
+
+    def _look(self) -> str:
+        return repr([hash(tracker.plan.text) for tracker in self.bench.trackers])
+
+    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+        run, number = self.run, self.iteration
+        changed = bool(bench.changed) or self._look() != self._tree
+        given = next((it for it in self.promises if any(tags.same(said, it) for said in result.said("promise"))), None)
+        refusal = self._refusal(result) if given else ""
+        self.complete = bool(given) and not refusal
+        self.feedback = "\n\n".join(filter(None, [result.lesson, refusal or self._hint(result)]))
+        if given:
+            run.emit("loop", what="refused" if refusal else "promise", promise=given, number=number, why=one_line(refusal))
+        outcome = "done" if self.complete else "failed" if result.red else "progress" if changed else "no progress"
+        run.emit("attempt", result=outcome, progress=outcome in ("done", "progress"))
+        self.iteration += 1
+        self._unchanged = 0 if changed else self._unchanged + 1
+        self.record(result)
+        if result.blocked and not self.complete:
+            run.emit("blocked", task=self.title, reason=result.blocked[:2000])
+            raise Stalled(f"blocked: {one_line(result.blocked, 600)}", "Answer it with wiggum note, then resume.")
+        if self.stalls and not self.complete and 0 < run.settings.stall_iterations <= self._unchanged and number >= self.least:
+            cause = f"; the agent {one_line(failure.message)}" if (failure := result.replies[-1].failure) else ""
+            raise Stalled(f"{self._unchanged} iterations in a row changed nothing{cause}", "Add a hint, then resume.")
+
+    def _hint(self, result: Result) -> str:
+        mentioned = (said for reply in result.replies for said in tags.promises_in(reply.text))
+        if wanted := next((it for said in mentioned for it in self.promises if tags.same(said, it)), None):
+            return f"You only mentioned the promise. To give it, put <promise>{wanted}</promise> on a line of its own, outside quotes and code."
+        return ""
+
+    def _refusal(self, result: Result) -> str:
+        bench = self.bench
+        if self.iteration < self.least:
+            return f"The promise is not accepted before iteration {self.least}. Look for what can be better."
+        for tracker in bench.trackers:
+            if tracker.plan.open_units:
+                first = one_line(tracker.plan.open_units[0].label)
+                return f'The promise was refused: {tracker.plan.name} has open tasks, starting with "{first}".'
+        checks = self.final_checks()
+        if isinstance(checks, str):
+            return f"The promise was refused: {checks}"
+        checks += [check for it in bench.trackers for task in it.plan.pick(it.plan.done) for check in task.checks]
+        red = result.red or next(iter(bench.verifier.survey(checks)), None)
+        if not red and bench.verifier.ignored.intersection(checks[:1]) and self.final_checks():
+            red = Red(checks[0], "The shell cannot parse it.")
+        red = red or self._commit_the_rest(self.iteration)
+        return f"The promise was refused: {describe(red)} is red.\n\n{prompts.quoted(red.output)}" if red else ""
+
+    def _commit_the_rest(self, number: int) -> Red | None:
+        checkout = self.bench.checkout
+        if checkout.commits and (checkout.own or checkout.books.intersection(checkout.scan.files)):
+            return step.perform(self.bench, self._job(number)._replace(fixes=False)).red
+        return None
+
+    def conclude(self, ending: Ending) -> Ending:
+        if self.commit_every != 1 and not self.complete:
+            self._commit_the_rest(self.iteration - 1)
+        return ending
+
+    @property
+    def verified(self) -> bool:
+        return not self.run.settings.skip_verify and bool(self.bench.verifier.steps or self.final_checks())
+
+    def close(self, ending: Ending) -> dict[str, object]:
+        if self.complete and not self.verified:
+            self.run.remark("The result is unverified: nothing but the agent's promise says that it is done.")
+        return {"verified": self.complete and self.verified}

@@ -1,0 +1,163 @@
+"""The loop. `execute`, `ralph`, named loops, `check` and `docs` are this one loop over different goals."""
+
+from __future__ import annotations
+
+import errno
+import os
+from typing import Any
+
+from wiggum.engine import recovery, shelf, step, tracker
+from wiggum.engine.bench import Bench
+from wiggum.engine.checkout import git_for, some
+from wiggum.engine.ending import Complete, Ending, Failed, Killed
+from wiggum.engine.run import Run
+from wiggum.engine.step import Job, Result
+from wiggum.engine.worktrees import Branch
+from wiggum.errors import UserError
+from wiggum.system import family, files, proctable, signals
+
+
+class Goal:
+    """Says what the next prompt is, and whether the work is finished."""
+
+    kind = ""
+    plans: tuple[str, ...] = ()  # The first is the one that the agent works through.
+    books: tuple[str, ...] = ()  # other files that are the run's and never count as a change
+    sidecars: tuple[str, ...] = ()  # files that git must never show
+    branch = ""  # for --worktree
+    fresh = False  # It has nothing to do with the last run in its place.
+    bench: Bench
+
+    def prepare(self, run: Run) -> None:
+        """Called once the run has begun, before anything is looked at."""
+
+    def begin(self) -> None:
+        self.bench.verifier.baseline()
+
+    def next(self) -> Job | None:
+        """None once the work is finished and proven. Raises an Ending to stop."""
+        raise NotImplementedError
+
+    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+        raise NotImplementedError
+
+    def conclude(self, ending: Ending) -> Ending:
+        """Calls that follow the steps. Not reached after a signal or an error."""
+        return ending
+
+    def close(self, ending: Ending) -> dict[str, Any]:
+        """Always reached, and makes no call. Returns fields for the ending's event."""
+        return {}
+
+
+def iterate(goal: Goal, bench: Bench, job: Job) -> None:
+    goal.judge(bench, job, step.perform(bench, job))
+    bench.benchmark()
+
+
+def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
+    """Work the goal to an ending, and leave the checkout resumable. Returns the ending and its event's fields."""
+    branch, opened = None, False
+    try:
+        recovery.stop_orphans(run)
+        goal.prepare(run)
+        branch, goal.bench = _bench(run, goal)
+        goal.bench.turn.take()
+        recovery.resume(goal.bench, run.settings.adopt)
+        opened = True
+        _announce(goal.bench)
+        ending = goal.conclude(_steps(goal))
+    except (Ending, signals.Interrupted, UserError, OSError) as error:
+        ending = as_ending(error)
+    run.closing = True
+    if isinstance(ending, Killed):
+        family.stop(family.of_run(run.id))
+    fields: dict[str, Any] = {}
+    try:
+        if opened:
+            goal.bench.reject()
+            fields = goal.close(ending)
+            _leave(goal.bench, branch)
+    except (Ending, signals.Interrupted, UserError, OSError) as error:
+        ending = as_ending(error) if isinstance(ending, Complete) or _disk_is_full(run) else ending
+    if hasattr(goal, "bench"):
+        goal.bench.turn.give()
+    if not isinstance(ending, (Complete, Killed)) and _disk_is_full(run):
+        ending = as_ending(OSError(errno.ENOSPC, ""))
+    return ending, fields
+
+
+def _steps(goal: Goal) -> Ending:
+    try:
+        goal.begin()
+        while True:
+            goal.bench.between_tasks()
+            signals.check()
+            if not (job := goal.next()):
+                return Complete()
+            iterate(goal, goal.bench, job)
+    except Ending as ending:
+        goal.bench.reject()
+        return ending
+
+
+def as_ending(error: BaseException) -> Ending:
+    if isinstance(error, Ending):
+        return error
+    if isinstance(error, signals.Interrupted):
+        return Killed(error.number)
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or os.strerror(errno.ENOSPC) in str(error):
+        return Failed("the disk is full", "Free some space, then run the same command.")
+    return Failed(str(error), "Put that right, then run the same command.")
+
+
+def _disk_is_full(run: Run) -> bool:
+    try:
+        return os.statvfs(run.cwd).f_bavail == 0 < os.statvfs(run.cwd).f_blocks
+    except OSError:
+        return False
+
+
+def _bench(run: Run, goal: Goal) -> tuple[Branch | None, Bench]:
+    cwd, paths, books, branch = run.cwd, list(goal.plans), list(goal.books), None
+    if goal.branch and (git := git_for(run, cwd)):
+        branch = Branch(run, git, goal.branch)
+        paths, books, cwd = list(branch.open(paths).values()), list(map(branch.local, books)), branch.local(cwd)
+    plans = {path: tracker.load(path, run.settings.skip_optional) for path in paths}
+    goal.books = tuple(books)
+    return branch, Bench(run, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))
+
+
+def _announce(bench: Bench) -> None:
+    run, checkout = bench.run, bench.checkout
+    for plan in bench.trackers:
+        if not plan.claims:
+            plan.accept()
+    bench.guard.arm()
+    checkout.vault.prune()
+    if not checkout.git:
+        run.say("This is not a git repository, so there will be no commits.")
+    elif checkout.yours and checkout.commits:
+        where = f"Copies are in {files.shown(checkout.vault.folder)}; --adopt would hand them to the run."
+        run.say(f"Your uncommitted files stay as they are, and out of every commit: {some(checkout.yours)}. {where}")
+
+
+def _leave(bench: Bench, branch: Branch | None) -> None:
+    """Gather what the ending must name."""
+    run, checkout = bench.run, bench.checkout
+    if checkout.own and checkout.commits:
+        run.remark(f"Unproven work stays uncommitted, for the next run to pick up: {some(checkout.own)}")
+    if checkout.byproducts and not branch:
+        run.remark(f"Checks left these untracked files, which were not committed: {some(checkout.byproducts)}")
+    run.remarks += shelf.listed(run, checkout.git)
+    if notes := run.inbox.notes():
+        run.remark(f"{len(notes)} note(s) came too late, and will reach the next run's first task.")
+    marks = proctable.marks() if run.state.jobs else {}
+    if jobs := [str(pid) for pid, found in marks.items() if set(found).intersection(run.state.jobs)]:
+        run.remark(f"Jobs that the agent detached are still running (pid {some(jobs)}). wiggum kill stops them.")
+    if branch:
+        run.remark(f"The work is on the branch {branch.name}. Take it with: git merge {branch.name}")
+        if checkout.own or checkout.books.intersection(checkout.scan.files) or jobs:
+            run.remark(f"Its checkout is kept for the next run: {branch.path}")
+        else:
+            branch.remove()

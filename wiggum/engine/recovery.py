@@ -1,0 +1,81 @@
+"""Taking over from the last run of a plan, whether it ended or died."""
+
+from __future__ import annotations
+
+import glob
+import os
+
+from wiggum.engine.bench import Bench
+from wiggum.engine.checkout import git_for, some
+from wiggum.engine.ending import Failed
+from wiggum.engine.run import Run
+from wiggum.errors import UserError
+from wiggum.system import family, files, proctable, repo, signals, witness
+
+
+def stop_orphans(run: Run) -> None:
+    """Stop what a dead run left running, but not its detached jobs, and let its last git command finish."""
+    dead = run.previous.start.get("run")
+    if not dead or run.previous.end:
+        return
+    signals.linger(lambda: not family.members(f"{dead}.git".__eq__), 10)
+    stopped = family.stop(family.of_run(dead, spared=run.previous.jobs))
+    run.say("The last run died without an ending." + f" Stopped {len(stopped)} process(es) that it left." * bool(stopped))
+    if git := git_for(run, run.cwd):
+        _remove_stale_locks(run, git.repo)
+
+
+def _remove_stale_locks(run: Run, found: repo.Repo) -> None:
+    """A git that was killed leaves lock files. One that is older than every live git has no owner."""
+    common = glob.escape(found.common_dir)
+    locks = glob.glob(f"{common}/*.lock") + glob.glob(f"{common}/worktrees/*/*.lock")
+    locks += glob.glob(f"{common}/refs/**/*.lock", recursive=True)
+    oldest = min((it.started for it in proctable.table().values() if it.name == "git"), default=run.started + 2)
+    for lock in locks:
+        if run.previous.start["t"] - 1 <= (files.changed_at(lock) or 0) < oldest - 1:
+            files.remove(lock)
+            run.say(f"Removed {files.shown(lock)}, which its git left behind.")
+
+
+def resume(bench: Bench, adopt: bool) -> bool:
+    """Open the checkout, with the plan's uncommitted work as its own. Returns whether a run had died in it."""
+    run, checkout = bench.run, bench.checkout
+    recalled = bench.guard.recall()
+    own = _after_crash(bench, *recalled) if recalled else _recorded(bench)
+    checkout.open(own, adopt)
+    if bench.guard.rules.intersection(map(checkout.full, bench.guard.restored)):
+        raise Failed("the dead run's agent had changed the settings that this run read. They are restored")
+    if checkout.own and checkout.git:
+        run.say(f"Carrying on with uncommitted work: {some(checkout.own)}")
+    return bool(recalled)
+
+
+def _recorded(bench: Bench) -> set[str]:
+    """The paths that the journal gives to the plan, less any that someone has committed since."""
+    git, record = bench.checkout.git, bench.run.state.own.get(bench.checkout.name)
+    if not git or not record or not record["paths"]:
+        return set()
+    known = not record["head"] or git.resolve(record["head"] + "^{commit}")
+    return set(record["paths"]).difference(git.changed(record["head"], git.resolve("HEAD"))) if known else set()
+
+
+def _after_crash(bench: Bench, dead: str, started: float) -> set[str]:
+    run, checkout = bench.run, bench.checkout
+    death = witness.death(run.folder(dead), started)
+
+    def later_than(moment: float, path: str) -> bool:
+        """A file that is gone is dated by its folder."""
+        changed = next(filter(None, map(files.changed_at, repo.upwards(path))))
+        return changed > moment and (os.path.lexists(path) or changed < run.started - 1)
+
+    for tracker in bench.trackers:
+        try:
+            tracker.plan = tracker.proven = tracker.plan.revised(files.read_exact(tracker.copy) or tracker.plan.text)
+        except UserError:
+            continue  # With no copy, the verdict still runs every Check.
+    earlier = set(checkout.own)
+    if checkout.git and checkout.scan.head and not checkout.git.resolve(checkout.scan.head + "^{commit}"):
+        return set()
+    bench.guard.enforce(by_user=lambda path: later_than(death.died, path))
+    restored = bench.guard.restored
+    return {it for it in checkout.own if it in earlier or it in restored or not later_than(death.quiet, checkout.full(it))}

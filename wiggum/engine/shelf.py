@@ -1,0 +1,70 @@
+"""Setting a task's work aside on a branch, and taking it up again."""
+
+from __future__ import annotations
+
+import itertools
+import os
+
+from wiggum.engine import yours
+from wiggum.engine.bench import Bench
+from wiggum.engine.checkout import AGENT
+from wiggum.engine.run import Run
+from wiggum.plan.model import slug
+from wiggum.system.git import Git
+
+
+def put(run: Run, git: Git, key: str, title: str, base: str, commit: str, quiet: bool = False) -> str:
+    stem = f"wiggum/{os.path.basename(run.place.home)}/{slug(title)[:40].rstrip('-') or key}"
+    with run.mutex:
+        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        branch = next(name for name in names if not git.resolve(f"refs/heads/{name}"))
+        run.emit("aside", key=key, task=title, branch=branch, base=base, commit=commit, quiet=quiet)
+        git("update-ref", f"refs/heads/{branch}", commit)
+    return branch
+
+
+def clear(run: Run, git: Git, key: str) -> None:
+    """The work has landed, or is back in a tree. A branch that someone has added to is kept."""
+    if entry := run.state.aside.get(key):
+        git.attempt("update-ref", "-d", f"refs/heads/{entry['branch']}", entry["commit"])
+        run.emit("reclaimed", key=key)
+
+
+def set_aside(bench: Bench, key: str, title: str) -> None:
+    """Save the work in hand, then put the checkout back as it was before the task."""
+    checkout, git = bench.checkout, bench.checkout.git
+    if not git or not checkout.unproven:
+        return
+    base, head = checkout.start.head, checkout.scan.head
+    base = head if yours.committed_by_others(git, base, head) else base
+    paths = checkout.own.union(git.changed(base, head)) - checkout.yours - checkout.books
+    if paths:
+        committed = git.listing(base, checkout.books)
+        tree = git.tree(head, checkout.own, {path: committed.get(path) for path in checkout.books if not path.startswith("../")})
+        commit = git("commit-tree", "--no-gpg-sign", tree, *(("-p", head) if head else ()), "-m", f"Unfinished: {title}")
+        put(bench.run, git, key, title, base, commit)
+    if head != base:
+        git("update-ref", "-m", "wiggum: set aside", *(("HEAD", base) if base else ("-d", "HEAD")))
+    git.restore(base, paths)
+    checkout.absorb(AGENT)
+    checkout.accept()
+
+
+def take_up(bench: Bench, key: str) -> str:
+    """Bring back the work that was set aside for a task. Returns what to tell the agent."""
+    run, git, entry = bench.run, bench.checkout.git, bench.run.state.aside.get(key)
+    if not git or not entry or not git.resolve(f"refs/heads/{entry['branch']}"):
+        return ""
+    patch = git.raw("diff-tree", "-r", "-p", "--binary", git.or_empty(entry["base"]), f"refs/heads/{entry['branch']}")
+    bench.guard.arm()
+    if git.attempt("apply", "--whitespace=nowarn", stdin=patch).code:
+        return f"An earlier attempt is on the branch {entry['branch']}. It no longer applies as it is; take what helps."
+    bench.checkout.absorb(AGENT)
+    clear(run, git, key)
+    run.say(f"Took up the work that was set aside on {entry['branch']}.")
+    return "The work of an earlier attempt is in the tree, uncommitted."
+
+
+def listed(run: Run, git: Git | None) -> list[str]:
+    kept = (it for it in run.state.aside.values() if git and git.resolve(f"refs/heads/{it['branch']}"))
+    return [f"Work on \"{entry['task']}\" did not land. It is on the branch {entry['branch']}." for entry in kept]

@@ -1,0 +1,126 @@
+"""One step, for every goal: implement, guard, verify, fix, review, commit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from wiggum.agents import tags
+from wiggum.agents.base import Outcome
+from wiggum.engine import prompts
+from wiggum.engine.bench import Bench, trouble
+from wiggum.engine.checkout import Red
+from wiggum.engine.review import review
+from wiggum.engine.roster import Seat
+
+
+class Job(NamedTuple):
+    phase: str
+    steps: tuple[str, str, str]  # the log's labels for the call, its fixes and the commit
+    subject: str  # the commit message, unless the agent proposes one
+    prompt: str = ""  # With none, the step only settles what is already in the tree.
+    key: str = ""
+    seat: Seat | None = None
+    needs_tick: bool = False  # Work is committed only with a box to show for it.
+    commit: bool = True
+    strict: bool = False  # No step is excused.
+    fixes: bool = True
+
+
+class Result(NamedTuple):
+    replies: list[Outcome]
+    red: Red | None = None
+    accepted: bool = False
+    blocked: str = ""
+
+    def said(self, tag: str) -> list[str]:
+        return [value for it in self.replies if not it.failure for value in tags.parse(it.text).get(tag, ())]
+
+    @property
+    def lesson(self) -> str:
+        """What the next attempt should know of this one."""
+        red = f"It failed {describe(self.red)}:\n\n{prompts.quoted(self.red.output)}" if self.red else ""
+        return "\n\n".join(filter(None, [trouble(self.replies[-1]) if self.replies else "", red]))
+
+
+def describe(red: Red) -> str:
+    return f"`{red.what}`" if red.kind == "check" else red.what
+
+
+def perform(bench: Bench, job: Job) -> Result:
+    """If anything stops the step half-way, the caller's clean-up reopens its ticks."""
+    replies = []
+    if job.prompt:
+        loop = job.phase == "loop"  # There, the next iteration is the retry.
+        replies.append(bench.ask(job.phase, job.steps[0], job.prompt, seat=job.seat, crash_is_an_answer=loop))
+    return settle(bench, job, replies)
+
+
+def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
+    run, fixes = bench.run, Counter[str]()
+    bench.guard.arm()
+    while True:
+        so_far = Result(replies)
+        blocked = next((reason or "no reason given" for reason in so_far.said("blocked")), "")
+        idle = bool(job.prompt) and not bench.changed and not _progressed(bench) and not fixes
+        red = None if idle else _judge(bench, job, so_far, fixes["check"] + 1)
+        if not red:
+            break
+        kind = "check" if red.kind in ("check", "hook") else red.kind
+        most = {"review": run.settings.max_review_rounds, "stuck": 0, "silent": 0}.get(kind, run.settings.max_validation_retries)
+        if not blocked and job.fixes and fixes[kind] < most:
+            fixes[kind] += 1
+            replies.append(_fix(bench, job, red, sum(fixes.values())))
+        elif red.what in run.red_at_baseline - run.excused and job.fixes and not job.strict and not blocked:
+            run.excused.add(red.what)
+            run.warn(f"`{red.what}` was red before the run and still is. It will not hold back commits until it passes.")
+            fixes["excused"] += fixes.pop(kind, 0)
+        else:
+            run.emit("gave-up", what=red.what, kind=red.kind, passes=fixes[kind] + 1)
+            break
+    accepted = not red and not idle and (_progressed(bench) or not job.needs_tick)
+    if not accepted:
+        bench.reject()
+    elif job.commit:
+        bench.accept()
+    else:
+        for tracker in bench.trackers:
+            tracker.accept()
+    return Result(replies, red, accepted, blocked)
+
+
+def _progressed(bench: Bench) -> bool:
+    return any(tracker.progressed for tracker in bench.trackers)
+
+
+def _judge(bench: Bench, job: Job, so_far: Result, number: int) -> Red | None:
+    """Verify the work in hand, have it reviewed, and commit it. Returns the first thing that stood in the way."""
+    run, checkout = bench.run, bench.checkout
+    counted = (number, run.settings.max_validation_retries * job.fixes + 1)
+
+    def verify() -> Red | None:
+        checks = [check for task in bench.claims for check in task.checks]
+        return bench.obstacle() or bench.verifier.first_red(checks, counted, job.strict)
+
+    red = verify()
+    if not red and run.settings.review and bench.claims:
+        red = review(bench, job.steps[1] + "-review") or verify()  # A reviewer that is not read-only may have edited.
+    if red or not job.commit or (job.needs_tick and not _progressed(bench)):
+        return red
+    for tracker in bench.trackers:
+        tracker.refresh()
+    if run.settings.skip_commit and checkout.git:
+        run.emit("uncommitted")
+    return bench.land(next(filter(None, so_far.said("commit")), job.subject), job.steps[2])
+
+
+def _fix(bench: Bench, job: Job, red: Red, number: int) -> Outcome:
+    phase = "merge" if red.kind == "merge" else "fix"
+    earlier = "It was red before this run began. Fix it if you can; if a later task will, leave it."
+    prompt = bench.run.prompts(
+        phase,
+        what=describe(red),
+        output=prompts.quoted(red.output),
+        history=earlier * (red.what in bench.run.red_at_baseline and not job.strict),
+    )
+    return bench.ask(phase, f"{job.steps[1]}-fix-{number}", prompt, context=job.prompt, seat=job.seat)

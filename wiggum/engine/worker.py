@@ -1,0 +1,217 @@
+"""A parallel worker: a bench in its own worktree, whose work lands on the user's branch only when green there."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import threading
+from collections.abc import Iterator
+
+from wiggum.engine import recovery, shelf, vault, worktrees
+from wiggum.engine.bench import Bench
+from wiggum.engine.checkout import AGENT, USER, Red, some
+from wiggum.engine.worktrees import Worktree
+from wiggum.plan import revise
+from wiggum.plan.model import Plan
+from wiggum.system import files, signals
+from wiggum.system.git import UNMERGED, Git, hide, since
+from wiggum.system.output import one_line
+
+_MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
+
+
+class Queue:
+    """The main checkout, which workers use one at a time."""
+
+    def __init__(self, main: Bench) -> None:
+        assert main.checkout.git
+        self.main, self.git, self.tracker = main, main.checkout.git, main.trackers[0]
+        self.folder = worktrees.folder(main.run.place.home)
+        self._pending = os.path.join(main.folder, "landing.json")
+        self._lock = threading.Lock()
+        self.latest = (main.checkout.scan.head, self.tracker.plan)  # the last landing, and the plan as of it
+        path = main.checkout.relative(self.tracker.path)
+        self.plan_is_committed = not path.startswith("../") and not self.git.ignores(path)
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Take in what the user changed. Their edits to the plan are committed, so that they block no landing."""
+        main = self.main
+        while not self._lock.acquire(timeout=signals.TICK):
+            signals.check()
+        try:
+            main.turn.take()
+            self.tracker.refresh()
+            main.checkout.absorb(USER)
+            main.checkout.commit("Update the plan", "plan-commit", [main.checkout.relative(self.tracker.path)])
+            main.accept()
+            self.latest = (main.checkout.scan.head, self.tracker.plan)
+            yield
+        finally:
+            main.turn.give()
+            self._lock.release()
+
+    def advance(self, commit: str, plan: Plan, key: str) -> str:
+        """Fast-forward the user's branch. Returns git's complaint if a file of theirs is in the way."""
+        files.replace(self._pending, json.dumps([commit, plan.text, key]), durable=False)
+        done = self.git.attempt("merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit)
+        if not done.code:
+            self._finish(plan.text, key)
+            self.latest = (commit, self.tracker.plan)
+        files.remove(self._pending)
+        return one_line(os.fsdecode(done.err), 400) if done.code else ""
+
+    def _finish(self, text: str, key: str) -> None:
+        if not self.plan_is_committed:
+            self.tracker.write(self.tracker.plan.revised(text))
+        self.tracker.refresh()
+        self.tracker.accept()
+        shelf.clear(self.main.run, self.git, key)
+
+    def recover(self) -> None:
+        """Finish a landing that a crash cut short, and save the work in a dead run's worktrees."""
+        with contextlib.suppress(FileNotFoundError, ValueError), open(self._pending, "rb") as file:
+            commit, text, key = json.load(file)
+            if self.git.contains("HEAD", commit):
+                self._finish(text, key)
+        files.remove(self._pending)
+        for name in (name for name in files.names(self.folder) if name.isdigit()):
+            tree = Worktree(self.main.run, self.git, os.path.join(self.folder, name))
+            if tree.exists:
+                Worker(self, tree).salvage()
+            tree.remove()
+        with contextlib.suppress(OSError):
+            os.rmdir(self.folder)
+
+
+class Worker(Bench):
+    def __init__(self, queue: Queue, tree: Worktree) -> None:
+        main, name = queue.main, os.path.basename(tree.path)
+        path = tree.local(queue.tracker.path)
+        if not queue.plan_is_committed:
+            path = os.path.join(tree.path, ".wiggum", "plan", os.path.basename(path))
+            hide(queue.git.repo, [], ["/.wiggum/plan/"])
+        super().__init__(main.run, tree.local(main.checkout.cwd), f"worker-{name}", {path: queue.tracker.plan}, [], set())
+        assert self.checkout.git
+        self._queue, self._git, self._tracker = queue, self.checkout.git, self.trackers[0]
+        self._note = os.path.join(self.folder, "task.json")
+        self._key = self._title = self._base = ""
+        self._base_plan = queue.tracker.plan
+        self._landed_checks: list[str] = []  # of tasks that landed while this one was in hand
+        self._conflicts: dict[str, float | None] = {}  # with the time of each that has no markers to go by
+        self._shelved = False
+
+    def start(self, key: str, title: str, base: str, plan: Plan) -> None:
+        """Cut the worktree from the latest landing."""
+        self._key, self._title, self._landed_checks, self._conflicts, self._shelved = key, title, [], {}, False
+        self._git("reset", "--hard", "--quiet", base)
+        self._move_to(base, plan, plan)
+        self.checkout.version += 1
+        self.checkout.open(set(), adopt=False)
+
+    def _move_to(self, base: str, proven: Plan, plan: Plan) -> None:
+        self._base, self._base_plan = base, proven
+        files.replace(self._note, json.dumps([self._key, self._title, base]), durable=False)
+        self._tracker.plan = proven
+        self._tracker.accept()
+        self._tracker.write(plan)
+
+    def obstacle(self) -> Red | None:
+        def unresolved(path: str, untouched_at: float | None) -> bool:
+            full = self.checkout.full(path)
+            return files.changed_at(full) == untouched_at if untouched_at else bool(_MARKER.search(vault.content(full) or b""))
+
+        if left := [path for path, untouched_at in self._conflicts.items() if unresolved(path, untouched_at)]:
+            return Red("the merge", f"These files are in conflict: {some(left, 50)}", "merge")
+        return None
+
+    def land(self, message: str, step: str) -> Red | None:
+        queue, checkout = self._queue, self.checkout
+        with queue.held():
+            tip, onto = queue.main.checkout.scan.head, queue.tracker.plan
+            if checkout.scan.head != self._base and checkout.books.intersection(self._git.changed(self._base, checkout.scan.head)):
+                self._git.rewrite_without(self._base, checkout.scan.head, checkout.books)  # The plan never conflicts.
+                checkout.absorb(AGENT)
+            if tip != self._base or onto is not self._base_plan:
+                self._catch_up(tip, onto)
+            checks = [check for task in self.claims for check in task.checks] + self._landed_checks
+            red = self.obstacle() or self.verifier.first_red(checks, (1, 1), strict=False)
+            if red:
+                self._git("reset", "--quiet", tip)  # The fix will land in the same commit, so that none is red.
+                checkout.absorb(AGENT)
+                checkout.own |= checkout.scan.files.keys() - checkout.yours - checkout.byproducts - checkout.books
+                what = red.what if red.kind == "merge" else f"`{red.what}`, which passed before the merge"
+                return Red(what, red.output, "merge")
+            if red := checkout.commit(message, step):
+                return red
+            if complaint := queue.advance(checkout.scan.head, self._tracker.plan, self._key if self._shelved else ""):
+                return Red("the landing", complaint, "stuck")
+            self._conflicts, self._shelved = {}, False
+            self._move_to(checkout.scan.head, queue.tracker.plan, queue.tracker.plan)
+            self.run.emit("landed", sha=checkout.scan.head, counts=queue.tracker.plan.counts)
+        return None
+
+    def _catch_up(self, tip: str, onto: Plan) -> None:
+        """Move the work in hand onto `tip`. A conflict is left in the files, for the agent."""
+        git, checkout, head = self._git, self.checkout, self.checkout.scan.head
+        merged = revise.carried(self._base_plan, self._tracker.plan, onto)
+        self._landed_checks += [check for task in onto.pick(onto.done - self._base_plan.done) for check in task.checks]
+        work = git.snapshot(head, checkout.own, f"Unfinished: {self._title}")
+        if self._shelved:
+            shelf.clear(self.run, git, self._key)
+        shelf.put(self.run, git, self._key, self._title, self._base, work, quiet=True)
+        self._shelved = True
+        self.guard.disarm()
+        git.stage(checkout.own)
+        git("reset", "--hard", "--quiet", tip)
+        if head != self._base and not git.succeeds("cherry-pick", "--keep-redundant-commits", since(self._base, head)):
+            git.attempt("cherry-pick", "--abort")  # The agent's own commits do not apply one by one.
+            git("reset", "--hard", "--quiet", tip)
+            work = git("commit-tree", "--no-gpg-sign", work + "^{tree}", "-p", self._base, "-m", self._title)
+        applied = git.attempt("cherry-pick", "--no-commit", work)
+        conflicts = _unmerged(git) if applied.code else []
+        if applied.code and not conflicts:
+            git("cherry-pick", "--no-commit", work)  # raises git's complaint
+        git("reset", "--quiet")
+        self._move_to(tip, onto, merged)
+        checkout.scan = checkout.scanner.scan()
+        checkout.own = checkout.scan.files.keys() - checkout.yours - checkout.byproducts - checkout.books
+        checkout.start = checkout.scan._replace(head=tip, files={})
+        checkout.version += 1
+        for path in conflicts:
+            marked = _MARKER.search(vault.content(checkout.full(path)) or b"")
+            self._conflicts[path] = None if marked else files.changed_at(checkout.full(path))
+        self.guard.arm()
+
+    def stop(self) -> None:
+        """Keep what did not land. Over an unresolved conflict, that is the work as it was before the merge."""
+        checkout = self.checkout
+        checkout.start = checkout.start._replace(head=self._base)
+        marked = any(_MARKER.search(vault.content(checkout.full(path)) or b"") for path in checkout.own)
+        if self._key in self.run.state.aside and (marked or self.obstacle()):
+            self._git.restore(checkout.scan.head, checkout.own)
+        elif checkout.unproven:
+            replaced = self.run.state.aside.get(self._key) if self._shelved else None
+            shelf.set_aside(self, self._key, self._title)
+            if replaced and self.run.state.aside[self._key] is not replaced:
+                self._git.attempt("update-ref", "-d", f"refs/heads/{replaced['branch']}")
+        self.guard.disarm()
+        files.remove(self._note)
+
+    def salvage(self) -> None:
+        try:
+            with open(self._note, "rb") as file:
+                self._key, self._title, self._base = json.load(file)
+        except (FileNotFoundError, ValueError):
+            return
+        self._shelved = self.run.state.aside.get(self._key, {}).get("quiet", False)
+        if recovery.resume(self, adopt=False) and not (self._queue.git.contains("HEAD", self.checkout.scan.head) and not self.checkout.own):
+            self.stop()
+        self.guard.disarm()
+        files.remove(self._note)
+
+
+def _unmerged(git: Git) -> list[str]:
+    return [path for path, entry in git.status()[1].items() if entry.staged == UNMERGED]

@@ -1,0 +1,85 @@
+"""Checkouts of the run's own, outside the project: one for `--worktree`, and one per parallel worker."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import zlib
+
+from wiggum.engine.checkout import git_for
+from wiggum.engine.ending import Failed
+from wiggum.engine.run import Run
+from wiggum.system import child, files
+from wiggum.system.git import Git
+from wiggum.system.output import one_line
+
+
+def folder(identity: str) -> str:
+    """Under the home directory, since /tmp does not survive a reboot."""
+    name = f"{os.path.basename(identity)}-{zlib.crc32(os.fsencode(identity)):08x}"
+    return os.path.realpath(os.path.join(os.path.expanduser("~"), ".wiggum", "worktrees", name))
+
+
+class Worktree:
+    def __init__(self, run: Run, origin: Git, path: str) -> None:
+        self._run, self._origin, self.path = run, origin, path
+        self._ready = path + ".ready"
+
+    def local(self, path: str) -> str:
+        """The same place in this checkout."""
+        root = self._origin.repo.root
+        return os.path.normpath(os.path.join(self.path, os.path.relpath(path, root))) if files.inside(path, root) else path
+
+    @property
+    def exists(self) -> bool:
+        return os.path.exists(self._ready) and os.path.exists(os.path.join(self.path, ".git"))
+
+    def create(self, cwd: str, *what: str) -> None:
+        """`what` is the options and the commit for `git worktree add`. Then the `setup` commands run."""
+        run = self._run
+        self.remove()
+        os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
+        with run.mutex:  # git's list of worktrees does not take writers side by side
+            self._origin("worktree", "add", "--quiet", *what[:-1], self.path, what[-1])
+        os.makedirs(self.local(cwd), exist_ok=True)
+        for command in run.settings.setup:
+            run.say(f"Setting up: {command}")
+            ran = run.command(child.shell(command), "setup", self.local(cwd), {"WIGGUM_PROJECT": run.cwd})
+            if ran.code:
+                self.remove()
+                raise Failed(f"setup failed: {command}: {one_line(ran.output[-300:], 300)}", "Mend setup in .wiggumrc.")
+        if run.settings.setup and (git := git_for(run, self.path)):
+            git("reset", "--hard", "--quiet")  # What it did to tracked files is no task's work.
+        files.replace(self._ready, "", durable=False)
+
+    def remove(self) -> None:
+        files.remove(self._ready)
+        with self._run.mutex:
+            self._origin.attempt("worktree", "remove", "--force", "--force", self.path)
+            if os.path.exists(self.path):  # Half made, so git does not know it for its own.
+                shutil.rmtree(self.path, ignore_errors=True)
+                self._origin.attempt("worktree", "remove", "--force", "--force", self.path)
+
+
+class Branch(Worktree):
+    """A whole run on a branch of its own. A rerun carries on there, until the branch is merged or deleted."""
+
+    def __init__(self, run: Run, origin: Git, name: str) -> None:
+        self.name = f"wiggum/{name}"
+        super().__init__(run, origin, os.path.join(folder(origin.repo.root), "branch-" + name))
+
+    def open(self, plans: list[str]) -> dict[str, str]:
+        """Returns where each plan is edited. One that git would not commit stays where it is."""
+        git, root = self._origin, self._origin.repo.root
+        tip = git.resolve(f"refs/heads/{self.name}")
+        new = not self.exists and (not tip or git.contains("HEAD", tip))
+        if not self.exists:
+            self.create(self._run.cwd, *(("-B", self.name, "HEAD") if new else (self.name,)))
+        moved = {}
+        for plan in plans:
+            portable = files.inside(plan, root) and not git.ignores(os.path.relpath(plan, root))
+            moved[plan] = self.local(plan) if portable else plan
+            if portable and (new or not os.path.exists(moved[plan])):
+                files.replace(moved[plan], files.read_exact(plan))
+        self._run.emit("branch", name=self.name, path=self.path, plan=next(iter(moved.values()), ""))
+        return moved

@@ -1,0 +1,62 @@
+"""Putting the user's uncommitted work back when an agent's git commands have swept it up or wiped it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from wiggum.engine.checkout import Checkout, some
+from wiggum.engine.scan import MISSING, Scan
+from wiggum.system.git import UNMERGED, UNTRACKED, Git, since
+
+
+def committed_by_others(git: Git, before: str, after: str) -> set[str]:
+    """The paths in commits that a person made meanwhile. Git's reflog tells theirs from those made under a run."""
+    if before == after or not after:
+        return set()
+    new = set(git("rev-list", since(before, after)).split())
+    log = git.attempt("reflog", "show", "--format=%H %gs", f"-n{len(new) + 100}", "HEAD").out.decode("utf-8", "replace")
+    first_seen = dict(line.partition(" ")[::2] for line in log.splitlines())
+    theirs = [commit for commit in new if not first_seen.get(commit, "wiggum").startswith("wiggum")]
+    options = ("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only")
+    return {path for commit in theirs for path in git.records(*options, commit)}
+
+
+def mend(
+    checkout: Checkout, git: Git, after: Scan, exempt: Callable[[str], bool], report: Callable[[str, str], object]
+) -> bool:
+    """Returns whether it had to do anything."""
+    before, acted = checkout.scan, False
+    if before.head and before.head != after.head and not (after.head and git.contains(after.head, before.head)):
+        ref = f"refs/wiggum/rewritten/{before.head[:12]}"
+        git("update-ref", ref, before.head)
+        checkout.run.warn(f"the branch no longer holds commit {before.head[:12]}. It is kept as {ref}.")
+    elif before.head != after.head and checkout.yours:
+        touched = git.records("log", "--format=", "--name-only", "-z", "--no-renames", since(before.head, after.head))
+        if swept := {path for path in checkout.yours.intersection(touched) if not exempt(path)}:
+            git.rewrite_without(before.head, after.head, swept)
+            report(f"committed the user's own files ({some(swept)}); its commits were made again without them", "")
+            after, acted = checkout.scanner.scan(), True
+    yours = {path: before.files[path] for path in checkout.yours if not exempt(path)}
+    wiped = [
+        path
+        for path, file in yours.items()
+        if (path not in after.files or after.files[path].digest == MISSING)
+        and checkout.scanner.digest(path) != file.digest
+        and checkout.vault.restore(checkout.full(path), file.digest)
+    ]
+    if wiped:
+        report(f"wiped the user's uncommitted changes to {some(wiped)}", "")
+        after, acted = checkout.scanner.scan(), True
+    restaged = {
+        path: file.staged
+        for path, file in yours.items()
+        if file.staged != UNMERGED and (after.files[path].staged if path in after.files else "") != file.staged
+        if path in after.files or file.staged != UNTRACKED
+    }
+    if not restaged or exempt(os.path.join(git.repo.git_dir, "index")):
+        return acted
+    committed = git.listing(after.head, restaged)
+    entries = {path: committed.get(path) if staged in ("", UNTRACKED) else staged for path, staged in restaged.items()}
+    git.set_index({path: None if str(entry).startswith("000000") else entry for path, entry in entries.items()})
+    return True

@@ -1,0 +1,40 @@
+"""How other commands steer a live run. Each message is a file of its own, so none is lost to a race."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+
+from wiggum.system import files
+
+PAUSE = "pause"
+WAKE = "wake"
+EDITED = "edited"  # The user changed the task list during a call, so the guard must let it stand.
+
+
+class Inbox:
+    def __init__(self, home: str) -> None:
+        self._folder = os.path.join(home, "inbox")
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
+
+    def add_note(self, text: str) -> None:
+        files.replace(self._path(f"note-{time.time_ns():020d}-{os.getpid()}"), text)
+
+    def notes(self) -> dict[str, str]:
+        return {name: files.read(self._path(name)) for name in files.names(self._folder) if name.startswith("note-")}
+
+    def post(self, flag: str) -> None:
+        files.replace(self._path(flag), str(time.time()), durable=False)
+
+    def has(self, flag: str) -> bool:
+        return os.path.exists(self._path(flag))
+
+    def posted_since(self, flag: str, moment: float) -> bool:
+        return self.has(flag) and float(files.read(self._path(flag)) or 0) >= moment
+
+    def discard(self, names: Iterable[str]) -> None:
+        for name in names:
+            files.remove(self._path(name))

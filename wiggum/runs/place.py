@@ -1,0 +1,66 @@
+"""Where the files of one plan or loop are."""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+from typing import NamedTuple
+
+from wiggum.system import files, repo
+from wiggum.system.locks import Lock
+
+LOOPS = ".ralph"
+RALPH = "ralph-loop"
+SIDECARS = (".log", ".out", ".pid", ".scheduled")
+
+
+def base_of(path: str) -> str:
+    return path.removesuffix(".md")
+
+
+def store(folder: str) -> str:
+    """Where runs that start in `folder` keep their records: in the git directory, out of reach of `git clean`."""
+    found = repo.find(folder)
+    return os.path.join(found.git_dir, "wiggum") if found else os.path.join(folder, ".wiggum")
+
+
+class Place(NamedTuple):
+    subject: str  # the plan's real path, or .ralph/NAME for a loop
+    home: str
+
+    def sidecar(self, suffix: str) -> str:
+        return base_of(self.subject) + suffix
+
+    @property
+    def journal(self) -> str:
+        return os.path.join(self.home, "journal.jsonl")
+
+    def lock(self) -> Lock:
+        return Lock(os.path.join(self.home, "lock"))
+
+
+def of(subject: str, cwd: str) -> Place:
+    """The place that a run of `subject` uses when it starts in `cwd`. It survives moving the project."""
+    found = repo.find(cwd)
+    root, name = found.root if found else cwd, base_of(subject)
+    name = os.path.relpath(name, root) if files.inside(name, root) else name
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", os.path.basename(name)).strip("-")[:40] or "plan"
+    return Place(subject, os.path.join(store(cwd), "runs", f"{readable}-{zlib.crc32(os.fsencode(name)):08x}"))
+
+
+def find(subject: str) -> Place:
+    """The place where `subject` last ran, seen from any directory."""
+    folder = os.path.dirname(subject)
+    starts = [os.getcwd(), *([folder] if repo.find(folder) else repo.upwards(folder))]
+    places = [of(subject, start) for start in starts]
+    return max(places, key=lambda place: files.changed_at(place.journal) or 0)
+
+
+def loop_subject(name: str) -> str:
+    return os.path.join(os.getcwd(), LOOPS, name)
+
+
+def loop_name(text: str) -> str:
+    """A name that is safe as a file's, spelt as the Pi extension spells it."""
+    return re.sub(r"_+", "_", re.sub(r"[^A-Za-z0-9_-]", "_", text))
