@@ -98,7 +98,9 @@ class Settings:
     sandbox: str = _key("", _command, "PREFIX", "a command that wraps every agent call and check")
     session: str = _key("", _Choice(("fresh", "continue")), "fresh|continue", "a session per task, or one throughout")
     max_iterations: int = _key(30, _positive, "N", "attempts at tasks in one run", "--max-iterations", "--iterations")
-    max_validation_retries: int = _key(5, count, "N", "fix calls per attempt", "--max-validation-retries", "--max-retries")
+    max_validation_retries: int = _key(
+        5, count, "N", "fix calls per attempt", "--max-validation-retries", "--max-retries"
+    )
     stall_iterations: int = _key(5, count, "N", "end a loop after N iterations in a row that change nothing")
     skip_verify: bool = _key(False, _boolean, "", "run no checks; the result is unverified", "--no-verify")
     skip_commit: bool = _key(False, _boolean, "", "make no commits", "--no-commit")
@@ -236,3 +238,8 @@ def load(args: argparse.Namespace, model_key: str = "model") -> Settings:
         values[name] = (*values.get(name, ()), *value) if isinstance(value, list) else value
         sources[name] = "flag"
     return Settings(**values, path=path, sources=sources, warnings=tuple(reader.warnings))
+
+
+def in_place(settings: Settings, worktree: bool = False) -> Settings:
+    """Without the keys that only a plan's tasks can use."""
+    return dataclasses.replace(settings, jobs=1, keep_going=False, review="", worktree=worktree)

@@ -156,6 +156,8 @@ class Agent(ABC):
     package: ClassVar[str] = ""  # on npm
     login: ClassVar[str] = "log it in"
     login_probe: ClassVar[tuple[str, ...]] = ()  # arguments that exit 0 when it is logged in
+    login_probe_is_final: ClassVar[bool] = True  # False if it misses some ways of logging in
+    instructions: ClassVar[str] = "AGENTS.md"
     reopen: ClassVar[str] = ""  # the command that opens a session for a person, less the id
     skills: ClassVar[str] = ".agents/skills"
     rules: ClassVar[str] = ""
@@ -193,7 +195,10 @@ def api_failure(status: int | None, detail: str, message: str, resets_at: float 
     message = one_line(message, 400)
     if re.search(r"(?i)prompt is too long|context_length|context window|request_too_large", detail):
         return Failure(SESSION, message)
-    if re.search(r"(?i)insufficient_quota|quota exceeded\. check|credit balance|billing_error", detail) or status == 402:
+    if (
+        re.search(r"(?i)insufficient_quota|quota exceeded\. check|credit balance|billing_error", detail)
+        or status == 402
+    ):
         return Failure(REFUSED, f"{message} (no credit left: add some, or set a fallback)")
     if status in (401, 403) or re.search(r"(?i)authentication_error|no api key", detail):
         return Failure(LOGIN, message)

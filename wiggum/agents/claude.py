@@ -88,6 +88,7 @@ class Claude(Agent):
     login = "run 'claude' and /login, or set ANTHROPIC_API_KEY"
     login_probe = ("auth", "status")
     reopen = "claude --resume"
+    instructions = "CLAUDE.md"
     skills = ".claude/skills"
     rules = ".claude/rules"
     reader = _Reader
@@ -95,7 +96,15 @@ class Claude(Agent):
     def argv(self, request: Request) -> list[str]:
         mode = ["--permission-mode", request.mode]
         if request.mode == base.READ_ONLY:
-            mode = ["--permission-mode", "dontAsk", "--tools", _LOOKING, "--allowedTools", _LOOKING, "--strict-mcp-config"]
+            mode = [
+                "--permission-mode",
+                "dontAsk",
+                "--tools",
+                _LOOKING,
+                "--allowedTools",
+                _LOOKING,
+                "--strict-mcp-config",
+            ]
         return [
             *(self.program, "-p", "--output-format", "stream-json", "--verbose", *mode),
             *("--effort", request.effort or "xhigh"),

@@ -57,7 +57,7 @@ class _Reader(JsonReader):
             self.said(item["text"])
         elif started and item["type"] not in ("reasoning", "todo_list"):
             self.text = ""  # What it said before a tool is a remark. An empty last reply sends no item.
-            name = {"command_execution": "shell", "file_change": "edit"}.get(item["type"], item["type"])
+            name = {"command_execution": "shell", "file_change": "edit"}.get(item["type"]) or item["type"]
             command = re.sub(r"^\S*sh -l?c ", "", item.get("command", ""))
             self.used(name, command or " ".join(change["path"] for change in item.get("changes", ())))
         elif item["type"] == "command_execution" and item.get("status") == "declined":
@@ -77,6 +77,7 @@ class Codex(Agent):
     package = "@openai/codex"
     login = "run 'codex login', or set the provider's API key"
     login_probe = ("login", "status")
+    login_probe_is_final = False  # A custom provider's key does not count as a login.
     reopen = "codex resume"
     reports_cost = False
     caveats = {  # noqa: RUF012

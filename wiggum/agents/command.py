@@ -39,7 +39,7 @@ class _Reader(Reader):
 class Command(Agent):
     name = "command"
     reports_cost = False
-    caveats = dict.fromkeys(  # noqa: RUF012
+    caveats = dict.fromkeys(
         ("acceptEdits", "auto", "default", "dontAsk", "plan"),
         "it runs as written, and finds the mode in WIGGUM_PERMISSION_MODE",
     )

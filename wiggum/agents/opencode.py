@@ -35,9 +35,7 @@ class _Reader(JsonReader):
         kind, part = event["type"], event.get("part", {})
         if kind == "error":
             self.failed, self.reason = _classify(event["error"]), ""
-        elif kind == "step_start":
-            self.text, self.reason, self.concluded = "", "", False
-        elif kind == "text" and part.get("synthetic"):  # What came before it was a compaction summary.
+        elif kind == "step_start" or (kind == "text" and part.get("synthetic")):
             self.text, self.reason, self.concluded = "", "", False
         elif kind == "text":
             self.progress()

@@ -186,7 +186,9 @@ class Bench(retry.Host):
                 self.run.emit("reopened", tasks=[task.label[:200] for task in claims[:20]])
             tracker.accept()
         checkout.absorb(CHECK)
-        if checkout.git and (committed := reopened.intersection(checkout.git.changed(checkout.start.head, checkout.scan.head))):
+        if checkout.git and (
+            committed := reopened.intersection(checkout.git.changed(checkout.start.head, checkout.scan.head))
+        ):
             checkout.commit("Reopen tasks that were not proven", "guard-commit", committed)
         self.guard.disarm()
 

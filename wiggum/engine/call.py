@@ -45,9 +45,9 @@ class Ask(NamedTuple):
 def request(settings: Settings, seat: Seat, ask: Ask) -> Request:
     session = ask.session if ask.session.agent == seat.agent.name else Session()
     mode = base.READ_ONLY if ask.read_only else settings.permission_mode
-    return Request(
-        ask.cwd, mode, seat.model, settings.effort, session.id, session.spent, ask.writable
-    )._replace(extra=settings.agent_args, no_plugins=settings.no_plugins)
+    return Request(ask.cwd, mode, seat.model, settings.effort, session.id, session.spent, ask.writable)._replace(
+        extra=settings.agent_args, no_plugins=settings.no_plugins
+    )
 
 
 class _Watch:
@@ -69,7 +69,9 @@ class _Watch:
         elif idle:
             self.failure = Failure(base.TIMEOUT, f"no progress for {clock.span(settings.idle_timeout)} (idle timeout)")
         elif 0 < settings.agent_timeout < now - self._began:
-            self.failure = Failure(base.TIMEOUT, f"still going after {clock.span(settings.agent_timeout)} (agent timeout)")
+            self.failure = Failure(
+                base.TIMEOUT, f"still going after {clock.span(settings.agent_timeout)} (agent timeout)"
+            )
         return self.failure is not None
 
 
@@ -110,7 +112,12 @@ def call(run: Run, seat: Seat, ask: Ask, addendum: str) -> Outcome:
         "called",
         **{"step": ask.step, "phase": ask.phase, "agent": seat.agent.name, "cwd": ask.cwd, "code": done.code},
         **{"seconds": round(time.monotonic() - began, 3), "tokens": outcome.usage.tokens, "cost": outcome.usage.cost},
-        **{"session": ask.session.id, "spent": ask.session.spent, "tools": outcome.tools, "denied": outcome.denied[:20]},
+        **{
+            "session": ask.session.id,
+            "spent": ask.session.spent,
+            "tools": outcome.tools,
+            "denied": outcome.denied[:20],
+        },
         error=outcome.failure.message if outcome.failure else None,
     )
     jobs = family.members(done.mark.__eq__)

@@ -146,7 +146,9 @@ class Checkout:
 
     def _refused(self, code: int, output: str, paths: list[str]) -> Red | None:
         assert self.git
-        pending = set(self.git.records("diff-index", "--cached", "--name-only", "-z", self.git.or_empty(self.scan.head)))
+        pending = set(
+            self.git.records("diff-index", "--cached", "--name-only", "-z", self.git.or_empty(self.scan.head))
+        )
         committed = self.git.listing(self.scan.head, set(paths))
         self.git.set_index({path: committed.get(path) for path in paths})
         self.absorb(AGENT)

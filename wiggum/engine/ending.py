@@ -15,6 +15,10 @@ class Ending(Exception):
         super().__init__(reason)
         self.reason, self.advice = reason, advice
 
+    @property
+    def fields(self) -> dict[str, str]:
+        return {"status": self.status, "reason": self.reason, "advice": self.advice if self.code else ""}
+
 
 class Complete(Ending):
     code = 0

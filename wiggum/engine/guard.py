@@ -93,7 +93,9 @@ class Guard:
         changed = checkout.absorb(AGENT, None if acted else after)
         if git and before.head != checkout.scan.head:
             self._commit_restorations(before.head)
-        gone = [path for path in changed if patterns.TEST_FILE.search(path) and not os.path.lexists(checkout.full(path))]
+        gone = [
+            path for path in changed if patterns.TEST_FILE.search(path) and not os.path.lexists(checkout.full(path))
+        ]
         if gone := [path for path in gone if path not in checkout.byproducts]:
             self._run.emit("guard", what=f"deleted the test file {some(gone)}", saved="", undone=False)
         return changed
@@ -113,7 +115,9 @@ class Guard:
         checkout, git, start = self._checkout, self._checkout.git, self._checkout.start
         changed = checkout.scanner.changed(checkout.scan, after) - checkout.books if self._run.settings.protect else ()
         hit = {path for path in changed if self._protected(self._from_cwd(path))}
-        hit |= {checkout.relative(path) for path, digest in self._kept.items() if checkout.scanner.digest(path) != digest}
+        hit |= {
+            checkout.relative(path) for path, digest in self._kept.items() if checkout.scanner.digest(path) != digest
+        }
         hit = {path for path in hit - checkout.books if not exempt(path)}
         hit = {path for path in hit if not any(covers(named, self._from_cwd(path)) for named in self.allowed)}
         committed = git.listing(start.head, hit) if git else {}

@@ -16,11 +16,13 @@ from wiggum.system import family, files, proctable, repo, signals, witness
 def stop_orphans(run: Run) -> None:
     """Stop what a dead run left running, but not its detached jobs, and let its last git command finish."""
     dead = run.previous.start.get("run")
-    if not dead or run.previous.end:
+    if not dead or (run.previous.end and not run.previous.end.get("abrupt")):
         return
     signals.linger(lambda: not family.members(f"{dead}.git".__eq__), 10)
     stopped = family.stop(family.of_run(dead, spared=run.previous.jobs))
-    run.say("The last run died without an ending." + f" Stopped {len(stopped)} process(es) that it left." * bool(stopped))
+    run.say(
+        "The last run died without an ending." + f" Stopped {len(stopped)} process(es) that it left." * bool(stopped)
+    )
     if git := git_for(run, run.cwd):
         _remove_stale_locks(run, git.repo)
 
@@ -78,4 +80,6 @@ def _after_crash(bench: Bench, dead: str, started: float) -> set[str]:
         return set()
     bench.guard.enforce(by_user=lambda path: later_than(death.died, path))
     restored = bench.guard.restored
-    return {it for it in checkout.own if it in earlier or it in restored or not later_than(death.quiet, checkout.full(it))}
+    return {
+        it for it in checkout.own if it in earlier or it in restored or not later_than(death.quiet, checkout.full(it))
+    }

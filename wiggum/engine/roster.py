@@ -12,7 +12,6 @@ from wiggum import agents
 from wiggum.agents.base import READ_ONLY, Agent
 from wiggum.agents.command import Command
 from wiggum.config import Settings
-from wiggum.errors import UserError
 
 
 class Seat(NamedTuple):
@@ -61,7 +60,7 @@ class Roster:
             yield f"the sandbox program '{missing}' is not on PATH. Install it, or change sandbox in .wiggumrc."
         for agent, its_mode in self._duties(mode):
             if self._settings.max_cost and not agent.reports_cost:
-                yield f"the {agent.name} agent reports no cost, so --max-cost cannot hold. Use --max-tokens or --max-time."
+                yield f"the {agent.name} agent reports no cost, so --max-cost cannot hold. Use --max-tokens instead."
             if sandbox:  # What is installed in there, and who runs it, cannot be seen from here.
                 continue
             if isinstance(agent, Command):
@@ -72,10 +71,6 @@ class Roster:
                 yield f"the agent '{agent.program}' is not installed, or not on PATH. {remedy}"
             elif refusal := agent.refusal(its_mode):
                 yield refusal
-
-    def require(self, mode: str) -> None:
-        if problem := next(self.problems(mode), None):
-            raise UserError(problem)
 
     def caveats(self, mode: str) -> list[str]:
         found = ((agent.name, agent.caveats.get(its_mode)) for agent, its_mode in self._duties(mode))

@@ -61,6 +61,7 @@ class Run:
         self.previous = State()  # as the last run left it
         vars(self.previous).update(vars(self.journal.state))
         self.started = time.time()
+        self._earlier = (0.0, 0, 0.0)  # the cost, tokens and seconds of a chain's earlier plans
         self.closing = False  # From here on, a full disk must not keep the ending from being told.
         self.remarks: list[str] = []  # for the ending
         self.red_at_baseline: set[str] = set()
@@ -91,7 +92,7 @@ class Run:
             self._witness.dismiss()
             self._witness = None
 
-    def show(self, kind: str, *, record: bool = False, **fields: Any) -> None:
+    def show(self, kind: str, /, *, record: bool = False, **fields: Any) -> None:
         """Tell the views of an event, without recording it."""
         event = {"type": kind, "t": round(time.time(), 3), **fields}
         if worker := getattr(self.worker, "name", ""):
@@ -101,7 +102,7 @@ class Run:
                 with contextlib.suppress(*[OSError] * self.closing):
                     sink(event)
 
-    def emit(self, kind: str, **fields: Any) -> None:
+    def emit(self, kind: str, /, **fields: Any) -> None:
         self.show(kind, record=True, **fields)
 
     def say(self, text: str) -> None:
@@ -114,14 +115,21 @@ class Run:
         if text not in self.remarks:
             self.remarks.append(text)
 
+    def _spent(self, at: float) -> tuple[float, int, float]:
+        cost, tokens, seconds = self._earlier
+        return cost + (self.state.cost or 0), tokens + self.state.tokens, seconds + max(at, time.time()) - self.started
+
+    def continue_budget(self, before: Run) -> None:
+        self._earlier = before._spent(0)
+
     def check_budget(self, at: float = 0) -> None:
         """Raise if another call, now or at the given time, would be over a budget."""
-        settings, state = self.settings, self.state
-        if settings.max_cost and (state.cost or 0) >= settings.max_cost:
+        settings, (cost, tokens, seconds) = self.settings, self._spent(at)
+        if settings.max_cost and cost >= settings.max_cost:
             raise OverBudget(f"the cost budget of ${settings.max_cost:g} is spent (--max-cost)")
-        if settings.max_tokens and state.tokens >= settings.max_tokens:
+        if settings.max_tokens and tokens >= settings.max_tokens:
             raise OverBudget(f"the budget of {settings.max_tokens} tokens is spent (--max-tokens)")
-        if settings.max_time and max(at, time.time()) >= self.started + settings.max_time:
+        if settings.max_time and seconds >= settings.max_time:
             raise OverBudget(f"the time budget of {clock.span(settings.max_time)} runs out (--max-time)")
 
     def wait(self, why: str, detail: str, over: Callable[[], object], until: float | None = None) -> None:

@@ -40,8 +40,12 @@ def set_aside(bench: Bench, key: str, title: str) -> None:
     paths = checkout.own.union(git.changed(base, head)) - checkout.yours - checkout.books
     if paths:
         committed = git.listing(base, checkout.books)
-        tree = git.tree(head, checkout.own, {path: committed.get(path) for path in checkout.books if not path.startswith("../")})
-        commit = git("commit-tree", "--no-gpg-sign", tree, *(("-p", head) if head else ()), "-m", f"Unfinished: {title}")
+        tree = git.tree(
+            head, checkout.own, {path: committed.get(path) for path in checkout.books if not path.startswith("../")}
+        )
+        commit = git(
+            "commit-tree", "--no-gpg-sign", tree, *(("-p", head) if head else ()), "-m", f"Unfinished: {title}"
+        )
         put(bench.run, git, key, title, base, commit)
     if head != base:
         git("update-ref", "-m", "wiggum: set aside", *(("HEAD", base) if base else ("-d", "HEAD")))
@@ -67,4 +71,4 @@ def take_up(bench: Bench, key: str) -> str:
 
 def listed(run: Run, git: Git | None) -> list[str]:
     kept = (it for it in run.state.aside.values() if git and git.resolve(f"refs/heads/{it['branch']}"))
-    return [f"Work on \"{entry['task']}\" did not land. It is on the branch {entry['branch']}." for entry in kept]
+    return [f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.' for entry in kept]

@@ -67,13 +67,17 @@ def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
         if not red:
             break
         kind = "check" if red.kind in ("check", "hook") else red.kind
-        most = {"review": run.settings.max_review_rounds, "stuck": 0, "silent": 0}.get(kind, run.settings.max_validation_retries)
+        most = {"review": run.settings.max_review_rounds, "stuck": 0, "silent": 0}.get(
+            kind, run.settings.max_validation_retries
+        )
         if not blocked and job.fixes and fixes[kind] < most:
             fixes[kind] += 1
             replies.append(_fix(bench, job, red, sum(fixes.values())))
         elif red.what in run.red_at_baseline - run.excused and job.fixes and not job.strict and not blocked:
             run.excused.add(red.what)
-            run.warn(f"`{red.what}` was red before the run and still is. It will not hold back commits until it passes.")
+            run.warn(
+                f"`{red.what}` was red before the run and still is. It will not hold back commits until it passes."
+            )
             fixes["excused"] += fixes.pop(kind, 0)
         else:
             run.emit("gave-up", what=red.what, kind=red.kind, passes=fixes[kind] + 1)

@@ -26,7 +26,9 @@ def brief(run: Run) -> str:
 def text(run: Run, plan: Plan, ending: Ending, prose: str) -> str:
     facts, counts = digest.of_latest_run(run.place.journal, run.state.start_offset), plan.counts
     cost = "no cost reported" if facts["cost"] is None else f"${facts['cost']:.2f}"
-    guard = [f"The agent {it['what']}." + f" Undone; see {it['saved'] or 'the log'}." * it["undone"] for it in facts["guard"]]
+    guard = [
+        f"The agent {it['what']}." + f" Undone; see {it['saved'] or 'the log'}." * it["undone"] for it in facts["guard"]
+    ]
     head = [
         f"Status: {ending.status}",
         *[f"Reason: {one_line(ending.reason, 600)}"] * bool(ending.reason),

@@ -20,8 +20,8 @@ class Turn:
         self._turn, self._gate = Lock(os.path.join(store, "turn")), Lock(os.path.join(store, "gate"))
 
     def _try(self) -> bool:
-        shared = family.inherited() and self._turn.holder() in map(family.run_of, family.inherited())
-        return bool(shared) or (self._gate.take() and self._turn.take(self._run.id))
+        shared = any(family.run_of(mark) == self._turn.holder() for mark in family.inherited())
+        return shared or (self._gate.take() and self._turn.take(self._run.id))
 
     def take(self) -> None:
         try:

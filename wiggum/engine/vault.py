@@ -77,7 +77,9 @@ def _copy(source: str, target: str) -> None:
 
 def patch(name: str, old: bytes | None, new: bytes | None) -> bytes:
     """A unified diff that `git apply` and `patch -p1` take."""
-    sides = [(side + os.fsencode(name) if text is not None else b"/dev/null") for side, text in ((b"a/", old), (b"b/", new))]
+    sides = [
+        (side + os.fsencode(name) if text is not None else b"/dev/null") for side, text in ((b"a/", old), (b"b/", new))
+    ]
     old_lines, new_lines = (io.BytesIO(text or b"").readlines() for text in (old, new))
     lines = difflib.diff_bytes(difflib.unified_diff, old_lines, new_lines, sides[0], sides[1])
     return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)

@@ -55,5 +55,7 @@ def unverified(bench: Bench) -> str:
 def fingerprint(bench: Bench) -> str:
     """Equal at two moments only if neither the plan nor the repository has changed."""
     checkout = bench.checkout
-    uncommitted = sorted((path, file.digest) for path, file in checkout.scan.files.items() if path not in checkout.books)
+    uncommitted = sorted(
+        (path, file.digest) for path, file in checkout.scan.files.items() if path not in checkout.books
+    )
     return digest(repr((checkout.scan.head, uncommitted, bench.trackers[0].plan.text)))

@@ -45,7 +45,9 @@ class Verifier:
         reds = self._waterfall(checks, thorough=False, number=number, strict=strict)
         return reds[0] if reds else None
 
-    def _waterfall(self, checks: Iterable[str], thorough: bool, number: tuple[int, int] | None, strict: bool = True) -> list[Red]:
+    def _waterfall(
+        self, checks: Iterable[str], thorough: bool, number: tuple[int, int] | None, strict: bool = True
+    ) -> list[Red]:
         run, checkout = self._run, self._checkout
         own = () if run.settings.skip_verify else (Step(check) for check in checks if check not in self.ignored)
         steps = list({step.command: step for step in (*own, *self.steps)}.values())
@@ -72,7 +74,8 @@ class Verifier:
         return reds
 
     def _round(self, steps: list[Step], thorough: bool, strict: bool) -> tuple[list[Red], bool]:
-        reds, stale = [], False
+        reds: list[Red] = []
+        stale = False
         for step in (step for step in steps if step.command not in self._passed):
             version = self._scan() if step.autofix else None
             red = self._step(step, again=thorough)

@@ -93,7 +93,9 @@ class Worker(Bench):
         if not queue.plan_is_committed:
             path = os.path.join(tree.path, ".wiggum", "plan", os.path.basename(path))
             hide(queue.git.repo, [], ["/.wiggum/plan/"])
-        super().__init__(main.run, tree.local(main.checkout.cwd), f"worker-{name}", {path: queue.tracker.plan}, [], set())
+        super().__init__(
+            main.run, tree.local(main.checkout.cwd), f"worker-{name}", {path: queue.tracker.plan}, [], set()
+        )
         assert self.checkout.git
         self._queue, self._git, self._tracker = queue, self.checkout.git, self.trackers[0]
         self._note = os.path.join(self.folder, "task.json")
@@ -121,7 +123,11 @@ class Worker(Bench):
     def obstacle(self) -> Red | None:
         def unresolved(path: str, untouched_at: float | None) -> bool:
             full = self.checkout.full(path)
-            return files.changed_at(full) == untouched_at if untouched_at else bool(_MARKER.search(vault.content(full) or b""))
+            return (
+                files.changed_at(full) == untouched_at
+                if untouched_at
+                else bool(_MARKER.search(vault.content(full) or b""))
+            )
 
         if left := [path for path, untouched_at in self._conflicts.items() if unresolved(path, untouched_at)]:
             return Red("the merge", f"These files are in conflict: {some(left, 50)}", "merge")
@@ -131,7 +137,9 @@ class Worker(Bench):
         queue, checkout = self._queue, self.checkout
         with queue.held():
             tip, onto = queue.main.checkout.scan.head, queue.tracker.plan
-            if checkout.scan.head != self._base and checkout.books.intersection(self._git.changed(self._base, checkout.scan.head)):
+            if checkout.scan.head != self._base and checkout.books.intersection(
+                self._git.changed(self._base, checkout.scan.head)
+            ):
                 self._git.rewrite_without(self._base, checkout.scan.head, checkout.books)  # The plan never conflicts.
                 checkout.absorb(AGENT)
             if tip != self._base or onto is not self._base_plan:
@@ -207,7 +215,9 @@ class Worker(Bench):
         except (FileNotFoundError, ValueError):
             return
         self._shelved = self.run.state.aside.get(self._key, {}).get("quiet", False)
-        if recovery.resume(self, adopt=False) and not (self._queue.git.contains("HEAD", self.checkout.scan.head) and not self.checkout.own):
+        if recovery.resume(self, adopt=False) and not (
+            self._queue.git.contains("HEAD", self.checkout.scan.head) and not self.checkout.own
+        ):
             self.stop()
         self.guard.disarm()
         files.remove(self._note)

@@ -28,7 +28,9 @@ class Worktree:
     def local(self, path: str) -> str:
         """The same place in this checkout."""
         root = self._origin.repo.root
-        return os.path.normpath(os.path.join(self.path, os.path.relpath(path, root))) if files.inside(path, root) else path
+        return (
+            os.path.normpath(os.path.join(self.path, os.path.relpath(path, root))) if files.inside(path, root) else path
+        )
 
     @property
     def exists(self) -> bool:

@@ -63,7 +63,8 @@ def _priority(value: Any) -> float:
 
 
 def parse(text: str) -> Layout:
-    tasks, ranks, warnings = [], {}, []
+    tasks: list[Task] = []
+    ranks, warnings = {}, []
     line = counted = 0
     for _, entry, start, end in _items(text, load(text), _skip(text, 0)):
         line, counted = line + text.count("\n", counted, start), start

@@ -56,3 +56,7 @@ def unprovable(plan: Plan) -> Iterator[Finding]:
 def too_long(plan: Plan) -> Iterator[Finding]:
     if plan.counts.total > MAX_TASKS:
         yield Finding(0, f"plan has {plan.counts.total} tasks (threshold: {MAX_TASKS}). Split it, and chain the parts.")
+
+
+def everything(plan: Plan, order: Order) -> list[Finding]:
+    return sorted([*defects(plan, order), *unprovable(plan), *too_long(plan)])

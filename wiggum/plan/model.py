@@ -45,7 +45,9 @@ class Plan:
     def __init__(self, text: str, name: str, skip_optional: bool = False, previous: Plan | None = None) -> None:
         self.text, self.name, self.skip_optional = text, name, skip_optional
         self.is_json = name.lower().endswith(".json")
-        self._index: _Index = previous._index if previous and previous._only_marks_differ(text) else self._parse(previous)
+        self._index: _Index = (
+            previous._index if previous and previous._only_marks_differ(text) else self._parse(previous)
+        )
         self.tasks, self.units, self.warnings = self._index.layout
 
     def _parse(self, previous: Plan | None) -> _Index:
@@ -59,7 +61,9 @@ class Plan:
     def _only_marks_differ(self, text: str) -> bool:
         if self.is_json or len(text) != len(self.text):
             return False
-        return all(at in self._index.boxes and text[at] in _STATES for at in _differences(self.text, text, 0, len(text)))
+        return all(
+            at in self._index.boxes and text[at] in _STATES for at in _differences(self.text, text, 0, len(text))
+        )
 
     def revised(self, text: str) -> Plan:
         """The same plan with new text. Tasks keep their keys, and a tick costs no parsing."""
@@ -113,7 +117,9 @@ class Plan:
         wanted = {key: state for key, state in states.items() if self.states.get(key, state) != state}
         tasks = self.pick(set(wanted))
         if self.is_json:
-            return self.revised(jsonlist.edited(self.text, {task: {"passes": wanted[task.key] == DONE} for task in tasks}))
+            return self.revised(
+                jsonlist.edited(self.text, {task: {"passes": wanted[task.key] == DONE} for task in tasks})
+            )
         pieces, position = [], 0
         for task in tasks:
             assert task.offset is not None

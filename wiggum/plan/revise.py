@@ -69,7 +69,11 @@ def _has_reason(old: Plan, new: Plan, task: Task | None) -> bool:
     if task is None or task.key not in new.dropped:
         return False
     was = old.find(task.key)
-    return not was or bool(words(new.block(task)) - words(old.block(was)) - _NO_REASON) or _has_reason(old, new, task.parent)
+    return (
+        not was
+        or bool(words(new.block(task)) - words(old.block(was)) - _NO_REASON)
+        or _has_reason(old, new, task.parent)
+    )
 
 
 def _mark_offences(old: Plan, new: Plan) -> dict[str, str]:

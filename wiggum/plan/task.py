@@ -9,8 +9,9 @@ from typing import NamedTuple
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SPAN = r"(?<!`)(`{1,8})(?!`)(.+?)(?<!`)\1(?!`)"
 _AND = r"(?:\s*(?:,|;|&&|and\b|then\b))+\s*(?=`)"
-_MEANS_SUCCESS = r"(?i)[\s.,;*_]*(?:$|[(\u2013\u2014#-]|<!--|(?:must |should )?(?:pass|succeed|is green|%s))" % (
-    r"(?:exit|return)s? (?:with )?(?:code |status )?`?(?:0|zero)\b"
+_MEANS_SUCCESS = (
+    r"(?i)[\s.,;*_]*(?:$|[(\u2013\u2014#-]|<!--|(?:must |should )?(?:pass|succeed|is green|"
+    r"(?:exit|return)s? (?:with )?(?:code |status )?`?(?:0|zero)\b))"
 )
 
 

@@ -10,6 +10,7 @@ from wiggum.system import files
 
 PAUSE = "pause"
 WAKE = "wake"
+CANCEL = "cancel"
 EDITED = "edited"  # The user changed the task list during a call, so the guard must let it stand.
 
 

@@ -24,7 +24,9 @@ def path(folder: str, name: str) -> str:
 
 
 def names(folder: str) -> list[str]:
-    return [name.removesuffix(SUFFIX) for name in files.names(folder) if name.endswith(SUFFIX) and name != RALPH + SUFFIX]
+    return [
+        name.removesuffix(SUFFIX) for name in files.names(folder) if name.endswith(SUFFIX) and name != RALPH + SUFFIX
+    ]
 
 
 def read(folder: str, name: str) -> Json | None:
@@ -40,7 +42,9 @@ def read(folder: str, name: str) -> Json | None:
     }
     state.update({key: value for key, value in defaults.items() if key not in state})
     if state["status"] not in ("active", "paused", "completed"):
-        raise UserError(f"{files.shown(path(folder, name))} has a wrong 'status'. It was left untouched; mend or delete it.")
+        raise UserError(
+            f"{files.shown(path(folder, name))} has a wrong 'status'. It was left untouched; mend or delete it."
+        )
     return state
 
 

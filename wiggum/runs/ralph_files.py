@@ -37,7 +37,7 @@ def read_json(path: str, shape: Mapping[str, type], required: tuple[str, ...]) -
         raise UserError(f"{files.shown(path)} does not hold a JSON object. {remedy}")
     for key, kind in shape.items():
         value = found.get(key)
-        if key in required if value is None else (type(value) is not kind or (kind is int and value < 0)):
+        if key in required if value is None else (type(value) is not kind or (isinstance(value, int) and value < 0)):
             raise UserError(f"{files.shown(path)} has a missing or wrong '{key}'. {remedy}")
     return {key: value for key, value in found.items() if value is not None or key not in shape}
 
@@ -63,9 +63,10 @@ class RalphFiles:
     def read_state(self) -> Json | None:
         return read_json(self.state, _STATE_SHAPE, ("active", "iteration", "prompt"))
 
-    def read_history(self) -> Json:
-        """In the manual's snake case, whichever way it was stored."""
-        history = _snake(read_json(self.history, {"iterations": list}, ("iterations",)) or {"iterations": []})
+    def read_history(self, fresh: bool = False) -> Json:
+        """In the manual's snake case, whichever way it was stored. A fresh loop starts with none."""
+        stored = read_json(self.history, {"iterations": list}, ("iterations",))
+        history = _snake(stored if stored and not fresh else {"iterations": []})
         try:
             history["iterations"] = [_snake(entry) for entry in history["iterations"]]
             history["total_duration_ms"] = int(history.get("total_duration_ms", 0))
@@ -73,13 +74,19 @@ class RalphFiles:
             struggle = history["struggle_indicators"] = {**calm, **_snake(history.get("struggle_indicators", {}))}
             for entry in history["iterations"]:
                 sum([entry["iteration"], entry["duration_ms"], *entry.setdefault("tools_used", {}).values()])
-            sum([struggle["no_progress_iterations"], struggle["short_iterations"], *struggle["repeated_errors"].values()])
+            sum(
+                [
+                    struggle["no_progress_iterations"],
+                    struggle["short_iterations"],
+                    *struggle["repeated_errors"].values(),
+                ]
+            )
         except (AttributeError, LookupError, TypeError, ValueError):
             raise UserError(f"{files.shown(self.history)} is not a loop's history. Mend or delete it.") from None
         return history
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         os.makedirs(self.folder, exist_ok=True)
         fd = os.open(self.folder, os.O_RDONLY)
         try:
@@ -92,13 +99,13 @@ class RalphFiles:
         return files.read_if_present(self.context).removeprefix(CONTEXT_HEADER)
 
     def add_hint(self, text: str) -> None:
-        with self._locked():
+        with self.locked():
             earlier = self.hints().rstrip("\n")
             files.replace(self.context, CONTEXT_HEADER + earlier + "\n" * bool(earlier) + text + "\n")
 
     def use_hints(self, used: str) -> None:
         """Take out the hints that a prompt carried, and keep any that arrived during the call."""
-        with self._locked():
+        with self.locked():
             rest = self.hints().removeprefix(used.rstrip("\n")).lstrip("\n")
             if rest.strip():
                 files.replace(self.context, CONTEXT_HEADER + rest)

@@ -71,6 +71,8 @@ def look(where: Place) -> Standing:
     except (ValueError, OSError):
         pidfile = None
         problems.append(f"{files.shown(where.sidecar('.pid'))} is not a pidfile; delete it")
+    if holder is None and not state.schedule and os.path.exists(where.sidecar(".scheduled")):
+        problems.append(f"{files.shown(where.sidecar('.scheduled'))} is no schedule of this wiggum's; delete it")
     found = Standing(where, state, "new", problems=tuple(problems))
     if holder is None and not state.end and (state.start or state.schedule):
         holder = where.lock().holder()  # It may have begun since the first look.
@@ -91,4 +93,8 @@ def look(where: Place) -> Standing:
             return old._replace(kind="finished" if old.verdict else "dead" if pidfile or problems or output else "new")
     if state.schedule:
         return found._replace(kind="missed")
-    return found._replace(kind="finished", verdict=state.end["status"]) if state.end else found._replace(kind="interrupted")
+    return (
+        found._replace(kind="finished", verdict=state.end["status"])
+        if state.end
+        else found._replace(kind="interrupted")
+    )

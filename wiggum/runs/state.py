@@ -24,6 +24,7 @@ class State:
         self.start: Event = {}
         self.start_offset = 0
         self.end: Event = {}
+        self.branch: Event = {}
         self.phase = ""
         self.iteration = 0
         self.counts: list[int] = []
@@ -47,6 +48,8 @@ class State:
             self.schedule = event if kind == "scheduled" else {}
         elif kind == "carried":
             vars(self).update(event["state"])
+        elif kind == "branch":
+            self.branch = event
         elif kind == "iteration":
             self.iteration, self.tasks[worker] = event["number"], event["task"]
         elif kind == "attempt":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import select
 import stat
 import sys
 
@@ -61,9 +62,9 @@ def read_if_present(path: str) -> str:
     return read(path) if os.path.exists(path) else ""
 
 
-def read_stdin() -> str:
-    """What was piped in. A terminal counts as nothing, so that no command sits waiting."""
-    if sys.stdin is None or sys.stdin.isatty():
+def read_stdin(patience: float | None = None) -> str:
+    """What was piped in. A terminal counts as nothing, and so does a pipe that is silent for `patience` seconds."""
+    if sys.stdin is None or sys.stdin.isatty() or not select.select([sys.stdin], [], [], patience)[0]:
         return ""
     return plain(decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "stdin"))
 

@@ -45,7 +45,9 @@ class Attempts:
             run.check_budget()
             number = self.count = self.count + 1
             self._in_hand[task.key] = (number, one_line(task.label))
-            run.emit("iteration", number=number, limit=limit, task=one_line(task.label), key=task.key, counts=plan.counts)
+            run.emit(
+                "iteration", number=number, limit=limit, task=one_line(task.label), key=task.key, counts=plan.counts
+            )
         bench.focus(task.title, number, task.files)
         if run.settings.session != "continue":
             bench.session.forget()
@@ -60,7 +62,9 @@ class Attempts:
             plan=from_cwd(bench, bench.trackers[0].path),
             line=task.line + 1,
             task=plan.block(task),
-            tick='set its "passes" to true' if plan.is_json else f"tick its boxes, `[x]`, subtasks too. {optional}".rstrip(". "),
+            tick='set its "passes" to true'
+            if plan.is_json
+            else f"tick its boxes, `[x]`, subtasks too. {optional}".rstrip(". "),
             checks=prompts.section("wiggum will run", prompts.bullets(checks)),
             context=self._context,
             handover="\n\n".join(filter(None, self._handover(task.key, earlier))),

@@ -40,10 +40,18 @@ class CheckGoal(_Chore):
     kind = "check"
 
     def begin(self) -> None:
-        """No baseline: nothing is excused."""
+        """No baseline: nothing is excused. Green checks need no agent."""
+        run = self.bench.run
+        self._no_agent = next(run.roster.problems(run.settings.permission_mode), "")
 
     def job(self) -> Job:
-        return Job("fix", ("check", "check", "check-commit"), "Make the checks pass", strict=True)
+        labels = ("check", "check", "check-commit")
+        return Job("fix", labels, "Make the checks pass", strict=True, fixes=not self._no_agent)
+
+    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+        if result.red and self._no_agent:
+            bench.run.warn(f"no fix was tried: {self._no_agent}")
+        super().judge(bench, job, result)
 
 
 class DocsGoal(_Chore):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from wiggum.agents.base import Usage
 from wiggum.engine import prompts
 from wiggum.engine.call import Session
 from wiggum.engine.ending import Ending
@@ -12,7 +13,6 @@ from wiggum.engine.goals.attempts import from_cwd
 from wiggum.engine.goals.promise import PromiseGoal
 from wiggum.engine.run import Run
 from wiggum.engine.step import Result
-from wiggum.agents.base import Usage
 from wiggum.plan import gate
 from wiggum.runs import named_loops
 from wiggum.runs.ralph_files import Json
@@ -28,8 +28,8 @@ class NamedGoal(PromiseGoal):
     kind = "loop"
     default_session = "continue"
 
-    def __init__(self, folder: str, name: str, state: Json, task_text: str = "") -> None:
-        self._folder, self._name, self._state, self._task_text = folder, name, state, task_text
+    def __init__(self, folder: str, name: str, state: Json) -> None:
+        self._folder, self._name, self._state = folder, name, state
         self.iteration, self.most = max(1, state["iteration"]), state["maxIterations"]
         self.commit_every, self.title = state.get("commitEvery", 1), name
         self.plans, self.sidecars = (os.path.realpath(state["taskFile"]),), (named_loops.path(folder, name),)
@@ -37,8 +37,6 @@ class NamedGoal(PromiseGoal):
     def prepare(self, run: Run) -> None:
         super().prepare(run)
         self.stalls = self.most in (0, named_loops.DEFAULT_LIMIT) or "stall_iterations" in run.settings.sources
-        if self._task_text:
-            files.replace(self.plans[0], self._task_text)
         self._save("active")
 
     def begin(self) -> None:
@@ -83,5 +81,7 @@ class NamedGoal(PromiseGoal):
     def close(self, ending: Ending) -> dict[str, object]:
         if not self.complete:
             self._save("paused")
-            ending.advice = f"Carry on with: wiggum loop resume {self._name}" + " --max-iterations N" * (0 < self.most < self.iteration)
+            ending.advice = f"Carry on with: wiggum loop resume {self._name}" + " --max-iterations N" * (
+                0 < self.most < self.iteration
+            )
         return super().close(ending)

@@ -68,7 +68,9 @@ class PlanGoal(loop.Goal):
             name = from_cwd(bench, self._tracker.path)
             bench.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
             self._prove_ticks("phase1")
-            bench.checkout.commit("Sync the plan with the repository", "phase1-commit", [bench.checkout.relative(self._tracker.path)])
+            bench.checkout.commit(
+                "Sync the plan with the repository", "phase1-commit", [bench.checkout.relative(self._tracker.path)]
+            )
         self._synced, plan = True, self._tracker.plan
         if not plan.open_units:
             run.emit("phase", phase="skip")
@@ -103,7 +105,9 @@ class PlanGoal(loop.Goal):
             if task:
                 return self._attempts.job(self.bench, plan, task)
             if plan.open_units:
-                reasons = list(self._attempts.skipped.values()) or ["the open tasks wait for each other (see wiggum lint)"]
+                reasons = list(self._attempts.skipped.values()) or [
+                    "the open tasks wait for each other (see wiggum lint)"
+                ]
                 raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
             if not plan.counts.total:
                 raise Incomplete("the plan has no tasks", "Write each task as a line that starts with '- [ ]'.")
@@ -142,7 +146,9 @@ class PlanGoal(loop.Goal):
             return True
         if self._repaired or (reds and all(red.what in run.excused for red in reds)):
             cause = describe(reds[0]) if reds else "the git commit hook"
-            raise Incomplete(f"no task is open, but {cause} is red", "Fix it, or run wiggum check; then run the same command.")
+            raise Incomplete(
+                f"no task is open, but {cause} is red", "Fix it, or run wiggum check; then run the same command."
+            )
         self._repaired = self._eventful = True
         bench.session.forget()
         step.perform(bench, Job("fix", ("verdict", "verdict", "verdict-commit"), "Make the checks pass", strict=True))
@@ -205,7 +211,9 @@ class PlanGoal(loop.Goal):
         if not isinstance(ending, (Killed, Failed)) and not checkout.unproven:
             message = f"Record the run of {os.path.basename(self._tracker.path)}: {ending.status}"
             if red := checkout.commit(message, "phase3-commit", checkout.books):
-                run.remark(f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(red.output)}")
+                run.remark(
+                    f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(red.output)}"
+                )
         fields = {"summary": self.books[0], "counts": plan.counts, "verified": complete and not doubt}
         if complete and not run.settings.skip_verify:
             fields.update(settled=verdict.settled(plan))

@@ -59,7 +59,9 @@ class PromiseGoal(Goal):
         for tracker in bench.trackers:
             tracker.refresh()
         counts = bench.trackers[0].plan.counts if bench.trackers else None
-        run.emit("iteration", number=number, limit=self.most, task=self.title, key=str(number), counts=counts, loop=True)
+        run.emit(
+            "iteration", number=number, limit=self.most, task=self.title, key=str(number), counts=counts, loop=True
+        )
         first = next((unit.title for tracker in bench.trackers for unit in tracker.plan.open_units[:1]), "")
         bench.focus(first, number, [])
         if (run.settings.session or self.default_session) != "continue":
@@ -82,7 +84,9 @@ class PromiseGoal(Goal):
         self.complete = bool(given) and not refusal
         self.feedback = "\n\n".join(filter(None, [result.lesson, refusal or self._hint(result)]))
         if given:
-            run.emit("loop", what="refused" if refusal else "promise", promise=given, number=number, why=one_line(refusal))
+            run.emit(
+                "loop", what="refused" if refusal else "promise", promise=given, number=number, why=one_line(refusal)
+            )
         outcome = "done" if self.complete else "failed" if result.red else "progress" if changed else "no progress"
         run.emit("attempt", result=outcome, progress=outcome in ("done", "progress"))
         self.iteration += 1
@@ -91,14 +95,20 @@ class PromiseGoal(Goal):
         if result.blocked and not self.complete:
             run.emit("blocked", task=self.title, reason=result.blocked[:2000])
             raise Stalled(f"blocked: {one_line(result.blocked, 600)}", "Answer it with wiggum note, then resume.")
-        if self.stalls and not self.complete and 0 < run.settings.stall_iterations <= self._unchanged and number >= self.least:
+        if (
+            self.stalls
+            and not self.complete
+            and 0 < run.settings.stall_iterations <= self._unchanged
+            and number >= self.least
+        ):
             cause = f"; the agent {one_line(failure.message)}" if (failure := result.replies[-1].failure) else ""
             raise Stalled(f"{self._unchanged} iterations in a row changed nothing{cause}", "Add a hint, then resume.")
 
     def _hint(self, result: Result) -> str:
         mentioned = (said for reply in result.replies for said in tags.promises_in(reply.text))
         if wanted := next((it for said in mentioned for it in self.promises if tags.same(said, it)), None):
-            return f"You only mentioned the promise. To give it, put <promise>{wanted}</promise> on a line of its own, outside quotes and code."
+            how = "on a line of its own, outside quotes and code"
+            return f"You only mentioned the promise. To give it, put <promise>{wanted}</promise> {how}."
         return ""
 
     def _refusal(self, result: Result) -> str:

@@ -85,11 +85,13 @@ class RalphGoal(PromiseGoal):
             return "\n".join(filter(None, [prompts.fill(self._template, values), *extras]))
         abort = f"If it cannot be done at all, give <promise>{values['abort_promise']}</promise> in the same way."
         tasks = (
-            f"Work from `.ralph/ralph-tasks.md`; if it has no tasks, write them first, as `- [ ] text`. Do one task: mark "
+            f"Work from `.ralph/ralph-tasks.md`; if it has no tasks, write some, as `- [ ] text`. Do one task: mark "
             f"it `[/]`, then `[x]` when it works, and end with <promise>{state['taskPromise']}</promise>.\n\n{listed}"
         )
         values.update(context=prompts.section("Hints from the user", self._hints), handover=handover)
-        values.update(tasks=prompts.section("Tasks", tasks * state["tasksMode"]), abort=abort * bool(values["abort_promise"]))
+        values.update(
+            tasks=prompts.section("Tasks", tasks * state["tasksMode"]), abort=abort * bool(values["abort_promise"])
+        )
         return self.run.prompts("ralph", **values)
 
     def final_checks(self) -> list[str] | str:

@@ -1,0 +1,44 @@
+"""Run the verify and autofix steps, and have the agent fix what fails.
+
+Exits 0 when all are green, and commits its own fixes. Exits 3 when one is still red."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import os
+
+from wiggum import config
+from wiggum.commands.common import launch, preflight
+from wiggum.commands.common.claim import Claim
+from wiggum.engine.ending import Killed
+from wiggum.engine.goals.chores import CheckGoal
+from wiggum.errors import UserError
+from wiggum.runs import place
+from wiggum.views import style
+from wiggum.views.console import STDOUT, Console
+
+USAGE = "[options]"
+EXAMPLE = "wiggum check --no-commit"
+STILL_RED = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    config.add_flags(parser, tuple(name for name in config.STEP_FLAGS if name != "skip_verify"))
+    parser.add_argument("--no-verify", action="store_true", help=argparse.SUPPRESS)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.no_verify:
+        raise UserError("check does nothing but verify, so it does not take --no-verify.")
+    settings = dataclasses.replace(config.in_place(preflight.settings(args)), skip_verify=False)
+    if not settings.verify:
+        style.tell("There is nothing to check: .wiggumrc has no verify or autofix step. 'wiggum init' writes some.")
+        return 0
+    preflight.refuse([*preflight.nesting(), *preflight.git(settings, identity=False)])
+    for warning in preflight.virtualenv():
+        style.warn(warning)
+    with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
+        where = place.of(os.path.abspath("wiggum check"), os.getcwd())
+        ending = launcher.drive(Claim(where), CheckGoal(), log="")
+    return ending.code if isinstance(ending, Killed) or not ending.code else STILL_RED

@@ -1,0 +1,201 @@
+"""Starting runs, here or detached, now or later, and recording how each ends."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from wiggum.commands.common import preflight
+from wiggum.commands.common.claim import Claim
+from wiggum.config import Settings
+from wiggum.engine import loop
+from wiggum.engine.ending import Ending, Failed, Killed
+from wiggum.engine.notify import Notifier
+from wiggum.engine.roster import Roster
+from wiggum.engine.run import Run, identity
+from wiggum.errors import UserError
+from wiggum.runs import inbox, place, registry
+from wiggum.system import clock, family, files, git, proctable, repo, signals
+from wiggum.system.daemon import Detached
+from wiggum.views import style
+from wiggum.views.console import Console
+from wiggum.views.log import Log
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-b", "--background", action="store_true", help="detach; follow it with status, watch and kill")
+    parser.add_argument("--at", metavar="WHEN", help="detach, and start at +90m, 01:07, '2027-01-31 01:07' or @EPOCH")
+
+
+def hide(paths: Iterable[str]) -> None:
+    """Keep sidecars out of `git status`, in whichever repository holds them."""
+    for path in paths:
+        if found := repo.find(os.path.dirname(path)):
+            git.hide(found, [path], ["*" + files.TEMPORARY])
+
+
+def command_line() -> str:
+    return shlex.join(["wiggum", *["ralph"] * (os.path.basename(sys.argv[0]) == "ralph"), *sys.argv[1:]])[:2000]
+
+
+class Launcher:
+    """One process's runs, in turn. Each keeps its claim until the next begins, so a chain can be followed."""
+
+    def __init__(
+        self, args: argparse.Namespace, settings: Settings, console: Console, preferred: str = "claude"
+    ) -> None:
+        self.settings, self.console, self.roster = settings, console, Roster(settings, preferred)
+        self.last: Run | None = None
+        self._at = 0.0
+        if when := getattr(args, "at", None):
+            try:
+                self._at = clock.parse_when(when, time.time())
+            except ValueError as error:
+                raise UserError(f"invalid --at '{when}' ({error}).") from None
+            if args.background:
+                style.mention("--at detaches the run already, so --background changes nothing.")
+        self._verb = command_line().split()[1]
+        self._background = bool(self._at or getattr(args, "background", False))
+        self._held = contextlib.ExitStack()
+        self._notifiers: list[Notifier] = []
+        self._checked = False
+
+    def __enter__(self) -> Launcher:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.console.close()
+        registry.leave(os.getpid())
+        self._held.close()
+        for notifier in self._notifiers:
+            notifier.finish()
+
+    def preflight(self) -> None:
+        mode = self.settings.permission_mode
+        preflight.refuse(preflight.nesting())
+        preflight.refuse(self.roster.problems(mode))
+        preflight.refuse(preflight.git(self.settings))
+        for warning in () if self._checked else (*self.roster.caveats(mode), *preflight.virtualenv()):
+            style.warn(warning)
+        self._checked = True
+
+    def drive(self, claim: Claim, goal: loop.Goal, log: str | None = None, **fields: Any) -> Ending:
+        """Run the goal under the claim. With `log` given, the run leaves no other sidecar and is not listed."""
+        where, listed = claim.place, log is None or goal.kind == "execute"
+        log = where.sidecar(".log") if log is None else log
+        own = [*map(where.sidecar, place.SIDECARS * listed), *[log] * bool(log)]
+        goal.sidecars = (*goal.sidecars, *own)
+        hide(goal.sidecars)
+        run = self.open(claim, log)
+        run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
+        detached = self._detach(where.subject, where.sidecar(".out")) if self._background else None
+        self.console.file = where.sidecar(".out") if self.console.file or detached else ""
+        fields.update(plan=goal.plans[0] if goal.plans else "", fresh=goal.fresh)
+        late = detached if self._at else None
+        if late and not self._wait_for_the_time(run, late, fields):
+            return Killed(15)
+
+        def work() -> tuple[Ending, dict[str, Any]]:
+            if listed:
+                self._enlist(run, ".pid")
+            if late:
+                self.preflight()
+            elif detached:
+                detached.ready()
+            return loop.drive(run, goal)
+
+        try:
+            return self.record(run, goal.kind, log, work, **fields)
+        finally:
+            if listed and not self.console.file:
+                files.remove(where.sidecar(".pid"))
+
+    def open(self, claim: Claim, log: str) -> Run:
+        """A run under the claim. The one before it learns what follows, and lets go of its own."""
+        signals.install()
+        notifier = Notifier(
+            self.settings.notify, claim.place.subject, lambda text: self.console.say(f"Warning: {text}")
+        )
+        run = Run(claim.id, self.settings, self.roster, claim.place, [self.console, Log(log), notifier])
+        if self.last:
+            run.continue_budget(self.last)
+            self.last.emit("chain", next=claim.place, run=claim.id)
+        self._held.close()
+        self._held.enter_context(claim)
+        self._notifiers.append(notifier)
+        self.last = run
+        return run
+
+    def record(
+        self, run: Run, kind: str, log: str, work: Callable[[], tuple[Ending, dict[str, Any]]], **fields: Any
+    ) -> Ending:
+        """Do the work between a start and an end, whatever stops it."""
+        ending: Ending = Failed("a bug in wiggum stopped the run")
+        closing: dict[str, Any] = {}
+        try:
+            run.begin(kind=kind, command=command_line(), guessed=self.roster.chosen_for_you, **fields)
+            ending, closing = work()
+        except (Ending, signals.Interrupted, UserError, OSError) as error:
+            ending = loop.as_ending(error)
+        finally:
+            run.closing = True
+            if isinstance(ending, Killed):
+                family.stop(family.of_run(run.id))
+            session = run.state.session.get("session", "") if run.state.start.get("run") == run.id else ""
+            run.emit("end", kind=kind, **ending.fields, remarks=run.remarks, log=log, session=session, **closing)
+            run.close()
+        return ending
+
+    def _enlist(self, run: Run, sidecar: str) -> None:
+        process = proctable.lookup(os.getpid())
+        started = proctable.lstart(process) if process else ""
+        files.remove(run.place.sidecar(".scheduled"))
+        files.replace(run.place.sidecar(sidecar), f"{os.getpid()}\n{started}\n", durable=False)
+        try:
+            registry.enter(run.place, started)
+        except OSError as error:
+            self.console.say(f"Warning: top will not list this run, since {registry.folder()}: {error.strerror}.")
+
+    def _detach(self, subject: str, output: str) -> Detached:
+        """Returns in the detached process. The launcher says how to follow it, and exits."""
+        self._background, detached = False, Detached()
+        if not detached.pid:
+            return detached
+        if detached.pid < 0:
+            raise UserError(f"the run did not start. See {files.shown(output)}")
+        name = shlex.quote(files.shown(subject))
+        when = f"{clock.moment(self._at)} (in {clock.span(self._at - time.time() + 1)})"
+        style.mention(
+            f"Scheduled wiggum {self._verb} for {when}."
+            if self._at
+            else f"Started wiggum {self._verb} in the background."
+        )
+        watch = f"--chain {detached.pid}" if self._verb == "chain" else name
+        rows = {"plan": files.shown(subject), "pid": detached.pid, "output": files.shown(output)}
+        rows.update(status=f"wiggum status {name}", watch=f"wiggum watch {watch}", kill=f"wiggum kill {name}")
+        style.mention("\n".join(f"  {label + ':':<9}{value}" for label, value in rows.items()))
+        if self._at:
+            style.mention("It runs once, and only if this machine is on. wiggum does not keep it awake.")
+        raise SystemExit(0)
+
+    def _wait_for_the_time(self, run: Run, detached: Detached, fields: dict[str, Any]) -> bool:
+        """False if the schedule was cancelled."""
+        at, self._at = self._at, 0
+        run.emit("scheduled", run=run.id, at=at, cwd=run.cwd, **identity(), **fields)
+        self._enlist(run, ".scheduled")
+        detached.ready()
+        try:
+            signals.wait(bool, at, every=0.25)
+        except signals.Interrupted:
+            if run.inbox.has(inbox.CANCEL):  # Otherwise the machine is shutting down, and the run is missed.
+                run.inbox.discard([inbox.CANCEL])
+                files.remove(run.place.sidecar(".scheduled"))
+                run.emit("cancelled")
+            return False
+        return True

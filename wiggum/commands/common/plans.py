@@ -1,0 +1,54 @@
+"""What `execute` and `chain` share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+
+from wiggum import agents, config
+from wiggum.commands.common import launch, preflight
+from wiggum.engine.goals.plan import PlanGoal
+from wiggum.errors import UserError
+from wiggum.plan.model import Plan, slug
+from wiggum.runs import place
+from wiggum.system import files
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--update-docs", metavar="FILE,...", default="", help="documents to update after the run")
+    launch.add_flags(parser)
+    config.add_flags(parser, config.PLAN_FLAGS)
+
+
+def named(args: argparse.Namespace) -> list[str]:
+    """The files on the command line. In `--review plan.md`, the word after the flag is one of them."""
+    word = getattr(args, "review", "")
+    if os.path.isfile(word) and word.partition(":")[0] not in (*agents.AGENTS, *agents.ALIASES, "true"):
+        args.review = "true"
+        return [word, *args.files, *args.rest]
+    return [*args.files, *args.rest]
+
+
+def examine(path: str, settings: config.Settings) -> Plan:
+    copy = os.path.join(place.of(path, os.getcwd()).home, "copy-of-" + os.path.basename(path))
+    if not os.path.lexists(path) and os.path.exists(copy):
+        raise UserError(f"file not found: {files.shown(path)}. Its last run kept a copy: {files.shown(copy)}")
+    return preflight.plan(path, settings.skip_optional)
+
+
+def branch_name(path: str) -> str:
+    return slug(os.path.basename(place.base_of(path))) or "plan"
+
+
+def goal(
+    path: str, args: argparse.Namespace, settings: config.Settings, summary: str = "", context: Sequence[str] = ()
+) -> PlanGoal:
+    summary = os.path.realpath(summary or place.base_of(path) + "_summary.md")
+    if summary == path or os.path.isdir(summary):
+        raise UserError(f"the summary cannot go to {files.shown(summary)}. Name another file with --summary-file.")
+    docs = [name.strip() for name in args.update_docs.split(",") if name.strip()]
+    elsewhere = settings.worktree or settings.jobs > 1  # A worktree lacks the files that are not committed.
+    found = PlanGoal(path, summary, [os.path.abspath(it) if elsewhere else it for it in context], docs)
+    found.branch = branch_name(path) * settings.worktree
+    return found

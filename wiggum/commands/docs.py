@@ -1,0 +1,35 @@
+"""Bring documents up to date with a summary, a plan or other sources, and commit them."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from wiggum import config
+from wiggum.commands.common import launch, preflight
+from wiggum.commands.common.claim import Claim
+from wiggum.engine.goals.chores import DocsGoal
+from wiggum.errors import UserError
+from wiggum.runs import place
+from wiggum.views.console import STDOUT, Console
+
+USAGE = "-i SOURCE... -o DOCUMENT... [options]"
+EXAMPLE = "wiggum docs -i docs/plan_summary.md -o README.md"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-i", dest="inputs", nargs="+", action="extend", metavar="FILE", help="the sources")
+    parser.add_argument("-o", dest="outputs", nargs="+", action="extend", metavar="FILE", help="the documents")
+    config.add_flags(parser, config.STEP_FLAGS)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.inputs or not args.outputs:
+        raise UserError("docs needs sources after -i, and documents after -o.")
+    preflight.inputs(args.inputs)
+    settings = config.in_place(preflight.settings(args))
+    with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
+        launcher.preflight()
+        where = place.of(os.path.abspath("wiggum docs"), os.getcwd())
+        log = os.path.abspath(place.base_of(args.outputs[0]) + ".log")
+        return launcher.drive(Claim(where), DocsGoal(args.inputs, args.outputs), log).code

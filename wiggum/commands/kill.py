@@ -1,0 +1,23 @@
+"""Stop a run and all that it started, or cancel its schedule. The same command later carries on from there."""
+
+from __future__ import annotations
+
+import argparse
+
+from wiggum.commands.common import stop, target
+from wiggum.errors import UserError
+from wiggum.system import files
+
+USAGE = "[PLAN]"
+EXAMPLE = "wiggum kill docs/plan.md"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.ARGUMENT)
+
+
+def run(args: argparse.Namespace) -> int:
+    found = target.look([*args.files, *args.rest])
+    if not stop.stop(found):
+        raise UserError(f"there is nothing to kill: {files.shown(found.place.subject)} is not running.")
+    return 0

@@ -1,0 +1,29 @@
+"""Pass a message to a run's next prompt. If the plan is not running, its next run gets it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from wiggum.commands.common import target
+from wiggum.errors import UserError
+from wiggum.runs.inbox import Inbox
+from wiggum.system import files
+from wiggum.views import style
+
+USAGE = "[PLAN] TEXT"
+EXAMPLE = 'wiggum note docs/plan.md "Use the retry helper in net.py"'
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.ARGUMENT)
+
+
+def run(args: argparse.Namespace) -> int:
+    *names, text = [*args.files, *args.rest] or [""]
+    if not text.strip() or len(names) > 1 or (not names and os.path.isfile(text)):
+        raise UserError('give the note as one argument, in quotes: wiggum note [PLAN] "text"')
+    found = target.look(names)
+    Inbox(found.place.home).add_note(text)
+    style.tell(f"Noted, for the next {'prompt' if found.live else 'run'} of {files.shown(found.place.subject)}.")
+    return 0

@@ -1,0 +1,74 @@
+"""Turn issues into a plan, without touching the code.
+
+The plan goes to ISSUE_plan.md. If the issue comes on stdin, or stdout is not a
+terminal, it goes to stdout instead. --plan-file always names a file."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from wiggum import config
+from wiggum.commands.common import errands, preflight
+from wiggum.engine import drafting, tracker
+from wiggum.engine.ending import Killed
+from wiggum.engine.errand import Errand
+from wiggum.errors import UserError
+from wiggum.plan import lint
+from wiggum.plan.order import Order
+from wiggum.runs import place
+from wiggum.system import files
+from wiggum.views import style
+
+USAGE = "[ISSUE...] [options]"
+EXAMPLE = 'wiggum plan issues/login.md\necho "Add dark mode" | wiggum plan | wiggum execute'
+NO_PLAN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="issues or specifications; default: stdin")
+    parser.add_argument("--plan-file", metavar="FILE", help="where the plan goes")
+    parser.add_argument("--no-feedback", action="store_true", help="skip the pass that adds open decisions")
+    parser.add_argument("--force", action="store_true", help="replace a plan that has ticked tasks")
+    config.add_flags(parser, config.AGENT_FLAGS)
+
+
+def _check_destination(path: str, force: bool) -> None:
+    if path.lower().endswith(".json"):
+        raise UserError(f"the plan is Markdown, so it cannot go to {path}. Name a .md file.")
+    if os.path.exists(path) and (done := tracker.load(path).counts.done) and not force:
+        raise UserError(f"{path} has {done} ticked task(s). Name another file with --plan-file, or pass --force.")
+
+
+def run(args: argparse.Namespace) -> int:
+    paths = [*args.files, *args.rest]
+    request = errands.request(paths)
+    settings = preflight.settings(args, "model_plan")
+    path = args.plan_file or (place.base_of(paths[0]) + "_plan.md" if paths and os.isatty(1) else "")
+    _check_destination(path, args.force)
+    written: list[str] = []
+
+    def work(errand: Errand) -> None:
+        plan = drafting.draft(errand, request, path or "stdout")
+        if path and files.read_if_present(path).strip():
+            kept = os.path.join(errand.run.place.home, "replaced-" + os.path.basename(path))
+            files.replace(kept, files.read_exact(path))
+            errand.run.say(f"What {path} held before is kept in {files.shown(kept)}")
+        if path:
+            files.replace(path, plan.text)  # Now, so that an interrupted feedback pass loses nothing.
+        if path and not args.no_feedback:
+            plan = drafting.with_feedback(errand, plan)
+            files.replace(path, plan.text)
+        for finding in lint.everything(plan, Order(plan))[:20]:
+            errand.run.warn(finding.at(plan.name))
+        written.append(plan.text)
+
+    log = (place.base_of(paths[0]) if paths else "docs/stdin_plan") + ".log"
+    ending = errands.carry_out("plan", args, settings, log, work)
+    if ending.code:
+        return ending.code if isinstance(ending, Killed) else NO_PLAN
+    if path:
+        style.mention(f"Plan created: {path}")
+    else:
+        style.tell(written[0].rstrip("\n"))
+    return 0

@@ -1,0 +1,38 @@
+"""Tell what a plan's latest run did: each task, where the time went, and what the guard undid."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+
+from wiggum.commands.common import target
+from wiggum.errors import UserError
+from wiggum.runs import digest
+from wiggum.system import files
+from wiggum.views import report, report_page, status, style
+
+USAGE = "[PLAN] [--json] [--html FILE]"
+EXAMPLE = "wiggum report docs/plan.md --html night.html"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.ARGUMENT)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--html", metavar="FILE", help="write a page with a timeline")
+
+
+def run(args: argparse.Namespace) -> int:
+    found = target.look([*args.files, *args.rest])
+    if not found.state.start:
+        raise UserError(f"no run of {files.shown(found.place.subject)} is on record, so there is nothing to report.")
+    facts = digest.of_latest_run(found.place.journal, found.state.start_offset)
+    facts.update(plan=found.place.subject, state=status.record(found, None)["state"])
+    if args.html:
+        if os.path.realpath(args.html) == found.place.subject:
+            raise UserError("the page would replace the plan. Name another file with --html.")
+        files.replace(args.html, report_page.page(facts))
+        style.mention(f"Report written to {args.html}")
+    if args.json or not args.html:
+        style.tell(json.dumps(facts, indent=2) if args.json else report.text(facts))
+    return 0

@@ -1,0 +1,24 @@
+"""Show a plan's task counts, and the state of its run or how that ended."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from wiggum.commands.common import target
+from wiggum.views import status, style
+
+USAGE = "[PLAN] [--json]"
+EXAMPLE = "wiggum status docs/plan.md"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.ARGUMENT)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    found = target.look([*args.files, *args.rest])
+    record = status.record(found, target.counts(found))
+    style.tell(json.dumps(record, indent=2) if args.json else status.text(record))
+    return 0

@@ -1,0 +1,74 @@
+"""Having the agent write a plan: a draft, one repair, and feedback that may only add."""
+
+from __future__ import annotations
+
+import re
+
+from wiggum.engine import prompts
+from wiggum.engine.ending import Failed, Incomplete
+from wiggum.engine.errand import Errand
+from wiggum.plan import lint, revise
+from wiggum.plan.model import Plan
+from wiggum.plan.order import Order
+from wiggum.system import files
+from wiggum.system.output import printable
+
+_WRAPPED = re.compile(r"(?ms)^(`{3,})(?:markdown|md)? *\n(#.*)^\1 *$")
+
+
+def _document(reply: str) -> str:
+    """The Markdown in a reply, without a greeting before it or a fence around it."""
+    text = printable(files.plain(reply))
+    start = re.search(r"(?m)^(?:#{1,6} |\s*(?:[-*+]|\d+\.) \[)", text)
+    wrapped = _WRAPPED.search(text)
+    if wrapped and start and wrapped.start() < start.start():
+        return wrapped[2].strip() + "\n"
+    return text[start.start() if start else 0 :].strip() + "\n"
+
+
+def _ask(errand: Errand, phase: str, step: str, prompt: str, current: str, context: str = "") -> str:
+    files.replace(errand.scratch, current, durable=False)
+    reply = errand.ask(phase, step, prompt, context)
+    written = files.read_if_present(errand.scratch)
+    return written if written.strip() and written != current else _document(reply)
+
+
+def draft(errand: Errand, request: str, name: str) -> Plan:
+    run = errand.run
+    prompt = run.prompts("plan", request=request)
+    plan = Plan(_ask(errand, "plan", "plan", prompt, ""), name)
+    if found := lint.everything(plan, Order(plan)):
+        run.say(f"The draft has {len(found)} fault(s), so the agent is asked to repair it.")
+        faults = prompts.bullets([f"line {it.line + 1}: {it.message}" for it in found[:60]])
+        context = f"{prompt}\nYour draft:\n\n{prompts.quoted(plan.text)}\n"
+        try:
+            repaired = Plan(
+                _ask(errand, "plan", "plan-repair", run.prompts("repair", findings=faults), plan.text, context), name
+            )
+        except (Failed, Incomplete) as stopped:
+            run.warn(f"the plan was not repaired: {stopped.reason}")
+        else:
+            plan = repaired if repaired.counts.total else plan
+    if not plan.counts.total:
+        raise Failed(
+            f"the agent wrote no plan with tasks. It said: {plan.text[:300]}", "Say more in the issue, and try again."
+        )
+    return plan
+
+
+def with_feedback(errand: Errand, plan: Plan) -> Plan:
+    run = errand.run
+    try:
+        addition = _ask(
+            errand, "feedback", "plan-feedback", run.prompts("feedback", plan=prompts.quoted(plan.text)), plan.text
+        )
+    except (Failed, Incomplete) as stopped:
+        run.warn(f"the plan got no feedback: {stopped.reason}")
+        return plan
+    if not re.search(r"(?m)^#", addition):
+        run.warn("the feedback held no section to add.")
+        return plan
+    extended, trimmed = revise.extended(plan, addition)
+    if trimmed:
+        run.warn("the feedback also changed what the plan said. Only its additions were kept.")
+    return extended
