@@ -1,0 +1,21 @@
+import pytest
+
+from rig.project import Project
+
+
+@pytest.fixture
+def make_project(tmp_path):
+    made = []
+
+    def make(name="project", git=True):
+        made.append(Project(tmp_path, name, git))
+        return made[-1]
+
+    yield make
+    for project in made:
+        project.close()
+
+
+@pytest.fixture
+def project(make_project):
+    return make_project()
