@@ -44,7 +44,9 @@ def implement(number: str) -> str:
         edit("import re\n", "import re\nimport sys\n")
         add('if __name__ == "__main__":\n    for word, times in top(sys.stdin.read(), 10):\n        print(times, word)')
         return "Add a command line"
-    Path("README.md").write_text("# wordcount\n\nPrints the ten commonest words:\n\n    python3 wordcount.py < book.txt\n")
+    Path("README.md").write_text(
+        "# wordcount\n\nPrints the ten commonest words:\n\n    python3 wordcount.py < book.txt\n"
+    )
     return "Write the README"
 
 

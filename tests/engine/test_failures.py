@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_the_first_agent_returns_after_its_reset(project):
     run = project.setup(2, claude=True, implement=script).start("execute", "plan.md", "--fallback", "claude:other")
     project.reached("a")
     failed = project.events("called")[1]["t"]
-    until(lambda: project.write("../clock", "").stat().st_mtime > failed + 2.1)
+    until(lambda: time.time() > failed + 2.1)
     project.go("a")
     assert run.finish().code == 0 and "other" not in project.argv(4)
 
@@ -108,7 +109,7 @@ def test_a_budget_stops_between_calls_and_the_run_resumes(project, budget):
 def test_the_time_budget(project):
     run = project.setup(2, implement="work; hold a").start("execute", "plan.md", "--max-time", "2s")
     project.reached("a")
-    until(lambda: project.write("../clock", "").stat().st_mtime > project.events("start")[0]["t"] + 2.1)
+    until(lambda: time.time() > project.events("start")[0]["t"] + 2.1)
     project.go("a")
     assert "--max-time" in run.finish() and project.status()["tasks"]["done"] == 1
 

@@ -94,7 +94,7 @@ class Project:
             **{"HOME": str(self.home), "PATH": ":".join(dict.fromkeys(folders)), "RIG": str(self.rig)},
             **{"GIT_CONFIG_NOSYSTEM": "1", "IS_SANDBOX": "1", "TMPDIR": str(self.rig)},
         }
-        self.wiggum, self.started, self._agent_line = WIGGUM, [], ""
+        self.wiggum, self.started, self._agent_line, self.real_agent = WIGGUM, [], "", ""
         self.program("wiggum", "exec '{}' '{}' \"$@\"".format(*WIGGUM))
         if git:
             self.git("init", "--quiet", "--template=")
@@ -129,7 +129,8 @@ class Project:
         self._agent_line = "" if claude else f"agent_command = '{path}'\n"
 
     def config(self, *lines):
-        self.write(".wiggumrc", self._agent_line + "retry_delay = 0.01\n" + "".join(f"{line}\n" for line in lines))
+        agent = f"agent = {self.real_agent}\n" if self.real_agent else self._agent_line
+        self.write(".wiggumrc", agent + "retry_delay = 0.01\n" + "".join(f"{line}\n" for line in lines))
 
     def setup(self, tasks, *config, implement="work", files=None, **phases):
         """A committed project. `tasks` is a plan, or the number of plain tasks: t1, t2 and so on."""

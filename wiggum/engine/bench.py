@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from wiggum.agents import base, tags
 from wiggum.agents.base import Outcome
@@ -160,9 +160,10 @@ class Bench(retry.Host):
         state = "is still running; the user cut the wait short" if proctable.same(job.pid, job.birth) else "has ended"
         return f"Process {job.pid} {state}.", True
 
-    def obstacle(self) -> Red | None:
-        """What rules out the work in hand before any check has run."""
-        return None
+    def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Red | None:
+        """Verify the work in hand, with the checks of the tasks that it claims."""
+        checks = [check for task in self.claims for check in task.checks]
+        return self.verifier.first_red([*checks, *also], number, strict)
 
     def land(self, message: str, step: str) -> Red | None:
         """Commit proven work."""

@@ -101,14 +101,10 @@ def _judge(bench: Bench, job: Job, so_far: Result, number: int) -> Red | None:
     """Verify the work in hand, have it reviewed, and commit it. Returns the first thing that stood in the way."""
     run, checkout = bench.run, bench.checkout
     counted = (number, run.settings.max_validation_retries * job.fixes + 1)
-
-    def verify() -> Red | None:
-        checks = [check for task in bench.claims for check in task.checks]
-        return bench.obstacle() or bench.verifier.first_red(checks, counted, job.strict)
-
-    red = verify()
+    red = bench.first_red(counted, job.strict)
     if not red and run.settings.review and bench.claims:
-        red = review(bench, job.steps[1] + "-review") or verify()  # A reviewer that is not read-only may have edited.
+        # A reviewer that cannot be made read-only may have edited something.
+        red = review(bench, job.steps[1] + "-review") or bench.first_red(counted, job.strict)
     if red or not job.commit or (job.needs_tick and not _progressed(bench)):
         return red
     for tracker in bench.trackers:

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wiggum.engine import recovery, shelf, vault, worktrees
 from wiggum.engine.bench import Bench
@@ -120,7 +120,14 @@ class Worker(Bench):
         self._tracker.accept()
         self._tracker.write(plan)
 
-    def obstacle(self) -> Red | None:
+    def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Red | None:
+        """Once the work is on top of other tasks, their checks count too, and a failure is the merge's."""
+        red = self._conflict() or super().first_red(number, strict, [*also, *self._landed_checks])
+        if red and red.kind == "check" and self._shelved:
+            return Red(f"`{red.what}` after the merge", red.output, "merge")
+        return red
+
+    def _conflict(self) -> Red | None:
         def unresolved(path: str, untouched_at: float | None) -> bool:
             full = self.checkout.full(path)
             return (
@@ -144,14 +151,11 @@ class Worker(Bench):
                 checkout.absorb(AGENT)
             if tip != self._base or onto is not self._base_plan:
                 self._catch_up(tip, onto)
-            checks = [check for task in self.claims for check in task.checks] + self._landed_checks
-            red = self.obstacle() or self.verifier.first_red(checks, (1, 1), strict=False)
-            if red:
+            if red := self.first_red((1, 1), strict=False):
                 self._git("reset", "--quiet", tip)  # The fix will land in the same commit, so that none is red.
                 checkout.absorb(AGENT)
                 checkout.own |= checkout.scan.files.keys() - checkout.yours - checkout.byproducts - checkout.books
-                what = red.what if red.kind == "merge" else f"`{red.what}`, which passed before the merge"
-                return Red(what, red.output, "merge")
+                return red
             if red := checkout.commit(message, step):
                 return red
             if complaint := queue.advance(checkout.scan.head, self._tracker.plan, self._key if self._shelved else ""):
@@ -198,7 +202,7 @@ class Worker(Bench):
         checkout = self.checkout
         checkout.start = checkout.start._replace(head=self._base)
         marked = any(_MARKER.search(vault.content(checkout.full(path)) or b"") for path in checkout.own)
-        if self._key in self.run.state.aside and (marked or self.obstacle()):
+        if self._key in self.run.state.aside and (marked or self._conflict()):
             self._git.restore(checkout.scan.head, checkout.own)
         elif checkout.unproven:
             replaced = self.run.state.aside.get(self._key) if self._shelved else None

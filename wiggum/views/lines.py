@@ -190,7 +190,6 @@ _VIEWS: dict[str, Callable[[Event], Lines]] = {
     "aside": _aside,
     "branch": _one("Working on the branch {name}, in {path}"),
     "loop": _loop,
-    "cancelled": _one("The schedule was cancelled. Nothing ran."),
     "end": _end,
 }
 

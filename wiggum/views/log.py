@@ -19,7 +19,7 @@ _PHASES = {
 }
 _AS_ON_THE_CONSOLE = {
     **dict.fromkeys(("blocked", "reopened", "reviewed", "gave-up", "job", "aside"), "warn"),
-    **dict.fromkeys(("landed", "branch", "loop", "wait", "cancelled"), "run"),
+    **dict.fromkeys(("landed", "branch", "loop", "wait"), "run"),
     "guard": "guard",
 }
 

@@ -1,0 +1,55 @@
+"""A project whose agent is a real CLI, talking to a scripted model.
+
+For each prompt the model has the CLI's shell tool run the project's agent script. It then replies with
+what the script printed.
+"""
+
+import contextlib
+import os
+import shutil
+import socket
+
+from rig import anthropic_model, openai_model
+from rig.openai_model import HttpError, Shell, Text
+
+CLIS = {
+    "claude": (anthropic_model, anthropic_model.configure_claude),
+    "codex": (openai_model, openai_model.configure_codex),
+    "opencode": (openai_model, openai_model.configure_opencode),
+    "pi": (anthropic_model, anthropic_model.configure_pi),
+}
+UNAUTHORIZED = HttpError(401, {"type": "authentication_error", "message": "invalid x-api-key"})
+
+
+def obstacle():
+    """Why the real CLIs cannot be run here, if they cannot."""
+    if missing := [name for name in CLIS if not shutil.which(name)]:
+        return f"needs the real agent CLIs; not on PATH: {', '.join(missing)}"
+    if os.geteuid() == 0 or [name for _, name in socket.if_nameindex() if name != "lo"]:
+        return "the real agent CLIs run only with no network: use tests/run --real"
+    return None
+
+
+class Model:
+    def __init__(self, project, api):
+        self._project, self.api = project, api
+        self.intercept = lambda request: None  # A test may answer in the model's place.
+        self.requests = []
+
+    def __call__(self, request):
+        self.requests.append(request)
+        reply = self._project.rig / "reply"
+        if not self.api.follows_tool_call(request):
+            return self.intercept(request) or Shell(f"{self._project.rig}/agent < /dev/null > {reply}")
+        return self.intercept(request) or Text(reply.read_text() or "Done.")
+
+
+@contextlib.contextmanager
+def model_for(project, name, **options):
+    api, configure = CLIS[name]
+    model = Model(project, api)
+    with api.ModelServer(model) as server:
+        project.env.update(configure(project.home, server.url, **options))
+        project.env["PATH"] += ":" + os.environ["PATH"]
+        project.real_agent = name
+        yield model
