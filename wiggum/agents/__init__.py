@@ -10,6 +10,7 @@ from wiggum.agents.pi import Pi
 from wiggum.errors import UserError
 
 AGENTS: dict[str, type[Agent]] = {agent.name: agent for agent in (Claude, Codex, OpenCode, Pi)}
+DEFAULT = Claude.name
 ALIASES = {"claude-code": "claude"}
 
 

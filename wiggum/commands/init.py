@@ -21,7 +21,8 @@ EXAMPLE = "wiggum init python --yes"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = ", ".join(presets.PRESETS)
-    parser.add_argument("preset", nargs="?", metavar="PRESET", help=f"{names}; default: whichever the files suggest")
+    about = f"{names}; default: whichever the files suggest"
+    parser.add_argument("preset", nargs="?", type=str.lower, choices=presets.PRESETS, metavar="PRESET", help=about)
     parser.add_argument("-y", "--yes", action="store_true", help="overwrite without asking")
     parser.add_argument("--agent", metavar="NAME", help="claude, codex, opencode or pi")
 

@@ -24,7 +24,7 @@ class Seat(NamedTuple):
 
 
 class Roster:
-    def __init__(self, settings: Settings, preferred: str = "claude") -> None:
+    def __init__(self, settings: Settings, preferred: str = agents.DEFAULT) -> None:
         self._settings = settings
         self.chosen_for_you = not (settings.agent or settings.agent_command or settings.rotation)
         self.rotation = [self._seat(entry) for entry in settings.rotation]

@@ -32,7 +32,7 @@ def _skip(text: str, position: int) -> int:
 def _members(text: str, start: int) -> Iterator[tuple[str, Any, int, int]]:
     """The key, value, start and end of each member of the object or array at `start` of valid JSON."""
     end = start + 1
-    while text[position := _skip(text, end)] not in "]}":
+    while text[(position := _skip(text, end))] not in "]}":
         key = ""
         if text[start] == "{":
             key, end = _DECODER.raw_decode(text, position)

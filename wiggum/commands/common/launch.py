@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from wiggum import agents
 from wiggum.commands.common import preflight
 from wiggum.commands.common.claim import Claim
 from wiggum.config import Settings
@@ -48,7 +49,7 @@ class Launcher:
     """One process's runs, in turn. Each keeps its claim until the next begins, so a chain can be followed."""
 
     def __init__(
-        self, args: argparse.Namespace, settings: Settings, console: Console, preferred: str = "claude"
+        self, args: argparse.Namespace, settings: Settings, console: Console, preferred: str = agents.DEFAULT
     ) -> None:
         self.settings, self.console, self.roster = settings, console, Roster(settings, preferred)
         self.last: Run | None = None

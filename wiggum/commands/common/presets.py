@@ -111,10 +111,9 @@ PRESETS = {  # in the order of detection
 
 def choose(name: str | None) -> Preset:
     detected = (preset for preset in PRESETS.values() if any(map(os.path.exists, preset.markers)))
-    if found := PRESETS.get(name.lower()) if name else next(detected, None):
+    if found := PRESETS[name] if name else next(detected, None):
         return found
-    cause = f"unknown preset '{name}'" if name else "cannot tell what kind of project this is"
-    raise UserError(f"{cause}. Name one of: {', '.join(PRESETS)}.")
+    raise UserError(f"cannot tell what kind of project this is. Name one of: {', '.join(PRESETS)}.")
 
 
 def steps(preset: Preset) -> tuple[list[str], list[str]]:
