@@ -19,3 +19,12 @@ def make_project(tmp_path):
 @pytest.fixture
 def project(make_project):
     return make_project()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--half", type=int, choices=(0, 1), help="run every other test, starting with this one")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.half is not None:
+        items[:] = items[config.option.half :: 2]

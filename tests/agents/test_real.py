@@ -67,7 +67,8 @@ def test_the_installed_skill_is_found_and_explain_cannot_write(project, model):
     assert project.ok("explain", "plan.md").out == "Read.\n" and not (project / "written").exists()
     model.intercept = lambda _: Text("Hello.")
     project.ok("run", "Hello.", "--permission-mode", "acceptEdits")
-    assert "Hand a multi-step coding job to the wiggum CLI" in json.dumps(model.requests[-1])
+    listed = "wiggum/SKILL.md" if project.real_agent == "codex" else "Hand a multi-step coding job to the wiggum CLI"
+    assert listed in json.dumps(model.requests[-1])
 
 
 def test_plan_piped_into_execute(project, model):

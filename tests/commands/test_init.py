@@ -41,7 +41,7 @@ def test_presets_are_detected(project, marker, title, step):
 
 
 def test_overwriting_needs_an_answer(project):
-    assert "Name one of" in project.run("init").error and "unknown preset" in project.run("init", "cobol").error
+    assert "Name one of" in project.run("init").error and "invalid choice" in project.run("init", "cobol").error
     project.write(".wiggumrc", "# mine\n")
     assert project.run("init", "go").code == 1
     project.ok("init", "go", stdin="n\n")

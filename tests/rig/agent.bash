@@ -26,7 +26,7 @@ tick_all() { edit 's/\[ \]/[x]/'; }
 # work: write a file named after the task's first word, and tick the task.
 work() {
     echo "$WIGGUM_TASK" >>"${WIGGUM_TASK%% *}.txt"
-    tick
+    tick "$WIGGUM_TASK"
 }
 
 # once NAME: true the first time only.

@@ -1,0 +1,51 @@
+import calendar
+import os
+import subprocess
+import time
+
+import pytest
+
+from wiggum.system import clock, proctable
+
+
+@pytest.fixture
+def berlin():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def utc(text):
+    return calendar.timegm(time.strptime(text, "%Y-%m-%d %H:%M"))
+
+
+@pytest.mark.parametrize(
+    ("now", "when", "meant"),
+    [
+        ("2027-03-27 22:00", "04:00", "2027-03-28 02:00"),  # The clocks go forward.
+        ("2027-03-27 22:00", "02:30", "2027-03-28 01:30"),  # That time is skipped.
+        ("2027-10-30 21:00", "04:00", "2027-10-31 03:00"),  # They go back.
+        ("2027-01-30 00:07", "01:07", "2027-01-31 00:07"),  # Right now means tomorrow.
+        ("2027-01-01 00:00", "2027-07-31 01:07", "2027-07-30 23:07"),
+        ("2027-03-27 22:00", "+1d", "2027-03-28 22:00"),
+    ],
+)
+def test_at_follows_the_zones_rules(berlin, now, when, meant):
+    assert clock.parse_when(when, utc(now)) == utc(meant)
+
+
+def test_both_readers_agree(monkeypatch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        first = proctable.table()[child.pid]
+        monkeypatch.setenv("WIGGUM_PROCESS_READER", "ps")
+        second = proctable.table()[child.pid]
+    assert first.parent == second.parent == os.getpid() and proctable.lstart(first) == proctable.lstart(second)
+    assert proctable.lookup(child.pid) is None
+
+
+def test_ps_output_in_the_form_that_macos_documents():
+    text = "  501     1   501  20480  61:02.50 Ss   Sun Jan  3 01:07:00 2027     /Applications/An App/an app\n"
+    (process,) = proctable.parse_ps(text + "  502     1   502  0  0:00.00 Z    Sun Jan  3 01:07:00 2027 (x)\n").values()
+    assert (process.cpu_seconds, process.name, process.started) == (3662.5, "an app", utc("2027-01-03 01:07"))
