@@ -72,6 +72,7 @@ def instant(project, tasks, script=INSTANT, files=0):
     project.write("plan.md", tasks if isinstance(tasks, str) else plan_of(tasks))
     project.git("config", "gc.auto", "0")
     project.commit()
+    os.sync()
     written = time.time()
     until(lambda: not files or time.time() > written + 1.1)  # Git reads again any file that is as young as its index.
     project.git("status")

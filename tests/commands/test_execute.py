@@ -226,7 +226,7 @@ EXPECTED = json.loads((SAMPLES / "plans/expected.json").read_text())
 @pytest.mark.parametrize("name", EXPECTED)
 def test_every_sample_completes_with_only_its_boxes_changed(project, name):
     original = (SAMPLES / "plans" / name).read_bytes()
-    ticker = f"'{project.wiggum[0]}' -S '{ROOT}/tests/rig/tick.py' \"$RIG/prompt-$call\""
+    ticker = f"'{project.wiggum[0]}' -S '{ROOT}/tests/rig/tick.py'"
     project.setup(None, implement=ticker, files={name: original})
     project.ok("execute", name)
     assert project.status(name)["tasks"]["remaining"] == 0

@@ -108,7 +108,7 @@ def test_an_agent_that_changes_nothing_stalls_after_two_attempts(project):
 
 def test_identical_replies_and_titles_are_not_a_stall(project):
     project.setup("- [ ] same thing\n" * 5, implement="work; echo Done.").execute()
-    assert project.read("same.txt").count("\n") == 5
+    assert project.read("same.txt").count("\n") == 5 and "line 5" in project.prompts("implement")[4]
 
 
 def test_a_review_sends_findings_to_the_fix_loop(project):

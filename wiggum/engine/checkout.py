@@ -139,7 +139,12 @@ class Checkout:
         ran = self.run.command(argv, "git commit", self.root, {"GIT_REFLOG_ACTION": "wiggum"}, stdin, role="git")
         if ran.code:
             return self._refused(ran.code, ran.output, paths)
-        self.absorb(AGENT)  # A hook may have changed files.
+        if self.git.has_hooks():  # One may have changed files.
+            self.absorb(AGENT)
+        else:
+            self.scan = Scan(self.git.resolve("HEAD"), {path: self.scan.files[path] for path in others}, self.scan.at)
+            self.own &= others
+            self.record()
         if self.scan.head != before:
             self.run.emit("commit", step=step, sha=self.scan.head, subject=one_line(message.split("\n")[0]))
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import tempfile
@@ -175,6 +176,15 @@ class Git:
         """The merge, rebase or the like that is in progress."""
         here = files.names(self.repo.git_dir)
         return next((verb for name, verb in _UNFINISHED.items() if name in here), None)
+
+    @functools.cached_property
+    def _hooks(self) -> tuple[str, bool]:
+        folder = os.path.join(self.repo.root, self("rev-parse", "--git-path", "hooks"))
+        return folder, self.succeeds("config", "--get-regexp", r"^hook\.")
+
+    def has_hooks(self) -> bool:
+        folder, configured = self._hooks
+        return configured or any(not name.endswith(".sample") for name in files.names(folder))
 
     def has_identity(self) -> bool:
         return self.succeeds("var", "GIT_AUTHOR_IDENT") and self.succeeds("var", "GIT_COMMITTER_IDENT")

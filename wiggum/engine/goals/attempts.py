@@ -60,7 +60,7 @@ class Attempts:
         prompt = run.prompts(
             "implement",
             plan=from_cwd(bench, bench.trackers[0].path),
-            line=task.line + 1,
+            line=f", line {task.line + 1}" * (sum(other.title == task.title for other in plan.tasks) > 1),
             task=plan.block(task),
             tick='set its "passes" to true'
             if plan.is_json
