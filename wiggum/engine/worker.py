@@ -77,8 +77,9 @@ class Queue:
             if self.git.contains("HEAD", commit):
                 self._finish(text, key)
         files.remove(self._pending)
-        for name in (name for name in files.names(self.folder) if name.isdigit()):
-            tree = Worktree(self.main.run, self.git, os.path.join(self.folder, name))
+        paths = {os.path.join(self.folder, name) for name in files.names(self.folder) if name.isdigit()}
+        for path in sorted(paths | {it for it in self.git.repo.worktrees() if os.path.dirname(it) == self.folder}):
+            tree = Worktree(self.main.run, self.git, path)
             if tree.exists:
                 Worker(self, tree).salvage()
             tree.remove()

@@ -56,11 +56,10 @@ class Worktree:
 
     def remove(self) -> None:
         files.remove(self._ready)
-        with self._run.mutex:
-            self._origin.attempt("worktree", "remove", "--force", "--force", self.path)
-            if os.path.exists(self.path):  # Half made, so git does not know it for its own.
-                shutil.rmtree(self.path, ignore_errors=True)
-                self._origin.attempt("worktree", "remove", "--force", "--force", self.path)
+        shutil.rmtree(self.path, ignore_errors=True)
+        with self._run.mutex:  # By hand, since git refuses to remove a worktree that a crash left half made.
+            if record := self._origin.repo.worktrees().get(self.path):
+                shutil.rmtree(record)
 
 
 class Branch(Worktree):

@@ -57,9 +57,9 @@ class Git:
         self.env = {**environment(), **(env or {})}
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> child.Output:
-        for _ in range(20):  # An editor's git may hold the index for a moment.
+        for _ in range(20):  # Another git may hold the index for a moment, or be half-way through adding a worktree.
             done = child.capture([*ARGV, *args], cwd=self.repo.root, env={**self.env, **(env or {})}, stdin=stdin)
-            if not done.code or b"index.lock" not in done.err:
+            if not done.code or not re.search(rb"index\.lock|/commondir", done.err):
                 break
             time.sleep(0.1)
         return done

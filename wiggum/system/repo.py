@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wiggum.system import files
+
 
 class Repo(NamedTuple):
     root: str
@@ -15,6 +17,12 @@ class Repo(NamedTuple):
     def common_dir(self) -> str:
         """Where a linked worktree's objects and refs are."""
         return _pointer(os.path.join(self.git_dir, "commondir")) or self.git_dir
+
+    def worktrees(self) -> dict[str, str]:
+        """Each linked worktree's path, and the folder where git keeps its record."""
+        folder = os.path.join(self.common_dir, "worktrees")
+        records = (os.path.join(folder, name) for name in files.names(folder))
+        return {os.path.dirname(path): it for it in records if (path := _pointer(os.path.join(it, "gitdir")))}
 
 
 def _pointer(path: str) -> str | None:
