@@ -23,6 +23,7 @@ def test_ten_tasks_on_two_workers_all_land_in_a_line(project):
     project.setup(free(*names), setup, "verify = test -f .env", implement=f"{MEET}; work").write(".env", "S")
     ran = project.execute("-j", "2")
     assert sorted(project.subjects()[1:-1]) == [f"{name} step" for name in names]
+    assert [attempt["result"] for attempt in project.events("attempt")] == ["done"] * 10
     assert project.git("rev-list", "--merges", "HEAD") == "" and project.dirty == "?? .env" and tidy(project)
     assert (project.rig / "setups").read_text() == "\n\n" and "[w1] " in ran and "[w2] " in ran
     assert {span["worker"] for span in json.loads(project.ok("report", "plan.md", "--json").out)["timeline"]} == {

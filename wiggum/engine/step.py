@@ -62,7 +62,8 @@ def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
     while True:
         so_far = Result(replies)
         blocked = next((reason or "no reason given" for reason in so_far.said("blocked")), "")
-        idle = bool(job.prompt) and not bench.changed and not _progressed(bench) and not fixes
+        progressed = _progressed(bench)
+        idle = bool(job.prompt) and not bench.changed and not progressed and not fixes
         red = None if idle else _judge(bench, job, so_far, fixes["check"] + 1)
         if not red:
             break
@@ -82,7 +83,7 @@ def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
         else:
             run.emit("gave-up", what=red.what, kind=red.kind, passes=fixes[kind] + 1)
             break
-    accepted = not red and not idle and (_progressed(bench) or not job.needs_tick)
+    accepted = not red and not idle and (progressed or not job.needs_tick)
     if not accepted:
         bench.reject()
     elif job.commit:

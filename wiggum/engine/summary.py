@@ -8,7 +8,7 @@ from wiggum.engine.run import Run
 from wiggum.plan.model import Plan
 from wiggum.runs import digest
 from wiggum.runs.digest import Json
-from wiggum.system import clock
+from wiggum.system import clock, files
 from wiggum.system.output import one_line, printable
 
 
@@ -27,7 +27,8 @@ def text(run: Run, plan: Plan, ending: Ending, prose: str) -> str:
     facts, counts = digest.of_latest_run(run.place.journal, run.state.start_offset), plan.counts
     cost = "no cost reported" if facts["cost"] is None else f"${facts['cost']:.2f}"
     guard = [
-        f"The agent {it['what']}." + f" Undone; see {it['saved'] or 'the log'}." * it["undone"] for it in facts["guard"]
+        f"The agent {it['what']}." + f" Undone; see {files.shown(it['saved']) or 'the log'}." * it["undone"]
+        for it in facts["guard"]
     ]
     head = [
         f"Status: {ending.status}",

@@ -74,6 +74,7 @@ class _Digest:
     def _span(self, kind: str, label: str, event: Event, seconds: float, ok: bool) -> None:
         worker = event.get("worker", "")
         self.time[kind] += seconds
+        self.other["seconds"] += 0 if worker in self._in_hand else seconds
         task = self._in_hand[worker][0]["task"] if worker in self._in_hand else ""
         start = round(event["t"] - seconds - (self.run["started"] or 0), 3)
         span = {"kind": kind, "label": label, "task": task, "worker": worker, "ok": ok}

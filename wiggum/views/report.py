@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 
 from wiggum import agents
@@ -18,13 +19,14 @@ def duration(seconds: float) -> str:
 
 
 def facts(run: Json) -> dict[str, str]:
+    spent = ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in run["time"].items())
     rows = {
         "Plan": files.shown(run["plan"]),
         "State": run["state"] + " (unverified)" * (run["status"] == "complete" and run.get("verified") is False),
         "Reason": run["reason"],
         "Started": f"{clock.stamp(run['started'])}, with {run['agent']}",
         "Took": duration(run["seconds"]),
-        "Where the time went": ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in run["time"].items()),
+        "Where the time went": spent + " (summed over workers)" * any(span["worker"] for span in run["timeline"]),
         "Usage": f"{run['calls']} agent calls, {run['tokens']:,} tokens"
         + f", {style.money(run['cost'])}" * (run["cost"] is not None),
     }
@@ -53,7 +55,9 @@ def cells(task: Json) -> list[str]:
 
 def reopening(session: Json) -> str:
     agent = agents.AGENTS.get(session["agent"])
-    elsewhere = f"cd {shlex.quote(session['cwd'])} && "
+    folder = shlex.quote(session["cwd"])  # Some agents find a session only from there. A worktree is gone by now.
+    elsewhere = f"mkdir -p {folder} && " * (not os.path.isdir(session["cwd"]))
+    elsewhere += f"cd {folder} && " * (session["cwd"] != os.getcwd())
     return f"{elsewhere}{agent.reopen} {shlex.quote(session['session'])}" if agent else ""
 
 
@@ -81,7 +85,7 @@ def notes(run: Json) -> dict[str, list[str]]:
 
 
 def text(run: Json) -> str:
-    rows = [[one_line(cell, 50) for cell in cells(task)] for task in accounts(run)]
+    rows = [[one_line(cell, 40) for cell in cells(task)] for task in accounts(run)]
     blocks = [
         [f"{label}: {one_line(value, 2000)}" for label, value in facts(run).items()],
         style.columns([[heading.upper() for heading in HEADINGS], *rows]) if rows else [],
