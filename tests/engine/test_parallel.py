@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import signal
 
@@ -129,3 +130,15 @@ def test_worktree_leaves_the_users_checkout_alone(project):
 def test_a_loop_in_a_worktree(project):
     project.setup(None, loop="touch made; echo '<promise>COMPLETE</promise>'").ok("ralph", "x", "--worktree")
     assert not (project / "made").exists() and "made" in project.git("ls-tree", "wiggum/ralph")
+
+
+def test_a_landing_that_a_crash_cut_in_half_is_made_again(project):
+    project.setup(free("a", "b"))
+    halt = '[[ $1 == prepared ]] && grep -q refs/heads/main && mkdir "$RIG/halted" || exit 0'
+    project.program("reference-transaction", f'{halt}; echo $PPID > "$RIG/git"; sleep 999', project / ".git/hooks")
+    run = project.start("execute", "plan.md", "-j", "2")
+    merge = project.pid_in("git")
+    run.finish(signal.SIGKILL)
+    os.killpg(merge, signal.SIGKILL)
+    project.execute("-j", "2")
+    assert sorted(project.subjects()[1:-1]) == ["a step", "b step"] and project.dirty == "" and tidy(project)

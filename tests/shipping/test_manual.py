@@ -12,14 +12,14 @@ PAGES = sorted((ROOT / "wiggum/manual").iterdir())
 DOCUMENTS = [ROOT / "README.md", ROOT / "examples/.wiggumrc", *PAGES, *(ROOT / "wiggum/templates").glob("*.md")]
 FLAGS = {command: set(cli.parser_for(command)._option_string_actions) for command in cli.COMMANDS}
 SCRIPTS = "".join((ROOT / name).read_text() for name in ("install.sh", "tests/run", "tests/benchmark.py"))
-OTHER_PROGRAMS = re.compile(r"\b(?:bwrap|npm|ruff|pip|git|claude --resume) [^`\n]*")
+OTHER_PROGRAMS = re.compile(r"\b(?:bwrap|curl|my-agent|npm|ruff|pip|git|claude --resume) [^`\n]*")
 
 
 def unknown_names(text):
     text = OTHER_PROGRAMS.sub("", text)
     flags = set(re.findall(r"(?<![\w<!-])--[a-z][a-z-]*", text))
     yield from (flag for flag in flags.difference(*FLAGS.values()) if not re.search(rf"{flag}\b", SCRIPTS))
-    for command, rest in re.findall(r"(?:`|^ {4}|^\$ |\| )wiggum ([a-z]+)([^`|&\n]*)", text, re.MULTILINE):
+    for command, rest in re.findall(r"(?:`|^ {4}|^\$ )wiggum ([a-z]+)([^`|&\n]*)", text, re.MULTILINE):
         wrong = set(re.findall(r" (--[a-z-]+)", rest)) - FLAGS[command] if command in FLAGS else [command]
         yield from wrong
     keys = re.findall(r"(?:`|^ {4}|^# )([a-z_]+) = ", text, re.MULTILINE) + re.findall(r"`([a-z]+(?:_[a-z]+)+)`", text)

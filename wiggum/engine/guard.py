@@ -63,10 +63,7 @@ class Guard:
     def recall(self) -> tuple[str, float] | None:
         """Load what a run that died had noted. Returns that run's id and start."""
         checkout = self._checkout
-        try:
-            with open(self._record, "rb") as file:
-                saved = json.load(file)
-        except (FileNotFoundError, ValueError):
+        if not (saved := files.recall(self._record)):
             return None
         checkout.scan, checkout.start = (
             Scan(head, {path: File(*file) for path, file in found.items()}, at)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 
+from wiggum.engine import vault
 from wiggum.engine.bench import Bench
 from wiggum.engine.checkout import git_for, some
 from wiggum.engine.ending import Failed
@@ -25,16 +26,38 @@ def stop_orphans(run: Run) -> None:
     )
     if git := git_for(run, run.cwd):
         _remove_stale_locks(run, git.repo)
+        _undo_half_a_landing(run)
+
+
+def landing_note(run: Run) -> str:
+    return os.path.join(run.place.home, "landing.json")
+
+
+def _undo_half_a_landing(run: Run) -> None:
+    """A fast-forward writes the files before it moves the branch. The work is still in its worktree."""
+    note = files.recall(landing_note(run))
+    git = git_for(run, note["root"]) if note and os.path.isdir(note["root"]) else None
+    if git and git.resolve("HEAD") == note["base"]:
+        paths = set(git.changed(note["base"], note["commit"])).difference(note["yours"])
+        others = git.changed(git.tree(note["base"], paths), note["commit"])  # not written yet, or edited since
+        git.restore(note["base"], paths - {it for it in others if vault.content(os.path.join(note["root"], it))})
 
 
 def _remove_stale_locks(run: Run, found: repo.Repo) -> None:
-    """A git that was killed leaves lock files. One that is older than every live git has no owner."""
+    """A git that was killed leaves lock files. One that is older than every live git here has no owner."""
     common = glob.escape(found.common_dir)
     locks = glob.glob(f"{common}/*.lock") + glob.glob(f"{common}/worktrees/*/*.lock")
     locks += glob.glob(f"{common}/refs/**/*.lock", recursive=True)
-    oldest = min((it.started for it in proctable.table().values() if it.name == "git"), default=run.started + 2)
+    homes = [os.path.dirname(found.common_dir), found.root, *found.worktrees()]
+
+    def may_be_held(made: float) -> bool:
+        older = (it for it in proctable.table().values() if it.name == "git" and it.started <= made)
+        folders = (proctable.working_directory(it.pid) for it in older)
+        return any(not folder or files.inside(folder, home) for folder in folders for home in homes)
+
     for lock in locks:
-        if run.previous.start["t"] - 1 <= (files.changed_at(lock) or 0) < oldest - 1:
+        made = files.changed_at(lock) or 0
+        if made >= run.previous.start["t"] - 1 and not may_be_held(made + 0.1) and files.changed_at(lock) == made:
             files.remove(lock)
             run.say(f"Removed {files.shown(lock)}, which its git left behind.")
 

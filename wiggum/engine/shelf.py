@@ -13,14 +13,18 @@ from wiggum.plan.model import slug
 from wiggum.system.git import Git
 
 
-def put(run: Run, git: Git, key: str, title: str, base: str, commit: str, quiet: bool = False) -> str:
+def put(run: Run, git: Git, key: str, title: str, base: str, commit: str, quiet: bool = False) -> None:
+    """A task has one branch. What it held before stays in its history."""
     stem = f"wiggum/{os.path.basename(run.place.home)}/{slug(title)[:40].rstrip('-') or key}"
     with run.mutex:
         names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        branch = next(name for name in names if not git.resolve(f"refs/heads/{name}"))
+        free = (name for name in names if not git.resolve(f"refs/heads/{name}"))
+        branch = run.state.aside.get(key, {}).get("branch") or next(free)
+        if earlier := git.resolve(f"refs/heads/{branch}"):
+            parents = ("-p", commit, "-p", earlier)
+            commit = git("commit-tree", "--no-gpg-sign", commit + "^{tree}", *parents, "-m", f"Unfinished: {title}")
         run.emit("aside", key=key, task=title, branch=branch, base=base, commit=commit, quiet=quiet)
         git("update-ref", f"refs/heads/{branch}", commit)
-    return branch
 
 
 def clear(run: Run, git: Git, key: str) -> None:

@@ -29,7 +29,7 @@ class Queue:
         assert main.checkout.git
         self.main, self.git, self.tracker = main, main.checkout.git, main.trackers[0]
         self.folder = worktrees.folder(main.run.place.home)
-        self._pending = os.path.join(main.folder, "landing.json")
+        self._pending = recovery.landing_note(main.run)
         self._lock = threading.Lock()
         self.latest = (main.checkout.scan.head, self.tracker.plan)  # the last landing, and the plan as of it
         path = main.checkout.relative(self.tracker.path)
@@ -55,7 +55,9 @@ class Queue:
 
     def advance(self, commit: str, plan: Plan, key: str) -> str:
         """Fast-forward the user's branch. Returns git's complaint if a file of theirs is in the way."""
-        files.replace(self._pending, json.dumps([commit, plan.text, key]), durable=False)
+        checkout = self.main.checkout
+        note = {"commit": commit, "plan": plan.text, "key": key, "root": checkout.root, "base": checkout.scan.head}
+        files.replace(self._pending, json.dumps({**note, "yours": sorted(checkout.yours)}), durable=False)
         done = self.git.attempt("merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit)
         if not done.code:
             self._finish(plan.text, key)
@@ -72,10 +74,8 @@ class Queue:
 
     def recover(self) -> None:
         """Finish a landing that a crash cut short, and save the work in a dead run's worktrees."""
-        with contextlib.suppress(FileNotFoundError, ValueError), open(self._pending, "rb") as file:
-            commit, text, key = json.load(file)
-            if self.git.contains("HEAD", commit):
-                self._finish(text, key)
+        if (note := files.recall(self._pending)) and self.git.contains("HEAD", note["commit"]):
+            self._finish(note["plan"], note["key"])
         files.remove(self._pending)
         paths = {os.path.join(self.folder, name) for name in files.names(self.folder) if name.isdigit()}
         for path in sorted(paths | {it for it in self.git.repo.worktrees() if os.path.dirname(it) == self.folder}):
@@ -172,8 +172,6 @@ class Worker(Bench):
         merged = revise.carried(self._base_plan, self._tracker.plan, onto)
         self._landed_checks += [check for task in onto.pick(onto.done - self._base_plan.done) for check in task.checks]
         work = git.snapshot(head, checkout.own, f"Unfinished: {self._title}")
-        if self._shelved:
-            shelf.clear(self.run, git, self._key)
         shelf.put(self.run, git, self._key, self._title, self._base, work, quiet=True)
         self._shelved = True
         self.guard.disarm()
@@ -206,20 +204,14 @@ class Worker(Bench):
         if self._key in self.run.state.aside and (marked or self._conflict()):
             self._git.restore(checkout.scan.head, checkout.own)
         elif checkout.unproven:
-            replaced = self.run.state.aside.get(self._key) if self._shelved else None
             shelf.set_aside(self, self._key, self._title)
-            if replaced and self.run.state.aside[self._key] is not replaced:
-                self._git.attempt("update-ref", "-d", f"refs/heads/{replaced['branch']}")
         self.guard.disarm()
         files.remove(self._note)
 
     def salvage(self) -> None:
-        try:
-            with open(self._note, "rb") as file:
-                self._key, self._title, self._base = json.load(file)
-        except (FileNotFoundError, ValueError):
+        if not (note := files.recall(self._note)):
             return
-        self._shelved = self.run.state.aside.get(self._key, {}).get("quiet", False)
+        self._key, self._title, self._base = note
         if recovery.resume(self, adopt=False) and not (
             self._queue.git.contains("HEAD", self.checkout.scan.head) and not self.checkout.own
         ):

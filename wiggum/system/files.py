@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import select
 import stat
 import sys
+from typing import Any
 
 from wiggum.errors import UserError
 
@@ -60,6 +62,13 @@ def read(path: str) -> str:
 
 def read_if_present(path: str) -> str:
     return read(path) if os.path.exists(path) else ""
+
+
+def recall(path: str) -> Any:
+    """A JSON note that a run left for its successor, or None if there is none or a power loss tore it."""
+    with contextlib.suppress(FileNotFoundError, ValueError), open(path, "rb") as file:
+        return json.load(file)
+    return None
 
 
 def read_stdin(patience: float | None = None) -> str:

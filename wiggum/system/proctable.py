@@ -111,6 +111,14 @@ def same(pid: int, birth: str) -> Process | None:
     return process if process and process.birth == birth else None
 
 
+def working_directory(pid: int) -> str | None:
+    """None where `ps` is the reader, which does not say. A process that is gone, or is another user's, gives "/"."""
+    try:
+        return os.readlink(f"/proc/{pid}/cwd") if _use_proc() else None
+    except OSError:
+        return "/"
+
+
 def marks() -> dict[int, list[str]]:
     """For each process that a run started, the marks in its environment, outermost first."""
     if _use_proc():

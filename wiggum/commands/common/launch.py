@@ -6,7 +6,6 @@ import argparse
 import contextlib
 import os
 import shlex
-import sys
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -41,10 +40,6 @@ def hide(paths: Iterable[str]) -> None:
             git.hide(found, [path], ["*" + files.TEMPORARY])
 
 
-def command_line() -> str:
-    return shlex.join(["wiggum", *["ralph"] * (os.path.basename(sys.argv[0]) == "ralph"), *sys.argv[1:]])[:2000]
-
-
 class Launcher:
     """One process's runs, in turn. Each keeps its claim until the next begins, so a chain can be followed."""
 
@@ -61,7 +56,7 @@ class Launcher:
                 raise UserError(f"invalid --at '{when}' ({error}).") from None
             if args.background:
                 style.mention("--at detaches the run already, so --background changes nothing.")
-        self._verb = command_line().split()[1]
+        self._verb, self._command = args.typed[0], shlex.join(["wiggum", *args.typed])[:2000]
         self._background = bool(self._at or getattr(args, "background", False))
         self._held = contextlib.ExitStack()
         self._notifiers: list[Notifier] = []
@@ -140,7 +135,7 @@ class Launcher:
         ending: Ending = Failed("a bug in wiggum stopped the run")
         closing: dict[str, Any] = {}
         try:
-            run.begin(kind=kind, command=command_line(), guessed=self.roster.chosen_for_you, **fields)
+            run.begin(kind=kind, command=self._command, guessed=self.roster.chosen_for_you, **fields)
             ending, closing = work()
         except (Ending, signals.Interrupted, UserError, OSError) as error:
             ending = loop.as_ending(error)
