@@ -97,3 +97,11 @@ def test_loops_cannot_nest_without_bound(project):
     nest = 'wiggum loop start "n$call" --max-iterations 1 <<< "# Task" 2>> "$RIG/nested"'
     project.setup(None, loop=nest).run("loop", "start", "job", "--max-iterations", "1", stdin=TASK)
     assert len(project.calls) == 3 and "nested 3 deep" in (project.rig / "nested").read_text()
+
+
+def test_resume_keeps_the_flags_that_the_loop_started_with(project):
+    flags = ("--worktree", "--permission-mode", "acceptEdits", "--max-iterations", "1")
+    project.setup(None, claude=True, loop="echo x >> work").run("loop", "start", "job", *flags, stdin=TASK)
+    project.run("loop", "resume", "job", "--max-iterations", "2")
+    assert "acceptEdits" in project.argv(2) and project.git("show", "wiggum/loop-job:work") == "x\nx"
+    assert project.subjects() == ["Start"]

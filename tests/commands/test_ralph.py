@@ -167,3 +167,34 @@ def test_flags_reach_the_agent(project):
 )
 def test_refusals(project, args, said):
     assert said in project.setup(None).run("ralph", *args).error and not (project / ".ralph").exists()
+
+
+def test_a_promise_that_a_fix_does_not_repeat_is_void(project):
+    project.setup(None, "verify = test ! -e bad", loop=f"touch bad; {PROMISE}", fix="rm bad; echo I reverted it.")
+    assert project.run("ralph", "x", "--max-iterations", "1").code == 4
+    project.agent(loop=f"touch bad; {PROMISE}", fix=f"rm bad; {PROMISE}")
+    project.ok("ralph", "x", "--max-iterations", "1")
+
+
+def test_a_feature_list_that_is_new_or_broken_still_holds_the_promise_back(project):
+    project.setup(None, loop=f"""echo '[{{"passes": false}}]' > f.json; {PROMISE}""")
+    assert "f.json has open tasks" in project.run("ralph", "Write f.json", "--max-iterations", "1")
+    project.write("f.json", '[{"passes": false},]')
+    assert "f.json: line 1 is not valid JSON" in project.run("ralph", "Read f.json").error
+
+
+def test_a_promise_for_giving_up_is_not_taken_for_success(project):
+    project.setup(None, loop="echo '<promise>STUCK</promise>'")
+    assert (
+        project.run("ralph", "Fix it. If you cannot, say <promise>STUCK</promise>.", "--max-iterations", "1").code == 4
+    )
+
+
+def test_a_resumed_loop_keeps_its_restrictions(project):
+    run = project.setup(None, claude=True, loop="once a && hold a").start(
+        "ralph", "x", "--no-allow-all", "--model", "m"
+    )
+    project.reached("a")
+    run.finish(signal.SIGINT)
+    project.run("ralph", "--max-iterations", "1")
+    assert project.argv(2) == project.argv(1) and "acceptEdits" in project.argv(2)

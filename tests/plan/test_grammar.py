@@ -1,5 +1,6 @@
 import json
 import random
+import subprocess
 
 import pytest
 
@@ -72,4 +73,47 @@ def test_nesting_has_a_limit():
 
 def test_the_final_command_takes_its_directory_and_variables():
     text = "Command: `no`\n## Final Verification\n- Command: `make`\n- Working directory: `a b`\n- Environment: `X=1`\n"
-    assert gate.final_command(text) == "cd 'a b' || exit; export X=1; make"
+    assert gate.final_commands(text) == ["cd 'a b' || exit; export X=1; make"]
+
+
+@pytest.mark.parametrize(
+    ("section", "passes"),
+    [
+        ("- Command: `false`\n- Command: `true`", False),
+        ("Command: `true` and `false`", False),
+        ("```sh\nfalse && echo test\necho lint\n```", False),
+        ("### Command\n```\ntrue &&\n  true\n```\nOutput:\n```\n3 passed\n```", True),
+        ('Command: `test "$PWD$A$B" = /12`, with Working directory: `/` and Environment: `A=1`, `B=2`', True),
+        ("- **Command:** `echo directory: x`\n- Command output: 12 passed\n## Notes\nCommand: `false`", True),
+    ],
+)
+def test_every_recorded_final_command_counts(section, passes):
+    found = gate.final_commands(f"## Final Verification\n\n{section}\n")
+    assert found and all(subprocess.run(["bash", "-c", it]).returncode == 0 for it in found) == passes
+
+
+@pytest.mark.parametrize(
+    ("line", "checks"),
+    [
+        ("`a` passes and `b` passes", ["a", "b"]),
+        ("`a` (unit), `b` (e2e)", ["a", "b"]),
+        ("`a` exits 0; `b` exits `0`.", ["a", "b"]),
+        ("\n  - `a` passes\n  - `b` passes", ["a", "b"]),
+        ("`a` passes, and `out.txt` is empty", ["a"]),
+        ("`a` passes for `x`, `y`", ["a"]),
+        ("`x.txt` and `y.txt` exist", []),
+    ],
+)
+def test_the_commands_of_a_check(line, checks):
+    assert Plan(f"- [ ] task\n  Check: {line}\n", "p.md").units[0].checks == checks
+
+
+@pytest.mark.parametrize("line", ["1.1 1.2", "1.1,\xa0and 1.2", "1.1-1.2 (why). Must land before 1.3, 1.4"])
+def test_dependencies_as_people_write_them(line):
+    plan = Plan(f"- [ ] 1.0 a\n  Depends on: {line}\n" + "".join(f"- [ ] 1.{n} b\n" for n in range(1, 5)), "p.md")
+    assert [task.id for task in Order(plan).needs[plan.units[0]]] == ["1.1", "1.2"]
+
+
+def test_boxes_that_just_miss_being_tasks_get_a_warning():
+    plan = Plan("- [ ] a\n-[ ] b\n- [ ] c\n      - [ ] d\n\n<!-- todo\n\n- [ ] e\n", "p.md")
+    assert sorted(line + 1 for line, _ in plan.warnings) == [2, 4, 6]

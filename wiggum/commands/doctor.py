@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import shutil
 from collections.abc import Iterator
 
@@ -73,6 +74,8 @@ def _checks(settings: Settings) -> Findings:
     for command in (*(step.command for step in settings.verify), *settings.setup, *settings.benchmark, settings.notify):
         if missing := missing_program(command):
             yield FAIL, f"'{missing}' is not on PATH, and this needs it: {command}. Install it, or mend the line."
+        elif later := next(filter(None, map(missing_program, re.split(r"&&|\|", command))), None):
+            yield WARN, f"'{later}' is not on PATH, unless an earlier part of this puts it there: {command}"
         elif command:
             yield OK, f"can start: {command}"
     yield from ((WARN, warning) for warning in (*preflight.virtualenv(), *settings.warnings))

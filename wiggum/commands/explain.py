@@ -12,9 +12,7 @@ from wiggum.commands.common import errands, preflight
 from wiggum.engine.ending import Failed
 from wiggum.engine.errand import Errand
 from wiggum.errors import UserError
-from wiggum.system import files
 from wiggum.system.output import printable
-from wiggum.views import style
 
 USAGE = "[FILE...] [options]"
 EXAMPLE = "wiggum explain docs/auth_plan.md"
@@ -31,17 +29,15 @@ def run(args: argparse.Namespace) -> int:
     request = errands.request(paths)
     if destination and (os.path.isdir(destination) or os.path.realpath(destination) in map(os.path.realpath, paths)):
         raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")
-    answers: list[str] = []
 
     def work(errand: Errand) -> None:
-        answers.append(errand.ask("explain", "explain", errand.run.prompts("explain", request=request)).strip())
-        if not answers[0]:
+        answer = errand.ask("explain", "explain", errand.run.prompts("explain", request=request)).strip()
+        if not answer:
             raise Failed("the agent gave an empty answer", "Try again.")
+        if destination:
+            errand.deliver(destination, printable(answer) + "\n")
+            errand.run.say(f"Explanation written to {destination}")
+        else:
+            errand.run.show("answer", text=answer)
 
-    ending = errands.carry_out("explain", args, preflight.settings(args, "model_plan"), "", work)
-    if not ending.code and destination:
-        files.replace(destination, printable(answers[0]) + "\n")
-        style.mention(f"Explanation written to {destination}")
-    elif not ending.code:
-        style.tell(answers[0])
-    return ending.code
+    return errands.carry_out("explain", args, preflight.settings(args, "model_plan"), "", work).code

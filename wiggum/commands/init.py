@@ -10,7 +10,7 @@ import sys
 
 from wiggum import agents, config
 from wiggum.commands.common import presets
-from wiggum.engine.roster import Roster
+from wiggum.engine.roster import Roster, missing_program
 from wiggum.errors import UserError
 from wiggum.system import files
 from wiggum.views import style
@@ -81,6 +81,8 @@ def run(args: argparse.Namespace) -> int:
         style.tell(f"{outcome} {path}" + "".join(f"\n  {step}" for step in steps if path == config.NAME))
     for reason in left_out:
         style.tell(f"Left out {reason}")
+    for program in filter(None, {missing_program(step.partition(" = ")[2]) for step in steps}):
+        style.warn(f"this project uses {program}, which is not on PATH here. Install or activate it before a run.")
     if not steps:
         style.warn("there is no check to run yet. Add a 'verify = COMMAND' line, or results will be unverified.")
     if not os.path.exists(agent.instructions):

@@ -30,7 +30,6 @@ from wiggum.views.console import Console
 USAGE = "ACTION [NAME] [options]"
 EXAMPLE = "wiggum loop start refactor-auth --reflect-every 10 --background < task.md"
 ACTIONS = ("start", "resume", *loop_chores.ACTIONS)
-STDIN_PATIENCE = 2  # seconds: some callers leave a silent pipe open
 _COUNTS = {
     "maxIterations": ("--max-iterations", "stop after N; default: 50, and 0 for no limit"),
     "itemsPerIteration": ("--items-per-iteration", "ask for about N items at a time"),
@@ -55,25 +54,26 @@ def _starting(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
     """The name, the state, any text for the task file, and whether the loop is a new one."""
     if not word:
         raise UserError("start needs a name or a task file: wiggum loop start NAME")
-    is_path = os.path.isfile(word)
+    is_path = os.path.isfile(word) and ("/" in word or "." in word)
     if not is_path and ("/" in word or word.endswith(".md")) and not files.inside(os.path.realpath(word), folder):
         raise UserError(f"file not found: {word}. Name a task file that exists, or give a plain name.")
     name = loop_chores.valid_name(
         os.path.splitext(os.path.basename(word))[0] if is_path or word.endswith(".md") else word
     )
     path = word if is_path else os.path.join(place.LOOPS, name + ".md")
-    text, old = files.read_stdin(STDIN_PATIENCE), named_loops.read(folder, name)
+    text, old = preflight.optional_stdin(), named_loops.read(folder, name)
     text = text if text.strip() else ""
     if text and is_path:
         raise UserError(f"there is a task file, {word}, and also text on stdin. Give one of them.")
     mark = verdict.digest(text) if text else ""
-    unfinished = old and old["status"] != "completed" and not 0 < old["maxIterations"] < old["iteration"]
-    if old and unfinished and os.path.isfile(old["taskFile"]):
-        if mark in ("", old.get("startedWith")) and (not is_path or os.path.samefile(word, old["taskFile"])):
+    if old and os.path.isfile(old["taskFile"]):
+        same = mark in ("", old.get("startedWith")) and (not is_path or os.path.samefile(word, old["taskFile"]))
+        if old["status"] != "completed" and not same:
+            remedy = "Resume it, cancel it, or choose a new name."
+            raise UserError(f"the loop '{name}' has another task, and is not finished. {remedy}")
+        if old["status"] != "completed" and not 0 < old["maxIterations"] < old["iteration"]:
             return name, old, "", False
-        raise UserError(
-            f"the loop '{name}' has another task, and is not finished. Resume it, cancel it, or choose a new name."
-        )
+        path = old["taskFile"] if same and not text else path
     if not text and not os.path.exists(path):
         style.warn(f"no task came on stdin, so {path} is a blank form. Fill it in, or the agent has nothing to go by.")
         text = files.packaged("templates/task.md")
@@ -98,16 +98,16 @@ def run(args: argparse.Namespace) -> int:
         return loop_chores.ACTIONS[args.action](folder, word, args)
     name, state, text, fresh = (_starting if args.action == "start" else _resuming)(folder, word)
     state.update({key: getattr(args, key) for key in _COUNTS if getattr(args, key) is not None})
+    if not fresh:
+        preflight.restore_flags(args, place.loop_subject(name))
     settings, path = preflight.settings(args), state["taskFile"]
     settings = config.in_place(settings, settings.worktree)
     with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
         launcher.preflight()
         claim = Claim(place.of(place.loop_subject(name), os.getcwd()))
-        if text and files.read_if_present(path) not in ("", text):
-            kept = os.path.join(claim.place.home, f"replaced-{claim.id}.md")
-            files.replace(kept, files.read_exact(path))
-            style.mention(f"What {path} held before is kept in {files.shown(kept)}")
         if text:
+            if kept := files.set_aside(path, place.kept(os.getcwd())):
+                style.mention(kept)
             files.replace(path, text)
         tracker.load(path)
         named_loops.write(folder, name, state)

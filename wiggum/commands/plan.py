@@ -50,12 +50,8 @@ def run(args: argparse.Namespace) -> int:
 
     def work(errand: Errand) -> None:
         plan = drafting.draft(errand, request, path or "stdout")
-        if path and files.read_if_present(path).strip():
-            kept = os.path.join(errand.run.place.home, "replaced-" + os.path.basename(path))
-            files.replace(kept, files.read_exact(path))
-            errand.run.say(f"What {path} held before is kept in {files.shown(kept)}")
         if path:
-            files.replace(path, plan.text)  # Now, so that an interrupted feedback pass loses nothing.
+            errand.deliver(path, plan.text)  # Now, so that an interrupted feedback pass loses nothing.
         if path and not args.no_feedback:
             plan = drafting.with_feedback(errand, plan)
             files.replace(path, plan.text)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import os
+import re
 import time
 
 from wiggum import __version__, agents, config
@@ -38,6 +39,7 @@ _TYPED = (
     "promptTemplate",
     "rotation",
 )
+_GIVING_UP = re.compile(r"(?i)\bif\b.{0,80}\b(?:cannot|can't|unable|stuck|blocked|impossible|give up)\b")
 _OTHER_CLI = "Set agent_command in .wiggumrc to run any CLI that takes a prompt on stdin."
 _RETIRED = {
     "--questions": "An agent with a question ends the loop as blocked. Answer it with --add-context.",
@@ -104,13 +106,15 @@ def _state(args: argparse.Namespace, stored: Json | None, prompt: str) -> tuple[
         raise UserError('there is no prompt, and no loop to carry on with. Try: ralph "what to do"')
     state = {**_DEFAULTS, **(stored if stored and resumes else {"prompt": prompt, "startedAt": clock.iso(time.time())})}
     state.update({key: value for key in _TYPED if (value := getattr(args, key)) is not None})
-    asked = {it.upper(): it for it in tags.promises_in(prompt)}
+    sentences = (it for it in re.split(r"[.!?]\s|\n", prompt) if not _GIVING_UP.search(it))
+    asked = {it.upper(): it for sentence in sentences for it in tags.promises_in(sentence)}
     for other in (state["taskPromise"], state.get("abortPromise", "")):
         asked.pop(other.upper(), None)
     if args.completionPromise is not None:
         state.pop("alsoAccepted", None)
     elif not resumes and len(asked) == 1 and "COMPLETE" not in asked:
         state.update(completionPromise=asked.popitem()[1], alsoAccepted=["COMPLETE"])
+        style.mention(f"The prompt asks for the promise {state['completionPromise']}, so that one completes the loop.")
     if 0 < state["maxIterations"] < state["minIterations"]:
         raise UserError("--min-iterations is above --max-iterations. Lower the one, or raise the other.")
     others = [state.get("abortPromise", ""), *[state["taskPromise"]] * state["tasksMode"], ""]
@@ -119,20 +123,25 @@ def _state(args: argparse.Namespace, stored: Json | None, prompt: str) -> tuple[
     return state, not resumes
 
 
-def _settings(args: argparse.Namespace, state: Json) -> config.Settings:
-    if state["agent"] not in ("", "command") and not hasattr(args, "agent"):
+def _settings(args: argparse.Namespace, state: Json, subject: str, fresh: bool) -> config.Settings:
+    if hasattr(args, "agent") and not args.rotation:
+        state.pop("rotation", None)
+    elif state["agent"] not in ("", "command") and not hasattr(args, "agent"):
         args.agent, args.model = state["agent"], getattr(args, "model", state["model"])
+    if not fresh:
+        preflight.restore_flags(args, subject)
     settings = preflight.settings(args)
-    mode = "bypassPermissions" if args.allow_all else settings.permission_mode
-    if args.allow_all is False and mode in ("bypassPermissions", "auto"):
-        mode = "acceptEdits"
+    if args.allow_all is not None:
+        stricter = settings.permission_mode not in ("bypassPermissions", "auto")
+        restricted = settings.permission_mode if stricter else "acceptEdits"
+        args.permission_mode = "bypassPermissions" if args.allow_all else restricted
     programs = {}
     for name in (*agents.ALIASES, *agents.AGENTS):
         if path := os.environ.get(f"RALPH_{name.upper().replace('-', '_')}_BINARY"):
             programs[agents.named(name).name] = os.path.abspath(path) if "/" in path else path
     return dataclasses.replace(
         config.in_place(settings, settings.worktree),
-        permission_mode=mode,
+        permission_mode=getattr(args, "permission_mode", settings.permission_mode),
         agent_args=tuple(args.rest),
         no_plugins=args.no_plugins,
         rotation=tuple(map(str, state.get("rotation", ()))),
@@ -149,7 +158,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     prompt, stored = _prompt(args), where.read_state()
     state, fresh = _state(args, stored, prompt)
-    settings = _settings(args, state)
+    settings = _settings(args, state, where.subject, fresh)
     console = Console(STDOUT, text=True, buffered=not args.stream, tools=args.verbose_tools)
     with launch.Launcher(args, settings, console, preferred="opencode") as launcher:
         launcher.preflight()

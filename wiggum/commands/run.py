@@ -20,7 +20,6 @@ from wiggum.system import files
 
 USAGE = "[PROMPT...] [options]"
 EXAMPLE = 'wiggum run --session-file .session "Summarise the git log" "Draft release notes"'
-STDIN_PATIENCE = 1  # seconds, when there are other prompts: some callers leave a silent pipe open
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +56,7 @@ def _stored(path: str, agent: str) -> Session:
 def run(args: argparse.Namespace) -> int:
     prompts = [*args.prompts, *args.rest]
     prompts += _split(files.read(args.prompts_file), args.delimiter) if args.prompts_file else []
-    prompts += _split(files.read_stdin(STDIN_PATIENCE if prompts else None), args.delimiter)
+    prompts += _split(preflight.optional_stdin() if prompts else files.read_stdin(), args.delimiter)
     prompts = [prompt.strip() for prompt in prompts if prompt.strip()]
     if not prompts:
         raise UserError("there is no prompt. Give some as arguments, with -f, or on stdin.")
@@ -73,7 +72,8 @@ def run(args: argparse.Namespace) -> int:
                 errand.run.warn(f"session {before} could not be resumed, so this prompt began a new one.")
             if path and session.id:
                 owner = f"{session.agent}\n{os.getcwd()}\n" * (session.agent != "claude")
-                files.replace(path, f"{session.id}\n{owner}")
+                write = errand.deliver if args.new_session and number == 1 else files.replace
+                write(path, f"{session.id}\n{owner}")
             errand.run.show("answer", text=answer)
             context += f"Earlier you were asked:\n\n{prompt}\n\nYou answered:\n\n{answer}\n\nNext:\n"
 

@@ -41,7 +41,7 @@ class Checkout:
         self.git = git_for(run, cwd)
         self.root = self.git.repo.root if self.git else cwd
         self.scanner = Scanner(self.root, self.git, sidecars)
-        self.vault = Vault(place.store(run.cwd))
+        self.vault = Vault(place.kept(run.cwd))
         self.books = {self.relative(path) for path in books}  # The plan and summary: the run's, and never a change.
         self.own: set[str] = set()
         self.yours: set[str] = set()  # the user's

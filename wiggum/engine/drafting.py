@@ -19,7 +19,7 @@ _WRAPPED = re.compile(r"(?ms)^(`{3,})(?:markdown|md)? *\n(#.*)^\1 *$")
 def _document(reply: str) -> str:
     """The Markdown in a reply, without a greeting before it or a fence around it."""
     text = printable(files.plain(reply))
-    start = re.search(r"(?m)^(?:#{1,6} |\s*(?:[-*+]|\d+\.) \[)", text)
+    start = re.search(r"(?m)^(?:#{1,6} |\s*(?:[-*+]|\d+[.)]) \[)", text)
     wrapped = _WRAPPED.search(text)
     if wrapped and start and wrapped.start() < start.start():
         return wrapped[2].strip() + "\n"

@@ -10,6 +10,8 @@ from wiggum.engine.checkout import git_for, some
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.engine.scan import Scanner
+from wiggum.runs import place
+from wiggum.system import files
 
 
 class Errand:
@@ -18,6 +20,11 @@ class Errand:
         self.scratch = os.path.join(run.place.home, "plan.md")  # An agent that can write may answer in this file.
         git = git_for(run, run.cwd)
         self._scanner = Scanner(git.repo.root if git else run.cwd, git, sidecars) if read_only else None
+
+    def deliver(self, path: str, text: str) -> None:
+        if kept := files.set_aside(path, place.kept(self.run.cwd)):
+            self.run.say(kept)
+        files.replace(path, text)
 
     def ask(self, phase: str, step: str, prompt: str, context: str = "") -> str:
         run, scanner = self.run, self._scanner

@@ -25,6 +25,7 @@ class Job(NamedTuple):
     commit: bool = True
     strict: bool = False  # No step is excused.
     fixes: bool = True
+    reminder: str = ""  # for its fix calls
 
 
 class Result(NamedTuple):
@@ -122,6 +123,6 @@ def _fix(bench: Bench, job: Job, red: Red, number: int) -> Outcome:
         phase,
         what=describe(red),
         output=prompts.quoted(red.output),
-        history=earlier * (red.what in bench.run.red_at_baseline and not job.strict),
+        history=f"{earlier * (red.what in bench.run.red_at_baseline and not job.strict)} {job.reminder}".strip(),
     )
     return bench.ask(phase, f"{job.steps[1]}-fix-{number}", prompt, context=job.prompt, seat=job.seat)

@@ -8,6 +8,7 @@ import os
 from wiggum.plan.model import OPEN, Plan
 from wiggum.plan.task import Task
 from wiggum.system import files
+from wiggum.system.output import one_line
 
 
 def load(path: str, skip_optional: bool = False) -> Plan:
@@ -44,6 +45,10 @@ class Tracker:
     @property
     def progressed(self) -> bool:
         return bool(self.plan.done - self.proven.done or self.plan.dropped - self.proven.dropped)
+
+    def dropped(self) -> list[str]:
+        """Remarks for the ending."""
+        return [f"Dropped: {one_line(task.label)}" for task in self.plan.pick(self.plan.dropped)[:50]]
 
     def reopen(self, tasks: list[Task]) -> None:
         """Open these boxes. A section has none, so unless one of its own is among them, its last tick is opened."""

@@ -26,8 +26,8 @@ def content(path: str) -> bytes | None:
 
 
 class Vault:
-    def __init__(self, store: str) -> None:
-        self.folder = os.path.join(store, "kept")
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
         self._seen: set[str] = set()
         self._room = MAX_BYTES_PER_RUN
 

@@ -32,6 +32,7 @@ class Line(NamedTuple):
 class Document(NamedTuple):
     lines: list[Line]
     open_fences: list[int]
+    open_comments: list[int]
     nested: bool
 
 
@@ -56,7 +57,7 @@ class _Scanner:
         self.margins: list[int] = []  # the column where each open item's content starts
         self.items: list[int] = []
         self.fence = ""
-        self.fence_line = self.fence_depth = 0
+        self.fence_line = self.fence_depth = self.hidden_line = 0
         self.hidden_until = ""
         self.paragraph = False
 
@@ -67,7 +68,8 @@ class _Scanner:
             if number >= skipped:
                 self._line(number, start, row)
             start += len(row)
-        return Document(self.lines, self.open_fences + [self.fence_line] * bool(self.fence), self.nested)
+        fences = self.open_fences + [self.fence_line] * bool(self.fence)
+        return Document(self.lines, fences, [self.hidden_line] * bool(self.hidden_until), self.nested)
 
     def _line(self, number: int, start: int, raw: str) -> None:
         line = raw.lstrip("\ufeff").rstrip().expandtabs(4)
@@ -104,7 +106,7 @@ class _Scanner:
             self.fence, self.fence_line, self.fence_depth = fence[1] or fence[3], number, 1
         elif hidden := _HIDDEN.match(rest):
             end = f"</{hidden[1].lower()}>" if hidden[1] else "-->"
-            self.hidden_until = "" if end in rest.lower() else end
+            self.hidden_until, self.hidden_line = "" if end in rest.lower() else end, number
         else:
             return rest[0] == ">" or _is_rule(rest)
         return True

@@ -1,38 +1,54 @@
-"""The final command that a named loop's agent records in its task file."""
+"""The final commands that a named loop's agent records in its task file."""
 
 from __future__ import annotations
 
 import re
 import shlex
 import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
 
-from wiggum.plan.task import code_span
+from wiggum.plan.task import commands, spans
 
-_SECTION = re.compile(r"(?i)#{1,6} +final verification\b")
-_LABELLED = re.compile(r"(?i)[-*+\s]*[\w -]{0,40}?(command|directory|environment)[\w -]{0,20}\**:\**\s*")
+_LABEL = re.compile(
+    r"(?i)(?:^|[-*,;.] |\*\*|with |and )(?:(?:exact|final|verification|working|relevant) )*"
+    r"(command|directory|environment)s?(?: variables)?\**:\**\s*"
+)
+_GOES_ON = re.compile(r"(?:[\\|&{(]|\b(?:do|then))\s*$")
 
 
-def final_command(text: str) -> str | None:
-    """A shell command from the "Final Verification" section, with its directory and variables."""
-    values: dict[str, str] = {}
-    block: list[str] = []
-    within = fenced = closed = False
-    for line in text.replace("\r\n", "\n").split("\n"):
+def _section(text: str) -> Iterator[tuple[int, str]]:
+    """The lines under "Final Verification", each with the number of its fenced block, or 0."""
+    level = block = 0
+    fenced = False
+    for line in re.sub(r"(?m)^ *<!--.*-->", "", text).replace("\r\n", "\n").split("\n"):
         if line.lstrip().startswith(("```", "~~~")):
-            fenced, closed = not fenced, closed or bool(block)
-        elif fenced:
-            block += [line] * (within and not closed)
-        elif re.match(r"#{1,6} ", line):
-            within = bool(_SECTION.match(line))
-        elif within and (label := _LABELLED.match(line)):
-            value = line[label.end() :].strip()
-            span = code_span(value)
-            if span or (label[1].lower() != "environment" and value and not re.fullmatch(r"[\[(<].*[\])>]", value)):
-                values[label[1].lower()] = span[2].strip() if span else value
-    script = textwrap.dedent("\n".join(block)).strip()
-    command = values.get("command") or (script and f"set -e\n{script}")
-    if not command:
-        return None
-    steps = [f"cd {shlex.quote(values['directory'])} || exit"] if values.get("directory", ".") != "." else []
-    steps += [f"export {values['environment']}"] if "=" in values.get("environment", "") else []
-    return "; ".join([*steps, command])
+            fenced, block = not fenced, block + bool(level and not fenced)
+        elif not fenced and (heading := re.match(r"(?i)(#{1,6}) +(final verification\b)?", line)):
+            level = len(heading[1]) if heading[2] else level * (len(heading[1]) > level)
+        elif level:
+            yield block * fenced, line
+
+
+def _script(lines: list[str]) -> str:
+    """Stops at the first line that fails. `set -e` alone would let a failed `a && b` pass."""
+    written = textwrap.dedent("\n".join(lines)).strip().split("\n")
+    guarded = (line + "\n[ $? = 0 ]" * ("&&" in line and not _GOES_ON.search(line)) for line in written)
+    return "\n".join(["set -e", *guarded])
+
+
+def final_commands(text: str) -> list[str]:
+    """Shell commands, each with its directory and variables."""
+    values: dict[str, list[str]] = defaultdict(list)
+    block = []
+    for fence, line in _section(text):
+        block += [line] * (fence == 1 and bool(line.strip()))
+        labels = [] if fence else list(_LABEL.finditer(re.sub(r"`[^`]*`", lambda it: "`" * len(it[0]), line)))
+        for label, end in zip(labels, [*(it.start() for it in labels[1:]), len(line)]):
+            kind, value = label[1].lower(), line[label.end() : end].strip(" ,")
+            quoted = (commands(value) or spans(value)[:1]) if kind == "command" else spans(value)
+            bare = value and not re.fullmatch(r"[\[(<].*[\])>]", value)  # and no placeholder
+            values[kind] += quoted or [value] * bool(bare)
+    steps = [f"cd {shlex.quote(folder)} || exit" for folder in values["directory"][:1] if folder != "."]
+    steps += [f"export {setting}" for setting in values["environment"] if re.match(r"\w+=", setting)]
+    return ["; ".join([*steps, command]) for command in values["command"] or [_script(block)] * bool(block)]

@@ -9,6 +9,8 @@ from wiggum.plan.blocks import Line
 from wiggum.plan.task import Field, Layout, Task
 
 _BOX = re.compile(r"\[[ xX~/-]\](?!\()(\\?\*(?=\s|$))?")
+_LOOKALIKE = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[ \]")
+_ALMOST = "this is not a task; write '- [ ]', with one space, and indent it at most 5 past the item above"
 _SECTION = re.compile(r"(?i)task \d[\w.]* ?:")
 _ID = re.compile(
     r"(?:\*\*)?(?i:task) (\d(?:[\w.]*\w)?)(?:\*\*)? ?[:.]|\*\*([A-Za-z-]{0,8}\d(?:[\w.]*\w)?)[.:)]?\*\*"
@@ -114,6 +116,9 @@ def parse(text: str) -> Layout:
     builder = _Builder(len(text))
     for line in document.lines:
         builder.add(line)
-    warning = "this code fence is never closed, so boxes inside it are not tasks"
-    units = [task for task in builder.tasks if not task.parent]
-    return Layout(builder.tasks, units, [(line, warning) for line in document.open_fences])
+    warnings = [
+        *((line, "this code fence is never closed, so boxes inside it are not tasks") for line in document.open_fences),
+        *((line, "this is never closed, so boxes below it are not tasks") for line in document.open_comments),
+        *((line.number, _ALMOST) for line in document.lines if _LOOKALIKE.match(line.text)),
+    ]
+    return Layout(builder.tasks, [task for task in builder.tasks if not task.parent], warnings)

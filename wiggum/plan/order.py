@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import heapq
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -37,8 +38,8 @@ class Order:
         ends = [self._ids.get(end.strip()) for end in re.split(r"\u2013|-|\.\.| to | through ", name)]
         if len(ends) == 2 and ends[0] is not None and ends[1] is not None:
             return self._tasks[ends[0] : ends[1] + 1]
-        first = self._ids.get(name.split()[0].rstrip(".:"))  # an id, then words about it
-        return [] if first is None else [self._tasks[first]]
+        words = (word.rstrip(".:") for word in name.split())  # ids, then words about them
+        return [self._tasks[self._ids[word]] for word in itertools.takewhile(self._ids.__contains__, words)]
 
     def _sorted(self, units: list[Task]) -> list[Task]:
         """Always the first unit whose dependencies are behind it. Units in or after a cycle are left out."""

@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_SPAN = r"(?<!`)(`{1,8})(?!`)(.+?)(?<!`)\1(?!`)"
-_AND = r"(?:\s*(?:,|;|&&|and\b|then\b))+\s*(?=`)"
-_MEANS_SUCCESS = (
-    r"(?i)[\s.,;*_]*(?:$|[(\u2013\u2014#-]|<!--|(?:must |should )?(?:pass|succeed|is green|"
-    r"(?:exit|return)s? (?:with )?(?:code |status )?`?(?:0|zero)\b))"
-)
+_SPAN = re.compile(r"(?<!`)(`{1,8})(?!`)(.+?)(?<!`)\1(?!`)")
+_SUCCESS = r"(?:must |should )?(?:pass|succeed|is green|(?:exit|return)s? (?:with )?(?:code |status )?`?(?:0|zero)\b`?)"
+_MEANS_SUCCESS = re.compile(rf"(?i)[\s.,;*_]*(?:$|[(\u2013\u2014#-]|<!--|{_SUCCESS})")
+_ON_TO_THE_NEXT = re.compile(rf"(?i)(?: ?\([^()]*\)| {_SUCCESS}e?s?)*(?:\s*(?:[,;.]|&&|and\b|then\b))+\s*(?=`)")
 
 
 class Field(NamedTuple):
@@ -27,20 +25,21 @@ class Field(NamedTuple):
         return " ".join(self.parts).strip()
 
 
-def code_span(text: str) -> re.Match[str] | None:
-    """The code span that `text` starts with. Group 2 is its content."""
-    return re.match(_SPAN, text)
+def spans(text: str) -> list[str]:
+    """What each code span holds."""
+    return [span[2].strip() for span in _SPAN.finditer(text)]
 
 
 def commands(value: str) -> list[str]:
-    """The commands of a `Check:` line, or none if it is prose, such as "`out.txt` is empty"."""
-    found = []
-    while span := code_span(value):
+    """The commands of a `Check:` line. Prose, such as "`out.txt` is empty", has none."""
+    found, certain, position = [], 0, 0
+    while span := _SPAN.match(value, position):
         found.append(span[2].strip())
-        value = value[span.end() :]
-        if joiner := re.match(_AND, value):
-            value = value[joiner.end() :]
-    return found if all(found) and re.match(_MEANS_SUCCESS, value) else []
+        certain = len(found) if _MEANS_SUCCESS.match(value, span.end()) else certain
+        if not (joiner := _ON_TO_THE_NEXT.match(value, span.end())):
+            break
+        position = joiner.end()
+    return list(filter(None, found[:certain]))
 
 
 def paths(value: str) -> list[str]:
@@ -53,7 +52,8 @@ def paths(value: str) -> list[str]:
 
 def references(value: str) -> list[str]:
     """The ids on a `Depends on:` line."""
-    value = re.sub(r"\([^()]*\)|[*`#]", "", value).strip(" ._")
+    value = " ".join(re.sub(r"\([^()]*\)|[*`#]", "", value).split())
+    value = re.split(r"\. (?=[A-Z][a-z]* )(?!Task )", value)[0].strip(" ._")  # A second sentence is a comment.
     if re.match(r"(?i)(?:none|nothing|n/a)\b|[-\u2013\u2014]?$", value):
         return []
     parts = (re.sub(r"(?i)^tasks? ", "", part.strip(" ._")) for part in re.split(r"[,;&]|\band\b", value))

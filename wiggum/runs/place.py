@@ -25,6 +25,11 @@ def store(folder: str) -> str:
     return os.path.join(found.git_dir, "wiggum") if found else os.path.join(folder, ".wiggum")
 
 
+def kept(folder: str) -> str:
+    """Where copies of the user's files go."""
+    return os.path.join(store(folder), "kept")
+
+
 class Place(NamedTuple):
     subject: str  # the plan's real path, or .ralph/NAME for a loop
     home: str

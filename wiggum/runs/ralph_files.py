@@ -20,8 +20,21 @@ TASKS_HEADER = "# Ralph Tasks\n\n"
 _STATE_SHAPE = {
     **dict.fromkeys(("iteration", "minIterations", "maxIterations", "rotationIndex"), int),
     **dict.fromkeys(("prompt", "completionPromise", "taskPromise", "abortPromise", "promptTemplate"), str),
-    **{"active": bool, "tasksMode": bool, "model": str, "agent": str, "startedAt": str, "rotation": list},
+    **{
+        "active": bool,
+        "tasksMode": bool,
+        "model": str,
+        "agent": str,
+        "startedAt": str,
+        "rotation": list,
+        "alsoAccepted": list,
+    },
 }
+
+
+def _fits(value: object, kind: type) -> bool:
+    unusable = (isinstance(value, int) and value < 0) or (isinstance(value, str) and "\0" in value)
+    return type(value) is kind and not unusable
 
 
 def read_json(path: str, shape: Mapping[str, type], required: tuple[str, ...]) -> Json | None:
@@ -37,7 +50,7 @@ def read_json(path: str, shape: Mapping[str, type], required: tuple[str, ...]) -
         raise UserError(f"{files.shown(path)} does not hold a JSON object. {remedy}")
     for key, kind in shape.items():
         value = found.get(key)
-        if key in required if value is None else (type(value) is not kind or (isinstance(value, int) and value < 0)):
+        if key in required if value is None else not _fits(value, kind):
             raise UserError(f"{files.shown(path)} has a missing or wrong '{key}'. {remedy}")
     return {key: value for key, value in found.items() if value is not None or key not in shape}
 
@@ -73,7 +86,7 @@ class RalphFiles:
             calm = {"repeated_errors": {}, "no_progress_iterations": 0, "short_iterations": 0}
             struggle = history["struggle_indicators"] = {**calm, **_snake(history.get("struggle_indicators", {}))}
             for entry in history["iterations"]:
-                sum([entry["iteration"], entry["duration_ms"], *entry.setdefault("tools_used", {}).values()])
+                int(sum([entry["iteration"], entry["duration_ms"], *entry.setdefault("tools_used", {}).values()]))
             sum(
                 [
                     struggle["no_progress_iterations"],
@@ -81,7 +94,7 @@ class RalphFiles:
                     *struggle["repeated_errors"].values(),
                 ]
             )
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
             raise UserError(f"{files.shown(self.history)} is not a loop's history. Mend or delete it.") from None
         return history
 

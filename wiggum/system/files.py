@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import select
 import stat
 import sys
 from typing import Any
@@ -71,9 +70,9 @@ def recall(path: str) -> Any:
     return None
 
 
-def read_stdin(patience: float | None = None) -> str:
-    """What was piped in. A terminal counts as nothing, and so does a pipe that is silent for `patience` seconds."""
-    if sys.stdin is None or sys.stdin.isatty() or not select.select([sys.stdin], [], [], patience)[0]:
+def read_stdin() -> str:
+    """What was piped in. A terminal counts as nothing, so that no command sits waiting."""
+    if sys.stdin is None or sys.stdin.isatty():
         return ""
     return plain(decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "stdin"))
 
@@ -96,6 +95,17 @@ def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
     except BaseException:
         remove(temporary)
         raise
+
+
+def set_aside(path: str, folder: str) -> str:
+    """Copy a file that is about to be replaced. Returns what to tell the user, or "" if there was nothing in it."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return ""
+    copy = os.path.join(folder, f"replaced-{os.urandom(3).hex()}-{os.path.basename(path)[-100:]}")
+    os.makedirs(folder, 0o700, exist_ok=True)
+    with open(path, "rb") as file:
+        replace(copy, file.read())
+    return f"What {path} held before is kept in {shown(copy)}"
 
 
 def remove(path: str) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from wiggum import agents
 from wiggum.commands.common import preflight
 from wiggum.commands.common.claim import Claim
-from wiggum.config import Settings
+from wiggum.config import KEYS, Settings
 from wiggum.engine import loop
 from wiggum.engine.ending import Ending, Failed, Killed
 from wiggum.engine.notify import Notifier
@@ -57,6 +57,7 @@ class Launcher:
             if args.background:
                 style.mention("--at detaches the run already, so --background changes nothing.")
         self._verb, self._command = args.typed[0], shlex.join(["wiggum", *args.typed])[:2000]
+        self._flags = {name: value for name, value in vars(args).items() if name in KEYS}
         self._background = bool(self._at or getattr(args, "background", False))
         self._held = contextlib.ExitStack()
         self._notifiers: list[Notifier] = []
@@ -92,7 +93,7 @@ class Launcher:
         run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         detached = self._detach(where.subject, where.sidecar(".out")) if self._background else None
         self.console.file = where.sidecar(".out") if self.console.file or detached else ""
-        fields.update(plan=goal.plans[0] if goal.plans else "", fresh=goal.fresh)
+        fields.update(plan=goal.plans[0] if goal.plans else "", fresh=goal.fresh, flags=self._flags)
         late = detached if self._at else None
         if late and not self._wait_for_the_time(run, late, fields):
             return Killed(15)

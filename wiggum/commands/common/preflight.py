@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
+import select
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 
 from wiggum import config
@@ -14,11 +16,14 @@ from wiggum.errors import UserError
 from wiggum.plan import lint
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
+from wiggum.runs import journal, place
 from wiggum.system import family, files, repo
 from wiggum.system.git import Git
 from wiggum.views import style
 
 MAX_NESTING = 3
+STDIN_PATIENCE = 3
+_NEVER_RESTORED = ("adopt", "skip_verify", "verbose")
 PYTHON_MARKERS = ("pyproject.toml", "setup.py", "requirements.txt")
 
 
@@ -29,6 +34,26 @@ def settings(args: argparse.Namespace, model_key: str = "model") -> Settings:
     for warning in loaded.warnings:
         style.warn(warning)
     return loaded
+
+
+def restore_flags(args: argparse.Namespace, subject: str) -> None:
+    """A resumed loop keeps the settings that were typed for it, unless they are typed again."""
+    state = journal.load(place.of(subject, os.getcwd()).journal)[0]
+    earlier = (state.schedule or state.start).get("flags", {})
+    if getattr(args, "agent", earlier.get("agent")) != earlier.get("agent"):
+        earlier.pop("model", None)  # It was another agent's.
+    kept = {name: value for name, value in earlier.items() if name not in (*vars(args), *_NEVER_RESTORED)}
+    vars(args).update(kept)
+    if kept:
+        style.mention("As it was started: " + ", ".join(f"{name} = {value}" for name, value in kept.items()))
+
+
+def optional_stdin() -> str:
+    """Text that may be piped in. Some callers leave a silent pipe open, so it has only so long to begin."""
+    if sys.stdin and not sys.stdin.isatty() and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]:
+        style.warn(f"stdin was silent for {STDIN_PATIENCE} seconds, so it is ignored.")
+        return ""
+    return files.read_stdin()
 
 
 def refuse(problems: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from wiggum.errors import UserError
 from wiggum.system import files
 
 _LOCKFILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_PYTHON_MANIFESTS = (*PYTHON_MARKERS, "requirements-dev.txt", "setup.cfg", "pytest.ini", "tox.ini")
 _PYTHON_RUNNERS = {"uv.lock": "uv", "poetry.lock": "poetry"}
 
 
@@ -71,7 +73,8 @@ def _python() -> Iterator[Candidate]:
             if f'name = "{tool}"' in files.read_if_present(lockfile):
                 return f"{runner} run {tool}", ""
         local = next(filter(os.path.exists, (f".venv/bin/{tool}", f"venv/bin/{tool}")), "")
-        return (local, "") if local else (tool, _absent(tool))
+        declared = any(re.search(rf"\b{tool}\b", files.read_if_present(name)) for name in _PYTHON_MANIFESTS)
+        return local or tool, "" if local or declared else _absent(tool)
 
     (ruff, no_ruff), (pytest, no_pytest) = locate("ruff"), locate("pytest")
     yield Candidate(f"autofix = {ruff} format . && {ruff} check --fix .", no_ruff)
@@ -86,14 +89,15 @@ def _bash() -> Iterator[Candidate]:
     yield Candidate("verify = bats test/", _absent("bats") if glob.glob("test/*.bats") else "test/ has no .bats file")
 
 
-def _toolchain(program: str, *lines: str) -> Callable[[], Iterator[Candidate]]:
-    return lambda: (Candidate(line, _absent(program)) for line in lines)
+def _go() -> Iterator[Candidate]:
+    lines = ("autofix = go fmt ./...", "verify = go vet ./...", "verify = go test ./...")
+    return (Candidate(line, "") for line in lines)
 
 
 def _rust() -> Iterator[Candidate]:
-    yield Candidate("autofix = cargo fmt", _absent("cargo") or _absent("cargo-fmt"))
-    yield Candidate("verify = cargo clippy --all-targets -- -D warnings", _absent("cargo") or _absent("cargo-clippy"))
-    yield Candidate("verify = cargo test", _absent("cargo"))
+    yield Candidate("autofix = cargo fmt", _absent("cargo-fmt"))
+    yield Candidate("verify = cargo clippy --all-targets -- -D warnings", _absent("cargo-clippy"))
+    yield Candidate("verify = cargo test", "")
 
 
 PRESETS = {  # in the order of detection
@@ -101,9 +105,7 @@ PRESETS = {  # in the order of detection
     "astro": Preset("Astro", ("astro.config.mjs", "astro.config.ts"), lambda: _node(prettier=True)),
     "python": Preset("Python", PYTHON_MARKERS, _python),
     "node": Preset("Node.js", ("package.json",), _node),
-    "go": Preset(
-        "Go", ("go.mod",), _toolchain("go", "autofix = go fmt ./...", "verify = go vet ./...", "verify = go test ./...")
-    ),
+    "go": Preset("Go", ("go.mod",), _go),
     "rust": Preset("Rust", ("Cargo.toml",), _rust),
     "bash": Preset("Bash", (".shellcheckrc", "test/run.sh"), _bash),
 }

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.bench import Bench
-from wiggum.engine.ending import Failed, Incomplete
+from wiggum.engine.ending import Failed, Incomplete, Stalled
 from wiggum.engine.loop import Goal
 from wiggum.engine.step import Job, Result, describe
 
@@ -32,6 +32,8 @@ class _Chore(Goal):
         self.done = True
         if result.red:
             raise Incomplete(f"{describe(result.red)} is still red")
+        if result.blocked and job.prompt:
+            raise Stalled(f"blocked: {result.blocked}")
         if result.replies and (failure := result.replies[0].failure) and job.prompt:
             raise Failed(failure.message)
 

@@ -70,9 +70,9 @@ class NamedGoal(PromiseGoal):
         )
 
     def final_checks(self) -> list[str] | str:
-        command = gate.final_command(self.bench.trackers[0].plan.text)
-        if command or self.run.settings.skip_verify:
-            return [command] if command else []
+        commands = gate.final_commands(self.bench.trackers[0].plan.text)
+        if commands or self.run.settings.skip_verify:
+            return commands
         return 'the task file records no final command. Under "## Final Verification", write: Command: `the command`'
 
     def record(self, result: Result) -> None:

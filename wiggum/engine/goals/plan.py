@@ -205,7 +205,7 @@ class PlanGoal(loop.Goal):
         complete = isinstance(ending, Complete)
         doubt = verdict.unverified(self.bench) if complete else ""
         run.remarks += [doubt] * bool(doubt)
-        run.remarks += [f"Dropped: {one_line(task.label)}" for task in plan.pick(plan.dropped)[:50]]
+        run.remarks += self._tracker.dropped()
         if self._eventful or not complete or not os.path.exists(self.books[0]):
             self._save_summary(ending)
         if not isinstance(ending, (Killed, Failed)) and not checkout.unproven:

@@ -11,6 +11,8 @@ from wiggum.engine.loop import Goal
 from wiggum.engine.roster import Seat
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result, describe
+from wiggum.errors import UserError
+from wiggum.plan.model import Plan
 from wiggum.system.output import one_line
 
 
@@ -44,6 +46,10 @@ class PromiseGoal(Goal):
         """Commands that must pass for a promise to hold, or why there can be none yet."""
         return []
 
+    def other_plans(self) -> list[Plan]:
+        """Task lists that have appeared since the loop began."""
+        return []
+
     def _job(self, number: int) -> Job:
         labels = (f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
         return Job("loop", labels, f"Ralph iteration {number}: work in progress")
@@ -54,7 +60,9 @@ class PromiseGoal(Goal):
             return None
         if 0 < self.most < number:
             run.emit("loop", what="limit", number=self.most)
-            raise Incomplete(f"reached the limit of {self.most} iterations", "Raise --max-iterations to go on.")
+            raise Incomplete(
+                f"reached the limit of {self.most} iterations", "Start it again, with a higher --max-iterations."
+            )
         run.check_budget()
         for tracker in bench.trackers:
             tracker.refresh()
@@ -71,7 +79,8 @@ class PromiseGoal(Goal):
         parts = [prompts.section("wiggum will run", checks), prompts.section("The last iteration", self.feedback)]
         prompt = self.prompt("\n\n".join(filter(None, [*parts, run.benchmarks])))
         commit = bool(self.commit_every) and number % self.commit_every == 0
-        return self._job(number)._replace(prompt=prompt, seat=self.seat(), commit=commit)
+        reminder = "If you gave a promise and it still holds after the fix, give it again."
+        return self._job(number)._replace(prompt=prompt, seat=self.seat(), commit=commit, reminder=reminder)
 
     def _look(self) -> str:
         return repr([hash(tracker.plan.text) for tracker in self.bench.trackers])
@@ -80,7 +89,7 @@ class PromiseGoal(Goal):
         run, number = self.run, self.iteration
         changed = bool(bench.changed) or self._look() != self._tree
         given = next((it for it in self.promises if any(tags.same(said, it) for said in result.said("promise"))), None)
-        refusal = self._refusal(result) if given else ""
+        refusal = self._refusal(result, given) if given else ""
         self.complete = bool(given) and not refusal
         self.feedback = "\n\n".join(filter(None, [result.lesson, refusal or self._hint(result)]))
         if given:
@@ -111,21 +120,29 @@ class PromiseGoal(Goal):
             return f"You only mentioned the promise. To give it, put <promise>{wanted}</promise> {how}."
         return ""
 
-    def _refusal(self, result: Result) -> str:
+    def _refusal(self, result: Result, given: str) -> str:
         bench = self.bench
         if self.iteration < self.least:
             return f"The promise is not accepted before iteration {self.least}. Look for what can be better."
-        for tracker in bench.trackers:
-            if tracker.plan.open_units:
-                first = one_line(tracker.plan.open_units[0].label)
-                return f'The promise was refused: {tracker.plan.name} has open tasks, starting with "{first}".'
+        repeated = any(tags.same(said, given) for said in Result(result.replies[-1:]).said("promise"))
+        if result.blocked or not (repeated or result.red):
+            return "The promise was refused: your last message was blocked, or did not repeat it."
+        try:
+            plans = [*(tracker.plan for tracker in bench.trackers), *self.other_plans()]
+        except UserError as error:
+            return f"The promise was refused: {error}"
+        for plan in plans:
+            if plan.open_units:
+                first = one_line(plan.open_units[0].label)
+                return f'The promise was refused: {plan.name} has open tasks, starting with "{first}".'
         checks = self.final_checks()
         if isinstance(checks, str):
             return f"The promise was refused: {checks}"
+        final = list(checks)
         checks += [check for it in bench.trackers for task in it.plan.pick(it.plan.done) for check in task.checks]
         red = result.red or next(iter(bench.verifier.survey(checks)), None)
-        if not red and bench.verifier.ignored.intersection(checks[:1]) and self.final_checks():
-            red = Red(checks[0], "The shell cannot parse it.")
+        if not red and (unparsed := bench.verifier.ignored.intersection(final)):
+            red = Red(min(unparsed), "The shell cannot parse it.")
         red = red or self._commit_the_rest(self.iteration)
         return f"The promise was refused: {describe(red)} is red.\n\n{prompts.quoted(red.output)}" if red else ""
 
@@ -145,6 +162,7 @@ class PromiseGoal(Goal):
         return not self.run.settings.skip_verify and bool(self.bench.verifier.steps or self.final_checks())
 
     def close(self, ending: Ending) -> dict[str, object]:
+        self.run.remarks += [remark for tracker in self.bench.trackers for remark in tracker.dropped()]
         if self.complete and not self.verified:
             self.run.remark("The result is unverified: nothing but the agent's promise says that it is done.")
         return {"verified": self.complete and self.verified}

@@ -8,32 +8,34 @@ import time
 from collections import Counter
 
 from wiggum.agents import tags
-from wiggum.engine import prompts, tracker
+from wiggum.engine import prompts, tracker, vault
 from wiggum.engine.ending import Ending, Failed
 from wiggum.engine.goals.promise import PromiseGoal
 from wiggum.engine.roster import Seat
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result
-from wiggum.errors import UserError
+from wiggum.plan.model import Plan
 from wiggum.runs.ralph_files import TASKS_HEADER, Json, RalphFiles, write_json
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 
 SHORT_ITERATION = 30
 HISTORY_KEPT = 200
+_HAS_PASSES = re.compile(rb'"passes"\s*:\s*"?(?:true|false)')
 
 
-def feature_lists(prompt: str) -> list[str]:
-    """The JSON plans that the prompt names."""
-    found = []
-    names = re.findall(r"""(?<=[`"'])[^`"'\n]{1,300}\.json(?=[`"'])""", prompt)
+def feature_lists(prompt: str, cwd: str) -> dict[str, Plan]:
+    """The JSON plans that the prompt names. One that is broken raises, since it may have open tasks."""
+    found = {}
+    names = re.findall(r"""(?<=[`"'])[^`"'\n\0]{1,300}\.json(?=[`"'])""", prompt)
     names += [word.rstrip(".") for word in re.findall(r"[\w./-]+", prompt) if word.rstrip(".").endswith(".json")]
-    for path in dict.fromkeys(map(os.path.realpath, names[:100])):
-        try:
-            tracker.load(path)
-        except UserError:
-            continue
-        found.append(path)
+    for path in dict.fromkeys(os.path.realpath(os.path.join(cwd, name)) for name in names[:100]):
+        if (
+            os.path.isfile(path)
+            and os.path.getsize(path) <= files.MAX_TEXT_BYTES
+            and _HAS_PASSES.search(vault.content(path) or b"")
+        ):
+            found[path] = tracker.load(path)
     return found
 
 
@@ -44,9 +46,9 @@ class RalphGoal(PromiseGoal):
         self._files, self._state, self._history = where, state, history
         self._template = files.read(state["promptTemplate"]) if state.get("promptTemplate") else ""
         self.iteration, self.least, self.most = state["iteration"], state["minIterations"], state["maxIterations"]
-        self.promises = (state["completionPromise"], *state.get("alsoAccepted", ()))
+        self.promises = (state["completionPromise"], *map(str, state.get("alsoAccepted", ())))
         self.title = one_line(state["prompt"], 100)
-        self.plans = (*[where.tasks] * state["tasksMode"], *feature_lists(state["prompt"]))
+        self.plans = (*[where.tasks] * state["tasksMode"], *feature_lists(state["prompt"], os.getcwd()))
         self.sidecars = (where.state, where.state + ".previous", where.history, where.context, where.questions)
         self._hints = ""
         self._began = 0.0
@@ -94,9 +96,12 @@ class RalphGoal(PromiseGoal):
         )
         return self.run.prompts("ralph", **values)
 
+    def other_plans(self) -> list[Plan]:
+        return list(feature_lists(self._state["prompt"], self.bench.checkout.cwd).values())
+
     def final_checks(self) -> list[str] | str:
-        empty = self._state["tasksMode"] and not self.bench.trackers[0].plan.counts.total
-        return ".ralph/ralph-tasks.md has no tasks. Write them, and do them." if empty else []
+        none_done = self._state["tasksMode"] and not self.bench.trackers[0].plan.counts.done
+        return ".ralph/ralph-tasks.md has no finished task. Write the tasks, and do them." if none_done else []
 
     def record(self, result: Result) -> None:
         state, where = self._state, self._files
@@ -107,7 +112,7 @@ class RalphGoal(PromiseGoal):
         if self.complete or aborted:
             for path in (where.state, where.history, where.questions):
                 files.remove(path)
-            if self._late_hints():
+            if where.hints().strip():
                 self.run.remark("A hint came too late for this loop. It stays in .ralph/ralph-context.md for the next.")
             if aborted:
                 self.run.emit("loop", what="abort", promise=abort, number=self.iteration - 1)
@@ -118,9 +123,6 @@ class RalphGoal(PromiseGoal):
             state["rotationIndex"] = (state.get("rotationIndex", 0) + 1) % len(rotation)
         state["iteration"] = self.iteration
         write_json(where.state, state)
-
-    def _late_hints(self) -> bool:
-        return bool(self._files.hints().strip())
 
     def _add_to_history(self, result: Result) -> None:
         history, now = self._history, time.time()
