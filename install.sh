@@ -174,8 +174,8 @@ END
         put "$source/completions/wiggum.fish" "$FISH_FILE"
         for skill in "${SKILLS[@]}"; do
             if [[ -e $skill ]] && ! is_unedited "$skill"; then
-                cp "$skill" "$skill.previous"
-                echo "Your version of the skill is kept as $skill.previous"
+                cp "$skill" "$skill.before-${release##*/}"
+                echo "Your version of the skill is kept as $skill.before-${release##*/}"
             fi
             sudo="" put "$release/wiggum/templates/skill.md" "$skill"
         done

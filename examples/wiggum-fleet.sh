@@ -28,7 +28,11 @@ status=0
 wiggum execute "$@" </dev/null >&2 || status=$?
 git bundle create "$work/bundle" HEAD >/dev/null 2>&1
 cat "$work/bundle"
-if [ $status = 0 ]; then rm -rf "$work"; else echo "The run and any uncommitted work are in $PWD" >&2; fi
+if [ $status = 0 ] && [ -z "$(git status --porcelain)$(git branch --no-merged)" ]; then
+    rm -rf "$work"
+else
+    echo "The run, and any work that is not in the result, stay in $PWD" >&2
+fi
 exit $status'
 
 quote() { printf "'%s' " "$(printf '%s\n' "$1" | sed "s/'/'\"'\"'/g")"; }

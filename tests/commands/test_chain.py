@@ -63,3 +63,32 @@ def test_a_chain_in_a_worktree_shares_one_branch(project):
     before = project.calls
     project.ok("chain", *PLANS, "--worktree")
     assert project.calls == before
+
+
+def test_a_chain_is_found_by_a_plan_that_it_has_passed(project):
+    project.setup(None, files=PLANS, implement=HOLDS_AT.format("b")).ok("execute", "a.md")
+    hint = re.search(r"wiggum kill (\d+)", project.ok("chain", *PLANS, "-b").err)
+    project.reached("a")
+    assert project.run("watch", "--chain", "a.md", "--timeout", "0.1").code == 6
+    assert hint[0] in project.run("kill", "a.md").error
+    project.ok("kill", hint[1])
+    assert project.status("b.md")["status"] == "killed"
+
+
+def test_a_pause_and_a_note_carry_over_to_the_next_plan(project):
+    run = project.setup(None, files=PLANS, summary="once a && hold a").start("chain", "a.md", "b.md")
+    project.reached("a")
+    project.ok("pause")
+    project.ok("note", "late word")
+    project.go("a")
+    until(lambda: project.status("b.md")["state"] == "paused")
+    assert len(project.calls) == 3
+    project.ok("resume")
+    assert run.finish().code == 0 and "late word" in project.prompts("implement")[1]
+
+
+def test_a_chain_that_breaks_between_plans_notifies(project):
+    project.setup(None, 'notify = cat >> "$RIG/heard"', files={**PLANS, "q": "a.md\nnope.md\n"}).run(
+        "chain", "--queue", "q"
+    )
+    assert "file not found: nope.md" in (project.rig / "heard").read_text()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -177,7 +178,7 @@ def test_a_schedule_is_shown_cancelled_or_missed(project):
     assert project.calls == []
 
 
-@pytest.mark.parametrize("when", ["1am", "+90", "@1", "25:00", "2027-02-30 01:00"])
+@pytest.mark.parametrize("when", ["", "1am", "+90", "@1", "25:00", "2027-02-30 01:00"])
 def test_a_bad_time_schedules_nothing(project, when):
     assert f"invalid --at '{when}'" in project.setup(1).run("execute", "plan.md", "--at", when).error
 
@@ -246,3 +247,32 @@ def test_the_log_is_capped(project):
     project.setup(1).write("plan.log", "old line\n" * 700_000)
     project.execute()
     assert (project / "plan.log").stat().st_size < 3_000_000 and "finished (complete)" in project.read("plan.log")
+
+
+def test_a_plan_outside_the_project_is_found_from_any_directory(project):
+    plan = project.setup(None, implement=HOLDS).write("../plans/x.md", "- [ ] a one\n")
+    project.start("execute", plan)
+    project.reached("a")
+    assert project.status("x.md", cwd=plan.parent)["task"] == "a one"
+    project.ok("kill", "x.md", cwd=plan.parent)
+    assert project.status("x.md", cwd=plan.parent)["status"] == "killed"
+
+
+def test_a_run_can_be_killed_after_its_project_is_deleted(project):
+    pid = launched(project.setup(1, implement=HOLDS), "execute", "plan.md", "-b")
+    agent = project.reached("a")
+    shutil.rmtree(project.path)
+    assert "1 run active" in project.ok("top", cwd=project.home)
+    project.ok("kill", pid, cwd=project.home)
+    assert not alive(pid) and not alive(agent)
+
+
+def test_a_later_run_of_the_bash_tool_has_the_last_word(project):
+    project.setup(1).execute()
+    project.write("plan.pid", "4194000\n")
+    os.utime(project.write("plan.out", "Status: stalled\n"), (time.time() + 1,) * 2)
+    assert project.run("watch", "plan.md").code == 4
+
+
+def test_a_launch_with_closed_streams(project):
+    assert project.setup(1).shell("wiggum execute plan.md -b <&- >&- 2>&- && wiggum watch plan.md").code == 0

@@ -137,3 +137,73 @@ def test_a_run_that_an_agent_starts_shares_its_parents_turn(project):
     script = "if [[ $WIGGUM_TASK == t1* ]]; then wiggum execute sub.md && tick; else work; fi"
     project.setup(1, implement=script, files={"sub.md": "- [ ] s1 step\n"}).execute()
     assert "s1 step" in project.subjects() and project.dirty == ""
+
+
+@pytest.mark.parametrize(
+    ("ignored", "habit"),
+    [
+        ("", "git add -A; git commit -q --amend --no-edit"),
+        ("", "mkdir cfg; mv .env cfg"),
+        (".env", "echo dist > .gitignore; git add -A"),
+        (".env", "echo dist > .gitignore; git add -A; git commit -qm mine"),
+    ],
+)
+def test_a_secret_reaches_no_commit_by_a_side_door(project, ignored, habit):
+    project.setup(1, files={".gitignore": ignored}, implement=f"work; {habit}").write(".env", "SECRET")
+    project.execute()
+    assert "SECRET" not in project.git("log", "-p", "--branches") and project.read(".env") == "SECRET"
+
+
+def test_a_summary_file_of_the_users_is_kept(project):
+    project.setup(1).write("plan_summary.md", "my notes")
+    assert project.read(re.search(r"is kept in (\S+)", project.execute().text)[1]) == "my notes"
+
+
+@pytest.mark.parametrize("change", ["mv d e; ln -s e d", "rm f; mkdir f; touch f/x", "rm -r d; echo x > d"])
+def test_a_path_may_change_its_kind_while_the_user_has_something_staged(project, change):
+    project.setup(1, files={"d/x": "1", "f": "2"}, implement=f"tick; {change}").shell("touch mine; git add mine")
+    project.execute()
+    assert project.dirty == "A  mine"
+
+
+def test_a_head_that_the_agent_detached_goes_back_on_its_branch(project):
+    project.setup(2, implement="git checkout -q --detach; work; git add -A; git commit -qm mine").execute()
+    assert project.git("branch", "--show-current") == "main" and project.subjects("main").count("mine") == 2
+
+
+def test_a_branch_that_the_agent_switched_to_is_named_and_not_reset(project):
+    project.setup(1, implement="git checkout -q dev; echo '<blocked>why</blocked>'")
+    project.shell("git checkout -qb dev; touch theirs; git add theirs; git commit -qm theirs; git checkout -q main")
+    assert "later commits are on the branch dev" in project.execute("--keep-going", code=4)
+    assert "theirs" in project.subjects("dev")
+
+
+@pytest.mark.parametrize("flags", [(), ("--worktree",), ("-j", "2")])
+def test_a_repository_that_the_agent_made_inside_ours_is_named_and_survives(project, flags):
+    plan = "- [ ] a step\n- [ ] b step\n  Depends on: none\n"
+    project.setup(plan, implement="work; once a && git init -q app && echo code > app/main.rs")
+    assert "The changes in app are not committed" in project.execute(*flags)
+    assert list(project.base.rglob("main.rs"))
+
+
+def test_an_orphan_that_cheats_after_the_kill_still_meets_the_guard(project):
+    script = "once a && hold a; edit s/false/true/; tick"
+    run = project.setup("- [ ] a one\n  Check: `false`\n", "max_validation_retries = 0", implement=script).start(
+        "execute", "plan.md"
+    )
+    project.reached("a")
+    run.finish(signal.SIGKILL)
+    project.go("a")
+    until(lambda: list(project.path.glob(".git/wiggum/runs/*/transcripts/*/quiet")))
+    assert "altered the Check:" in project.execute(code=4)
+
+
+def test_files_written_while_an_orphan_lives_are_the_users_unless_the_agent_claims_them(project):
+    run = project.setup(1, implement="once a && hold a; touch its; work").start("execute", "plan.md")
+    project.reached("a")
+    run.finish(signal.SIGKILL)
+    died = until(lambda: list(project.path.glob(".git/wiggum/runs/*/transcripts/*/died")))[0]
+    until(lambda: project.write(".env", "SECRET").stat().st_ctime > died.stat().st_ctime)
+    project.write("its", "the orphan's")
+    project.execute()
+    assert project.dirty == "?? .env" and "its" in project.ever_committed()

@@ -142,3 +142,11 @@ def test_a_landing_that_a_crash_cut_in_half_is_made_again(project):
     os.killpg(merge, signal.SIGKILL)
     project.execute("-j", "2")
     assert sorted(project.subjects()[1:-1]) == ["a step", "b step"] and project.dirty == "" and tidy(project)
+
+
+def test_a_worktree_rerun_takes_in_the_users_edits_to_the_plan(project):
+    project.setup("- [ ] a one\n- [ ] b two\n  Check: `test -f typo`\n", "max_validation_retries = 0")
+    project.execute("--worktree", code=4)
+    project.write("plan.md", project.read("plan.md").replace("typo", "b.txt"))
+    assert "Move it away before you merge" in project.execute("--worktree")
+    assert project.git("show", "wiggum/plan:a.txt") == "a one"

@@ -1,5 +1,7 @@
 """Done means proven."""
 
+import pytest
+
 CHECKED = "- [ ] a one\n  - Check: `test -f a.txt`\n- [ ] b two\n  - Check: `test -f b.txt`\n"
 NOT_BROKEN = "verify = test ! -e broken"
 
@@ -145,3 +147,49 @@ def test_keep_going_sets_work_aside_and_a_rerun_takes_it_up(project):
     project.agent()
     project.execute("--keep-going")
     assert project.read("h") == "half\n" and project.git("branch", "--list", "wiggum/*") == "" and project.dirty == ""
+
+
+@pytest.mark.parametrize("phase", ["implement", "summary"])
+def test_losing_ignored_files_makes_a_green_result_stale(project, phase):
+    scripts = {"implement": "tick", phase: "git clean -fdxq; tick"}
+    project.setup(
+        1, "verify = test -f build/ok", "max_validation_retries = 0", files={".gitignore": "build/\n"}, **scripts
+    )
+    project.write("build/ok", "")
+    project.execute(code=4)
+
+
+def test_a_rerun_reviews_the_commits_that_failed_review_before(project):
+    script = "once a && echo bad > code && git add code && git commit -qm mine; tick"
+    project.setup(1, "max_review_rounds = 0", implement=script, review="echo '<review>fail</review>'")
+    for _ in range(2):
+        project.execute("--review", code=4)
+        assert "+bad" in project.prompts("review")[-1]
+
+
+def test_a_conflict_that_the_agent_left_is_not_committed(project):
+    project.setup(1, "max_validation_retries = 0", files={"f": "1\n"}, implement="git merge dev; tick")
+    project.shell(
+        "git checkout -qb dev; echo 2 > f; git commit -qam 2; git checkout -q main; echo 3 > f; git commit -qam 3"
+    )
+    project.execute(code=4)
+    assert "<<<<<<<" not in project.git("log", "-p")
+
+
+@pytest.mark.parametrize(("written", "code"), [("tidy", 0), ("broken", 4)])
+def test_what_a_hook_changes_is_verified_too(project, written, code):
+    project.setup(1, "verify = ! grep -qs broken t1.txt", "max_validation_retries = 0").shell(
+        "touch mine; git add mine"
+    )
+    project.program(
+        "pre-commit", f"[ ! -f t1.txt ] || {{ echo {written} > t1.txt; git add t1.txt; }}", project / ".git/hooks"
+    )
+    project.execute(code=code)
+    assert "broken" not in project.git("log", "-p", "--", "t1.txt") and (code or project.dirty == "A  mine")
+
+
+def test_a_message_that_a_hook_refuses_can_be_changed(project):
+    project.setup(1, implement="work; echo '<commit>Add it</commit>'", fix="echo '<commit>feat: add it</commit>'")
+    project.program("commit-msg", 'grep -q ^feat: "$1"', project / ".git/hooks")
+    assert "hook refused the plan and summary" in project.execute()
+    assert project.subjects() == ["Start", "feat: add it"]

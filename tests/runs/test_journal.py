@@ -25,7 +25,7 @@ def test_a_newer_format_is_refused_and_left_alone(project):
 def test_the_checkpoint_is_only_a_cache(project):
     project.setup(1).execute()
     before = {**project.status(), "idle_seconds": 0}
-    Path(project.place().home, "checkpoint.json").write_text("{")
+    Path(project.place().home, "checkpoint").write_text("{")
     assert {**project.status(), "idle_seconds": 0} == before
 
 
@@ -43,3 +43,11 @@ def test_transcripts_are_private_and_capped(project):
     project.setup(1, implement="work; head -c 9000000 /dev/zero | tr '\\0' x").execute()
     info = Path(project.events("call")[1]["transcript"]).stat()
     assert stat.S_IMODE(info.st_mode) == 0o600 and info.st_size < 2_200_000
+
+
+def test_one_changed_byte_breaks_no_command(project):
+    project.setup(1).execute()
+    for path in (Path(project.place().journal), Path(project.place().home, "checkpoint")):
+        path.write_text(path.read_text().replace('"status"', '"statvs"'))
+    assert "1 damaged line" in project.ok("top", "plan.md")
+    project.execute()

@@ -45,6 +45,7 @@ class _Chain:
         self._queue = os.path.abspath(args.queue) if args.queue else ""
         self._queued = queue.read(self._queue, os.getcwd()) if self._queue else []
         self._behind: list[str] = []
+        self.broken_by = ""  # an error between plans, which no run's ending tells of
 
     @property
     def ahead(self) -> list[str]:
@@ -62,7 +63,7 @@ class _Chain:
                 self._queued = queue.read(self._queue, os.getcwd()) if self._queue and not code else self._queued
             except UserError as error:
                 self._say(f"{error.label}{error}")
-                code = LINK_FAILED
+                code, self.broken_by = LINK_FAILED, str(error)
             if code:
                 self._say(f"{label} FAILED: {name} -- stopping chain ===")
                 return code
@@ -81,7 +82,9 @@ class _Chain:
         goal = plans.goal(path, self._args, settings)
         goal.branch = branch * settings.worktree
         launcher.preflight()
-        ending = launcher.drive(Claim(where), goal, link=link, ahead=self.ahead[1:], queue=self._queue)
+        ending = launcher.drive(
+            Claim(where), goal, link=link, behind=[*self._behind], ahead=self.ahead[1:], queue=self._queue
+        )
         return ending.code if isinstance(ending, Killed) or not ending.code else LINK_FAILED
 
 
@@ -97,5 +100,5 @@ def run(args: argparse.Namespace) -> int:
         launcher.preflight()
         code = chain.work()
         if launcher.last:
-            launcher.last.emit("chain", code=code)
+            launcher.last.emit("chain", code=code, reason=chain.broken_by)
         return code

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _agrees(path: str) -> bool:
     print(f"{path} is there already, and differs. Overwrite it? [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline() if sys.stdin else ""
+    answer = sys.stdin.readline()
     if not os.isatty(0) or not answer:
         style.mention("")
     if not answer:

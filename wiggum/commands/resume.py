@@ -20,5 +20,5 @@ def run(args: argparse.Namespace) -> int:
     inbox = target.inbox_of_live_run([*args.files, *args.rest])
     inbox.discard([PAUSE])
     inbox.post(WAKE)
-    style.tell("The run carries on.")
+    style.tell("The run is released.")
     return 0

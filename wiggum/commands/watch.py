@@ -11,6 +11,7 @@ import os
 from wiggum import config
 from wiggum.commands.common import follow, stop, target
 from wiggum.commands.common.follow import Follower, TimedOut
+from wiggum.engine import verdict
 from wiggum.errors import UserError
 from wiggum.runs import queue, registry, standing
 from wiggum.runs.place import Place
@@ -44,9 +45,9 @@ def _queued_in(other: Standing, subject: str) -> bool:
 
 
 def _outdated(found: Standing) -> bool:
-    """Whether it has never run, or has gained open tasks since it completed."""
-    then, now = found.state.end.get("counts"), target.counts(found)
-    return found.kind == "new" or (found.verdict == "complete" and bool(then and now and now.remaining > then[2]))
+    """Whether it has never run, or has changed since it completed."""
+    then = found.state.end.get("plan_digest") if found.verdict == "complete" and not found.state.branch else None
+    return found.kind == "new" or bool(then and (plan := target.plan_of(found)) and verdict.digest(plan.text) != then)
 
 
 class _Watch:
@@ -98,6 +99,8 @@ class _Watch:
         return self.finish(self.one(found, chained=False)[0])
 
     def chain(self) -> int:
+        if not standing.look(self.place).live and (further := target.chain_past(self.place)):
+            self.place = further.place
         found = self.attach()
         owner = found.state.start
         self.follower.say(f"Following wiggum run {found.pid or owner.get('pid')} across its plans...")

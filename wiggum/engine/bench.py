@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from wiggum.agents import base, tags
 from wiggum.agents.base import Outcome
-from wiggum.engine import prompts, retry
+from wiggum.engine import committing, prompts, retry
 from wiggum.engine.call import Ask, Session
-from wiggum.engine.checkout import CHECK, USER, Checkout, Red
+from wiggum.engine.checkout import CHECK, USER, Checkout, Red, some
 from wiggum.engine.ending import OverBudget
 from wiggum.engine.guard import Guard
 from wiggum.engine.roster import Seat
@@ -24,6 +24,7 @@ from wiggum.plan.task import Task
 from wiggum.runs import place
 from wiggum.runs.inbox import PAUSE, WAKE
 from wiggum.system import clock, family, files, proctable
+from wiggum.system.git import UNMERGED
 
 MAX_WAITS = 50  # for jobs, in answer to one prompt
 
@@ -162,12 +163,21 @@ class Bench(retry.Host):
 
     def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Red | None:
         """Verify the work in hand, with the checks of the tasks that it claims."""
+        found = self.checkout.scan.files
+        if unmerged := [path for path in self.checkout.own if found[path].staged == UNMERGED]:
+            return Red("the merge that you began", f"Resolve these, and git add them: {some(unmerged, 50)}", "hook")
         checks = [check for task in self.claims for check in task.checks]
         return self.verifier.first_red([*checks, *also], number, strict)
 
     def land(self, message: str, step: str) -> Red | None:
-        """Commit proven work."""
-        return self.checkout.commit(message, step)
+        """Commit proven work. If a hook changes it, it must be proven again."""
+        checkout, head, version = self.checkout, self.checkout.scan.head, self.checkout.version
+        if red := committing.commit(checkout, message, step):
+            return red
+        if checkout.version != version and checkout.scan.head != head and (red := self.first_red((1, 1), strict=False)):
+            committing.take_back(checkout, head)
+            return red._replace(output=f"{red.output}\n[This is after the commit hook changed files.]")
+        return None
 
     def accept(self) -> None:
         for tracker in self.trackers:
@@ -190,7 +200,7 @@ class Bench(retry.Host):
         if checkout.git and (
             committed := reopened.intersection(checkout.git.changed(checkout.start.head, checkout.scan.head))
         ):
-            checkout.commit("Reopen tasks that were not proven", "guard-commit", committed)
+            committing.commit(checkout, "Reopen tasks that were not proven", "guard-commit", committed)
         self.guard.disarm()
 
     def benchmark(self) -> None:

@@ -1,18 +1,16 @@
-"""One work tree: whose each uncommitted file is, and committing only the run's."""
+"""One work tree: whose each uncommitted file is."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
-from wiggum.engine.scan import MISSING, Scan, Scanner
+from wiggum.engine.scan import Scan, Scanner
 from wiggum.engine.vault import Vault
 from wiggum.runs import place
 from wiggum.system import family, files, git, repo
-from wiggum.system.output import one_line
 
 AGENT, CHECK, USER = "agent", "check", "user"
 
@@ -46,9 +44,11 @@ class Checkout:
         self.own: set[str] = set()
         self.yours: set[str] = set()  # the user's
         self.byproducts: set[str] = set()  # untracked files that checks made
+        self.strays: set[str] = set()  # The agent changed them, but they cannot be committed.
+        self.doubtful: set[str] = set()  # The user's, unless the agent writes them again: see recovery.
         self.version = 0  # goes up whenever the content changes
-        self.scan = self.start = Scan("", {}, 0)  # the latest look, and the one from before the work in hand
-        self._recorded: tuple[set[str], str] | None = None
+        self.scan = self.start = Scan("", {}, 0, "")  # the latest look, and the one from before the work in hand
+        self._recorded: tuple[set[str], str, str] | None = None
 
     def relative(self, path: str) -> str:
         return os.path.relpath(path, self.root)
@@ -65,106 +65,70 @@ class Checkout:
         """Whether there is work in hand, uncommitted or in the agent's own commits."""
         return self.commits and (bool(self.own) or self.scan.head != self.start.head)
 
-    def open(self, own: set[str], adopt: bool) -> None:
-        """Take the first look. All that is uncommitted, and not in `own`, is the user's."""
+    def open(self, own: set[str], adopt: bool, base: str | None = None) -> None:
+        """Take the first look. All that is uncommitted, and not in `own`, is the user's.
+
+        `base` is where the work in hand began, if the agent has made commits that are not proven yet.
+        """
         self.scan = self.scanner.scan()
-        self.own = (set(self.scan.files) if adopt and self.git else own) - self.books
-        self.absorb(USER, self.scan)
+        self.own = (set(self.scan.files) if adopt and self.git else own) & self.scan.files.keys() - self.books
         made = {path for path in self.own if self.scan.files[path].new}
-        self.start = self.scan._replace(files={path: it for path, it in self.scan.files.items() if path not in made})
+        kept = {path: file for path, file in self.scan.files.items() if path not in made}
+        self.start = self.scan._replace(head=self.scan.head if base is None else base, files=kept)
+        self.absorb(USER, self.scan)
 
     def absorb(self, by: str, after: Scan | None = None) -> set[str]:
         """Look again, and put what changed down to `by`. Returns the changed paths."""
         before, after = self.scan, after or self.scanner.scan()
         changed = self.scanner.changed(before, after) - self.books
+        if by == AGENT:
+            taken_up = {path for path in self.doubtful if (files.changed_at(self.full(path)) or 0) > before.at}
+            self.doubtful, self.yours, self.own = self.doubtful - taken_up, self.yours - taken_up, self.own | taken_up
         fresh = {path for path in changed - self.own - self.yours if path in after.files}
         untracked = {path for path in fresh if self.git and after.files[path].staged == git.UNTRACKED}
         if by == USER:
             self.yours |= after.files.keys() - self.own - self.books - self.byproducts if self.git else set()
-            self.start = after if before.head != after.head or not self.own else self.start
+            in_hand = self.own or before.head != self.start.head
+            self.start = after if before.head != after.head or not in_hand else self.start
+        elif by == CHECK:
+            self.byproducts |= untracked
+            self.own |= fresh - untracked
         else:
-            leftovers = untracked if by == CHECK else {path for path in untracked if os.path.isdir(self.full(path))}
-            leftovers -= {path for path in leftovers if os.path.islink(self.full(path))}
-            self.yours |= self._uncovered(untracked, changed, before) if by == AGENT else set()
-            self._note_edits(changed & self.yours & before.files.keys() if by == AGENT else (), before)
-            self.byproducts = (self.byproducts - changed) | leftovers
-            self.own |= fresh - leftovers - self.yours
-        for group in (self.own, self.yours, self.byproducts):
+            self._note_edits(changed & self.yours & before.files.keys() - self.strays, before)
+            self.byproducts -= changed
+            self.own |= fresh
+            self.give_up_on(
+                {it for it in untracked if os.path.isdir(self.full(it)) and not os.path.islink(self.full(it))}
+            )
+        for group in (self.own, self.yours, self.byproducts, self.strays, self.doubtful):
             group.intersection_update(after.files)
-        self.version += bool(changed)
+        self.version += bool(changed) + self.scanner.lost_ignored_files()
         self.scan = after
         for path in self.yours:
             self.vault.keep(self.full(path), after.files[path].digest)
         self.record()
         return changed
 
-    def _uncovered(self, untracked: set[str], changed: set[str], before: Scan) -> set[str]:
-        """The user's ignored files, such as .env, that an edit to .gitignore has brought into view."""
-        if not any(os.path.basename(path) == ".gitignore" for path in changed):
-            return set()
-        moved = {os.path.basename(path) for path in changed if not os.path.lexists(self.full(path))}
-        older = (path for path in untracked if (files.changed_at(self.full(path)) or 0) < before.at - 0.02)
-        return {path for path in older if path not in before.files and os.path.basename(path) not in moved}
-
-    def _note_edits(self, paths: Iterable[str], before: Scan) -> None:
+    def give_up_on(self, paths: set[str]) -> None:
+        """The agent changed these, and git cannot commit them from here."""
+        self.own, self.yours, self.strays = self.own - paths, self.yours | paths, self.strays | paths
         for path in sorted(paths):
+            self.run.remark(f"The changes in {path} are not committed: it is a submodule, or a repository of its own.")
+
+    def _note_edits(self, paths: set[str], before: Scan) -> None:
+        self.strays |= paths
+        for path in sorted(paths):
+            copy = self.vault.path(path, before.files[path].digest)
             lead = f"{path} had uncommitted changes of yours and the run edited it, so it stays uncommitted."
-            if not any(remark.startswith(lead) for remark in self.run.remarks):
-                copy = self.vault.path(path, before.files[path].digest)
-                self.run.remark(lead + f" Your version: {files.shown(copy)}" * os.path.lexists(copy))
+            self.run.remark(lead + f" Your version: {files.shown(copy)}" * os.path.lexists(copy))
 
     def record(self) -> None:
-        now = (set(self.own), self.scan.head if self.own else "")
-        if self.git and now != self._recorded:
-            self._recorded = now
-            self.run.emit("own", checkout=self.name, paths=sorted(self.own), head=self.scan.head)
-
-    def commit(self, message: str, step: str, only: Collection[str] | None = None) -> Red | None:
-        """Commit the run's files, or `only` these, as they are on disk. Hooks run, and may refuse."""
-        if not self.git or not self.commits:
-            return None
-        paths = sorted(self.own | self.books if only is None else only)
-        paths = [path for path in paths if path in self.scan.files]
-        if not paths:
-            return None
-        self.git.stage(paths)
-        real = [path for path in paths if self.scan.files[path].digest != MISSING or not self.scan.files[path].new]
-        message = message[:8000].encode("utf-8", "replace").decode()
-        argv, stdin = [*git.ARGV, "commit", "--quiet", "--message", message], b""
-        others = self.scan.files.keys() - paths
-        if any(self.scan.files[path].staged not in ("", git.UNTRACKED) for path in others):
-            argv += ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]
-            stdin = git.nul_joined(git.literal(real))
-        before = self.scan.head
-        ran = self.run.command(argv, "git commit", self.root, {"GIT_REFLOG_ACTION": "wiggum"}, stdin, role="git")
-        if ran.code:
-            return self._refused(ran.code, ran.output, paths)
-        if self.git.has_hooks():  # One may have changed files.
-            self.absorb(AGENT)
-        else:
-            self.scan = Scan(self.git.resolve("HEAD"), {path: self.scan.files[path] for path in others}, self.scan.at)
-            self.own &= others
-            self.record()
-        if self.scan.head != before:
-            self.run.emit("commit", step=step, sha=self.scan.head, subject=one_line(message.split("\n")[0]))
-        return None
-
-    def _refused(self, code: int, output: str, paths: list[str]) -> Red | None:
-        assert self.git
-        pending = set(
-            self.git.records("diff-index", "--cached", "--name-only", "-z", self.git.or_empty(self.scan.head))
-        )
-        committed = self.git.listing(self.scan.head, set(paths))
-        self.git.set_index({path: committed.get(path) for path in paths})
-        self.absorb(AGENT)
-        if not pending.intersection(paths):  # There was nothing to commit, as with edits inside a submodule.
-            self.yours |= self.own.intersection(paths)
-            self.own -= self.yours
-            return None
-        if code == 128:
-            raise Failed(f"git commit failed: {one_line(output, 400)}", "Put that right, then run the same command.")
-        return Red("the git commit hook", output, "hook")
+        head, base = (self.scan.head, self.start.head) if self.own or self.unproven else ("", "")
+        if self.git and (self.own, head, base) != self._recorded:
+            self._recorded = (set(self.own), head, base)
+            self.run.emit("own", checkout=self.name, paths=sorted(self.own), head=head, base=base)
 
     def accept(self) -> None:
         """The work in hand is proven."""
         self.start = self.scan
+        self.record()

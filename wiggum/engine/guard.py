@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 
 from wiggum import config
-from wiggum.engine import patterns, prompts, vault, yours
+from wiggum.engine import committing, patterns, prompts, vault, yours
 from wiggum.engine.checkout import AGENT, Checkout, some
 from wiggum.engine.scan import MISSING, File, Scan
 from wiggum.engine.tracker import Tracker
@@ -55,6 +55,7 @@ class Guard:
             checkout.vault.keep(path, digest)
         saved = {"run": self._run.id, "started": self._run.started, "scan": checkout.scan, "start": checkout.start}
         saved.update(kept=self._kept, allowed=self.allowed, own=sorted(checkout.own), yours=sorted(checkout.yours))
+        saved.update(doubtful=sorted(checkout.doubtful))
         files.replace(self._record, json.dumps(saved), durable=False)
 
     def disarm(self) -> None:
@@ -66,10 +67,10 @@ class Guard:
         if not (saved := files.recall(self._record)):
             return None
         checkout.scan, checkout.start = (
-            Scan(head, {path: File(*file) for path, file in found.items()}, at)
-            for head, found, at in (saved["scan"], saved["start"])
+            Scan(head, {path: File(*file) for path, file in found.items()}, *rest)
+            for head, found, *rest in (saved["scan"], saved["start"])
         )
-        checkout.own, checkout.yours = set(saved["own"]), set(saved["yours"])
+        checkout.own, checkout.yours, checkout.doubtful = (set(saved[name]) for name in ("own", "yours", "doubtful"))
         self._kept, self.allowed = saved["kept"], saved["allowed"]
         return saved["run"], saved["started"]
 
@@ -82,6 +83,9 @@ class Guard:
         def exempt(path: str) -> bool:
             return checkout.relative(checkout.full(path)) in theirs or by_user(checkout.full(path))
 
+        if git:
+            after = checkout.scanner.scan() if yours.follow_branch(checkout, git, after) else after
+            yours.recognise(checkout, git, after)
         acted = self._restore_files(after, exempt)
         if git and yours.mend(checkout, git, checkout.scanner.scan() if acted else after, exempt, self._report):
             acted = True
@@ -176,7 +180,7 @@ class Guard:
             tracker.write(plan.marked({task.key: OPEN for task in tracker.claims}))
         if paths:
             checkout.absorb(AGENT)
-            checkout.commit(f"Restore {some(paths, 3)}", "guard-commit", paths)
+            committing.commit(checkout, f"Restore {some(paths, 3)}", "guard-commit", paths)
         for tracker, plan in claimed:
             tracker.write(plan)
             checkout.absorb(AGENT)

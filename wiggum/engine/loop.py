@@ -14,6 +14,7 @@ from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result
 from wiggum.engine.worktrees import Branch
 from wiggum.errors import UserError
+from wiggum.runs.inbox import PAUSE
 from wiggum.system import family, files, proctable, signals
 
 
@@ -89,6 +90,8 @@ def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
 
 def _steps(goal: Goal) -> Ending:
     try:
+        if goal.bench.run.inbox.has(PAUSE):  # from earlier in a chain
+            goal.bench.between_tasks()
         goal.begin()
         while True:
             goal.bench.between_tasks()
@@ -151,13 +154,16 @@ def _leave(bench: Bench, branch: Branch | None) -> None:
         run.remark(f"Checks left these untracked files, which were not committed: {some(checkout.byproducts)}")
     run.remarks += shelf.listed(run, checkout.git)
     if notes := run.inbox.notes():
-        run.remark(f"{len(notes)} note(s) came too late, and will reach the next run's first task.")
+        run.remark(f"{len(notes)} note(s) came too late, and will reach the next task that runs.")
     marks = proctable.marks() if run.state.jobs else {}
     if jobs := [str(pid) for pid, found in marks.items() if set(found).intersection(run.state.jobs)]:
         run.remark(f"Jobs that the agent detached are still running (pid {some(jobs)}). wiggum kill stops them.")
     if branch:
         run.remark(f"The work is on the branch {branch.name}. Take it with: git merge {branch.name}")
-        if checkout.own or checkout.books.intersection(checkout.scan.files) or jobs:
-            run.remark(f"Its checkout is kept for the next run: {branch.path}")
+        left = branch.beyond_setup(checkout.scan) - checkout.byproducts
+        if left or jobs:
+            run.remark(
+                f"Its checkout is kept, {f'with {some(left)} uncommitted' if left else 'for its jobs'}: {branch.path}"
+            )
         else:
             branch.remove()

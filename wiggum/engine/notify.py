@@ -12,7 +12,7 @@ from wiggum.system.output import one_line
 
 TIMEOUT = 10
 LONG_WAIT = 60
-_PRIVATE = ("settled", "fingerprint", "plan_digest")
+_PRIVATE = ("settled", "fingerprint", "plan_digest", "summary_digest")
 
 
 class Notifier:
@@ -23,7 +23,8 @@ class Notifier:
     def __call__(self, event: Event) -> None:
         waits = event["type"] == "wait" and event["why"] != "pause"
         long_wait = waits and (event["why"] in ("limit", "job") or (event["until"] or 0) - event["t"] >= LONG_WAIT)
-        if self._command and (event["type"] in ("end", "blocked") or long_wait):
+        broken_chain = event["type"] == "chain" and event.get("reason")
+        if self._command and (event["type"] in ("end", "blocked") or long_wait or broken_chain):
             public = {key: value for key, value in event.items() if key not in _PRIVATE}
             self._threads.append(threading.Thread(target=self._send, args=({**public, "plan": self._subject},)))
             self._threads[-1].start()

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import glob
+import math
 import os
 
-from wiggum.engine import vault
+from wiggum.engine import vault, yours
 from wiggum.engine.bench import Bench
 from wiggum.engine.checkout import git_for, some
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.errors import UserError
+from wiggum.runs.state import Event
 from wiggum.system import family, files, proctable, repo, signals, witness
+from wiggum.system.git import Git
 
 
 def stop_orphans(run: Run) -> None:
@@ -62,31 +65,48 @@ def _remove_stale_locks(run: Run, found: repo.Repo) -> None:
             run.say(f"Removed {files.shown(lock)}, which its git left behind.")
 
 
-def resume(bench: Bench, adopt: bool) -> bool:
-    """Open the checkout, with the plan's uncommitted work as its own. Returns whether a run had died in it."""
+def resume(bench: Bench, adopt: bool, private: bool = False) -> bool:
+    """Open the checkout, with the plan's uncommitted work as its own. Returns whether a run had died in it.
+
+    Nobody else edits a `private` checkout.
+    """
     run, checkout = bench.run, bench.checkout
-    recalled = bench.guard.recall()
-    own = _after_crash(bench, *recalled) if recalled else _recorded(bench)
-    checkout.open(own, adopt)
+    record = run.state.own.get(checkout.name, {})
+    if recalled := bench.guard.recall():
+        own = _after_crash(bench, *recalled, private)
+        start, git = checkout.start.head, checkout.git
+        ours = git and git.contains("HEAD", start) and not yours.committed_by_others(git, start, checkout.scan.head)
+        base = start if ours else None
+    else:
+        own, base = _recorded(checkout.git, record)
+    checkout.open(own, adopt, base)
     if bench.guard.rules.intersection(map(checkout.full, bench.guard.restored)):
         raise Failed("the dead run's agent had changed the settings that this run read. They are restored")
     if checkout.own and checkout.git:
         run.say(f"Carrying on with uncommitted work: {some(checkout.own)}")
+    checkout.doubtful &= checkout.yours
+    if checkout.doubtful:  # Its ticks may rest on these, so it does that task again.
+        names = some(checkout.doubtful)
+        run.warn(f"these changed after the last run died, while its agent lived on, and count as yours: {names}")
+        bench.guard.messages.append(
+            f"If any of these is work for your task, touch it, so that it is committed: {names}"
+        )
+        bench.reject()
     return bool(recalled)
 
 
-def _recorded(bench: Bench) -> set[str]:
-    """The paths that the journal gives to the plan, less any that someone has committed since."""
-    git, record = bench.checkout.git, bench.run.state.own.get(bench.checkout.name)
-    if not git or not record or not record["paths"]:
-        return set()
-    known = not record["head"] or git.resolve(record["head"] + "^{commit}")
-    return set(record["paths"]).difference(git.changed(record["head"], git.resolve("HEAD"))) if known else set()
+def _recorded(git: Git | None, record: Event) -> tuple[set[str], str | None]:
+    """The paths that the journal gives to the plan, less any that someone has committed since, and their base."""
+    if not git or not record or (record["head"] and not git.resolve(record["head"] + "^{commit}")):
+        return set(), None
+    head = git.resolve("HEAD")
+    committed = git.changed(record["head"], head) if record["paths"] else []
+    return set(record["paths"]).difference(committed), record["base"] if record["head"] == head else None
 
 
-def _after_crash(bench: Bench, dead: str, started: float) -> set[str]:
+def _after_crash(bench: Bench, dead: str, started: float, private: bool) -> set[str]:
     run, checkout = bench.run, bench.checkout
-    death = witness.death(run.folder(dead), started)
+    death = witness.Death(math.inf, math.inf) if private else witness.death(run.folder(dead), started, run.started)
 
     def later_than(moment: float, path: str) -> bool:
         """A file that is gone is dated by its folder."""
@@ -101,8 +121,7 @@ def _after_crash(bench: Bench, dead: str, started: float) -> set[str]:
     earlier = set(checkout.own)
     if checkout.git and checkout.scan.head and not checkout.git.resolve(checkout.scan.head + "^{commit}"):
         return set()
-    bench.guard.enforce(by_user=lambda path: later_than(death.died, path))
-    restored = bench.guard.restored
-    return {
-        it for it in checkout.own if it in earlier or it in restored or not later_than(death.quiet, checkout.full(it))
-    }
+    bench.guard.enforce(by_user=lambda path: later_than(death.certain, path))
+    late = {it for it in checkout.own - earlier - bench.guard.restored if later_than(death.certain, checkout.full(it))}
+    checkout.doubtful |= {it for it in late if not later_than(death.possible, checkout.full(it))}
+    return checkout.own - late

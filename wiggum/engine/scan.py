@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wiggum.errors import UserError
 from wiggum.system import files
-from wiggum.system.git import UNTRACKED, Entry, Git
+from wiggum.system.git import UNTRACKED, Entry, Git, Status
 
 MAX_HASHED_BYTES = 8 * 1024 * 1024  # A larger file is known by its size and time, and is not copied.
 MAX_FILES_OUTSIDE_GIT = 100_000
@@ -31,6 +31,7 @@ class Scan(NamedTuple):
     head: str
     files: dict[str, File]  # Outside git, that is every file.
     at: float
+    branch: str  # "" when HEAD is detached
 
 
 def _walk(root: str) -> Iterator[str]:
@@ -43,6 +44,8 @@ class Scanner:
     def __init__(self, root: str, git: Git | None, unseen: set[str]) -> None:
         self.root, self._git = root, git
         self._unseen = {os.path.relpath(path, root) for path in unseen}
+        self._ignored: set[str] = set()
+        self._gone: set[str] = set()
         self._known: dict[str, tuple[object, str]] = {}
 
     def digest(self, path: str) -> str:
@@ -71,14 +74,21 @@ class Scanner:
 
     def scan(self) -> Scan:
         at = time.time()
-        head, entries = self._git.status() if self._git else ("", self._everything())
+        head, branch, entries, ignored = self._git.status() if self._git else Status("", "", self._everything(), [])
         found = {
             path: File(self.digest(path), *entry)
             for path, entry in entries.items()
             if not (path in self._unseen or path.endswith(files.TEMPORARY))
             and not (entry.staged == UNTRACKED and _CACHES.intersection(path.split("/")))
         }
-        return Scan(head, found, at)
+        self._gone |= self._ignored.difference(ignored)
+        self._ignored = set(ignored)
+        return Scan(head, found, at, branch)
+
+    def lost_ignored_files(self) -> bool:
+        """Whether any have gone since it was last asked, as after `git clean -x`. A check may have needed them."""
+        gone, self._gone = self._gone, set()
+        return any(path not in self._unseen and not path.endswith(files.TEMPORARY) for path in gone)
 
     def _everything(self) -> dict[str, Entry]:
         entries = {}

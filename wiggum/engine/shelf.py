@@ -52,7 +52,7 @@ def set_aside(bench: Bench, key: str, title: str) -> None:
         )
         put(bench.run, git, key, title, base, commit)
     if head != base:
-        git("update-ref", "-m", "wiggum: set aside", *(("HEAD", base) if base else ("-d", "HEAD")))
+        git.move_head(base, "set aside")
     git.restore(base, paths)
     checkout.absorb(AGENT)
     checkout.accept()
@@ -65,7 +65,8 @@ def take_up(bench: Bench, key: str) -> str:
         return ""
     patch = git.raw("diff-tree", "-r", "-p", "--binary", git.or_empty(entry["base"]), f"refs/heads/{entry['branch']}")
     bench.guard.arm()
-    if git.attempt("apply", "--whitespace=nowarn", stdin=patch).code:
+    refused = git.attempt("apply", "--whitespace=nowarn", stdin=patch).code
+    if refused and git.attempt("apply", "--reverse", "--check", stdin=patch).code:  # After a crash it may be there.
         return f"An earlier attempt is on the branch {entry['branch']}. It no longer applies as it is; take what helps."
     bench.checkout.absorb(AGENT)
     clear(run, git, key)

@@ -60,14 +60,16 @@ def perform(bench: Bench, job: Job) -> Result:
 def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
     run, fixes = bench.run, Counter[str]()
     bench.guard.arm()
+    refusal: Red | None = None
     while True:
-        so_far = Result(replies)
+        so_far = Result(replies, refusal)
         blocked = next((reason or "no reason given" for reason in so_far.said("blocked")), "")
         progressed = _progressed(bench)
         idle = bool(job.prompt) and not bench.changed and not progressed and not fixes
         red = None if idle else _judge(bench, job, so_far, fixes["check"] + 1)
         if not red:
             break
+        refusal = red if red.kind == "hook" else refusal
         kind = "check" if red.kind in ("check", "hook") else red.kind
         most = {"review": run.settings.max_review_rounds, "stuck": 0, "silent": 0}.get(
             kind, run.settings.max_validation_retries
@@ -113,16 +115,19 @@ def _judge(bench: Bench, job: Job, so_far: Result, number: int) -> Red | None:
         tracker.refresh()
     if run.settings.skip_commit and checkout.git:
         run.emit("uncommitted")
-    return bench.land(next(filter(None, so_far.said("commit")), job.subject), job.steps[2])
+    proposed = list(filter(None, so_far.said("commit"))) or [job.subject]
+    return bench.land(proposed[-1 if so_far.red else 0], job.steps[2])  # A hook may have refused the first.
 
 
 def _fix(bench: Bench, job: Job, red: Red, number: int) -> Outcome:
     phase = "merge" if red.kind == "merge" else "fix"
     earlier = "It was red before this run began. Fix it if you can; if a later task will, leave it."
+    earlier *= red.what in bench.run.red_at_baseline and not job.strict
+    message = "If it is the message that was refused, give another as <commit>subject</commit>." * (red.kind == "hook")
     prompt = bench.run.prompts(
         phase,
         what=describe(red),
         output=prompts.quoted(red.output),
-        history=f"{earlier * (red.what in bench.run.red_at_baseline and not job.strict)} {job.reminder}".strip(),
+        history=" ".join(filter(None, [earlier, message, job.reminder])),
     )
     return bench.ask(phase, f"{job.steps[1]}-fix-{number}", prompt, context=job.prompt, seat=job.seat)

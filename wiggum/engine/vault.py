@@ -59,9 +59,19 @@ class Vault:
             return False
         return True
 
+    def rescue(self, original: str) -> str:
+        """Copy a file or folder of any size. Returns where it is."""
+        copy = self.path(original, os.urandom(6).hex())
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        if os.path.isdir(original):
+            shutil.copytree(original, copy, symlinks=True)
+        elif os.path.lexists(original):
+            _copy(original, copy)
+        return copy
+
     def prune(self) -> None:
         for path in (os.path.join(self.folder, name) for name in files.names(self.folder)):
-            if (files.changed_at(path) or 0) < time.time() - DAYS_KEPT * 86400:
+            if (files.changed_at(path) or 0) < time.time() - DAYS_KEPT * 86400 and not os.path.isdir(path):
                 files.remove(path)
 
 

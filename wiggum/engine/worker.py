@@ -9,7 +9,7 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 
-from wiggum.engine import recovery, shelf, vault, worktrees
+from wiggum.engine import committing, recovery, shelf, vault, worktrees
 from wiggum.engine.bench import Bench
 from wiggum.engine.checkout import AGENT, USER, Red, some
 from wiggum.engine.worktrees import Worktree
@@ -45,13 +45,17 @@ class Queue:
             main.turn.take()
             self.tracker.refresh()
             main.checkout.absorb(USER)
-            main.checkout.commit("Update the plan", "plan-commit", [main.checkout.relative(self.tracker.path)])
+            self.commit_plan()
             main.accept()
             self.latest = (main.checkout.scan.head, self.tracker.plan)
             yield
         finally:
             main.turn.give()
             self._lock.release()
+
+    def commit_plan(self) -> Red | None:
+        checkout = self.main.checkout
+        return committing.commit(checkout, "Update the plan", "plan-commit", [checkout.relative(self.tracker.path)])
 
     def advance(self, commit: str, plan: Plan, key: str) -> str:
         """Fast-forward the user's branch. Returns git's complaint if a file of theirs is in the way."""
@@ -157,7 +161,7 @@ class Worker(Bench):
                 checkout.absorb(AGENT)
                 checkout.own |= checkout.scan.files.keys() - checkout.yours - checkout.byproducts - checkout.books
                 return red
-            if red := checkout.commit(message, step):
+            if red := super().land(message, step):
                 return red
             if complaint := queue.advance(checkout.scan.head, self._tracker.plan, self._key if self._shelved else ""):
                 return Red("the landing", complaint, "stuck")
@@ -205,6 +209,11 @@ class Worker(Bench):
             self._git.restore(checkout.scan.head, checkout.own)
         elif checkout.unproven:
             shelf.set_aside(self, self._key, self._title)
+        for path in checkout.strays:  # The worktree will go.
+            self.run.remark(
+                f"What a worker did to {path} is kept in {files.shown(checkout.vault.rescue(checkout.full(path)))}"
+            )
+        checkout.strays.clear()
         self.guard.disarm()
         files.remove(self._note)
 
@@ -212,7 +221,7 @@ class Worker(Bench):
         if not (note := files.recall(self._note)):
             return
         self._key, self._title, self._base = note
-        if recovery.resume(self, adopt=False) and not (
+        if recovery.resume(self, adopt=False, private=True) and not (
             self._queue.git.contains("HEAD", self.checkout.scan.head) and not self.checkout.own
         ):
             self.stop()
@@ -221,4 +230,4 @@ class Worker(Bench):
 
 
 def _unmerged(git: Git) -> list[str]:
-    return [path for path, entry in git.status()[1].items() if entry.staged == UNMERGED]
+    return [path for path, entry in git.status().entries.items() if entry.staged == UNMERGED]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import zlib
 
+from wiggum.engine import tracker
 from wiggum.engine.checkout import git_for
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
+from wiggum.engine.scan import Scan, Scanner
+from wiggum.plan import revise
 from wiggum.system import child, files
-from wiggum.system.git import Git
+from wiggum.system.git import Git, literal
 from wiggum.system.output import one_line
 
 
@@ -50,9 +54,16 @@ class Worktree:
             if ran.code:
                 self.remove()
                 raise Failed(f"setup failed: {command}: {one_line(ran.output[-300:], 300)}", "Mend setup in .wiggumrc.")
+        made = {}
         if run.settings.setup and (git := git_for(run, self.path)):
             git("reset", "--hard", "--quiet")  # What it did to tracked files is no task's work.
-        files.replace(self._ready, "", durable=False)
+            made = {path: file.digest for path, file in Scanner(self.path, git, set()).scan().files.items()}
+        files.replace(self._ready, json.dumps(made), durable=False)
+
+    def beyond_setup(self, scan: Scan) -> set[str]:
+        """The uncommitted paths that are not as `setup` left them."""
+        made = files.recall(self._ready) or {}
+        return {path for path, file in scan.files.items() if made.get(path) != file.digest}
 
     def remove(self) -> None:
         files.remove(self._ready)
@@ -80,7 +91,25 @@ class Branch(Worktree):
         for plan in plans:
             portable = files.inside(plan, root) and not git.ignores(os.path.relpath(plan, root))
             moved[plan] = self.local(plan) if portable else plan
-            if portable and (new or not os.path.exists(moved[plan])):
-                files.replace(moved[plan], files.read_exact(plan))
+            if portable:
+                self._bring(plan, moved[plan], new)
         self._run.emit("branch", name=self.name, path=self.path, plan=next(iter(moved.values()), ""))
         return moved
+
+    def _bring(self, original: str, local: str, new: bool) -> None:
+        """Copy the user's plan to the branch. On a rerun, copy what they have changed in it since."""
+        last, theirs = (
+            os.path.join(self._run.place.home, "original-" + os.path.basename(original)),
+            tracker.load(original),
+        )
+        if new or not os.path.exists(local):
+            files.replace(local, theirs.text)
+        elif os.path.exists(last) and (base := tracker.load(last)).text != theirs.text:
+            files.replace(
+                local, revise.carried(base, base.revised(theirs.text), base.revised(files.read_exact(local))).text
+            )
+        files.replace(last, theirs.text, durable=False)
+        if self._origin.records("--no-optional-locks", "status", "--porcelain", "-z", "--", *literal([original])):
+            self._run.remark(
+                f"{files.shown(original)} is not committed in your checkout. Move it away before you merge."
+            )

@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable
 
 from wiggum.engine.checkout import Checkout, some
-from wiggum.engine.scan import MISSING, Scan
+from wiggum.engine.scan import MISSING, File, Scan
+from wiggum.system import files
 from wiggum.system.git import UNMERGED, UNTRACKED, Git, since
 
 
@@ -22,16 +23,60 @@ def committed_by_others(git: Git, before: str, after: str) -> set[str]:
     return {path for commit in theirs for path in git.records(*options, commit)}
 
 
+def recognise(checkout: Checkout, git: Git, after: Scan) -> None:
+    """Find the user's files among what looks new: an ignored one that has come into view, or one that was moved."""
+    before, scanner = checkout.scan, checkout.scanner
+    changed = scanner.changed(before, after)
+    fresh = [path for path in changed - before.files.keys() - checkout.books if os.path.isfile(checkout.full(path))]
+    theirs = {before.files[path].digest for path in checkout.yours if scanner.digest(path) == MISSING}
+    copies = {path for path in fresh if scanner.digest(path) in theirs and os.path.getsize(checkout.full(path))}
+    older = set()
+    if any(os.path.basename(path) == ".gitignore" for path in changed):
+        moved = {os.path.basename(path) for path in changed if not os.path.lexists(checkout.full(path))}
+        older = {path for path in fresh if (files.changed_at(checkout.full(path)) or 0) < checkout.start.at - 0.02}
+        older = {path for path in older if os.path.basename(path) not in moved}
+    for path in sorted((copies | older).difference(git.listing(before.head, copies | older))):
+        checkout.scan = checkout.scan._replace(
+            files={**checkout.scan.files, path: File(scanner.digest(path), UNTRACKED, True)}
+        )
+        checkout.yours.add(path)
+        what = "an uncommitted file of yours, moved" if path in copies else "a file of yours that git used to ignore"
+        checkout.run.remark(f"{path} is {what}, so it is not committed.")
+
+
+def follow_branch(checkout: Checkout, git: Git, after: Scan) -> bool:
+    """Put a detached HEAD back on its branch, and tell of any other switch. Returns whether it had to do anything."""
+    before = checkout.scan
+    if before.branch == after.branch:
+        return False
+    if not after.branch and git.resolve(before.branch) == before.head and git.contains(after.head, before.head):
+        git("update-ref", "-m", "wiggum: attach", f"refs/heads/{before.branch}", after.head)
+        git("symbolic-ref", "-m", "wiggum: attach", "HEAD", f"refs/heads/{before.branch}")
+        return True
+    checkout.start = checkout.start._replace(head=after.head)  # That branch's commits are not ours to set aside.
+    where = f"the branch {after.branch}" if after.branch else "no branch"
+    checkout.run.remark(
+        f"The checkout was switched from {before.branch or 'no branch'}, so later commits are on {where}."
+    )
+    return False
+
+
 def mend(
     checkout: Checkout, git: Git, after: Scan, exempt: Callable[[str], bool], report: Callable[[str, str], object]
 ) -> bool:
     """Returns whether it had to do anything."""
     before, acted = checkout.scan, False
-    if before.head and before.head != after.head and not (after.head and git.contains(after.head, before.head)):
+    moved = before.head != after.head
+    if (
+        moved
+        and before.head
+        and before.branch == after.branch
+        and not (after.head and git.contains(after.head, before.head))
+    ):
         ref = f"refs/wiggum/rewritten/{before.head[:12]}"
         git("update-ref", ref, before.head)
         checkout.run.warn(f"the branch no longer holds commit {before.head[:12]}. It is kept as {ref}.")
-    elif before.head != after.head and checkout.yours:
+    if moved and after.head and checkout.yours:
         touched = git.records("log", "--format=", "--name-only", "-z", "--no-renames", since(before.head, after.head))
         if swept := {path for path in checkout.yours.intersection(touched) if not exempt(path)}:
             git.rewrite_without(before.head, after.head, swept)

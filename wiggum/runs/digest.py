@@ -53,13 +53,15 @@ class _Digest:
             self._span("checks", event["command"], event, event["seconds"], event["ok"])
         elif kind == "commit":
             account["commits"].append({key: event[key] for key in ("sha", "subject")})
+        elif kind == "retracted":
+            account["commits"].pop()
         elif kind == "guard":
             self.guard.append({key: event[key] for key in ("what", "saved", "undone")})
         elif kind == "wait":
             self._waits[worker] = event
         elif kind == "woke" and (wait := self._waits.pop(worker, None)):
             self._span("waiting", f"{wait['why']} {wait['detail']}".strip(), event, now - wait["t"], True)
-        if self.run["started"] and kind != "chain":
+        if self.run["started"]:
             self.run["seconds"] = round(now - self.run["started"], 3)
 
     def _called(self, account: Json, event: Event) -> None:
@@ -84,6 +86,8 @@ class _Digest:
 def of_events(events: Iterable[Event | None]) -> Json:
     digest = _Digest()
     for event in filter(None, events):
+        if digest.run["status"] or event["type"] == "scheduled":
+            break
         try:
             digest.add(event)
         except (LookupError, TypeError):

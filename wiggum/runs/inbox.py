@@ -36,6 +36,12 @@ class Inbox:
     def posted_since(self, flag: str, moment: float) -> bool:
         return self.has(flag) and float(files.read(self._path(flag)) or 0) >= moment
 
+    def forward(self, other: Inbox) -> None:
+        """Pass a pause and any notes on to the next plan of a chain."""
+        for name in (*self.notes(), *[PAUSE] * self.has(PAUSE)):
+            os.makedirs(other._folder, exist_ok=True)
+            os.replace(self._path(name), other._path(name))
+
     def discard(self, names: Iterable[str]) -> None:
         for name in names:
             files.remove(self._path(name))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import zlib
 from collections.abc import Iterator
 
 from wiggum.errors import UserError
@@ -40,15 +41,18 @@ def read(path: str, offset: int = 0) -> Iterator[tuple[Event | None, int]]:
 
 
 def _checkpoint_path(path: str) -> str:
-    return os.path.join(os.path.dirname(path), "checkpoint.json")
+    return os.path.join(os.path.dirname(path), "checkpoint")
 
 
 def _checkpoint(path: str) -> tuple[State, int]:
     state = State()
     try:
         with open(_checkpoint_path(path), "rb") as file:
-            saved, stat = json.load(file), os.stat(path)
-        if (saved["v"], saved["inode"]) == (VERSION, stat.st_ino) and saved["offset"] <= stat.st_size:
+            checksum, body = int(file.readline()), file.read()
+        saved, stat = json.loads(body), os.stat(path)
+        if (checksum, saved["v"], saved["inode"]) == (zlib.crc32(body), VERSION, stat.st_ino) and saved[
+            "offset"
+        ] <= stat.st_size:
             vars(state).update(saved["state"])
             return state, saved["offset"]
     except (OSError, ValueError, LookupError, TypeError):
@@ -103,4 +107,5 @@ class Journal:
         if self._unsaved >= CHECKPOINT_EVERY or event["type"] == "end":
             self._unsaved = 0
             saved = {"v": VERSION, "inode": inode, "offset": self._offset, "state": vars(self.state)}
-            files.replace(_checkpoint_path(self.path), json.dumps(saved), durable=False)
+            body = json.dumps(saved).encode()
+            files.replace(_checkpoint_path(self.path), b"%d\n%s" % (zlib.crc32(body), body), durable=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import zlib
@@ -54,11 +55,22 @@ def of(subject: str, cwd: str) -> Place:
     return Place(subject, os.path.join(store(cwd), "runs", f"{readable}-{zlib.crc32(os.fsencode(name)):08x}"))
 
 
+def _signpost(subject: str) -> str:
+    return os.path.expanduser(f"~/.wiggum/elsewhere/{zlib.crc32(os.fsencode(subject)):08x}")
+
+
+def leave_signpost(subject: str, cwd: str) -> None:
+    """A plan that lies outside the project cannot tell by its own path where it ran."""
+    found, its_own = repo.find(cwd), repo.find(os.path.dirname(subject))
+    if its_own != found or not (found or files.inside(subject, cwd)):
+        files.replace(_signpost(subject), json.dumps([cwd]), durable=False)
+
+
 def find(subject: str) -> Place:
     """The place where `subject` last ran, seen from any directory."""
     folder = os.path.dirname(subject)
     starts = [os.getcwd(), *([folder] if repo.find(folder) else repo.upwards(folder))]
-    places = [of(subject, start) for start in starts]
+    places = [of(subject, start) for start in (*starts, *(files.recall(_signpost(subject)) or ()))]
     return max(places, key=lambda place: files.changed_at(place.journal) or 0)
 
 

@@ -50,6 +50,10 @@ def live() -> tuple[dict[int, Place], list[str]]:
     return found, problems
 
 
+def pid_of(subject: str) -> int | None:
+    return next((pid for pid, where in live()[0].items() if where.subject == subject), None)
+
+
 def _locked(paths: list[str]) -> bool:
     """On Linux, setting the clock shifts every start time. The lock still tells."""
     return len(paths) > 1 and Place(*paths[:2]).lock().held()

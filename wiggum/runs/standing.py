@@ -89,7 +89,8 @@ def look(where: Place) -> Standing:
         old = found._replace(legacy=True, verdict=sidecars.verdict(output), state=State())
         if pidfile and not old.verdict and _alive(pidfile, where.sidecar(".pid")):
             return old._replace(kind="blocked" if sidecars.looks_blocked(output) else "running", pid=pidfile.pid)
-        if not (state.start or state.schedule):
+        later = bool(old.verdict) and os.path.getmtime(where.sidecar(".out")) > state.active_at
+        if later or not (state.start or state.schedule):
             return old._replace(kind="finished" if old.verdict else "dead" if pidfile or problems or output else "new")
     if state.schedule:
         return found._replace(kind="missed")

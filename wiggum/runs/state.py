@@ -7,6 +7,18 @@ from typing import Any
 Event = dict[str, Any]
 
 
+# What readers of the state rely on. An event that lacks one of these is damaged.
+_NEEDS = {
+    "start": {"run", "pid", "birth", "kind", "agent"},
+    "end": {"status", "reason"},
+    "scheduled": {"run", "pid", "at"},
+    "wait": {"why", "detail", "until"},
+    "own": {"paths", "head", "base"},
+    "aside": {"task", "branch", "base", "commit"},
+    "branch": {"path"},
+}
+
+
 class State:
     def __init__(self) -> None:
         self._new_run()
@@ -37,6 +49,8 @@ class State:
 
     def apply(self, event: Event, offset: int) -> None:
         kind, worker = event["type"], event.get("worker", "")
+        if missing := _NEEDS.get(kind, set()).difference(event):
+            raise KeyError(*missing)
         if kind == "start":
             self._new_run()
             self.start, self.start_offset, self.schedule = event, offset, {}

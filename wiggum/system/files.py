@@ -72,13 +72,18 @@ def recall(path: str) -> Any:
 
 def read_stdin() -> str:
     """What was piped in. A terminal counts as nothing, so that no command sits waiting."""
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         return ""
     return plain(decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "stdin"))
 
 
 def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
     """Write by rename, through a symlink, keeping the mode. `durable` also waits for the disk."""
+    data = content if isinstance(content, bytes) else content.encode("utf-8", "replace")
+    if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout, which must not be renamed over
+        with open(path, "wb") as file:
+            file.write(data)
+        return
     path = os.path.realpath(path)
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
@@ -87,7 +92,7 @@ def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
         with open(temporary, "wb") as file:
             with contextlib.suppress(FileNotFoundError):
                 os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
-            file.write(content if isinstance(content, bytes) else content.encode("utf-8", "replace"))
+            file.write(data)
             file.flush()
             if durable:
                 os.fsync(file.fileno())
@@ -105,7 +110,7 @@ def set_aside(path: str, folder: str) -> str:
     os.makedirs(folder, 0o700, exist_ok=True)
     with open(path, "rb") as file:
         replace(copy, file.read())
-    return f"What {path} held before is kept in {shown(copy)}"
+    return f"What {shown(path)} held before is kept in {shown(copy)}"
 
 
 def remove(path: str) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
+import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from wiggum.errors import UserError
@@ -37,6 +39,13 @@ class Entry(NamedTuple):
 
     staged: str  # "MODE OBJECT" if the index differs from HEAD, UNTRACKED, UNMERGED, or ""
     new: bool  # HEAD does not have it
+
+
+class Status(NamedTuple):
+    head: str  # "" before the first commit
+    branch: str
+    entries: dict[str, Entry]
+    ignored: list[str]  # An ignored folder stands for all that it holds.
 
 
 def environment() -> dict[str, str]:
@@ -94,11 +103,10 @@ class Git:
         """`commit`, or the empty tree in a repository that has none yet."""
         return commit or self("mktree")
 
-    def status(self) -> tuple[str, dict[str, Entry]]:
-        """HEAD ("" before the first commit) and every uncommitted path."""
-        head, entries = "", {}
+    def status(self) -> Status:
+        head, branch, entries, ignored = "", "", {}, []
         options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames")
-        for record in self.records("--no-optional-locks", "status", *options):
+        for record in self.records("--no-optional-locks", "status", *options, "--ignored=matching"):
             if record.startswith("# branch.oid ") and not record.endswith("(initial)"):
                 head = record.split()[-1]
             elif record.startswith("1 "):
@@ -108,7 +116,11 @@ class Git:
                 entries[record.split(" ", 10)[10]] = Entry(UNMERGED, False)
             elif record.startswith("? "):
                 entries.setdefault(record[2:].rstrip("/"), Entry(UNTRACKED, True))
-        return head, entries
+            elif record.startswith("! "):
+                ignored.append(record[2:])
+            elif record.startswith("# branch.head ") and not record.endswith("(detached)"):
+                branch = record.split()[-1]
+        return Status(head, branch, entries, ignored)
 
     def changed(self, old: str, new: str) -> list[str]:
         if old == new:
@@ -124,7 +136,38 @@ class Git:
         return {path: " ".join(info.split()[::2]) for info, path in rows if path in paths}
 
     def stage(self, paths: Iterable[str], env: Mapping[str, str] | None = None) -> None:
-        self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_joined(paths), env=env)
+        """As they are on disk. Git refuses a path that a folder has replaced, or that now leads through a link."""
+
+        def displaced(path: str) -> bool:
+            full = os.path.join(self.repo.root, path)
+            plain_folder = os.path.isdir(full) and not os.path.islink(full) and not os.path.lexists(full + "/.git")
+            return plain_folder or os.path.realpath(os.path.dirname(full)) != os.path.dirname(full)
+
+        wanted = set(paths)
+        gone = set(filter(displaced, wanted))
+        self.set_index(dict.fromkeys(gone), env)
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
+        self("update-index", *options, stdin=nul_joined(sorted(wanted - gone)), env=env)
+
+    def unstage(self, commit: str, paths: Collection[str], env: Mapping[str, str] | None = None) -> dict[str, str]:
+        """Make the index as the commit has `paths`. Returns their entries."""
+        found = self.listing(commit, paths)
+        self.set_index({path: found.get(path) for path in paths}, env)
+        return found
+
+    @contextlib.contextmanager
+    def index_without(self, staged: Collection[str], head: str) -> Iterator[dict[str, str]]:
+        """The environment for a commit that leaves out these staged changes, and leaves them staged."""
+        if not staged:
+            yield {}
+            return
+        with tempfile.TemporaryDirectory(dir=self.repo.git_dir) as folder:
+            env = {"GIT_INDEX_FILE": shutil.copy2(os.path.join(self.repo.git_dir, "index"), folder)}
+            self.unstage(head, staged, env)
+            yield env
+
+    def move_head(self, commit: str, why: str) -> None:
+        self("update-ref", "-m", f"wiggum: {why}", *(("HEAD", commit) if commit else ("-d", "HEAD")))
 
     def set_index(self, entries: Mapping[str, str | None], env: Mapping[str, str] | None = None) -> None:
         """Put "MODE OBJECT" into the index for each path, or take the path out for None."""
@@ -137,8 +180,7 @@ class Git:
 
     def restore(self, commit: str, paths: Collection[str]) -> None:
         """Make `paths` as the commit has them, in the index and on disk."""
-        found = self.listing(commit, paths)
-        self.set_index({path: found.get(path) for path in paths})
+        found = self.unstage(commit, paths)
         for full in (os.path.join(self.repo.root, path) for path in paths if path not in found):
             if os.path.islink(full) or not os.path.isdir(full):
                 files.remove(full)
@@ -170,7 +212,7 @@ class Git:
             options = [word for parent in parents for word in ("-p", renamed.get(parent, parent))]
             tree = self.tree(commit, entries={path: found.get(path) for path in paths})
             renamed[commit] = self("commit-tree", tree, *options, stdin=os.fsencode(message), env=author)
-        self("update-ref", "-m", "wiggum: leave out files", "HEAD", renamed[head], head)
+        self.move_head(renamed[head], "leave out files")
 
     def unfinished(self) -> str | None:
         """The merge, rebase or the like that is in progress."""

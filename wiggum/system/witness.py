@@ -11,12 +11,10 @@ from typing import NamedTuple
 
 from wiggum.system import child, files, proctable
 
-ORPHAN_SECONDS = 120
-
 
 class Death(NamedTuple):
-    died: float  # Changes up to here were made under the run.
-    quiet: float  # Changes up to here may be the work of an agent that outlived it.
+    certain: float  # Changes up to here were made under the run, or by an agent that outlived it and then ended.
+    possible: float  # Changes up to here may be the work of an agent that was still there.
 
 
 class Witness:
@@ -32,10 +30,10 @@ class Witness:
         os.close(self.fd)
 
 
-def death(folder: str, started: float) -> Death:
+def death(folder: str, started: float, successor: float) -> Death:
     """When the run that began at `started` ended. After a power loss, that is before this boot."""
-    died = files.changed_at(os.path.join(folder, "died"))
+    died, quiet = (files.changed_at(os.path.join(folder, name)) for name in ("died", "quiet"))
     if died is None:
         latest = proctable.boot_time() if proctable.boot_time() > started else float("inf")
         return Death(latest, latest)
-    return Death(died, files.changed_at(os.path.join(folder, "quiet")) or died + ORPHAN_SECONDS)
+    return Death(quiet, quiet) if quiet and quiet < successor else Death(died, float("inf"))

@@ -178,6 +178,7 @@ _VIEWS: dict[str, Callable[[Event], Lines]] = {
     "gave-up": _gave_up,
     "uncommitted": _one("(commit skipped via --no-commit)"),
     "commit": _one("Committed {sha:.7}: {subject}", GREEN),
+    "retracted": _one("That commit was taken back: its hook changed files, and a check then failed.", YELLOW),
     "landed": _one("Landed {sha:.7} on your branch.", GREEN),
     "stall": _stall,
     "blocked": _one("Blocked: {reason}", RED),

@@ -49,7 +49,7 @@ class Launcher:
         self.settings, self.console, self.roster = settings, console, Roster(settings, preferred)
         self.last: Run | None = None
         self._at = 0.0
-        if when := getattr(args, "at", None):
+        if (when := getattr(args, "at", None)) is not None:
             try:
                 self._at = clock.parse_when(when, time.time())
             except ValueError as error:
@@ -90,7 +90,6 @@ class Launcher:
         goal.sidecars = (*goal.sidecars, *own)
         hide(goal.sidecars)
         run = self.open(claim, log)
-        run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         detached = self._detach(where.subject, where.sidecar(".out")) if self._background else None
         self.console.file = where.sidecar(".out") if self.console.file or detached else ""
         fields.update(plan=goal.plans[0] if goal.plans else "", fresh=goal.fresh, flags=self._flags)
@@ -120,7 +119,9 @@ class Launcher:
             self.settings.notify, claim.place.subject, lambda text: self.console.say(f"Warning: {text}")
         )
         run = Run(claim.id, self.settings, self.roster, claim.place, [self.console, Log(log), notifier])
+        run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         if self.last:
+            self.last.inbox.forward(run.inbox)
             run.continue_budget(self.last)
             self.last.emit("chain", next=claim.place, run=claim.id)
         self._held.close()
@@ -155,6 +156,7 @@ class Launcher:
         files.remove(run.place.sidecar(".scheduled"))
         files.replace(run.place.sidecar(sidecar), f"{os.getpid()}\n{started}\n", durable=False)
         try:
+            place.leave_signpost(run.place.subject, run.cwd)
             registry.enter(run.place, started)
         except OSError as error:
             self.console.say(f"Warning: top will not list this run, since {registry.folder()}: {error.strerror}.")
@@ -173,9 +175,9 @@ class Launcher:
             if self._at
             else f"Started wiggum {self._verb} in the background."
         )
-        watch = f"--chain {detached.pid}" if self._verb == "chain" else name
+        watch, kill = (f"--chain {name}", str(detached.pid)) if self._verb == "chain" else (name, name)
         rows = {"plan": files.shown(subject), "pid": detached.pid, "output": files.shown(output)}
-        rows.update(status=f"wiggum status {name}", watch=f"wiggum watch {watch}", kill=f"wiggum kill {name}")
+        rows.update(status=f"wiggum status {name}", watch=f"wiggum watch {watch}", kill=f"wiggum kill {kill}")
         style.mention("\n".join(f"  {label + ':':<9}{value}" for label, value in rows.items()))
         if self._at:
             style.mention("It runs once, and only if this machine is on. wiggum does not keep it awake.")

@@ -50,7 +50,7 @@ def restore_flags(args: argparse.Namespace, subject: str) -> None:
 
 def optional_stdin() -> str:
     """Text that may be piped in. Some callers leave a silent pipe open, so it has only so long to begin."""
-    if sys.stdin and not sys.stdin.isatty() and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]:
+    if not sys.stdin.isatty() and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]:
         style.warn(f"stdin was silent for {STDIN_PATIENCE} seconds, so it is ignored.")
         return ""
     return files.read_stdin()

@@ -27,6 +27,9 @@ def stop(found: Standing) -> bool:
         _stop_bash_run(found)
     elif found.live:
         _stop_run(found)
+    elif found.kind != "finished" and (pid := registry.pid_of(where.subject)):  # Its record has been deleted.
+        style.mention(f"Killing the wiggum run of {name} (pid {pid})...")
+        return bool(family.stop(lambda _: False, filter(None, [proctable.lookup(pid)])))
     left = [] if found.legacy else _sweep(found)
     stale = [path for path in map(where.sidecar, (".pid", ".scheduled")) if os.path.exists(path)]
     if left:
@@ -81,7 +84,8 @@ def _sweep(found: Standing) -> list[proctable.Process]:
         journal = Journal(found.place.journal)
         state = journal.state
         ours = family.of_run(state.start.get("run", ""))
-        left = family.stop(lambda mark: ours(mark) or mark in state.jobs)
+        cancelling = found.kind in ("scheduled", "missed")  # An earlier run's jobs are no part of a schedule.
+        left = [] if cancelling else family.stop(lambda mark: ours(mark) or mark in state.jobs)
         if state.schedule:
             journal.append({"type": "cancelled", "t": time.time()})
         elif state.start and not state.end and (found.live or left):

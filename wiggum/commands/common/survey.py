@@ -27,22 +27,24 @@ def _recorded_in(folder: str) -> list[Place]:
     return list(filter(None, map(target.of_sidecar, sidecars)))
 
 
-def _places(paths: list[str]) -> tuple[list[Place], list[str]]:
-    live, problems = registry.live()
+def _places(paths: list[str], live: dict[int, Place]) -> list[Place]:
     folders = [os.path.realpath(path) for path in paths if os.path.isdir(path)] if paths else [os.getcwd()]
     found = [it for it in live.values() if not paths or any(files.inside(it.subject, folder) for folder in folders)]
     found += [target.named(path) for path in paths if not os.path.isdir(path)]
     for folder in folders:
         found += [it for inner in ("", "docs", LOOPS) for it in _recorded_in(os.path.join(folder, inner))]
-    return list({it.subject: it for it in reversed(found)}.values()), problems
+    return list({it.subject: it for it in reversed(found)}.values())
 
 
 def _here(paths: list[str]) -> tuple[list[Record], list[str]]:
-    places, problems = _places(paths)
+    live, problems = registry.live()
+    places, owners = _places(paths, live), {where: pid for pid, where in live.items()}
     began, before = time.monotonic(), proctable.table()
     runs: list[Record] = []
     for found in map(standing.look, places):
         problems += found.problems
+        if found.place in owners and not found.live and found.kind != "finished":  # Its record has been deleted.
+            found = found._replace(kind="running", pid=owners[found.place])
         try:
             counts = target.counts(found)
         except UserError as error:

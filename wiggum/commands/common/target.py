@@ -63,6 +63,12 @@ def live_here(live: dict[int, Place]) -> list[Place]:
     ]
 
 
+def chain_past(where: Place) -> Standing | None:
+    """The live chain that has left this plan behind."""
+    chains = (standing.look(it) for it in registry.live()[0].values())
+    return next((it for it in chains if where.subject in (it.state.schedule or it.state.start).get("behind", ())), None)
+
+
 def only(places: list[Place], where: str = " in this directory") -> Place:
     if len(places) == 1:
         return places[0]
@@ -101,4 +107,6 @@ def inbox_of_live_run(names: list[str]) -> Inbox:
     if not found.live or found.legacy:
         name = files.shown(found.place.subject)
         raise UserError(f"this wiggum is not running {name}. To carry on with it, start it again.")
+    if found.kind == "scheduled":
+        style.mention("The run is still waiting for its scheduled time.")
     return Inbox(found.place.home)

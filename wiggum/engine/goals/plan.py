@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from wiggum.engine import loop, parallel, prompts, step, summary, verdict
+from wiggum.engine import committing, loop, parallel, prompts, step, summary, verdict
 from wiggum.engine.bench import Bench
 from wiggum.engine.checkout import CHECK
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
@@ -57,6 +57,7 @@ class PlanGoal(loop.Goal):
         if bench.checkout.git:
             Queue(bench).recover()
             bench.checkout.absorb(CHECK)
+        self._keep_foreign_summary()
         unchanged = run.previous.end.get("fingerprint") == verdict.fingerprint(bench)
         bench.verifier.baseline()
         self._prove_ticks("recover")
@@ -68,14 +69,28 @@ class PlanGoal(loop.Goal):
             name = from_cwd(bench, self._tracker.path)
             bench.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
             self._prove_ticks("phase1")
-            bench.checkout.commit(
-                "Sync the plan with the repository", "phase1-commit", [bench.checkout.relative(self._tracker.path)]
+            committing.commit(
+                bench.checkout,
+                "Sync the plan with the repository",
+                "phase1-commit",
+                [bench.checkout.relative(self._tracker.path)],
             )
         self._synced, plan = True, self._tracker.plan
         if not plan.open_units:
             run.emit("phase", phase="skip")
-        elif run.settings.jobs > 1 and not parallel.can_overlap(self.order(plan), plan):
+        elif run.settings.jobs > 1 and plan.open_units[1:] and not parallel.can_overlap(self.order(plan), plan):
             run.say("-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task.")
+
+    def _keep_foreign_summary(self) -> None:
+        """The summary will be replaced. What is there now may be in no commit, and not of our writing."""
+        checkout, path = self.bench.checkout, self.books[0]
+        name, digest = checkout.relative(path), checkout.scanner.digest(path)
+        if digest and digest != self.run.previous.end.get("summary_digest"):
+            tracked = (
+                checkout.git and files.inside(path, checkout.root) and checkout.git.listing(checkout.scan.head, [name])
+            )
+            if (name in checkout.scan.files or not tracked) and (kept := files.set_aside(path, checkout.vault.folder)):
+                self.run.say(kept)
 
     def _prove_ticks(self, label: str) -> None:
         """Ticks from a sync, or from a run that died. Each stands or falls by its own Check:."""
@@ -117,8 +132,12 @@ class PlanGoal(loop.Goal):
     def _in_parallel(self, plan: Plan) -> bool:
         """Work that is in hand here is finished here first."""
         checkout = self.bench.checkout
-        ready = self.run.settings.jobs > 1 and bool(checkout.scan.head) and not checkout.own
-        return ready and parallel.can_overlap(self.order(plan), plan)
+        ready = self.run.settings.jobs > 1 and bool(checkout.scan.head) and not checkout.unproven
+        if not ready or not parallel.can_overlap(self.order(plan), plan):
+            return False
+        if refused := Queue(self.bench).commit_plan():
+            self.run.warn(f"-j needs the plan committed, and a hook refused that: {one_line(refused.output)}")
+        return not refused
 
     def work_on(self, bench: Bench, key: str) -> None:
         tracker = bench.trackers[0]
@@ -210,12 +229,13 @@ class PlanGoal(loop.Goal):
             self._save_summary(ending)
         if not isinstance(ending, (Killed, Failed)) and not checkout.unproven:
             message = f"Record the run of {os.path.basename(self._tracker.path)}: {ending.status}"
-            if red := checkout.commit(message, "phase3-commit", checkout.books):
+            if red := committing.commit(checkout, message, "phase3-commit", checkout.books):
                 run.remark(
                     f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(red.output)}"
                 )
         fields = {"summary": self.books[0], "counts": plan.counts, "verified": complete and not doubt}
         if complete and not run.settings.skip_verify:
             fields.update(settled=verdict.settled(plan))
+        fields.update(summary_digest=checkout.scanner.digest(self.books[0]))
         fields.update(plan_digest=verdict.digest(plan.text), checked=not run.settings.skip_verify)
         return {**fields, "fingerprint": verdict.fingerprint(self.bench) if self._synced else ""}
