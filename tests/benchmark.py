@@ -47,6 +47,7 @@ def show(label, value, unit, baseline="", ratio=None, most=None):
 @contextlib.contextmanager
 def fresh():
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Project(folder)) as project:
+        project.wiggum = [sys.executable, str(ROOT / "wiggum.py")]
         yield project
 
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from rig.project import alive, until
+from rig.project import ROOT, alive, until
 
 
 def test_a_usage_limit_costs_one_wait_and_no_iteration(project):
@@ -149,6 +149,6 @@ def test_the_manuals_bubblewrap_recipe_confines_writes(project):
     )
     for folder in (".claude", ".claude.json"):
         (project.home / folder).mkdir()
-    readable = f" --ro-bind '{project.wiggum[1]}/..' '{project.wiggum[1]}/..'".replace("/wiggum.py/..", "")
+    readable = f" --ro-bind '{ROOT}' '{ROOT}'"
     project.setup(1, recipe + readable, implement="touch ~/escaped; work").execute()
     assert not (project.home / "escaped").exists() and "t1.txt" in project.ever_committed()

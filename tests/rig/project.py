@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -15,7 +16,7 @@ from wiggum.system import proctable
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests" / "samples"
-WIGGUM = [sys.executable, str(ROOT / "wiggum.py")]
+WIGGUM = [sys.executable, "-S", str(ROOT / "wiggum.py")]  # -S: with no site-packages
 PATIENCE = 60
 _TOOLS = ("bash", "git", "ps", "ssh", "sed")
 
@@ -95,7 +96,7 @@ class Project:
             **{"GIT_CONFIG_NOSYSTEM": "1", "IS_SANDBOX": "1", "TMPDIR": str(self.rig)},
         }
         self.wiggum, self.started, self._agent_line, self.real_agent = WIGGUM, [], "", ""
-        self.program("wiggum", "exec '{}' '{}' \"$@\"".format(*WIGGUM))
+        self.program("wiggum", f'exec {shlex.join(WIGGUM)} "$@"')
         if git:
             self.git("init", "--quiet", "--template=")
 
