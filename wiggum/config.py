@@ -163,6 +163,14 @@ def argument(parse: Callable[[str], object]) -> Callable[[str], object]:
     return convert
 
 
+def written(name: str, value: object) -> str:
+    """A value as `.wiggumrc` would have it."""
+    if isinstance(value, float) and KEYS[name].metadata["value"] == "TIME":
+        size, unit = next((it for it in ((3600, "h"), (60, "m")) if value and not value % it[0]), (1, "s"))
+        return f"{value / size:g}{unit}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def add_flags(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
     group = parser.add_argument_group("settings (each beats its key in .wiggumrc)")
     for name in names:
@@ -173,7 +181,8 @@ def add_flags(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
             options.update({"action": "append"} if key.default == () else {})
             options.update({"nargs": "?", "const": "true"} if name == "review" else {})
         flags = key.metadata["flags"] or ["--" + name.replace("_", "-")]
-        group.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=key.metadata["about"], **options)
+        about = key.metadata["about"] + f"; default: {written(name, key.default)}" * bool(key.default)
+        group.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=about, **options)
 
 
 def locate() -> str:
@@ -193,11 +202,11 @@ class _Reader:
                 self._line(line, f"{files.shown(path)}:{number}")
 
     def _line(self, line: str, where: str) -> None:
-        written, equals, text = (part.strip() for part in line.partition("="))
-        spelt = written.lower().replace("-", "_")
+        given, equals, text = (part.strip() for part in line.partition("="))
+        spelt = given.lower().replace("-", "_")
         name = _ALIASES.get(spelt, spelt)
         if not equals or name not in KEYS:
-            self._unknown(written, bool(equals), where)
+            self._unknown(given, bool(equals), where)
             return
         parse = KEYS[name].metadata["parse"]
         if parse is not _command:
@@ -206,19 +215,19 @@ class _Reader:
         try:
             value = parse(text)
         except ValueError as error:
-            problem = f"invalid value for {written}: '{text}' at {where} (expected {error})"
+            problem = f"invalid value for {given}: '{text}' at {where} (expected {error})"
             if parse is not _boolean and name not in _FORGIVEN:
                 raise UserError(problem + ".") from None
             self.warnings.append(problem + "; using the default.")
             return
         if KEYS[name].default == ():
             item = Step(value, spelt == "autofix") if name == "verify" else value
-            self.warnings += [] if value else [f"{written} at {where} has no value; ignored."]
+            self.warnings += [] if value else [f"{given} at {where} has no value; ignored."]
             value = (*self.values.get(name, ()), *[item] * bool(value))
         self.values[name], self.sources[name] = value, where
 
-    def _unknown(self, written: str, equals: bool, where: str) -> None:
-        word = written[:80] if equals else re.split(r"[\s:]", written)[0][:80]
+    def _unknown(self, given: str, equals: bool, where: str) -> None:
+        word = given[:80] if equals else re.split(r"[\s:]", given)[0][:80]
         nearest = difflib.get_close_matches(word.lower(), [*KEYS, *_ALIASES], 1, 0.6)
         problem = f"unknown config key '{word}' at {where}" if equals else f"{where} is not 'key = value'"
         problem += f"; did you mean '{nearest[0]}{'' if equals else ' = ...'}'?" if nearest else "; ignored."

@@ -83,12 +83,11 @@ def _checks(settings: Settings) -> Findings:
 
 def _in_force(settings: Settings) -> list[str]:
     rows = []
-    for name, key in config.KEYS.items():
+    for name in config.KEYS:
         value = getattr(settings, name)
         for item in value if isinstance(value, tuple) else [value] * (value != ""):
             label, item = ("autofix" if item.autofix else name, item.command) if name == "verify" else (name, item)
-            text = f"{item:g}" + "s" * (key.metadata["value"] == "TIME") if isinstance(item, float) else str(item)
-            text = text.lower() if isinstance(item, bool) else text
+            text = config.written(name, item)
             rows.append([f"  {label} = {one_line(text, 70)}", f"({settings.sources.get(name, 'default')})"])
     return [
         f"Config: {files.shown(settings.path) or 'no .wiggumrc here or in the home directory'}",

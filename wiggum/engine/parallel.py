@@ -11,12 +11,14 @@ from typing import Protocol
 
 from wiggum.engine.bench import Bench
 from wiggum.engine.ending import Ending
-from wiggum.engine.worker import Queue, Worker
+from wiggum.engine.landing import Queue
+from wiggum.engine.worker import Worker
 from wiggum.engine.worktrees import Worktree
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order, chain_lengths, share_files
 from wiggum.plan.task import Task
 from wiggum.runs.inbox import PAUSE
+from wiggum.system import files
 from wiggum.system.output import one_line
 
 MAX_JOBS = 64
@@ -36,6 +38,20 @@ class Tasks(Protocol):
 def can_overlap(order: Order, plan: Plan) -> bool:
     waits = order.waits(plan)
     return max(chain_lengths(waits).values(), default=0) < len(waits)
+
+
+def clear_away(landings: Queue) -> None:
+    """Remove the workers' worktrees, this run's or a dead one's, once the work in them is saved."""
+    landings.recover()
+    folder = landings.folder
+    paths = {os.path.join(folder, name) for name in files.names(folder) if name.isdigit()}
+    for path in sorted(paths | {it for it in landings.git.repo.worktrees() if os.path.dirname(it) == folder}):
+        tree = Worktree(landings.main.run, landings.git, path)
+        if tree.exists:
+            Worker(landings, tree).salvage()
+        tree.remove()
+    with contextlib.suppress(OSError):
+        os.rmdir(folder)
 
 
 class Crew:
@@ -70,7 +86,7 @@ class Crew:
                     errors += filter(None, [failure])
         finally:
             with self._landings.main.resting():
-                self._landings.recover()
+                clear_away(self._landings)
         if errors:
             raise next((error for error in errors if not isinstance(error, Ending)), errors[0])
 

@@ -2,93 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import re
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from wiggum.engine import committing, recovery, shelf, vault, worktrees
+from wiggum.engine import recovery, shelf, vault
 from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import AGENT, USER, Red, some
+from wiggum.engine.checkout import AGENT, Red, some
+from wiggum.engine.landing import Queue
 from wiggum.engine.worktrees import Worktree
 from wiggum.plan import revise
 from wiggum.plan.model import Plan
-from wiggum.system import files, signals
+from wiggum.system import files
 from wiggum.system.git import UNMERGED, Git, hide, since
-from wiggum.system.output import one_line
 
 _MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
-
-
-class Queue:
-    """The main checkout, which workers use one at a time."""
-
-    def __init__(self, main: Bench) -> None:
-        assert main.checkout.git
-        self.main, self.git, self.tracker = main, main.checkout.git, main.trackers[0]
-        self.folder = worktrees.folder(main.run.place.home)
-        self._pending = recovery.landing_note(main.run)
-        self._lock = threading.Lock()
-        self.latest = (main.checkout.scan.head, self.tracker.plan)  # the last landing, and the plan as of it
-        path = main.checkout.relative(self.tracker.path)
-        self.plan_is_committed = not path.startswith("../") and not self.git.ignores(path)
-
-    @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
-        """Take in what the user changed. Their edits to the plan are committed, so that they block no landing."""
-        main = self.main
-        while not self._lock.acquire(timeout=signals.TICK):
-            signals.check()
-        try:
-            main.turn.take()
-            self.tracker.refresh()
-            main.checkout.absorb(USER)
-            self.commit_plan()
-            main.accept()
-            self.latest = (main.checkout.scan.head, self.tracker.plan)
-            yield
-        finally:
-            main.turn.give()
-            self._lock.release()
-
-    def commit_plan(self) -> Red | None:
-        checkout = self.main.checkout
-        return committing.commit(checkout, "Update the plan", "plan-commit", [checkout.relative(self.tracker.path)])
-
-    def advance(self, commit: str, plan: Plan, key: str) -> str:
-        """Fast-forward the user's branch. Returns git's complaint if a file of theirs is in the way."""
-        checkout = self.main.checkout
-        note = {"commit": commit, "plan": plan.text, "key": key, "root": checkout.root, "base": checkout.scan.head}
-        files.replace(self._pending, json.dumps({**note, "yours": sorted(checkout.yours)}), durable=False)
-        done = self.git.attempt("merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit)
-        if not done.code:
-            self._finish(plan.text, key)
-            self.latest = (commit, self.tracker.plan)
-        files.remove(self._pending)
-        return one_line(os.fsdecode(done.err), 400) if done.code else ""
-
-    def _finish(self, text: str, key: str) -> None:
-        if not self.plan_is_committed:
-            self.tracker.write(self.tracker.plan.revised(text))
-        self.tracker.refresh()
-        self.tracker.accept()
-        shelf.clear(self.main.run, self.git, key)
-
-    def recover(self) -> None:
-        """Finish a landing that a crash cut short, and save the work in a dead run's worktrees."""
-        if (note := files.recall(self._pending)) and self.git.contains("HEAD", note["commit"]):
-            self._finish(note["plan"], note["key"])
-        files.remove(self._pending)
-        paths = {os.path.join(self.folder, name) for name in files.names(self.folder) if name.isdigit()}
-        for path in sorted(paths | {it for it in self.git.repo.worktrees() if os.path.dirname(it) == self.folder}):
-            tree = Worktree(self.main.run, self.git, path)
-            if tree.exists:
-                Worker(self, tree).salvage()
-            tree.remove()
-        with contextlib.suppress(OSError):
-            os.rmdir(self.folder)
 
 
 class Worker(Bench):
@@ -132,14 +61,12 @@ class Worker(Bench):
             return Red(f"`{red.what}` after the merge", red.output, "merge")
         return red
 
+    def _marked(self, path: str) -> bool:
+        return bool(_MARKER.search(vault.content(self.checkout.full(path)) or b""))
+
     def _conflict(self) -> Red | None:
         def unresolved(path: str, untouched_at: float | None) -> bool:
-            full = self.checkout.full(path)
-            return (
-                files.changed_at(full) == untouched_at
-                if untouched_at
-                else bool(_MARKER.search(vault.content(full) or b""))
-            )
+            return files.changed_at(self.checkout.full(path)) == untouched_at if untouched_at else self._marked(path)
 
         if left := [path for path, untouched_at in self._conflicts.items() if unresolved(path, untouched_at)]:
             return Red("the merge", f"These files are in conflict: {some(left, 50)}", "merge")
@@ -149,9 +76,7 @@ class Worker(Bench):
         queue, checkout = self._queue, self.checkout
         with queue.held():
             tip, onto = queue.main.checkout.scan.head, queue.tracker.plan
-            if checkout.scan.head != self._base and checkout.books.intersection(
-                self._git.changed(self._base, checkout.scan.head)
-            ):
+            if checkout.books.intersection(self._git.changed(self._base, checkout.scan.head)):
                 self._git.rewrite_without(self._base, checkout.scan.head, checkout.books)  # The plan never conflicts.
                 checkout.absorb(AGENT)
             if tip != self._base or onto is not self._base_plan:
@@ -196,23 +121,21 @@ class Worker(Bench):
         checkout.start = checkout.scan._replace(head=tip, files={})
         checkout.version += 1
         for path in conflicts:
-            marked = _MARKER.search(vault.content(checkout.full(path)) or b"")
-            self._conflicts[path] = None if marked else files.changed_at(checkout.full(path))
+            self._conflicts[path] = None if self._marked(path) else files.changed_at(checkout.full(path))
         self.guard.arm()
 
     def stop(self) -> None:
         """Keep what did not land. Over an unresolved conflict, that is the work as it was before the merge."""
         checkout = self.checkout
         checkout.start = checkout.start._replace(head=self._base)
-        marked = any(_MARKER.search(vault.content(checkout.full(path)) or b"") for path in checkout.own)
+        marked = any(map(self._marked, checkout.own))
         if self._key in self.run.state.aside and (marked or self._conflict()):
             self._git.restore(checkout.scan.head, checkout.own)
         elif checkout.unproven:
             shelf.set_aside(self, self._key, self._title)
         for path in checkout.strays:  # The worktree will go.
-            self.run.remark(
-                f"What a worker did to {path} is kept in {files.shown(checkout.vault.rescue(checkout.full(path)))}"
-            )
+            copy = checkout.vault.rescue(checkout.full(path))
+            self.run.remark(f"What a worker did to {path} is kept in {files.shown(copy)}")
         checkout.strays.clear()
         self.guard.disarm()
         files.remove(self._note)
@@ -221,9 +144,8 @@ class Worker(Bench):
         if not (note := files.recall(self._note)):
             return
         self._key, self._title, self._base = note
-        if recovery.resume(self, adopt=False, private=True) and not (
-            self._queue.git.contains("HEAD", self.checkout.scan.head) and not self.checkout.own
-        ):
+        died = recovery.resume(self, adopt=False, private=True)
+        if died and (self.checkout.own or not self._queue.git.contains("HEAD", self.checkout.scan.head)):
             self.stop()
         self.guard.disarm()
         files.remove(self._note)

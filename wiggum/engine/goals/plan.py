@@ -13,16 +13,17 @@ from wiggum.engine.checkout import CHECK
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.goals.attempts import Attempts, from_cwd, subject
 from wiggum.engine.goals.chores import docs_job
+from wiggum.engine.landing import Queue
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result, describe
 from wiggum.engine.tracker import Tracker
-from wiggum.engine.worker import Queue
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.system import files
 from wiggum.system.output import one_line
 
 MAX_REOPENINGS = 2
+SYNC = "Sync the plan with the repository"
 
 
 class PlanGoal(loop.Goal):
@@ -55,7 +56,7 @@ class PlanGoal(loop.Goal):
     def begin(self) -> None:
         run, bench = self.run, self.bench
         if bench.checkout.git:
-            Queue(bench).recover()
+            parallel.clear_away(Queue(bench))
             bench.checkout.absorb(CHECK)
         self._keep_foreign_summary()
         unchanged = run.previous.end.get("fingerprint") == verdict.fingerprint(bench)
@@ -69,12 +70,7 @@ class PlanGoal(loop.Goal):
             name = from_cwd(bench, self._tracker.path)
             bench.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
             self._prove_ticks("phase1")
-            committing.commit(
-                bench.checkout,
-                "Sync the plan with the repository",
-                "phase1-commit",
-                [bench.checkout.relative(self._tracker.path)],
-            )
+            committing.commit(bench.checkout, SYNC, "phase1-commit", [bench.checkout.relative(self._tracker.path)])
         self._synced, plan = True, self._tracker.plan
         if not plan.open_units:
             run.emit("phase", phase="skip")
@@ -101,7 +97,7 @@ class PlanGoal(loop.Goal):
                 tracker.reopen(failed)
                 self.run.emit("reopened", tasks=[task.label[:200] for task in failed[:20]])
         if tracker.claims:
-            message = subject(tracker.claims[0].unit) if bench.checkout.own else "Sync the plan with the repository"
+            message = subject(tracker.claims[0].unit) if bench.checkout.own else SYNC
             step.perform(bench, Job("sync", (label, label, f"{label}-commit"), message, fixes=False))
         else:
             tracker.accept()
