@@ -1,4 +1,5 @@
 import re
+import time
 
 from rig.project import until
 
@@ -92,3 +93,9 @@ def test_a_chain_that_breaks_between_plans_notifies(project):
         "chain", "--queue", "q"
     )
     assert "file not found: nope.md" in (project.rig / "heard").read_text()
+
+
+def test_a_scheduled_chain(project):
+    project.setup(None, files=PLANS).ok("chain", "a.md", "b.md", "--at", f"@{int(time.time()) + 3}")
+    assert project.status("a.md")["kind"] == "scheduled"
+    project.ok("watch", "b.md")

@@ -198,3 +198,15 @@ def test_a_resumed_loop_keeps_its_restrictions(project):
     run.finish(signal.SIGINT)
     project.run("ralph", "--max-iterations", "1")
     assert project.argv(2) == project.argv(1) and "acceptEdits" in project.argv(2)
+
+
+def test_what_is_shown_and_when(project):
+    said = '{"type":"assistant","message":{"content":[{"type":"text","text":"Thinking aloud"}]}}'
+    project.setup(None, claude=True, loop=f"echo '{said}'; hold a")
+    once = ("ralph", "x", "--max-iterations", "1")
+    ran = project.run(*once, "--last-activity-timeout", "0.5s")
+    assert "| Thinking aloud" in ran.out and "idle timeout" in ran and "Max iterations" in ran
+    project.go("a")
+    compact, verbose = project.run(*once), project.run(*once, "--verbose-tools", "--no-stream")
+    assert "Bash:1" in compact and "Bash make" not in compact
+    assert verbose.out.index("Bash make") < verbose.out.index("Thinking aloud")

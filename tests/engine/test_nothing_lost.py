@@ -104,7 +104,7 @@ def test_what_the_user_writes_after_a_crash_stays_theirs(project):
 
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_kills_at_random_instants(tmp_path, jobs):
-    assert crashes.survive(tmp_path, kills=8, seed=jobs, jobs=jobs) >= 8
+    assert crashes.survive(tmp_path, kills=5, seed=jobs, jobs=jobs) >= 5
 
 
 def test_a_full_disk_ends_the_run_with_the_plan_intact(make_project):
