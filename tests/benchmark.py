@@ -149,14 +149,14 @@ def status(args):
 
 def top(args):
     with fresh() as project:
-        instant(project, 1)
+        project.write("../home/.wiggumrc", "agent_command = sleep 999\n")
         (empty,) = medians(5, lambda: [timed(project.ok, "top")])
         for number in range(200):
-            project.write(f"docs/{number}.md", plan_of(12))
-            project.ok("execute", f"docs/{number}.md", "--at", "+1h")
+            plan = project.write(f"../{number}/plan.md", plan_of(12))
+            project.ok("execute", plan, "--background", cwd=plan.parent)
         assert len(json.loads(project.ok("top", "--json").out)) == 200
         (took,) = medians(5, lambda: [timed(project.ok, "top")])
-    show("top with 200 live processes", took, "s", f"with none: {empty:.2f} s", most=0.5)
+    show("top with 200 runs", took, "s", f"with none: {empty:.2f} s", most=0.5)
 
 
 def memory(args):

@@ -17,7 +17,7 @@ from wiggum.runs.state import Event, State
 from wiggum.system import files
 
 VERSION = 1
-CHECKPOINT_EVERY = 250
+CHECKPOINT_EVERY = 40
 MAX_BYTES = 20 * 1024 * 1024
 
 
