@@ -22,9 +22,9 @@ def project(make_project):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--half", type=int, choices=(0, 1), help="run every other test, starting with this one")
+    parser.addoption("--third", type=int, choices=(0, 1, 2), help="run every third test, starting with this one")
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.option.half is not None:
-        items[:] = items[config.option.half :: 2]
+    if config.option.third is not None:
+        items[:] = items[config.option.third :: 3]

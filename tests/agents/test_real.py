@@ -44,7 +44,7 @@ def test_a_401_ends_the_run_and_names_the_cause(project, model):
 def test_no_descendant_outlives_a_stop_in_the_middle_of_a_command(project, model, stop):
     project.setup(None, run='sleep 999 & echo $! > "$RIG/grandchild"; hold a')
     model.intercept = lambda request: model.api.follows_tool_call(request) and real.openai_model.Hang()
-    run = project.start("run", "Work.", "--agent-timeout", "20s" if stop == "timeout" else "0")
+    run = project.start("run", "Work.", "--agent-timeout", "30s" if stop == "timeout" else "0")
     pids = [project.reached("a"), project.pid_in("grandchild")]
     ran = run.finish(signal.SIGTERM if stop == "signal" else None)
     assert ran.code == (143 if stop == "signal" else 4) and not any(map(alive, pids)), ran

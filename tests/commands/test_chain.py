@@ -97,5 +97,5 @@ def test_a_chain_that_breaks_between_plans_notifies(project):
 
 def test_a_scheduled_chain(project):
     project.setup(None, files=PLANS).ok("chain", "a.md", "b.md", "--at", f"@{int(time.time()) + 3}")
-    assert project.status("a.md")["kind"] == "scheduled"
     project.ok("watch", "b.md")
+    assert project.events("start", "a.md")[0]["t"] >= project.events("scheduled", "a.md")[0]["at"]

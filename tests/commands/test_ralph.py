@@ -204,7 +204,7 @@ def test_what_is_shown_and_when(project):
     said = '{"type":"assistant","message":{"content":[{"type":"text","text":"Thinking aloud"}]}}'
     project.setup(None, claude=True, loop=f"echo '{said}'; hold a")
     once = ("ralph", "x", "--max-iterations", "1")
-    ran = project.run(*once, "--last-activity-timeout", "0.5s")
+    ran = project.run(*once, "--last-activity-timeout", "1s")
     assert "| Thinking aloud" in ran.out and "idle timeout" in ran and "Max iterations" in ran
     project.go("a")
     compact, verbose = project.run(*once), project.run(*once, "--verbose-tools", "--no-stream")

@@ -1,5 +1,6 @@
 """Limits, outages, timeouts and budgets."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -149,6 +150,8 @@ def test_the_manuals_bubblewrap_recipe_confines_writes(project):
     )
     for folder in (".claude", ".claude.json"):
         (project.home / folder).mkdir()
-    readable = f" --ro-bind '{ROOT}' '{ROOT}'"
+    readable = "".join(
+        f" --ro-bind '{it}' '{it}'" for it in (ROOT, *map(os.path.realpath, project.env["PATH"].split(":")))
+    )
     project.setup(1, recipe + readable, implement="touch ~/escaped; work").execute()
     assert not (project.home / "escaped").exists() and "t1.txt" in project.ever_committed()

@@ -1,6 +1,8 @@
 """A throw-away project, home and agent, and ways to run wiggum in them."""
 
+import atexit
 import contextlib
+import functools
 import json
 import os
 import shlex
@@ -8,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,6 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests" / "samples"
 WIGGUM = [sys.executable, "-S", str(ROOT / "wiggum.py")]  # -S: with no site-packages
 PATIENCE = 60
+_KEPT_OUT = {"claude", "codex", "opencode", "pi", "wiggum", "ralph"}
 _TOOLS = ("bash", "git", "ps", "ssh", "sed")
 
 
@@ -28,6 +32,19 @@ def until(condition, seconds=PATIENCE):
         assert time.monotonic() < end, "the condition never came true"
         time.sleep(0.01)
     return value
+
+
+@functools.cache
+def _harmless(folder):
+    """The folder, or a stand-in for it that lacks any real agent or installed wiggum."""
+    names = set(os.listdir(folder))
+    if not names & _KEPT_OUT:
+        return folder
+    stand_in = tempfile.mkdtemp(prefix="wiggum-tests-bin-")
+    atexit.register(shutil.rmtree, stand_in)
+    for name in names - _KEPT_OUT:
+        os.symlink(os.path.join(folder, name), os.path.join(stand_in, name))
+    return stand_in
 
 
 def alive(pid):
@@ -85,12 +102,8 @@ class Project:
         (self.home / ".gitconfig").write_text(
             "[user]\nname = Tester\nemail = t@example.com\n[init]\ndefaultBranch = main\n"
         )
-        folders = [
-            str(self.bin),
-            *(os.path.dirname(shutil.which(tool) or "/bin/") for tool in _TOOLS),
-            "/usr/bin",
-            "/bin",
-        ]
+        system = [*(os.path.dirname(shutil.which(tool) or "/bin/") for tool in _TOOLS), "/usr/bin", "/bin"]
+        folders = [str(self.bin), *map(_harmless, system)]
         self.env = {
             **{"HOME": str(self.home), "PATH": ":".join(dict.fromkeys(folders)), "RIG": str(self.rig)},
             **{"GIT_CONFIG_NOSYSTEM": "1", "IS_SANDBOX": "1", "TMPDIR": str(self.rig)},
