@@ -94,6 +94,8 @@ def _dispatch(words: list[str]) -> int:
     split = rest.index("--") if "--" in rest else len(rest)  # argparse's own handling differs between versions
     args = parser_for(command).parse_intermixed_args(rest[:split])
     args.typed, args.rest = words, rest[split + 1 :]
+    if hasattr(args, "files"):
+        args.files = [*args.files, *args.rest]
     code: int = _module(command).run(args)
     return code
 

@@ -11,7 +11,6 @@ from wiggum.commands.common import launch, plans, preflight
 from wiggum.commands.common.claim import Claim
 from wiggum.config import Settings
 from wiggum.engine import verdict
-from wiggum.engine.ending import Killed
 from wiggum.errors import UserError
 from wiggum.runs import journal, place, queue
 from wiggum.system import files, repo
@@ -85,7 +84,7 @@ class _Chain:
         ending = launcher.drive(
             Claim(where), goal, link=link, behind=[*self._behind], ahead=self.ahead[1:], queue=self._queue
         )
-        return ending.code if isinstance(ending, Killed) or not ending.code else LINK_FAILED
+        return ending.code_or(LINK_FAILED)
 
 
 def run(args: argparse.Namespace) -> int:

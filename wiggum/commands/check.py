@@ -11,7 +11,6 @@ import os
 from wiggum import config
 from wiggum.commands.common import launch, preflight
 from wiggum.commands.common.claim import Claim
-from wiggum.engine.ending import Killed
 from wiggum.engine.goals.chores import CheckGoal
 from wiggum.errors import UserError
 from wiggum.runs import place
@@ -41,4 +40,4 @@ def run(args: argparse.Namespace) -> int:
     with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
         where = place.of(os.path.abspath("wiggum check"), os.getcwd())
         ending = launcher.drive(Claim(where), CheckGoal(), log="")
-    return ending.code if isinstance(ending, Killed) or not ending.code else STILL_RED
+    return ending.code_or(STILL_RED)

@@ -5,7 +5,6 @@ With no file, the plan is read from stdin and saved under docs/."""
 from __future__ import annotations
 
 import argparse
-import itertools
 import os
 import re
 import shlex
@@ -49,7 +48,7 @@ def _save(text: str) -> str:
         files.replace("docs/stdin.md", text)
         raise UserError("stdin has no heading and no '- [ ]' task, so it is not a plan. It is saved as docs/stdin.md.")
     stem = slug(heading[1] if heading else text.strip().split("\n")[0]) or time.strftime("%Y-%m-%d")
-    for name in itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2))):
+    for name in files.numbered(stem):
         path = os.path.realpath(f"docs/{name}_plan.md")
         if not os.path.lexists(path):
             files.replace(path, text)

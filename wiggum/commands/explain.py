@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths, destination = [*args.files, *args.rest], args.explain_file
+    paths, destination = args.files, args.explain_file
     request = errands.request(paths)
     if destination and (os.path.isdir(destination) or os.path.realpath(destination) in map(os.path.realpath, paths)):
         raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    found = target.look([*args.files, *args.rest])
+    found = target.look(args.files)
     if not found.live and (chain := target.chain_past(found.place)):
         now = files.shown(chain.place.subject)
         raise UserError(f"its chain has moved on to {now}. To stop that, run: wiggum kill {chain.pid or now}")

@@ -44,6 +44,6 @@ def _lint(path: str) -> bool:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not (paths := [*args.files, *args.rest]):
+    if not args.files:
         raise UserError("name a plan to lint.")
-    return int(max(map(_lint, paths)))
+    return int(max(map(_lint, args.files)))

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    *names, text = [*args.files, *args.rest] or [""]
+    *names, text = args.files or [""]
     if not text.strip() or len(names) > 1 or (not names and os.path.isfile(text)):
         raise UserError('give the note as one argument, in quotes: wiggum note [PLAN] "text"')
     found = target.look(names)

@@ -11,7 +11,6 @@ import os
 from wiggum import config
 from wiggum.commands.common import errands, preflight
 from wiggum.engine import drafting, tracker
-from wiggum.engine.ending import Killed
 from wiggum.engine.errand import Errand
 from wiggum.errors import UserError
 from wiggum.plan import lint
@@ -41,7 +40,7 @@ def _check_destination(path: str, force: bool) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = [*args.files, *args.rest]
+    paths = args.files
     request = errands.request(paths)
     settings = preflight.settings(args, "model_plan")
     path = args.plan_file or (place.base_of(paths[0]) + "_plan.md" if paths and os.isatty(1) else "")
@@ -62,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     log = (place.base_of(paths[0]) if paths else "docs/stdin_plan") + ".log"
     ending = errands.carry_out("plan", args, settings, log, work)
     if ending.code:
-        return ending.code if isinstance(ending, Killed) else NO_PLAN
+        return ending.code_or(NO_PLAN)
     if path:
         style.mention(f"Plan created: {path}")
     else:

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    found = target.look([*args.files, *args.rest])
+    found = target.look(args.files)
     if not found.state.start:
         raise UserError(f"no run of {files.shown(found.place.subject)} is on record, so there is nothing to report.")
     facts = digest.of_latest_run(found.place.journal, found.state.start_offset)

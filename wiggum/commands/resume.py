@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    inbox = target.inbox_of_live_run([*args.files, *args.rest])
+    inbox = target.inbox_of_live_run(args.files)
     inbox.discard([PAUSE])
     inbox.post(WAKE)
     style.tell("The run is released.")

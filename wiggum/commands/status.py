@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    found = target.look([*args.files, *args.rest])
+    found = target.look(args.files)
     record = status.record(found, target.counts(found))
     style.tell(json.dumps(record, indent=2) if args.json else status.text(record))
     return 0

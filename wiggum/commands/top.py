@@ -41,7 +41,7 @@ def _live(paths: list[str], hosts: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = [*args.files, *args.rest]
+    paths = args.files
     for path in paths:
         if not os.path.exists(path) and not os.path.exists(path + ".log"):
             raise UserError(f"file not found: {path}. Check the path.")

@@ -137,7 +137,7 @@ def _chain_to_follow(here_only: bool, follower: Follower) -> Place:
 
 
 def run(args: argparse.Namespace) -> int:
-    names, watch = [*args.files, *args.rest], _Watch(args)
+    names, watch = args.files, _Watch(args)
     watch.place = _chain_to_follow(args.here, watch.follower) if args.chain and not names else target.look(names).place
     try:
         return watch.chain() if args.chain else watch.plan()

@@ -33,7 +33,7 @@ class Bench(retry.Host):
     def __init__(
         self, run: Run, cwd: str, name: str, plans: Mapping[str, Plan], books: list[str], sidecars: set[str]
     ) -> None:
-        self.run, self.sidecars = run, sidecars
+        self.run = run
         self.folder = os.path.join(run.place.home, name)
         self.checkout = Checkout(run, cwd, name, [*plans, *books], sidecars)
         self.trackers = [

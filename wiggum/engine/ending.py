@@ -15,6 +15,10 @@ class Ending(Exception):
         super().__init__(reason)
         self.reason, self.advice = reason, advice
 
+    def code_or(self, failure: int) -> int:
+        """The exit code of a command that has its own code for failing. A signal's still stands."""
+        return failure if self.code == Ending.code else self.code
+
     @property
     def fields(self) -> dict[str, str]:
         return {"status": self.status, "reason": self.reason, "advice": self.advice if self.code else ""}

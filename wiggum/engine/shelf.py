@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 
 from wiggum.engine import yours
@@ -10,6 +9,7 @@ from wiggum.engine.bench import Bench
 from wiggum.engine.checkout import AGENT
 from wiggum.engine.run import Run
 from wiggum.plan.model import slug
+from wiggum.system import files
 from wiggum.system.git import Git
 
 
@@ -17,8 +17,7 @@ def put(run: Run, git: Git, key: str, title: str, base: str, commit: str, quiet:
     """A task has one branch. What it held before stays in its history."""
     stem = f"wiggum/{os.path.basename(run.place.home)}/{slug(title)[:40].rstrip('-') or key}"
     with run.mutex:
-        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        free = (name for name in names if not git.resolve(f"refs/heads/{name}"))
+        free = (name for name in files.numbered(stem) if not git.resolve(f"refs/heads/{name}"))
         branch = run.state.aside.get(key, {}).get("branch") or next(free)
         if earlier := git.resolve(f"refs/heads/{branch}"):
             parents = ("-p", commit, "-p", earlier)
@@ -44,12 +43,8 @@ def set_aside(bench: Bench, key: str, title: str) -> None:
     paths = checkout.own.union(git.changed(base, head)) - checkout.yours - checkout.books
     if paths:
         committed = git.listing(base, checkout.books)
-        tree = git.tree(
-            head, checkout.own, {path: committed.get(path) for path in checkout.books if not path.startswith("../")}
-        )
-        commit = git(
-            "commit-tree", "--no-gpg-sign", tree, *(("-p", head) if head else ()), "-m", f"Unfinished: {title}"
-        )
+        books = {path: committed.get(path) for path in checkout.books if not path.startswith("../")}
+        commit = git.snapshot(head, checkout.own, f"Unfinished: {title}", books)
         put(bench.run, git, key, title, base, commit)
     if head != base:
         git.move_head(base, "set aside")

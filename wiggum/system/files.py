@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import stat
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from wiggum.errors import UserError
@@ -124,6 +126,12 @@ def names(folder: str) -> list[str]:
         return sorted(name for name in os.listdir(folder) if not name.endswith(TEMPORARY))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def numbered(stem: str) -> Iterator[str]:
+    """Names to try until one is free: stem, stem-2, stem-3."""
+    yield stem
+    yield from (f"{stem}-{number}" for number in itertools.count(2))
 
 
 def changed_at(path: str) -> float | None:

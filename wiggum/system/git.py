@@ -196,10 +196,12 @@ class Git:
             self.set_index(entries or {}, env)
             return self("write-tree", env=env)
 
-    def snapshot(self, base: str, paths: Iterable[str], message: str) -> str:
-        """A commit of `paths` on top of `base`, on no branch."""
+    def snapshot(
+        self, base: str, paths: Iterable[str], message: str, entries: Mapping[str, str | None] | None = None
+    ) -> str:
+        """A commit of `paths`, and of `entries` as given, on top of `base` and on no branch."""
         parent = ("-p", base) if base else ()
-        return self("commit-tree", "--no-gpg-sign", self.tree(base, paths), *parent, "-m", message)
+        return self("commit-tree", "--no-gpg-sign", self.tree(base, paths, entries), *parent, "-m", message)
 
     def rewrite_without(self, base: str, head: str, paths: Collection[str]) -> None:
         """Make the commits since `base` again, with `paths` left as `base` has them, and move HEAD there."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import itertools
 import os
 import shutil
 from collections.abc import Callable
@@ -107,7 +106,7 @@ def _cancel(folder: str, word: str | None, _: argparse.Namespace) -> int:
 def _archive(folder: str, word: str | None, _: argparse.Namespace) -> int:
     name, state = chosen(folder, word)
     archive = os.path.join(folder, named_loops.ARCHIVE)
-    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    names = files.numbered(name)
     free = next(it for it in names if not {it + ".md", it + named_loops.SUFFIX}.intersection(files.names(archive)))
     with Claim(_standing(name).place):
         os.makedirs(archive, exist_ok=True)

@@ -26,8 +26,8 @@ def named(args: argparse.Namespace) -> list[str]:
     word = getattr(args, "review", "")
     if os.path.isfile(word) and word.partition(":")[0] not in (*agents.AGENTS, *agents.ALIASES, "true"):
         args.review = "true"
-        return [*sorted([word, *args.files], key=args.typed.index), *args.rest]
-    return [*args.files, *args.rest]
+        return sorted([word, *args.files], key=args.typed.index)
+    return list(args.files)
 
 
 def examine(path: str, settings: config.Settings) -> Plan:
