@@ -6,7 +6,15 @@ import sysconfig
 
 from rig.project import ROOT
 
-LAYERS = [{"__main__"}, {"cli"}, {"commands"}, {"engine", "views"}, {"config", "plan", "agents", "runs"}, {"system"}]
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"commands"},
+    {"control"},
+    {"engine", "views"},
+    {"config", "plan", "agents", "runs"},
+    {"system"},
+]
 RANK = {name: rank for rank, layer in enumerate([*LAYERS, {"errors", "__init__", "__version__"}]) for name in layer}
 
 

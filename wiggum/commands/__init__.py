@@ -1,1 +1,1 @@
-"""One file per verb: read the arguments, call down, print."""
+"""A module or package per verb: read the arguments, call down, print."""

@@ -7,9 +7,9 @@ from __future__ import annotations
 import argparse
 import os
 
-from wiggum.commands.common import launch, plans, preflight
-from wiggum.commands.common.claim import Claim
 from wiggum.config import Settings
+from wiggum.control import launch, plans, preflight
+from wiggum.control.run_lock import Claim
 from wiggum.engine import verdict
 from wiggum.errors import UserError
 from wiggum.runs import journal, place, queue

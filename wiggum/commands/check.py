@@ -9,8 +9,8 @@ import dataclasses
 import os
 
 from wiggum import config
-from wiggum.commands.common import launch, preflight
-from wiggum.commands.common.claim import Claim
+from wiggum.control import launch, preflight
+from wiggum.control.run_lock import Claim
 from wiggum.engine.goals.chores import CheckGoal
 from wiggum.errors import UserError
 from wiggum.runs import place

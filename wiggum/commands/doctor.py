@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from wiggum import config
 from wiggum.agents.base import Agent
-from wiggum.commands.common import preflight
 from wiggum.config import Settings
+from wiggum.control import preflight
 from wiggum.engine.roster import Roster, missing_program
 from wiggum.errors import UserError
 from wiggum.system import child, files, repo

@@ -11,8 +11,8 @@ import shlex
 import time
 
 from wiggum import config
-from wiggum.commands.common import launch, plans, preflight
-from wiggum.commands.common.claim import Claim
+from wiggum.control import launch, plans, preflight
+from wiggum.control.run_lock import Claim
 from wiggum.engine import call, tracker
 from wiggum.engine.roster import Roster
 from wiggum.errors import UserError

@@ -8,7 +8,7 @@ import argparse
 import os
 
 from wiggum import config
-from wiggum.commands.common import errands, preflight
+from wiggum.control import one_shots, preflight
 from wiggum.engine.ending import Failed
 from wiggum.engine.errand import Errand
 from wiggum.errors import UserError
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     paths, destination = args.files, args.explain_file
-    request = errands.request(paths)
+    request = one_shots.request(paths)
     if destination and (os.path.isdir(destination) or os.path.realpath(destination) in map(os.path.realpath, paths)):
         raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")
 
@@ -40,4 +40,4 @@ def run(args: argparse.Namespace) -> int:
         else:
             errand.run.show("answer", text=answer)
 
-    return errands.carry_out("explain", args, preflight.settings(args, "model_plan"), "", work).code
+    return one_shots.carry_out("explain", args, preflight.settings(args, "model_plan"), "", work).code

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from wiggum.commands.common import stop, target
+from wiggum.control import stop, target
 from wiggum.errors import UserError
 from wiggum.system import files
 

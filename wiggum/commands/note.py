@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 
-from wiggum.commands.common import target
+from wiggum.control import target
 from wiggum.errors import UserError
 from wiggum.runs.inbox import Inbox
 from wiggum.system import files

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from wiggum.commands.common import target
+from wiggum.control import target
 from wiggum.runs.inbox import PAUSE
 from wiggum.views import style
 

@@ -6,7 +6,7 @@ import argparse
 import json
 import os
 
-from wiggum.commands.common import target
+from wiggum.control import target
 from wiggum.errors import UserError
 from wiggum.runs import digest
 from wiggum.system import files

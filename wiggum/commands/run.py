@@ -11,7 +11,7 @@ import re
 
 from wiggum import config
 from wiggum.agents.base import Usage
-from wiggum.commands.common import errands, preflight
+from wiggum.control import one_shots, preflight
 from wiggum.engine.call import Session
 from wiggum.engine.errand import Errand
 from wiggum.engine.roster import Roster
@@ -77,4 +77,4 @@ def run(args: argparse.Namespace) -> int:
             errand.run.show("answer", text=answer)
             context += f"Earlier you were asked:\n\n{prompt}\n\nYou answered:\n\n{answer}\n\nNext:\n"
 
-    return errands.carry_out("run", args, settings, path + ".log" if path else "docs/run.log", work).code
+    return one_shots.carry_out("run", args, settings, path + ".log" if path else "docs/run.log", work).code

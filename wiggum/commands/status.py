@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
-from wiggum.commands.common import target
+from wiggum.control import target
 from wiggum.views import status, style
 
 USAGE = "[PLAN] [--json]"

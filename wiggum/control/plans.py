@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 
 from wiggum import agents, config
-from wiggum.commands.common import launch, preflight
+from wiggum.control import launch, preflight
 from wiggum.engine.goals.plan import PlanGoal
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan, slug

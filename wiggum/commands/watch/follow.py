@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Callable
 
-from wiggum.commands.common import target
+from wiggum.control import target
 from wiggum.errors import UserError
 from wiggum.runs import journal, sidecars, standing
 from wiggum.runs.standing import Standing

@@ -16,8 +16,9 @@ import os
 import time
 
 from wiggum import config
-from wiggum.commands.common import launch, loop_chores, preflight
-from wiggum.commands.common.claim import Claim
+from wiggum.commands.loop import chores
+from wiggum.control import launch, preflight
+from wiggum.control.run_lock import Claim
 from wiggum.engine import tracker, verdict
 from wiggum.engine.goals.named import NamedGoal
 from wiggum.errors import UserError
@@ -29,7 +30,7 @@ from wiggum.views.console import Console
 
 USAGE = "ACTION [NAME] [options]"
 EXAMPLE = "wiggum loop start refactor-auth --reflect-every 10 --background < task.md"
-ACTIONS = ("start", "resume", *loop_chores.ACTIONS)
+ACTIONS = ("start", "resume", *chores.ACTIONS)
 _COUNTS = {
     "maxIterations": ("--max-iterations", "stop after N; default: 50, and 0 for no limit"),
     "itemsPerIteration": ("--items-per-iteration", "ask for about N items at a time"),
@@ -57,9 +58,7 @@ def _starting(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
     is_path = os.path.isfile(word) and ("/" in word or "." in word)
     if not is_path and ("/" in word or word.endswith(".md")) and not files.inside(os.path.realpath(word), folder):
         raise UserError(f"file not found: {word}. Name a task file that exists, or give a plain name.")
-    name = loop_chores.valid_name(
-        os.path.splitext(os.path.basename(word))[0] if is_path or word.endswith(".md") else word
-    )
+    name = chores.valid_name(os.path.splitext(os.path.basename(word))[0] if is_path or word.endswith(".md") else word)
     path = word if is_path else os.path.join(place.LOOPS, name + ".md")
     text, old = preflight.optional_stdin(), named_loops.read(folder, name)
     text = text if text.strip() else ""
@@ -86,7 +85,7 @@ def _starting(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
 
 
 def _resuming(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
-    name, state = loop_chores.chosen(folder, word, lambda state: state["status"] != "completed")
+    name, state = chores.chosen(folder, word, lambda state: state["status"] != "completed")
     if state["status"] == "completed":
         raise UserError(f"the loop '{name}' is completed. Run it anew with: wiggum loop start {name}")
     return name, state, "", False
@@ -94,8 +93,8 @@ def _resuming(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
 
 def run(args: argparse.Namespace) -> int:
     folder, word = os.path.abspath(place.LOOPS), args.name or next(iter(args.rest), None)
-    if args.action in loop_chores.ACTIONS:
-        return loop_chores.ACTIONS[args.action](folder, word, args)
+    if args.action in chores.ACTIONS:
+        return chores.ACTIONS[args.action](folder, word, args)
     name, state, text, fresh = (_starting if args.action == "start" else _resuming)(folder, word)
     state.update({key: getattr(args, key) for key in _COUNTS if getattr(args, key) is not None})
     if not fresh:

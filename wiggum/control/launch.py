@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from wiggum import agents
-from wiggum.commands.common import preflight
-from wiggum.commands.common.claim import Claim
 from wiggum.config import KEYS, Settings
+from wiggum.control import preflight
+from wiggum.control.notify import Notifier
+from wiggum.control.run_lock import Claim
 from wiggum.engine import loop
 from wiggum.engine.ending import Ending, Failed, Killed
-from wiggum.engine.notify import Notifier
 from wiggum.engine.roster import Roster
 from wiggum.engine.run import Run, identity
 from wiggum.errors import UserError

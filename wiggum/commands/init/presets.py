@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from wiggum.commands.common.preflight import PYTHON_MARKERS
+from wiggum.control.preflight import PYTHON_MARKERS
 from wiggum.errors import UserError
 from wiggum.system import files
 

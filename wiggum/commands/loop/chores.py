@@ -8,8 +8,8 @@ import os
 import shutil
 from collections.abc import Callable
 
-from wiggum.commands.common import stop
-from wiggum.commands.common.claim import Claim
+from wiggum.control import stop
+from wiggum.control.run_lock import Claim
 from wiggum.errors import UserError
 from wiggum.runs import named_loops, place, registry, standing
 from wiggum.runs.ralph_files import Json

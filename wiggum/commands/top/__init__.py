@@ -10,7 +10,7 @@ import signal
 import sys
 import time
 
-from wiggum.commands.common import survey
+from wiggum.commands.top import survey
 from wiggum.errors import UserError
 from wiggum.views import style, top
 

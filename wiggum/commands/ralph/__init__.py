@@ -13,8 +13,9 @@ import time
 
 from wiggum import __version__, agents, config
 from wiggum.agents import tags
-from wiggum.commands.common import launch, preflight, ralph_edits
-from wiggum.commands.common.claim import Claim
+from wiggum.commands.ralph import edits
+from wiggum.control import launch, preflight
+from wiggum.control.run_lock import Claim
 from wiggum.engine.goals.ralph import RalphGoal
 from wiggum.errors import UserError
 from wiggum.runs import place
@@ -85,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-v", "--version", action="version", version=f"ralph (wiggum {__version__})")
     for flag in _RETIRED:
         add(flag, dest=flag, nargs="?", const="", help=argparse.SUPPRESS)
-    ralph_edits.add_flags(parser)
+    edits.add_flags(parser)
     launch.add_flags(parser)
     config.add_flags(parser, config.LOOP_FLAGS)
 
@@ -154,7 +155,7 @@ def run(args: argparse.Namespace) -> int:
         f"{flag} is not supported. {why}" for flag, why in _RETIRED.items() if vars(args)[flag] is not None
     )
     where = RalphFiles(os.getcwd())
-    if ralph_edits.perform(args, where):
+    if edits.perform(args, where):
         return 0
     prompt, stored = _prompt(args), where.read_state()
     state, fresh = _state(args, stored, prompt)

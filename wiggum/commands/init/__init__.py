@@ -9,7 +9,7 @@ import os
 import sys
 
 from wiggum import agents, config
-from wiggum.commands.common import presets
+from wiggum.commands.init import presets
 from wiggum.engine.roster import Roster, missing_program
 from wiggum.errors import UserError
 from wiggum.system import files

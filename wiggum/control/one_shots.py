@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from wiggum.agents.base import READ_ONLY
-from wiggum.commands.common import launch, preflight
-from wiggum.commands.common.claim import Claim
 from wiggum.config import Settings
+from wiggum.control import launch, preflight
+from wiggum.control.run_lock import Claim
 from wiggum.engine import prompts
 from wiggum.engine.ending import Complete, Ending
 from wiggum.engine.errand import Errand

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 
-from wiggum.commands.common import target
+from wiggum.control import target
 from wiggum.errors import UserError
 from wiggum.runs import registry, standing
 from wiggum.runs.place import LOOPS, Place

@@ -9,8 +9,9 @@ import contextlib
 import os
 
 from wiggum import config
-from wiggum.commands.common import follow, stop, target
-from wiggum.commands.common.follow import Follower, TimedOut
+from wiggum.commands.watch import follow
+from wiggum.commands.watch.follow import Follower, TimedOut
+from wiggum.control import stop, target
 from wiggum.engine import verdict
 from wiggum.errors import UserError
 from wiggum.runs import queue, registry, standing

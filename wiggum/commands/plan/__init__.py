@@ -9,8 +9,9 @@ import argparse
 import os
 
 from wiggum import config
-from wiggum.commands.common import errands, preflight
-from wiggum.engine import drafting, tracker
+from wiggum.commands.plan import drafting
+from wiggum.control import one_shots, preflight
+from wiggum.engine import tracker
 from wiggum.engine.errand import Errand
 from wiggum.errors import UserError
 from wiggum.plan import lint
@@ -41,7 +42,7 @@ def _check_destination(path: str, force: bool) -> None:
 
 def run(args: argparse.Namespace) -> int:
     paths = args.files
-    request = errands.request(paths)
+    request = one_shots.request(paths)
     settings = preflight.settings(args, "model_plan")
     path = args.plan_file or (place.base_of(paths[0]) + "_plan.md" if paths and os.isatty(1) else "")
     _check_destination(path, args.force)
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         written.append(plan.text)
 
     log = (place.base_of(paths[0]) if paths else "docs/stdin_plan") + ".log"
-    ending = errands.carry_out("plan", args, settings, log, work)
+    ending = one_shots.carry_out("plan", args, settings, log, work)
     if ending.code:
         return ending.code_or(NO_PLAN)
     if path:

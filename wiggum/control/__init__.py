@@ -1,0 +1,1 @@
+"""Starting, finding and stopping runs: what several verbs share."""
