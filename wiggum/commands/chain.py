@@ -10,7 +10,7 @@ import os
 from wiggum.config import Settings
 from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import Claim
-from wiggum.engine import verdict
+from wiggum.engine.proof import verdict
 from wiggum.errors import UserError
 from wiggum.runs import journal, place, queue
 from wiggum.system import files, repo

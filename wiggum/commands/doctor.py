@@ -12,7 +12,7 @@ from wiggum import config
 from wiggum.agents.base import Agent
 from wiggum.config import Settings
 from wiggum.control import preflight
-from wiggum.engine.roster import Roster, missing_program
+from wiggum.engine.calls.pool import Roster, missing_program
 from wiggum.errors import UserError
 from wiggum.system import child, files, repo
 from wiggum.system.output import one_line

@@ -13,8 +13,9 @@ import time
 from wiggum import config
 from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import Claim
-from wiggum.engine import call, tracker
-from wiggum.engine.roster import Roster
+from wiggum.engine.calls import call
+from wiggum.engine.calls.pool import Roster
+from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan.model import OPEN, Plan, slug
 from wiggum.plan.order import Order
@@ -53,7 +54,7 @@ def _save(text: str) -> str:
         if not os.path.lexists(path):
             files.replace(path, text)
             break
-        if _unticked(tracker.load(path)) == _unticked(plan):
+        if _unticked(plan_file.load(path)) == _unticked(plan):
             break
     style.mention(f"The plan is saved as {files.shown(path)}")
     return path

@@ -9,8 +9,8 @@ import os
 
 from wiggum import config
 from wiggum.control import one_shots, preflight
+from wiggum.engine.calls.one_shot import Errand
 from wiggum.engine.ending import Failed
-from wiggum.engine.errand import Errand
 from wiggum.errors import UserError
 from wiggum.system.output import printable
 

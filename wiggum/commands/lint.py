@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import argparse
 
-from wiggum.engine import tracker
+from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lint
 from wiggum.plan.order import Order, critical_path
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _lint(path: str) -> bool:
-    plan = tracker.load(path)
+    plan = plan_file.load(path)
     order = Order(plan)
     findings = lint.everything(plan, order)
     lines = [finding.at(path) for finding in findings]

@@ -12,9 +12,9 @@ import re
 from wiggum import config
 from wiggum.agents.base import Usage
 from wiggum.control import one_shots, preflight
-from wiggum.engine.call import Session
-from wiggum.engine.errand import Errand
-from wiggum.engine.roster import Roster
+from wiggum.engine.calls.call import Session
+from wiggum.engine.calls.one_shot import Errand
+from wiggum.engine.calls.pool import Roster
 from wiggum.errors import UserError
 from wiggum.system import files
 

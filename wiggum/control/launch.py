@@ -16,8 +16,8 @@ from wiggum.control import preflight
 from wiggum.control.notify import Notifier
 from wiggum.control.run_lock import Claim
 from wiggum.engine import loop
+from wiggum.engine.calls.pool import Roster
 from wiggum.engine.ending import Ending, Failed, Killed
-from wiggum.engine.roster import Roster
 from wiggum.engine.run import Run, identity
 from wiggum.errors import UserError
 from wiggum.runs import inbox, place, registry

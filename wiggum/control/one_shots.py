@@ -12,8 +12,8 @@ from wiggum.config import Settings
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import Claim
 from wiggum.engine import prompts
+from wiggum.engine.calls.one_shot import Errand
 from wiggum.engine.ending import Complete, Ending
-from wiggum.engine.errand import Errand
 from wiggum.engine.run import new_id, prune
 from wiggum.errors import UserError
 from wiggum.runs import place

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 
 from wiggum import config
 from wiggum.config import Settings
-from wiggum.engine import tracker
+from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lint
 from wiggum.plan.model import Plan
@@ -66,7 +66,7 @@ def inputs(paths: Iterable[str]) -> None:
 
 
 def plan(path: str, skip_optional: bool) -> Plan:
-    loaded = tracker.load(path, skip_optional)
+    loaded = plan_file.load(path, skip_optional)
     defects = list(lint.defects(loaded, Order(loaded)))
     refuse(f"{finding.at(loaded.name)}. Remove one of those dependencies." for finding in defects if finding.error)
     for finding in defects[:20]:

@@ -6,13 +6,14 @@ import errno
 import os
 from typing import Any
 
-from wiggum.engine import recovery, shelf, step, tracker
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import git_for, some
+from wiggum.engine import step
+from wiggum.engine.checkout import aside, plan_file, recovery
+from wiggum.engine.checkout.checkout import git_for, some
+from wiggum.engine.checkout.worktrees import Branch
 from wiggum.engine.ending import Complete, Ending, Failed, Killed
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result
-from wiggum.engine.worktrees import Branch
+from wiggum.engine.workspace import Bench
 from wiggum.errors import UserError
 from wiggum.runs.inbox import PAUSE
 from wiggum.system import family, files, proctable, signals
@@ -126,7 +127,7 @@ def _bench(run: Run, goal: Goal) -> tuple[Branch | None, Bench]:
     if goal.branch and (git := git_for(run, cwd)):
         branch = Branch(run, git, goal.branch)
         paths, books, cwd = list(branch.open(paths).values()), list(map(branch.local, books)), branch.local(cwd)
-    plans = {path: tracker.load(path, run.settings.skip_optional) for path in paths}
+    plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
     goal.books = tuple(books)
     return branch, Bench(run, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))
 
@@ -152,7 +153,7 @@ def _leave(bench: Bench, branch: Branch | None) -> None:
         run.remark(f"Unproven work stays uncommitted, for the next run to pick up: {some(checkout.own)}")
     if checkout.byproducts and not branch:
         run.remark(f"Checks left these untracked files, which were not committed: {some(checkout.byproducts)}")
-    run.remarks += shelf.listed(run, checkout.git)
+    run.remarks += aside.listed(run, checkout.git)
     if notes := run.inbox.notes():
         run.remark(f"{len(notes)} note(s) came too late, and will reach the next task that runs.")
     marks = proctable.marks() if run.state.jobs else {}

@@ -13,9 +13,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wiggum.config import Settings
+from wiggum.engine.calls.pool import Roster
 from wiggum.engine.ending import OverBudget
 from wiggum.engine.prompts import Prompts
-from wiggum.engine.roster import Roster
 from wiggum.runs.inbox import Inbox
 from wiggum.runs.journal import Journal
 from wiggum.runs.place import Place

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
-from wiggum.engine.bench import Bench, trouble
-from wiggum.engine.checkout import Red
-from wiggum.engine.review import review
-from wiggum.engine.roster import Seat
+from wiggum.engine.calls.pool import Seat
+from wiggum.engine.checkout.checkout import Red
+from wiggum.engine.proof.review import review
+from wiggum.engine.workspace import Bench, trouble
 
 
 class Job(NamedTuple):

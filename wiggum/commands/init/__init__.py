@@ -10,7 +10,7 @@ import sys
 
 from wiggum import agents, config
 from wiggum.commands.init import presets
-from wiggum.engine.roster import Roster, missing_program
+from wiggum.engine.calls.pool import Roster, missing_program
 from wiggum.errors import UserError
 from wiggum.system import files
 from wiggum.views import style

@@ -19,8 +19,9 @@ from wiggum import config
 from wiggum.commands.loop import chores
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import Claim
-from wiggum.engine import tracker, verdict
+from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals.named import NamedGoal
+from wiggum.engine.proof import verdict
 from wiggum.errors import UserError
 from wiggum.runs import named_loops, place
 from wiggum.runs.ralph_files import Json
@@ -108,7 +109,7 @@ def run(args: argparse.Namespace) -> int:
             if kept := files.set_aside(path, place.kept(os.getcwd())):
                 style.mention(kept)
             files.replace(path, text)
-        tracker.load(path)
+        plan_file.load(path)
         named_loops.write(folder, name, state)
         goal = NamedGoal(folder, name, state)
         goal.fresh, goal.branch = fresh, f"loop-{name}" * settings.worktree

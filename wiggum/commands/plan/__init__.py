@@ -11,8 +11,8 @@ import os
 from wiggum import config
 from wiggum.commands.plan import drafting
 from wiggum.control import one_shots, preflight
-from wiggum.engine import tracker
-from wiggum.engine.errand import Errand
+from wiggum.engine.calls.one_shot import Errand
+from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lint
 from wiggum.plan.order import Order
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _check_destination(path: str, force: bool) -> None:
     if path.lower().endswith(".json"):
         raise UserError(f"the plan is Markdown, so it cannot go to {path}. Name a .md file.")
-    if os.path.exists(path) and (done := tracker.load(path).counts.done) and not force:
+    if os.path.exists(path) and (done := plan_file.load(path).counts.done) and not force:
         raise UserError(f"{path} has {done} ticked task(s). Name another file with --plan-file, or pass --force.")
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from wiggum.engine import prompts
+from wiggum.engine.calls.one_shot import Errand
 from wiggum.engine.ending import Failed, Incomplete
-from wiggum.engine.errand import Errand
 from wiggum.plan import lint, revise
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order

@@ -7,7 +7,7 @@ import itertools
 import os
 
 from wiggum import config
-from wiggum.engine import tracker
+from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
 from wiggum.plan.task import LINE
@@ -29,7 +29,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def _tasks(where: RalphFiles) -> Plan:
-    return tracker.load(where.tasks) if os.path.exists(where.tasks) else Plan(TASKS_HEADER, where.tasks)
+    return plan_file.load(where.tasks) if os.path.exists(where.tasks) else Plan(TASKS_HEADER, where.tasks)
 
 
 def _add_task(where: RalphFiles, title: str) -> None:

@@ -12,7 +12,7 @@ from wiggum import config
 from wiggum.commands.watch import follow
 from wiggum.commands.watch.follow import Follower, TimedOut
 from wiggum.control import stop, target
-from wiggum.engine import verdict
+from wiggum.engine.proof import verdict
 from wiggum.errors import UserError
 from wiggum.runs import queue, registry, standing
 from wiggum.runs.place import Place

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter, deque
 
-from wiggum.engine import prompts, shelf
-from wiggum.engine.bench import Bench
+from wiggum.engine import prompts
+from wiggum.engine.checkout import aside
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result, describe
+from wiggum.engine.workspace import Bench
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.system import files
@@ -51,7 +52,7 @@ class Attempts:
         bench.focus(task.title, number, task.files)
         if run.settings.session != "continue":
             bench.session.forget()
-        earlier = shelf.take_up(bench, task.key)
+        earlier = aside.take_up(bench, task.key)
         if not earlier and bench.checkout.unproven:
             earlier = "The tree holds work that is not proven yet. Build on it."
         own = [] if run.settings.skip_verify else [check for it in task.walk() for check in it.checks]
@@ -110,7 +111,7 @@ class Attempts:
             raise Stalled(reason, "Mend the task or answer the agent (wiggum note), then run the same command.")
         self.skipped[key] = reason
         if not bench.checkout.name.startswith("worker"):
-            shelf.set_aside(bench, key, title)
+            aside.set_aside(bench, key, title)
 
 
 def _why_idle(result: Result) -> str:

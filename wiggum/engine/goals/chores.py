@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 
 from wiggum.engine import prompts
-from wiggum.engine.bench import Bench
 from wiggum.engine.ending import Failed, Incomplete, Stalled
 from wiggum.engine.loop import Goal
 from wiggum.engine.step import Job, Result, describe
+from wiggum.engine.workspace import Bench
 
 
 def docs_job(bench: Bench, inputs: Sequence[str], outputs: Sequence[str], label: str) -> Job:

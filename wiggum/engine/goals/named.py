@@ -7,7 +7,7 @@ import time
 
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
-from wiggum.engine.call import Session
+from wiggum.engine.calls.call import Session
 from wiggum.engine.ending import Ending
 from wiggum.engine.goals.attempts import from_cwd
 from wiggum.engine.goals.promise import PromiseGoal

@@ -7,16 +7,20 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from wiggum.engine import committing, loop, parallel, prompts, step, summary, verdict
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import CHECK
+from wiggum.engine import loop, prompts, step
+from wiggum.engine.checkout import commits
+from wiggum.engine.checkout.checkout import CHECK
+from wiggum.engine.checkout.plan_file import Tracker
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
+from wiggum.engine.goals import summary
 from wiggum.engine.goals.attempts import Attempts, from_cwd, subject
 from wiggum.engine.goals.chores import docs_job
-from wiggum.engine.landing import Queue
+from wiggum.engine.parallel import scheduler
+from wiggum.engine.parallel.merge_queue import Queue
+from wiggum.engine.proof import verdict
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result, describe
-from wiggum.engine.tracker import Tracker
+from wiggum.engine.workspace import Bench
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.system import files
@@ -56,7 +60,7 @@ class PlanGoal(loop.Goal):
     def begin(self) -> None:
         run, bench = self.run, self.bench
         if bench.checkout.git:
-            parallel.clear_away(Queue(bench))
+            scheduler.clear_away(Queue(bench))
             bench.checkout.absorb(CHECK)
         self._keep_foreign_summary()
         unchanged = run.previous.end.get("fingerprint") == verdict.fingerprint(bench)
@@ -70,11 +74,11 @@ class PlanGoal(loop.Goal):
             name = from_cwd(bench, self._tracker.path)
             bench.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
             self._prove_ticks("phase1")
-            committing.commit(bench.checkout, SYNC, "phase1-commit", [bench.checkout.relative(self._tracker.path)])
+            commits.commit(bench.checkout, SYNC, "phase1-commit", [bench.checkout.relative(self._tracker.path)])
         self._synced, plan = True, self._tracker.plan
         if not plan.open_units:
             run.emit("phase", phase="skip")
-        elif run.settings.jobs > 1 and plan.open_units[1:] and not parallel.can_overlap(self.order(plan), plan):
+        elif run.settings.jobs > 1 and plan.open_units[1:] and not scheduler.can_overlap(self.order(plan), plan):
             run.say("-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task.")
 
     def _keep_foreign_summary(self) -> None:
@@ -110,7 +114,7 @@ class PlanGoal(loop.Goal):
             task = self.order(plan).next(plan, self.skipped)
             if task and self._in_parallel(plan):
                 count = self._attempts.count
-                parallel.Crew(Queue(self.bench), self).work()
+                scheduler.Crew(Queue(self.bench), self).work()
                 if self._attempts.count > count:
                     continue
             if task:
@@ -129,7 +133,7 @@ class PlanGoal(loop.Goal):
         """Work that is in hand here is finished here first."""
         checkout = self.bench.checkout
         ready = self.run.settings.jobs > 1 and bool(checkout.scan.head) and not checkout.unproven
-        if not ready or not parallel.can_overlap(self.order(plan), plan):
+        if not ready or not scheduler.can_overlap(self.order(plan), plan):
             return False
         if refused := Queue(self.bench).commit_plan():
             self.run.warn(f"-j needs the plan committed, and a hook refused that: {one_line(refused.output)}")
@@ -225,7 +229,7 @@ class PlanGoal(loop.Goal):
             self._save_summary(ending)
         if not isinstance(ending, (Killed, Failed)) and not checkout.unproven:
             message = f"Record the run of {os.path.basename(self._tracker.path)}: {ending.status}"
-            if red := committing.commit(checkout, message, "phase3-commit", checkout.books):
+            if red := commits.commit(checkout, message, "phase3-commit", checkout.books):
                 run.remark(
                     f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(red.output)}"
                 )

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from wiggum.agents import tags
 from wiggum.engine import prompts, step
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import Red
+from wiggum.engine.calls.pool import Seat
+from wiggum.engine.checkout.checkout import Red
 from wiggum.engine.ending import Ending, Incomplete, Stalled
 from wiggum.engine.loop import Goal
-from wiggum.engine.roster import Seat
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result, describe
+from wiggum.engine.workspace import Bench
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
 from wiggum.system.output import one_line

@@ -8,10 +8,11 @@ import time
 from collections import Counter
 
 from wiggum.agents import tags
-from wiggum.engine import prompts, tracker, vault
+from wiggum.engine import prompts
+from wiggum.engine.calls.pool import Seat
+from wiggum.engine.checkout import backups, plan_file
 from wiggum.engine.ending import Ending, Failed
 from wiggum.engine.goals.promise import PromiseGoal
-from wiggum.engine.roster import Seat
 from wiggum.engine.run import Run
 from wiggum.engine.step import Job, Result
 from wiggum.plan.model import Plan
@@ -33,9 +34,9 @@ def feature_lists(prompt: str, cwd: str) -> dict[str, Plan]:
         if (
             os.path.isfile(path)
             and os.path.getsize(path) <= files.MAX_TEXT_BYTES
-            and _HAS_PASSES.search(vault.content(path) or b"")
+            and _HAS_PASSES.search(backups.content(path) or b"")
         ):
-            found[path] = tracker.load(path)
+            found[path] = plan_file.load(path)
     return found
 
 

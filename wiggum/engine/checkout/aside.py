@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from wiggum.engine import yours
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import AGENT
+from wiggum.engine.checkout import user_work
+from wiggum.engine.checkout.checkout import AGENT
 from wiggum.engine.run import Run
+from wiggum.engine.workspace import Bench
 from wiggum.plan.model import slug
 from wiggum.system import files
 from wiggum.system.git import Git
@@ -39,7 +39,7 @@ def set_aside(bench: Bench, key: str, title: str) -> None:
     if not git or not checkout.unproven:
         return
     base, head = checkout.start.head, checkout.scan.head
-    base = head if yours.committed_by_others(git, base, head) else base
+    base = head if user_work.committed_by_others(git, base, head) else base
     paths = checkout.own.union(git.changed(base, head)) - checkout.yours - checkout.books
     if paths:
         committed = git.listing(base, checkout.books)

@@ -6,11 +6,11 @@ import glob
 import math
 import os
 
-from wiggum.engine import vault, yours
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import git_for, some
+from wiggum.engine.checkout import backups, user_work
+from wiggum.engine.checkout.checkout import git_for, some
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
+from wiggum.engine.workspace import Bench
 from wiggum.errors import UserError
 from wiggum.runs.state import Event
 from wiggum.system import family, files, proctable, repo, signals, witness
@@ -43,7 +43,7 @@ def _undo_half_a_landing(run: Run) -> None:
     if git and git.resolve("HEAD") == note["base"]:
         paths = set(git.changed(note["base"], note["commit"])).difference(note["yours"])
         others = git.changed(git.tree(note["base"], paths), note["commit"])  # not written yet, or edited since
-        git.restore(note["base"], paths - {it for it in others if vault.content(os.path.join(note["root"], it))})
+        git.restore(note["base"], paths - {it for it in others if backups.content(os.path.join(note["root"], it))})
 
 
 def _remove_stale_locks(run: Run, found: repo.Repo) -> None:
@@ -75,7 +75,7 @@ def resume(bench: Bench, adopt: bool, private: bool = False) -> bool:
     if recalled := bench.guard.recall():
         own = _after_crash(bench, *recalled, private)
         start, git = checkout.start.head, checkout.git
-        ours = git and git.contains("HEAD", start) and not yours.committed_by_others(git, start, checkout.scan.head)
+        ours = git and git.contains("HEAD", start) and not user_work.committed_by_others(git, start, checkout.scan.head)
         base = start if ours else None
     else:
         own, base = _recorded(checkout.git, record)

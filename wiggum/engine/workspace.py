@@ -9,16 +9,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from wiggum.agents import base, tags
 from wiggum.agents.base import Outcome
-from wiggum.engine import committing, prompts, retry
-from wiggum.engine.call import Ask, Session
-from wiggum.engine.checkout import CHECK, USER, Checkout, Red, some
+from wiggum.engine import prompts
+from wiggum.engine.calls import retry
+from wiggum.engine.calls.call import Ask, Session
+from wiggum.engine.calls.pool import Seat
+from wiggum.engine.checkout import commits
+from wiggum.engine.checkout.checkout import CHECK, USER, Checkout, Red, some
+from wiggum.engine.checkout.lock import Turn
+from wiggum.engine.checkout.plan_file import Tracker
 from wiggum.engine.ending import OverBudget
-from wiggum.engine.guard import Guard
-from wiggum.engine.roster import Seat
+from wiggum.engine.proof.checks import Verifier
+from wiggum.engine.proof.guard import Guard
 from wiggum.engine.run import Run
-from wiggum.engine.tracker import Tracker
-from wiggum.engine.turn import Turn
-from wiggum.engine.verify import Verifier
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.runs import place
@@ -172,10 +174,10 @@ class Bench(retry.Host):
     def land(self, message: str, step: str) -> Red | None:
         """Commit proven work. If a hook changes it, it must be proven again."""
         checkout, head, version = self.checkout, self.checkout.scan.head, self.checkout.version
-        if red := committing.commit(checkout, message, step):
+        if red := commits.commit(checkout, message, step):
             return red
         if checkout.version != version and checkout.scan.head != head and (red := self.first_red((1, 1), strict=False)):
-            committing.take_back(checkout, head)
+            commits.take_back(checkout, head)
             return red._replace(output=f"{red.output}\n[This is after the commit hook changed files.]")
         return None
 
@@ -200,7 +202,7 @@ class Bench(retry.Host):
         if checkout.git and (
             committed := reopened.intersection(checkout.git.changed(checkout.start.head, checkout.scan.head))
         ):
-            committing.commit(checkout, "Reopen tasks that were not proven", "guard-commit", committed)
+            commits.commit(checkout, "Reopen tasks that were not proven", "guard-commit", committed)
         self.guard.disarm()
 
     def benchmark(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
-from wiggum.engine.checkout import AGENT, Checkout, Red
+from wiggum.engine.checkout.checkout import AGENT, Checkout, Red
 from wiggum.engine.ending import Failed
 from wiggum.system.git import ARGV, UNTRACKED, Git
 from wiggum.system.output import one_line

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterable, Mapping
 
 from wiggum.config import Step
-from wiggum.engine.checkout import AGENT, CHECK, Checkout, Red
-from wiggum.engine.turn import verification_slot
+from wiggum.engine.checkout.checkout import AGENT, CHECK, Checkout, Red
+from wiggum.engine.checkout.lock import verification_slot
 from wiggum.system import child
 
 MAX_COMMAND_CHARACTERS = 30_000

@@ -7,10 +7,12 @@ import os
 from collections.abc import Callable
 
 from wiggum import config
-from wiggum.engine import committing, patterns, prompts, vault, yours
-from wiggum.engine.checkout import AGENT, Checkout, some
-from wiggum.engine.scan import MISSING, File, Scan
-from wiggum.engine.tracker import Tracker
+from wiggum.engine import prompts
+from wiggum.engine.checkout import backups, commits, user_work
+from wiggum.engine.checkout.checkout import AGENT, Checkout, some
+from wiggum.engine.checkout.plan_file import Tracker
+from wiggum.engine.checkout.scan import MISSING, File, Scan
+from wiggum.engine.proof import patterns
 from wiggum.errors import UserError
 from wiggum.plan import revise
 from wiggum.plan.model import OPEN
@@ -78,16 +80,16 @@ class Guard:
         """Returns the paths that the agent changed and may keep. `by_user` marks changes that are not the agent's."""
         checkout, git = self._checkout, self._checkout.git
         before, after = checkout.scan, checkout.scanner.scan()
-        theirs = yours.committed_by_others(git, before.head, after.head) if git else set()
+        theirs = user_work.committed_by_others(git, before.head, after.head) if git else set()
 
         def exempt(path: str) -> bool:
             return checkout.relative(checkout.full(path)) in theirs or by_user(checkout.full(path))
 
         if git:
-            after = checkout.scanner.scan() if yours.follow_branch(checkout, git, after) else after
-            yours.recognise(checkout, git, after)
+            after = checkout.scanner.scan() if user_work.follow_branch(checkout, git, after) else after
+            user_work.recognise(checkout, git, after)
         acted = self._restore_files(after, exempt)
-        if git and yours.mend(checkout, git, checkout.scanner.scan() if acted else after, exempt, self._report):
+        if git and user_work.mend(checkout, git, checkout.scanner.scan() if acted else after, exempt, self._report):
             acted = True
         for tracker in self._trackers:
             acted = self._restore_plan(tracker, exempt(tracker.path)) or acted
@@ -134,10 +136,10 @@ class Guard:
         kept = {path: self._kept[checkout.full(path)] for path in hit if checkout.full(path) in self._kept}
         patch = b""
         for path in sorted(hit):
-            old = vault.content(checkout.vault.path(path, kept[path])) if path in kept else None
+            old = backups.content(checkout.vault.path(path, kept[path])) if path in kept else None
             if git and path not in kept:
                 old = git.attempt("cat-file", "blob", f"{checkout.scan.head}:{path}").out
-            patch += vault.patch(path, old, vault.content(checkout.full(path)))
+            patch += backups.patch(path, old, backups.content(checkout.full(path)))
         saved = self._save(patch)
         if git:
             tracked = git.listing(checkout.scan.head, hit - checkout.yours)
@@ -160,7 +162,7 @@ class Guard:
         except UserError:
             text, plan, offences = None, old, ["deleted or broke the plan file"]
         if offences:
-            saved = self._save(vault.patch(name, plan.text.encode(), vault.content(tracker.path)))
+            saved = self._save(backups.patch(name, plan.text.encode(), backups.content(tracker.path)))
             self.restored.add(name)
             for what in offences[:10] + [f"made {len(offences) - 10} more such edits"] * (len(offences) > 10):
                 self._report(what[:300], saved)
@@ -180,7 +182,7 @@ class Guard:
             tracker.write(plan.marked({task.key: OPEN for task in tracker.claims}))
         if paths:
             checkout.absorb(AGENT)
-            committing.commit(checkout, f"Restore {some(paths, 3)}", "guard-commit", paths)
+            commits.commit(checkout, f"Restore {some(paths, 3)}", "guard-commit", paths)
         for tracker, plan in claimed:
             tracker.write(plan)
             checkout.absorb(AGENT)

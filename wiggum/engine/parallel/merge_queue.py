@@ -8,9 +8,9 @@ import os
 import threading
 from collections.abc import Iterator
 
-from wiggum.engine import committing, recovery, shelf, worktrees
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import USER, Red
+from wiggum.engine.checkout import aside, commits, recovery, worktrees
+from wiggum.engine.checkout.checkout import USER, Red
+from wiggum.engine.workspace import Bench
 from wiggum.plan.model import Plan
 from wiggum.system import files, signals
 from wiggum.system.output import one_line
@@ -47,7 +47,7 @@ class Queue:
 
     def commit_plan(self) -> Red | None:
         checkout = self.main.checkout
-        return committing.commit(checkout, "Update the plan", "plan-commit", [checkout.relative(self.tracker.path)])
+        return commits.commit(checkout, "Update the plan", "plan-commit", [checkout.relative(self.tracker.path)])
 
     def advance(self, commit: str, plan: Plan, key: str) -> str:
         """Fast-forward the user's branch. Returns git's complaint if a file of theirs is in the way."""
@@ -66,7 +66,7 @@ class Queue:
             self.tracker.write(self.tracker.plan.revised(text))
         self.tracker.refresh()
         self.tracker.accept()
-        shelf.clear(self.main.run, self.git, key)
+        aside.clear(self.main.run, self.git, key)
 
     def recover(self) -> None:
         """Finish a landing that a crash cut short."""

@@ -9,11 +9,11 @@ import threading
 from collections.abc import Collection
 from typing import Protocol
 
-from wiggum.engine.bench import Bench
+from wiggum.engine.checkout.worktrees import Worktree
 from wiggum.engine.ending import Ending
-from wiggum.engine.landing import Queue
-from wiggum.engine.worker import Worker
-from wiggum.engine.worktrees import Worktree
+from wiggum.engine.parallel.merge_queue import Queue
+from wiggum.engine.parallel.worker import Worker
+from wiggum.engine.workspace import Bench
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order, chain_lengths, share_files
 from wiggum.plan.task import Task

@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Sequence
 
-from wiggum.engine import recovery, shelf, vault
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import AGENT, Red, some
-from wiggum.engine.landing import Queue
-from wiggum.engine.worktrees import Worktree
+from wiggum.engine.checkout import aside, backups, recovery
+from wiggum.engine.checkout.checkout import AGENT, Red, some
+from wiggum.engine.checkout.worktrees import Worktree
+from wiggum.engine.parallel.merge_queue import Queue
+from wiggum.engine.workspace import Bench
 from wiggum.plan import revise
 from wiggum.plan.model import Plan
 from wiggum.system import files
@@ -62,7 +62,7 @@ class Worker(Bench):
         return red
 
     def _marked(self, path: str) -> bool:
-        return bool(_MARKER.search(vault.content(self.checkout.full(path)) or b""))
+        return bool(_MARKER.search(backups.content(self.checkout.full(path)) or b""))
 
     def _conflict(self) -> Red | None:
         def unresolved(path: str, untouched_at: float | None) -> bool:
@@ -101,7 +101,7 @@ class Worker(Bench):
         merged = revise.carried(self._base_plan, self._tracker.plan, onto)
         self._landed_checks += [check for task in onto.pick(onto.done - self._base_plan.done) for check in task.checks]
         work = git.snapshot(head, checkout.own, f"Unfinished: {self._title}")
-        shelf.put(self.run, git, self._key, self._title, self._base, work, quiet=True)
+        aside.put(self.run, git, self._key, self._title, self._base, work, quiet=True)
         self._shelved = True
         self.guard.disarm()
         git.stage(checkout.own)
@@ -132,7 +132,7 @@ class Worker(Bench):
         if self._key in self.run.state.aside and (marked or self._conflict()):
             self._git.restore(checkout.scan.head, checkout.own)
         elif checkout.unproven:
-            shelf.set_aside(self, self._key, self._title)
+            aside.set_aside(self, self._key, self._title)
         for path in checkout.strays:  # The worktree will go.
             copy = checkout.vault.rescue(checkout.full(path))
             self.run.remark(f"What a worker did to {path} is kept in {files.shown(copy)}")

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from wiggum.agents import base
 from wiggum.agents.base import Failure, Outcome
-from wiggum.engine.call import Ask, call
+from wiggum.engine.calls.call import Ask, call
+from wiggum.engine.calls.pool import Seat
 from wiggum.engine.ending import Failed, OverBudget
-from wiggum.engine.roster import Seat
 from wiggum.engine.run import Run
 from wiggum.runs.inbox import WAKE
 from wiggum.system import clock, signals

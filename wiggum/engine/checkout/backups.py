@@ -9,7 +9,7 @@ import os
 import shutil
 import time
 
-from wiggum.engine.scan import MAX_HASHED_BYTES, MISSING
+from wiggum.engine.checkout.scan import MAX_HASHED_BYTES, MISSING
 from wiggum.system import files
 
 DAYS_KEPT = 30

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import CHECK, Red
+from wiggum.engine.checkout.checkout import CHECK, Red
+from wiggum.engine.workspace import Bench
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wiggum.agents import base, tags
 from wiggum.agents.base import Failure, Outcome, Reader, Request, Usage
 from wiggum.config import Settings
-from wiggum.engine.roster import Seat
+from wiggum.engine.calls.pool import Seat
 from wiggum.engine.run import Run
 from wiggum.system import clock, family
 from wiggum.system.output import one_line

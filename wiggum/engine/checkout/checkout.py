@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from wiggum.engine.checkout.backups import Vault
+from wiggum.engine.checkout.scan import Scan, Scanner
 from wiggum.engine.run import Run
-from wiggum.engine.scan import Scan, Scanner
-from wiggum.engine.vault import Vault
 from wiggum.runs import place
 from wiggum.system import family, files, git, repo
 

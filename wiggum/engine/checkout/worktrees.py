@@ -7,11 +7,11 @@ import os
 import shutil
 import zlib
 
-from wiggum.engine import tracker
-from wiggum.engine.checkout import git_for
+from wiggum.engine.checkout import plan_file
+from wiggum.engine.checkout.checkout import git_for
+from wiggum.engine.checkout.scan import Scan, Scanner
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
-from wiggum.engine.scan import Scan, Scanner
 from wiggum.plan import revise
 from wiggum.system import child, files
 from wiggum.system.git import Git, literal
@@ -100,11 +100,11 @@ class Branch(Worktree):
         """Copy the user's plan to the branch. On a rerun, copy what they have changed in it since."""
         last, theirs = (
             os.path.join(self._run.place.home, "original-" + os.path.basename(original)),
-            tracker.load(original),
+            plan_file.load(original),
         )
         if new or not os.path.exists(local):
             files.replace(local, theirs.text)
-        elif os.path.exists(last) and (base := tracker.load(last)).text != theirs.text:
+        elif os.path.exists(last) and (base := plan_file.load(last)).text != theirs.text:
             files.replace(
                 local, revise.carried(base, base.revised(theirs.text), base.revised(files.read_exact(local))).text
             )

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from wiggum.engine.checkout import Checkout, some
-from wiggum.engine.scan import MISSING, File, Scan
+from wiggum.engine.checkout.checkout import Checkout, some
+from wiggum.engine.checkout.scan import MISSING, File, Scan
 from wiggum.system import files
 from wiggum.system.git import UNMERGED, UNTRACKED, Git, since
 

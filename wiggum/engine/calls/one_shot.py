@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from wiggum.engine import retry
-from wiggum.engine.call import Ask, Session
-from wiggum.engine.checkout import git_for, some
+from wiggum.engine.calls import retry
+from wiggum.engine.calls.call import Ask, Session
+from wiggum.engine.checkout.checkout import git_for, some
+from wiggum.engine.checkout.scan import Scanner
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
-from wiggum.engine.scan import Scanner
 from wiggum.runs import place
 from wiggum.system import files
 

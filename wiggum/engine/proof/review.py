@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from wiggum.agents import tags
 from wiggum.engine import prompts
-from wiggum.engine.bench import Bench
-from wiggum.engine.checkout import Checkout, Red, some
+from wiggum.engine.checkout.checkout import Checkout, Red, some
+from wiggum.engine.workspace import Bench
 from wiggum.system.output import one_line
 
 MAX_DIFF_BYTES = 150_000

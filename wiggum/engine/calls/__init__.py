@@ -1,0 +1,1 @@
+"""Getting an answer from an agent: one call, retries, fallback agents, and one-shot questions."""

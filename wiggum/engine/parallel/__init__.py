@@ -1,0 +1,1 @@
+"""Running independent tasks side by side: the scheduler, a worker, and the merge queue."""

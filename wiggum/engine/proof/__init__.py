@@ -1,0 +1,1 @@
+"""Judging work: the checks, the guard, the review, and the verdict."""
