@@ -1,0 +1,437 @@
+"""Every kind of event, declared once. The journal stores them as JSON, with these names and keys.
+
+Stored journals must open for ever. So rename nothing, and put a new field of an old event in a
+`total=False` base: a stored event that lacks a required field counts as damaged.
+"""
+
+# There is no `from __future__ import annotations` here. It would have TypedDict compile every field at start-up.
+from collections.abc import Sequence
+from typing import Any, Literal, Optional, TypedDict, Union, get_args
+
+Tally = Sequence[int]  # a plan's boxes: total, done, remaining, dropped
+WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause"]
+AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
+
+
+class _Stamp(TypedDict, total=False):
+    """The recorder adds these to every event."""
+
+    t: float  # seconds since the epoch
+    worker: str  # only in parallel work
+
+
+# A run begins and ends.
+
+
+class Launch(TypedDict, total=False):
+    """How the run of a plan or loop was started."""
+
+    plan: str
+    fresh: bool  # It has nothing to do with the last run in its place.
+    flags: dict[str, Any]  # the settings that were typed
+    link: Sequence[int]  # in a chain: this plan's number, and how many there are
+    behind: list[str]
+    ahead: list[str]
+    queue: str
+
+
+class Scheduled(_Stamp, Launch):
+    type: Literal["scheduled"]
+    run: str
+    at: float
+    cwd: str
+    pid: int
+    birth: str
+
+
+class Cancelled(_Stamp):
+    type: Literal["cancelled"]
+
+
+class Start(_Stamp, Launch):
+    type: Literal["start"]
+    run: str
+    kind: str  # the verb: execute, ralph, loop, check, docs, plan, explain or run
+    command: str
+    cwd: str
+    agent: str
+    guessed: bool  # Nobody chose the agent.
+    pid: int
+    birth: str
+
+
+class Closing(TypedDict, total=False):
+    """What a goal adds to the end of its run."""
+
+    verified: bool
+    checked: bool  # Checks were not turned off.
+    counts: Tally
+    summary: str
+    summary_digest: str
+    plan_digest: str
+    fingerprint: str  # of the plan and the repository, so that the next run can tell whether to sync
+    settled: list[str]  # the tasks whose Check: lines held when the plan was complete
+    abrupt: bool  # `wiggum kill` wrote this ending, since the run could not.
+
+
+class End(_Stamp, Closing):
+    type: Literal["end"]
+    kind: str
+    status: str
+    reason: str
+    advice: str
+    remarks: list[str]
+    log: str
+    session: str
+
+
+class _ChainDetails(_Stamp, total=False):
+    next: Sequence[str]
+    run: str
+    code: int
+    reason: str
+
+
+class Chain(_ChainDetails):
+    """Either `next` and `run` say what follows this plan, or `code` and `reason` say how the chain ended."""
+
+    type: Literal["chain"]
+
+
+class Carried(_Stamp):
+    """The first line of a journal that replaced an overgrown one."""
+
+    type: Literal["carried"]
+    state: dict[str, Any]
+
+
+class Notice(_Stamp):
+    type: Literal["notice"]
+    level: Literal["info", "warning"]
+    text: str
+
+
+class Wait(_Stamp):
+    type: Literal["wait"]
+    why: WaitReason
+    detail: str
+    until: Optional[float]
+
+
+class Woke(_Stamp):
+    type: Literal["woke"]
+    why: WaitReason
+
+
+# A goal makes its way.
+
+
+class _PhaseDetails(_Stamp, total=False):
+    counts: Tally
+    status: str
+
+
+class Phase(_PhaseDetails):
+    type: Literal["phase"]
+    phase: Literal["baseline", "sync", "skip", "summary", "docs"]
+
+
+class _IterationDetails(_Stamp, total=False):
+    loop: bool  # It is a loop's, and not an attempt at a plan's task.
+
+
+class Iteration(_IterationDetails):
+    type: Literal["iteration"]
+    number: int
+    limit: int
+    task: str
+    key: str
+    counts: Optional[Tally]
+
+
+class _AttemptDetails(_Stamp, total=False):
+    counts: Optional[Tally]
+
+
+class Attempt(_AttemptDetails):
+    type: Literal["attempt"]
+    result: AttemptResult
+    progress: bool
+
+
+class Stall(_Stamp):
+    type: Literal["stall"]
+    number: int
+    stall: int  # attempts in a row with no progress
+    final: bool
+    counts: Tally
+
+
+class Blocked(_Stamp):
+    type: Literal["blocked"]
+    task: str
+    reason: str
+
+
+class Stop(_Stamp):
+    type: Literal["stop"]
+    status: str
+    number: int
+
+
+class _LoopDetails(_Stamp, total=False):
+    promise: str
+    why: str
+
+
+class Loop(_LoopDetails):
+    type: Literal["loop"]
+    what: Literal["promise", "refused", "abort", "limit", "complete"]
+    number: int
+
+
+# An agent is called.
+
+
+class Call(_Stamp):
+    type: Literal["call"]
+    step: str  # its label in the log
+    phase: str
+    agent: str
+    transcript: str
+
+
+class Session(_Stamp):
+    type: Literal["session"]
+    step: str
+    session: str
+    resumed: str
+
+
+class Tool(_Stamp):
+    type: Literal["tool"]
+    text: str
+
+
+class Called(_Stamp):
+    type: Literal["called"]
+    step: str
+    phase: str
+    agent: str
+    cwd: str
+    code: int
+    seconds: float
+    tokens: int
+    cost: Optional[float]
+    session: str
+    spent: Sequence[Any]  # by the whole session so far: tokens, cost
+    tools: dict[str, int]
+    denied: list[str]
+    error: Optional[str]
+
+
+class Job(_Stamp):
+    """A process that the agent detached."""
+
+    type: Literal["job"]
+    pid: int
+    birth: str
+    name: str
+    mark: str
+
+
+# Work is judged.
+
+
+class Guard(_Stamp):
+    type: Literal["guard"]
+    what: str
+    saved: str
+    undone: bool
+
+
+class Verify(_Stamp):
+    type: Literal["verify"]
+    number: Optional[Sequence[int]]  # within a step: this pass, and the most that there can be
+
+
+class Check(_Stamp):
+    type: Literal["check"]
+    command: str
+
+
+class Checked(_Stamp):
+    type: Literal["checked"]
+    command: str
+    ok: bool
+    autofix: bool
+    seconds: float
+    output: str
+
+
+class Verified(_Stamp):
+    type: Literal["verified"]
+    ok: bool
+    number: Optional[Sequence[int]]
+
+
+class Green(_Stamp):
+    type: Literal["green"]
+    commands: list[str]
+
+
+class Reviewed(_Stamp):
+    type: Literal["reviewed"]
+    verdict: Literal["pass", "fail", "none"]
+    text: str
+
+
+class GaveUp(_Stamp):
+    type: Literal["gave-up"]
+    what: str
+    kind: str
+    passes: int
+
+
+class Reopened(_Stamp):
+    type: Literal["reopened"]
+    tasks: list[str]
+
+
+class Benchmark(_Stamp):
+    type: Literal["benchmark"]
+    command: str
+    code: int
+    output: str
+
+
+# Work is kept.
+
+
+class Own(_Stamp):
+    """The uncommitted paths that are the run's, and the commits that the work in hand lies between."""
+
+    type: Literal["own"]
+    checkout: str
+    paths: list[str]
+    base: str
+    head: str
+
+
+class Commit(_Stamp):
+    type: Literal["commit"]
+    step: str
+    sha: str
+    subject: str
+
+
+class Uncommitted(_Stamp):
+    type: Literal["uncommitted"]
+
+
+class Retracted(_Stamp):
+    type: Literal["retracted"]
+
+
+class Landed(_Stamp):
+    type: Literal["landed"]
+    sha: str
+    counts: Tally
+
+
+class Aside(_Stamp):
+    type: Literal["aside"]
+    key: str
+    task: str
+    branch: str
+    base: str
+    commit: str
+    quiet: bool  # It is only a precaution before a merge.
+
+
+class Reclaimed(_Stamp):
+    type: Literal["reclaimed"]
+    key: str
+
+
+class Branch(_Stamp):
+    type: Literal["branch"]
+    name: str
+    path: str
+    plan: str
+
+
+# These are shown, and never stored.
+
+
+class Text(_Stamp):
+    type: Literal["text"]
+    text: str
+
+
+class Answer(_Stamp):
+    type: Literal["answer"]
+    text: str
+
+
+class Heartbeat(_Stamp):
+    type: Literal["heartbeat"]
+
+
+StoredEvent = Union[
+    Scheduled,
+    Cancelled,
+    Start,
+    End,
+    Chain,
+    Carried,
+    Notice,
+    Wait,
+    Woke,
+    Phase,
+    Iteration,
+    Attempt,
+    Stall,
+    Blocked,
+    Stop,
+    Loop,
+    Call,
+    Session,
+    Tool,
+    Called,
+    Job,
+    Guard,
+    Verify,
+    Check,
+    Checked,
+    Verified,
+    Green,
+    Reviewed,
+    GaveUp,
+    Reopened,
+    Benchmark,
+    Own,
+    Commit,
+    Uncommitted,
+    Retracted,
+    Landed,
+    Aside,
+    Reclaimed,
+    Branch,
+]
+PassingEvent = Union[Text, Answer, Heartbeat]
+Event = Union[StoredEvent, PassingEvent]
+
+
+def _name_of(declaration: Any) -> str:
+    (name,) = get_args(declaration.__annotations__["type"])
+    return str(name)
+
+
+STORED = {_name_of(declaration): declaration for declaration in get_args(StoredEvent)}
+
+
+def is_whole(event: Event) -> bool:
+    """Whether it has every field that its kind requires. A kind that is unknown here requires none."""
+    declaration = STORED.get(event["type"])
+    return declaration is None or event.keys() >= declaration.__required_keys__
