@@ -23,7 +23,7 @@ _NEVER_SKIPPED = ("permission_mode", "sandbox")  # Ignoring a mistake in these w
 _FORGIVEN = ("effort",)
 
 
-class Step(NamedTuple):
+class Check(NamedTuple):
     command: str
     autofix: bool = False
 
@@ -83,7 +83,7 @@ def _key(default: Any, parse: Callable[[str], object], value: str, about: str, *
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    verify: tuple[Step, ...] = _key((), _command, "COMMAND", "a step that must pass")
+    verify: tuple[Check, ...] = _key((), _command, "COMMAND", "a step that must pass")
     benchmark: tuple[str, ...] = _key((), _command, "COMMAND", "run after each iteration; the next prompt quotes it")
     setup: tuple[str, ...] = _key((), _command, "COMMAND", "prepare a new worktree")
     protect: tuple[str, ...] = _key((), str, "GLOB", "files that the agent may not change")
@@ -221,7 +221,7 @@ class _Reader:
             self.warnings.append(problem + "; using the default.")
             return
         if KEYS[name].default == ():
-            item = Step(value, spelt == "autofix") if name == "verify" else value
+            item = Check(value, spelt == "autofix") if name == "verify" else value
             self.warnings += [] if value else [f"{given} at {where} has no value; ignored."]
             value = (*self.values.get(name, ()), *[item] * bool(value))
         self.values[name], self.sources[name] = value, where

@@ -5,16 +5,16 @@ import pytest
 from rig.project import SAMPLES
 from wiggum import agents
 from wiggum.agents import tags
-from wiggum.agents.base import CRASH, LIMIT, LOGIN, OUTAGE, REFUSED, SESSION, Request, Usage
+from wiggum.agents.base import FailureKind, Request, Usage
 
 FAILURES = {
     **dict.fromkeys(("success", "resume", "recovered", "retry-recovered", "background-task", "permission-denied")),
-    **dict.fromkeys(("auth-failure", "not-logged-in"), LOGIN),
-    **dict.fromkeys(("rate-limit", "usage-limit"), LIMIT),
-    **dict.fromkeys(("overloaded", "server-error"), OUTAGE),
-    **dict.fromkeys(("prompt-too-long", "context-overflow", "unknown-session"), SESSION),
-    **dict.fromkeys(("auto-unavailable", "quota", "permission-rejected"), REFUSED),
-    "max-budget": CRASH,
+    **dict.fromkeys(("auth-failure", "not-logged-in"), FailureKind.LOGIN),
+    **dict.fromkeys(("rate-limit", "usage-limit"), FailureKind.LIMIT),
+    **dict.fromkeys(("overloaded", "server-error"), FailureKind.OUTAGE),
+    **dict.fromkeys(("prompt-too-long", "context-overflow", "unknown-session"), FailureKind.SESSION),
+    **dict.fromkeys(("auto-unavailable", "quota", "permission-rejected"), FailureKind.REFUSED),
+    "max-budget": FailureKind.CRASH,
 }
 
 

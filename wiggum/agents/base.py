@@ -8,6 +8,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
 from wiggum.system.output import Lines, Tail, one_line
@@ -15,18 +16,33 @@ from wiggum.system.output import Lines, Tail, one_line
 Json = dict[str, Any]
 READ_ONLY = "read-only"  # A permission mode of our own, for calls that only look.
 
-# The kinds of failure, by how a run responds to them.
-LIMIT = "limit"
-OUTAGE = "outage"
-CRASH = "crash"
-SESSION = "session"
-LOGIN = "login"
-REFUSED = "refused"
-TIMEOUT = "timeout"
+
+class FailureKind(Enum):
+    """The kinds of failure, by how a run responds to them."""
+
+    LIMIT = auto()  # Wait until it resets.
+    OUTAGE = auto()  # Try again, after ever longer pauses.
+    CRASH = auto()  # Try again, twice.
+    SESSION = auto()  # Try again in a fresh session.
+    LOGIN = auto()  # This agent cannot serve the run.
+    REFUSED = auto()  # Nor after this.
+    TIMEOUT = auto()  # Judge whatever work was done.
+
+
+class Update(Enum):
+    """What a reader passes on while a call is still going."""
+
+    SESSION = auto()
+    TEXT = auto()
+    TOOL = auto()
+    WARNING = auto()
+
+
+Tell = Callable[[Update, str], object]
 
 
 class Failure(NamedTuple):
-    kind: str
+    kind: FailureKind
     message: str
     resets_at: float | None = None
 
@@ -59,9 +75,9 @@ class Outcome(NamedTuple):
 
 
 class Reader(ABC):
-    """Follows one call. `tell(kind, text)` passes on a session, tool, text, retry or warning as it comes."""
+    """Follows one call. `tell` hears each update as it comes, and `keep` gets the bytes for the transcript."""
 
-    def __init__(self, request: Request, tell: Callable[[str, str], object], keep: Callable[[bytes], object]) -> None:
+    def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
         self.request, self.tell, self.keep = request, tell, keep
         self.text = self.session = ""
         self.usage = Usage()
@@ -94,20 +110,20 @@ class Reader(ABC):
     def retrying(self, failure: Failure) -> None:
         self.troubled_at = self.troubled_at if self.trouble else time.monotonic()
         self.trouble, self.retries, self.concluded = failure, self.retries + 1, False
-        self.tell("retry", failure.message)
+        self.tell(Update.WARNING, failure.message)
 
     def opened(self, session: str) -> None:
         if session and session != self.session:
             self.session = session
-            self.tell("session", session)
+            self.tell(Update.SESSION, session)
 
     def said(self, text: str) -> None:
         self.text = text
-        self.tell("text", text)
+        self.tell(Update.TEXT, text)
 
     def used(self, tool: str, arguments: object) -> None:
         self.tools[tool] += 1
-        self.tell("tool", describe(tool, arguments))
+        self.tell(Update.TOOL, describe(tool, arguments))
 
     def spent(self, tokens: int, cost: float | None) -> None:
         total = self.usage.cost if cost is None else (self.usage.cost or 0) + cost
@@ -117,7 +133,10 @@ class Reader(ABC):
         """The failure of a CLI that ended with no result."""
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
         said = one_line(self.stderr.last_lines(5, 600), 600)
-        return Failure(REFUSED if code in (126, 127) else CRASH, f"{how}: {said}" if said else f"{how} and no result")
+        return Failure(
+            FailureKind.REFUSED if code in (126, 127) else FailureKind.CRASH,
+            f"{how}: {said}" if said else f"{how} and no result",
+        )
 
 
 class JsonReader(Reader):
@@ -125,7 +144,7 @@ class JsonReader(Reader):
 
     noise: ClassVar[tuple[bytes, ...]] = ()  # How the lines start that only show it to be alive.
 
-    def __init__(self, request: Request, tell: Callable[[str, str], object], keep: Callable[[bytes], object]) -> None:
+    def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
         super().__init__(request, tell, keep)
         self._lines = Lines(self._line)
 
@@ -194,16 +213,19 @@ def api_failure(status: int | None, detail: str, message: str, resets_at: float 
     """Classify a provider's error. `detail` is what the API sent, never anything that a model wrote."""
     message = one_line(message, 400)
     if re.search(r"(?i)prompt is too long|context_length|context window|request_too_large", detail):
-        return Failure(SESSION, message)
+        return Failure(FailureKind.SESSION, message)
     if (
         re.search(r"(?i)insufficient_quota|quota exceeded\. check|credit balance|billing_error", detail)
         or status == 402
     ):
-        return Failure(REFUSED, f"{message} (no credit left: add some, or set a fallback)")
+        return Failure(FailureKind.REFUSED, f"{message} (no credit left: add some, or set a fallback)")
     if status in (401, 403) or re.search(r"(?i)authentication_error|no api key", detail):
-        return Failure(LOGIN, message)
+        return Failure(FailureKind.LOGIN, message)
     if status == 429 or re.search(r"(?i)rate.limit|usage.limit", detail):
-        return Failure(LIMIT, message, resets_at)
+        return Failure(FailureKind.LIMIT, message, resets_at)
     if status == 404:
-        return Failure(REFUSED, f"{message} (check the model's name)")
-    return Failure(REFUSED if status and 400 <= status < 500 and status not in (408, 409) else OUTAGE, message)
+        return Failure(FailureKind.REFUSED, f"{message} (check the model's name)")
+    return Failure(
+        FailureKind.REFUSED if status and 400 <= status < 500 and status not in (408, 409) else FailureKind.OUTAGE,
+        message,
+    )

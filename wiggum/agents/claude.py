@@ -5,7 +5,18 @@ from __future__ import annotations
 import os
 
 from wiggum.agents import base
-from wiggum.agents.base import Agent, Failure, Json, JsonReader, Request, api_failure, describe, option
+from wiggum.agents.base import (
+    Agent,
+    Failure,
+    FailureKind,
+    Json,
+    JsonReader,
+    Request,
+    Update,
+    api_failure,
+    describe,
+    option,
+)
 
 _LOOKING = "Read,Grep,Glob"
 _STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "model_not_found": 404, "rate_limit": 429}
@@ -28,7 +39,7 @@ class _Reader(JsonReader):
             self.opened(event["session_id"])
             effective = event.get("permissionMode", self.request.mode)
             if self.request.mode == "auto" != effective:
-                self.tell("warning", f"this model has no auto mode, so Claude Code runs in '{effective}' mode")
+                self.tell(Update.WARNING, f"this model has no auto mode, so Claude Code runs in '{effective}' mode")
         elif kind == "api_retry":
             cause = f"{event.get('error')} (HTTP {event.get('error_status')})"
             self.retrying(api_failure(event.get("error_status"), "", cause))
@@ -50,7 +61,7 @@ class _Reader(JsonReader):
                 if block["type"] == "tool_use":
                     self.used(block["name"], block.get("input"))
                 elif block["type"] == "text":
-                    self.tell("text", block["text"])
+                    self.tell(Update.TEXT, block["text"])
 
     def _result(self, event: Json) -> None:
         self.result, self.concluded, self.text = event, True, str(event.get("result") or "")
@@ -68,18 +79,18 @@ class _Reader(JsonReader):
     def failure(self, code: int) -> Failure | None:
         if self.result is None:
             died = self.died(code)
-            return died._replace(kind=base.REFUSED) if "root/sudo privileges" in died.message else died
+            return died._replace(kind=FailureKind.REFUSED) if "root/sudo privileges" in died.message else died
         if not self.result.get("is_error"):
             return None
         errors = " ".join(map(str, self.result.get("errors", ())))
         if "No conversation found" in errors or self.result.get("terminal_reason") == "prompt_too_long":
-            return Failure(base.SESSION, errors or self.text)
+            return Failure(FailureKind.SESSION, errors or self.text)
         if "[auto_mode_unchecked]" in errors:
-            return Failure(base.REFUSED, errors)
+            return Failure(FailureKind.REFUSED, errors)
         if self.error or self.result.get("api_error_status"):
             status = _STATUS_OF.get(self.error, self.result.get("api_error_status"))
             return api_failure(status, self.text, self.text, self.resets_at)
-        return Failure(base.CRASH, errors or self.text or str(self.result.get("subtype")))
+        return Failure(FailureKind.CRASH, errors or self.text or str(self.result.get("subtype")))
 
 
 class Claude(Agent):

@@ -6,7 +6,7 @@ import re
 import time
 
 from wiggum.agents import base
-from wiggum.agents.base import Agent, Failure, Json, JsonReader, Request, api_failure, option
+from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, api_failure, option
 
 _NO_ASKING = ("-c", "approval_policy=never")
 _MODES = {
@@ -27,7 +27,7 @@ def _reset(message: str) -> float | None:
 
 def _classify(message: str) -> Failure:
     if "Missing environment variable" in message:
-        return Failure(base.LOGIN, message)
+        return Failure(FailureKind.LOGIN, message)
     status = re.search(r"status:? (\d{3})\b", message)
     return api_failure(int(status[1]) if status else None, message, message, _reset(message))
 
@@ -68,8 +68,8 @@ class _Reader(JsonReader):
             return self.failed
         died = self.died(code)
         if "no rollout found" in died.message:
-            return died._replace(kind=base.SESSION)
-        return died._replace(kind=base.REFUSED) if code == 2 else died
+            return died._replace(kind=FailureKind.SESSION)
+        return died._replace(kind=FailureKind.REFUSED) if code == 2 else died
 
 
 class Codex(Agent):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable
 
-from wiggum.agents.base import Agent, Failure, Outcome, Reader, Request
+from wiggum.agents.base import Agent, Failure, Outcome, Reader, Request, Tell
 from wiggum.system import child
 from wiggum.system.output import Tail
 
@@ -13,7 +13,7 @@ MAX_ANSWER_BYTES = 1024 * 1024
 
 
 class _Reader(Reader):
-    def __init__(self, request: Request, tell: Callable[[str, str], object], keep: Callable[[bytes], object]) -> None:
+    def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
         super().__init__(request, tell, keep)
         self._answer = Tail(MAX_ANSWER_BYTES)
 

@@ -6,8 +6,17 @@ import json
 import re
 import time
 
-from wiggum.agents import base
-from wiggum.agents.base import Agent, Failure, Json, JsonReader, Request, api_failure, describe, option
+from wiggum.agents.base import (
+    Agent,
+    Failure,
+    FailureKind,
+    Json,
+    JsonReader,
+    Request,
+    api_failure,
+    describe,
+    option,
+)
 
 _DENIED = {"auto": (), "acceptEdits": ("bash",)}
 _NOTHING = ("edit", "bash", "task")
@@ -17,9 +26,9 @@ def _classify(error: Json) -> Failure:
     data = error.get("data", {})
     message, body = str(data.get("message") or error.get("name")), str(data.get("responseBody", ""))
     if error.get("name") == "ContextOverflowError":
-        return Failure(base.SESSION, message)
+        return Failure(FailureKind.SESSION, message)
     if error.get("name") == "ProviderAuthError":
-        return Failure(base.LOGIN, message)
+        return Failure(FailureKind.LOGIN, message)
     at, after = re.search(r'"resets_at": ?(\d+)', body), str(data.get("responseHeaders", {}).get("retry-after", ""))
     resets_at = float(at[1]) if at else time.time() + int(after) if after.isdigit() else None
     status = data.get("statusCode")
@@ -59,7 +68,7 @@ class _Reader(JsonReader):
         self.spent(counted, part.get("cost"))
         self.concluded = self.reason == "stop"
         if self.reason == "unknown" and not counted:  # It repeats this without end, and without a pause.
-            self.retrying(Failure(base.OUTAGE, "the model's stream closed empty"))
+            self.retrying(Failure(FailureKind.OUTAGE, "the model's stream closed empty"))
 
     def feed_stderr(self, chunk: bytes) -> None:
         super().feed_stderr(chunk)
@@ -72,11 +81,13 @@ class _Reader(JsonReader):
         if self.reason in ("stop", "length"):  # The exit code is 1 even after an error that it repaired.
             return None
         if "ProviderModelNotFoundError" in log:
-            return Failure(base.REFUSED, f"unknown model '{self.request.model}' (write it as provider/model)")
+            return Failure(FailureKind.REFUSED, f"unknown model '{self.request.model}' (write it as provider/model)")
         if "Session not found" in log:
-            return Failure(base.SESSION, "session not found")
+            return Failure(FailureKind.SESSION, "session not found")
         if self.denied and self.reason == "tool-calls" and code == 0:
-            return Failure(base.REFUSED, f"permission was refused for {self.denied[-1]} (change permission_mode)")
+            return Failure(
+                FailureKind.REFUSED, f"permission was refused for {self.denied[-1]} (change permission_mode)"
+            )
         return self.failed or self.died(code)
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wiggum.agents import base
-from wiggum.agents.base import Agent, Failure, Json, JsonReader, Request, api_failure, option
+from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, api_failure, option
 
 _LOOKING = "read,grep,find,ls"
 _TOOLS = {"bypassPermissions": "", "auto": "", "acceptEdits": _LOOKING + ",edit,write"}
@@ -54,10 +53,10 @@ class _Reader(JsonReader):
             return None
         died, log = self.died(code), self.stderr.text()
         if "No API key found" in log:
-            return Failure(base.LOGIN, "no API key found for the selected model")
+            return Failure(FailureKind.LOGIN, "no API key found for the selected model")
         if "No session found" in log or "Fork this session" in log:
-            return died._replace(kind=base.SESSION)
-        return died._replace(kind=base.REFUSED) if re.search(r"Model .* not found|Unknown option", log) else died
+            return died._replace(kind=FailureKind.SESSION)
+        return died._replace(kind=FailureKind.REFUSED) if re.search(r"Model .* not found|Unknown option", log) else died
 
 
 class Pi(Agent):

@@ -9,9 +9,9 @@ import os
 
 from wiggum.config import Settings
 from wiggum.control import launch, plans, preflight
-from wiggum.control.run_lock import Claim
-from wiggum.engine.proof import verdict
+from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
+from wiggum.plan import model
 from wiggum.runs import journal, place, queue
 from wiggum.system import files, repo
 from wiggum.system.git import Git
@@ -34,7 +34,7 @@ def _complete(where: place.Place, settings: Settings, branch: str) -> bool:
         kept = Git(found).attempt("cat-file", "blob", f"wiggum/{branch}:{os.path.relpath(where.subject, found.root)}")
         text = text if kept.code else kept.out.decode("utf-8", "replace")
     proven = end.get("status") == "complete" and (end.get("checked") or settings.skip_verify)
-    return bool(proven) and end.get("plan_digest") == verdict.digest(text)
+    return bool(proven) and end.get("plan_digest") == model.digest(text)
 
 
 class _Chain:
@@ -82,7 +82,7 @@ class _Chain:
         goal.branch = branch * settings.worktree
         launcher.preflight()
         ending = launcher.drive(
-            Claim(where), goal, link=link, behind=[*self._behind], ahead=self.ahead[1:], queue=self._queue
+            RunLock(where), goal, link=link, behind=[*self._behind], ahead=self.ahead[1:], queue=self._queue
         )
         return ending.code_or(LINK_FAILED)
 

@@ -10,7 +10,7 @@ import os
 
 from wiggum import config
 from wiggum.control import launch, preflight
-from wiggum.control.run_lock import Claim
+from wiggum.control.run_lock import RunLock
 from wiggum.engine.goals.chores import CheckGoal
 from wiggum.errors import UserError
 from wiggum.runs import place
@@ -39,5 +39,5 @@ def run(args: argparse.Namespace) -> int:
         style.warn(warning)
     with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
         where = place.of(os.path.abspath("wiggum check"), os.getcwd())
-        ending = launcher.drive(Claim(where), CheckGoal(), log="")
+        ending = launcher.drive(RunLock(where), CheckGoal(), log="")
     return ending.code_or(STILL_RED)

@@ -12,10 +12,11 @@ from wiggum import config
 from wiggum.agents.base import Agent
 from wiggum.config import Settings
 from wiggum.control import preflight
-from wiggum.engine.calls.pool import Roster, missing_program
+from wiggum.engine.calls.pool import AgentPool
 from wiggum.errors import UserError
 from wiggum.system import child, files, repo
 from wiggum.system.output import one_line
+from wiggum.system.programs import missing_program
 from wiggum.views import style
 
 USAGE = "[options]"
@@ -48,10 +49,10 @@ def _agent(agent: Agent) -> Findings:
 
 
 def _agents(settings: Settings) -> Findings:
-    roster = Roster(settings)
-    yield from ((FAIL, problem) for problem in roster.problems(settings.permission_mode))
-    yield from ((WARN, caveat) for caveat in roster.caveats(settings.permission_mode))
-    for agent in {seat.agent.name: seat.agent for seat in (roster.first, *roster.fallbacks)}.values():
+    pool = AgentPool(settings)
+    yield from ((FAIL, problem) for problem in pool.problems(settings.permission_mode))
+    yield from ((WARN, caveat) for caveat in pool.caveats(settings.permission_mode))
+    for agent in {seat.agent.name: seat.agent for seat in (pool.first, *pool.fallbacks)}.values():
         if agent.package and shutil.which(agent.program):
             yield from _agent(agent)
         elif not agent.package and not missing_program(agent.program):

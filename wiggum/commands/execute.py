@@ -12,9 +12,9 @@ import time
 
 from wiggum import config
 from wiggum.control import launch, plans, preflight
-from wiggum.control.run_lock import Claim
+from wiggum.control.run_lock import RunLock
 from wiggum.engine.calls import call
-from wiggum.engine.calls.pool import Roster
+from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan.model import OPEN, Plan, slug
@@ -65,7 +65,7 @@ def _unticked(plan: Plan) -> str:
 
 
 def _dry_run(plan: Plan, settings: config.Settings) -> None:
-    roster, lines = Roster(settings), [f"Plan: {plan.name}", "Order:"]
+    pool, lines = AgentPool(settings), [f"Plan: {plan.name}", "Order:"]
     for number, unit in enumerate(Order(plan).remaining(plan), 1):
         lines.append(f"  {number}. {one_line(unit.label)}")
         lines += [f"     Check: {check}" for task in unit.walk() for check in task.checks if not settings.skip_verify]
@@ -73,10 +73,10 @@ def _dry_run(plan: Plan, settings: config.Settings) -> None:
         f"  {'autofix' if it.autofix else 'verify'}: {it.command}" for it in settings.verify if not settings.skip_verify
     ]
     ask = call.Ask("implement", "", "", os.getcwd(), call.Session(), {})
-    argv = roster.first.agent.argv(call.request(settings, roster.first, ask))
+    argv = pool.first.agent.argv(call.request(settings, pool.first, ask))
     agent = f"Agent: {settings.sandbox} {shlex.join(argv)}".replace(":  ", ": ", 1)
     style.tell("\n".join([*lines, "After each task:", *(steps or ["  nothing is verified"]), agent]))
-    for problem in (*roster.problems(settings.permission_mode), *preflight.git(settings)):
+    for problem in (*pool.problems(settings.permission_mode), *preflight.git(settings)):
         style.warn(problem)
 
 
@@ -96,4 +96,4 @@ def run(args: argparse.Namespace) -> int:
     with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
         launcher.preflight()
         log = None if paths else os.path.abspath("docs/stdin_summary.log")
-        return launcher.drive(Claim(place.of(path, os.getcwd())), goal, log).code
+        return launcher.drive(RunLock(place.of(path, os.getcwd())), goal, log).code

@@ -9,7 +9,7 @@ import os
 
 from wiggum import config
 from wiggum.control import one_shots, preflight
-from wiggum.engine.calls.one_shot import Errand
+from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed
 from wiggum.errors import UserError
 from wiggum.system.output import printable
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if destination and (os.path.isdir(destination) or os.path.realpath(destination) in map(os.path.realpath, paths)):
         raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")
 
-    def work(errand: Errand) -> None:
+    def work(errand: OneShot) -> None:
         answer = errand.ask("explain", "explain", errand.run.prompts("explain", request=request)).strip()
         if not answer:
             raise Failed("the agent gave an empty answer", "Try again.")

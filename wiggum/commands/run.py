@@ -13,8 +13,8 @@ from wiggum import config
 from wiggum.agents.base import Usage
 from wiggum.control import one_shots, preflight
 from wiggum.engine.calls.call import Session
-from wiggum.engine.calls.one_shot import Errand
-from wiggum.engine.calls.pool import Roster
+from wiggum.engine.calls.one_shot import OneShot
+from wiggum.engine.calls.pool import AgentPool
 from wiggum.errors import UserError
 from wiggum.system import files
 
@@ -61,9 +61,9 @@ def run(args: argparse.Namespace) -> int:
     if not prompts:
         raise UserError("there is no prompt. Give some as arguments, with -f, or on stdin.")
     settings, path = preflight.settings(args), args.session_file
-    session = _stored(path, Roster(settings).first.agent.name) if path and not args.new_session else Session()
+    session = _stored(path, AgentPool(settings).first.agent.name) if path and not args.new_session else Session()
 
-    def work(errand: Errand) -> None:
+    def work(errand: OneShot) -> None:
         errand.session, context = session, ""
         for number, prompt in enumerate(prompts, 1):
             before = session.id

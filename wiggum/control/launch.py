@@ -14,9 +14,9 @@ from wiggum import agents
 from wiggum.config import KEYS, Settings
 from wiggum.control import preflight
 from wiggum.control.notify import Notifier
-from wiggum.control.run_lock import Claim
+from wiggum.control.run_lock import RunLock
 from wiggum.engine import loop
-from wiggum.engine.calls.pool import Roster
+from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.ending import Ending, Failed, Killed
 from wiggum.engine.run import Run, identity
 from wiggum.errors import UserError
@@ -46,7 +46,7 @@ class Launcher:
     def __init__(
         self, args: argparse.Namespace, settings: Settings, console: Console, preferred: str = agents.DEFAULT
     ) -> None:
-        self.settings, self.console, self.roster = settings, console, Roster(settings, preferred)
+        self.settings, self.console, self.pool = settings, console, AgentPool(settings, preferred)
         self.last: Run | None = None
         self._at = 0.0
         if (when := getattr(args, "at", None)) is not None:
@@ -76,13 +76,13 @@ class Launcher:
     def preflight(self) -> None:
         mode = self.settings.permission_mode
         preflight.refuse(preflight.nesting())
-        preflight.refuse(self.roster.problems(mode))
+        preflight.refuse(self.pool.problems(mode))
         preflight.refuse(preflight.git(self.settings))
-        for warning in () if self._checked else (*self.roster.caveats(mode), *preflight.virtualenv()):
+        for warning in () if self._checked else (*self.pool.caveats(mode), *preflight.virtualenv()):
             style.warn(warning)
         self._checked = True
 
-    def drive(self, claim: Claim, goal: loop.Goal, log: str | None = None, **fields: Any) -> Ending:
+    def drive(self, claim: RunLock, goal: loop.Goal, log: str | None = None, **fields: Any) -> Ending:
         """Run the goal under the claim. With `log` given, the run leaves no other sidecar and is not listed."""
         where, listed = claim.place, log is None or goal.kind == "execute"
         log = where.sidecar(".log") if log is None else log
@@ -112,13 +112,13 @@ class Launcher:
             if listed and not self.console.file:
                 files.remove(where.sidecar(".pid"))
 
-    def open(self, claim: Claim, log: str) -> Run:
+    def open(self, claim: RunLock, log: str) -> Run:
         """A run under the claim. The one before it learns what follows, and lets go of its own."""
         signals.install()
         notifier = Notifier(
             self.settings.notify, claim.place.subject, lambda text: self.console.say(f"Warning: {text}")
         )
-        run = Run(claim.id, self.settings, self.roster, claim.place, [self.console, Log(log), notifier])
+        run = Run(claim.id, self.settings, self.pool, claim.place, [self.console, Log(log), notifier])
         run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         if self.last:
             self.last.inbox.forward(run.inbox)
@@ -137,7 +137,7 @@ class Launcher:
         ending: Ending = Failed("a bug in wiggum stopped the run")
         closing: dict[str, Any] = {}
         try:
-            run.begin(kind=kind, command=self._command, guessed=self.roster.chosen_for_you, **fields)
+            run.begin(kind=kind, command=self._command, guessed=self.pool.chosen_for_you, **fields)
             ending, closing = work()
         except (Ending, signals.Interrupted, UserError, OSError) as error:
             ending = loop.as_ending(error)

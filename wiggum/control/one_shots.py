@@ -10,11 +10,10 @@ from typing import Any
 from wiggum.agents.base import READ_ONLY
 from wiggum.config import Settings
 from wiggum.control import launch, preflight
-from wiggum.control.run_lock import Claim
+from wiggum.control.run_lock import RunLock
 from wiggum.engine import prompts
-from wiggum.engine.calls.one_shot import Errand
+from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Complete, Ending
-from wiggum.engine.run import new_id, prune
 from wiggum.errors import UserError
 from wiggum.runs import place
 from wiggum.system import files
@@ -38,22 +37,22 @@ def request(paths: Sequence[str]) -> str:
 
 
 def carry_out(
-    kind: str, args: argparse.Namespace, settings: Settings, log: str, work: Callable[[Errand], object]
+    kind: str, args: argparse.Namespace, settings: Settings, log: str, work: Callable[[OneShot], object]
 ) -> Ending:
     read_only, log = kind != "run", log and os.path.abspath(log)
     mode = READ_ONLY if read_only else settings.permission_mode
     with launch.Launcher(args, settings, Console(text=settings.verbose and read_only)) as launcher:
-        preflight.refuse([*preflight.nesting(), *launcher.roster.problems(mode)])
-        for caveat in launcher.roster.caveats(mode):
+        preflight.refuse([*preflight.nesting(), *launcher.pool.problems(mode)])
+        for caveat in launcher.pool.caveats(mode):
             style.warn(caveat)
         folder = os.path.join(place.store(os.getcwd()), "errands")
-        prune(folder, KEPT)
-        home = os.path.join(folder, new_id())
+        files.prune(folder, KEPT)
+        home = os.path.join(folder, place.new_run_id())
         launch.hide([log] * bool(log))
-        run = launcher.open(Claim(place.Place(os.path.join(home, kind), home)), log)
+        run = launcher.open(RunLock(place.Place(os.path.join(home, kind), home)), log)
 
         def attempt() -> tuple[Ending, dict[str, Any]]:
-            work(Errand(run, read_only, {log} - {""}))
+            work(OneShot(run, read_only, {log} - {""}))
             return Complete(), {}
 
         return launcher.record(run, kind, log, attempt)

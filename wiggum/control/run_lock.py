@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 
-from wiggum.engine.run import new_id
 from wiggum.errors import UserError
 from wiggum.runs import place, standing
 from wiggum.runs.place import Place
@@ -19,9 +18,9 @@ def _already_active(where: Place) -> UserError:
     return UserError(f"A wiggum run is already {word} for {files.shown(where.subject)}{pid}.", label="")
 
 
-class Claim:
+class RunLock:
     def __init__(self, where: Place) -> None:
-        self.place, self.id, self._lock = where, new_id(), where.lock()
+        self.place, self.id, self._lock = where, place.new_run_id(), where.lock()
         last = place.find(where.subject)  # It may be running from another directory, or under the bash tool.
         if standing.look(last).live:
             raise _already_active(last)
@@ -33,7 +32,7 @@ class Claim:
     def release(self) -> None:
         self._lock.release()
 
-    def __enter__(self) -> Claim:
+    def __enter__(self) -> RunLock:
         return self
 
     def __exit__(self, *_: object) -> None:

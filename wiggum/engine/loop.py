@@ -8,15 +8,16 @@ from typing import Any
 
 from wiggum.engine import step
 from wiggum.engine.checkout import aside, plan_file, recovery
-from wiggum.engine.checkout.checkout import git_for, some
+from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.checkout.worktrees import Branch
 from wiggum.engine.ending import Complete, Ending, Failed, Killed
 from wiggum.engine.run import Run
-from wiggum.engine.step import Job, Result
-from wiggum.engine.workspace import Bench
+from wiggum.engine.step import Result, Step
+from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.runs.inbox import PAUSE
 from wiggum.system import family, files, proctable, signals
+from wiggum.system.output import listed
 
 
 class Goal:
@@ -28,19 +29,19 @@ class Goal:
     sidecars: tuple[str, ...] = ()  # files that git must never show
     branch = ""  # for --worktree
     fresh = False  # It has nothing to do with the last run in its place.
-    bench: Bench
+    workspace: Workspace
 
     def prepare(self, run: Run) -> None:
         """Called once the run has begun, before anything is looked at."""
 
     def begin(self) -> None:
-        self.bench.verifier.baseline()
+        self.workspace.verifier.baseline()
 
-    def next(self) -> Job | None:
+    def next(self) -> Step | None:
         """None once the work is finished and proven. Raises an Ending to stop."""
         raise NotImplementedError
 
-    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
         raise NotImplementedError
 
     def conclude(self, ending: Ending) -> Ending:
@@ -52,9 +53,9 @@ class Goal:
         return {}
 
 
-def iterate(goal: Goal, bench: Bench, job: Job) -> None:
-    goal.judge(bench, job, step.perform(bench, job))
-    bench.benchmark()
+def iterate(goal: Goal, workspace: Workspace, job: Step) -> None:
+    goal.judge(workspace, job, step.perform(workspace, job))
+    workspace.benchmark()
 
 
 def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
@@ -63,11 +64,11 @@ def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
     try:
         recovery.stop_orphans(run)
         goal.prepare(run)
-        branch, goal.bench = _bench(run, goal)
-        goal.bench.turn.take()
-        recovery.resume(goal.bench, run.settings.adopt)
+        branch, goal.workspace = _bench(run, goal)
+        goal.workspace.turn.take()
+        recovery.resume(goal.workspace, run.settings.adopt)
         opened = True
-        _announce(goal.bench)
+        _announce(goal.workspace)
         ending = goal.conclude(_steps(goal))
     except (Ending, signals.Interrupted, UserError, OSError) as error:
         ending = as_ending(error)
@@ -77,13 +78,13 @@ def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
     fields: dict[str, Any] = {}
     try:
         if opened:
-            goal.bench.reject()
+            goal.workspace.reject()
             fields = goal.close(ending)
-            _leave(goal.bench, branch)
+            _leave(goal.workspace, branch)
     except (Ending, signals.Interrupted, UserError, OSError) as error:
         ending = as_ending(error) if isinstance(ending, Complete) or _disk_is_full(run) else ending
-    if hasattr(goal, "bench"):
-        goal.bench.turn.give()
+    if hasattr(goal, "workspace"):
+        goal.workspace.turn.give()
     if not isinstance(ending, (Complete, Killed)) and _disk_is_full(run):
         ending = as_ending(OSError(errno.ENOSPC, ""))
     return ending, fields
@@ -91,17 +92,17 @@ def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
 
 def _steps(goal: Goal) -> Ending:
     try:
-        if goal.bench.run.inbox.has(PAUSE):  # from earlier in a chain
-            goal.bench.between_tasks()
+        if goal.workspace.run.inbox.has(PAUSE):  # from earlier in a chain
+            goal.workspace.between_tasks()
         goal.begin()
         while True:
-            goal.bench.between_tasks()
+            goal.workspace.between_tasks()
             signals.check()
             if not (job := goal.next()):
                 return Complete()
-            iterate(goal, goal.bench, job)
+            iterate(goal, goal.workspace, job)
     except Ending as ending:
-        goal.bench.reject()
+        goal.workspace.reject()
         return ending
 
 
@@ -122,49 +123,49 @@ def _disk_is_full(run: Run) -> bool:
         return False
 
 
-def _bench(run: Run, goal: Goal) -> tuple[Branch | None, Bench]:
+def _bench(run: Run, goal: Goal) -> tuple[Branch | None, Workspace]:
     cwd, paths, books, branch = run.cwd, list(goal.plans), list(goal.books), None
     if goal.branch and (git := git_for(run, cwd)):
         branch = Branch(run, git, goal.branch)
         paths, books, cwd = list(branch.open(paths).values()), list(map(branch.local, books)), branch.local(cwd)
     plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
     goal.books = tuple(books)
-    return branch, Bench(run, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))
+    return branch, Workspace(run, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))
 
 
-def _announce(bench: Bench) -> None:
-    run, checkout = bench.run, bench.checkout
-    for plan in bench.trackers:
+def _announce(workspace: Workspace) -> None:
+    run, checkout = workspace.run, workspace.checkout
+    for plan in workspace.trackers:
         if not plan.claims:
             plan.accept()
-    bench.guard.arm()
+    workspace.guard.arm()
     checkout.vault.prune()
     if not checkout.git:
         run.say("This is not a git repository, so there will be no commits.")
     elif checkout.yours and checkout.commits:
         where = f"Copies are in {files.shown(checkout.vault.folder)}; --adopt would hand them to the run."
-        run.say(f"Your uncommitted files stay as they are, and out of every commit: {some(checkout.yours)}. {where}")
+        run.say(f"Your uncommitted files stay as they are, and out of every commit: {listed(checkout.yours)}. {where}")
 
 
-def _leave(bench: Bench, branch: Branch | None) -> None:
+def _leave(workspace: Workspace, branch: Branch | None) -> None:
     """Gather what the ending must name."""
-    run, checkout = bench.run, bench.checkout
+    run, checkout = workspace.run, workspace.checkout
     if checkout.own and checkout.commits:
-        run.remark(f"Unproven work stays uncommitted, for the next run to pick up: {some(checkout.own)}")
+        run.remark(f"Unproven work stays uncommitted, for the next run to pick up: {listed(checkout.own)}")
     if checkout.byproducts and not branch:
-        run.remark(f"Checks left these untracked files, which were not committed: {some(checkout.byproducts)}")
+        run.remark(f"Checks left these untracked files, which were not committed: {listed(checkout.byproducts)}")
     run.remarks += aside.listed(run, checkout.git)
     if notes := run.inbox.notes():
         run.remark(f"{len(notes)} note(s) came too late, and will reach the next task that runs.")
     marks = proctable.marks() if run.state.jobs else {}
     if jobs := [str(pid) for pid, found in marks.items() if set(found).intersection(run.state.jobs)]:
-        run.remark(f"Jobs that the agent detached are still running (pid {some(jobs)}). wiggum kill stops them.")
+        run.remark(f"Jobs that the agent detached are still running (pid {listed(jobs)}). wiggum kill stops them.")
     if branch:
         run.remark(f"The work is on the branch {branch.name}. Take it with: git merge {branch.name}")
         left = branch.beyond_setup(checkout.scan) - checkout.byproducts
         if left or jobs:
             run.remark(
-                f"Its checkout is kept, {f'with {some(left)} uncommitted' if left else 'for its jobs'}: {branch.path}"
+                f"Its checkout is kept, {f'with {listed(left)} uncommitted' if left else 'for its jobs'}: {branch.path}"
             )
         else:
             branch.remove()

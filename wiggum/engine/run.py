@@ -6,14 +6,13 @@ import contextlib
 import itertools
 import os
 import re
-import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wiggum.config import Settings
-from wiggum.engine.calls.pool import Roster
+from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.ending import OverBudget
 from wiggum.engine.prompts import Prompts
 from wiggum.runs.inbox import Inbox
@@ -42,18 +41,9 @@ class Ran(NamedTuple):
     timed_out: bool
 
 
-def new_id() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
-
-
-def prune(folder: str, keep: int) -> None:
-    for name in files.names(folder)[:-keep]:
-        shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
-
-
 class Run:
-    def __init__(self, run_id: str, settings: Settings, roster: Roster, where: Place, sinks: list[Sink]) -> None:
-        self.id, self.settings, self.roster, self.place, self.sinks = run_id, settings, roster, where, sinks
+    def __init__(self, run_id: str, settings: Settings, pool: AgentPool, where: Place, sinks: list[Sink]) -> None:
+        self.id, self.settings, self.pool, self.place, self.sinks = run_id, settings, pool, where, sinks
         self.cwd = os.getcwd()
         self.prompts = Prompts(self.cwd)
         self.inbox = Inbox(where.home)
@@ -83,9 +73,9 @@ class Run:
     def begin(self, **fields: Any) -> None:
         self.started = time.time()
         self.journal.prune()
-        prune(os.path.dirname(self.folder()), RUNS_KEPT - 1)
+        files.prune(os.path.dirname(self.folder()), RUNS_KEPT - 1)
         self._witness = Witness(self.folder())
-        self.emit("start", run=self.id, cwd=self.cwd, agent=self.roster.first.name, **identity(), **fields)
+        self.emit("start", run=self.id, cwd=self.cwd, agent=self.pool.first.name, **identity(), **fields)
 
     def close(self) -> None:
         if self._witness:

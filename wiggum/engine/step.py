@@ -8,19 +8,19 @@ from typing import NamedTuple
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
-from wiggum.engine.calls.pool import Seat
-from wiggum.engine.checkout.checkout import Red
+from wiggum.engine.calls.pool import AgentChoice
+from wiggum.engine.checkout.checkout import Rejection
 from wiggum.engine.proof.review import review
-from wiggum.engine.workspace import Bench, trouble
+from wiggum.engine.workspace import Workspace, trouble
 
 
-class Job(NamedTuple):
+class Step(NamedTuple):
     phase: str
     steps: tuple[str, str, str]  # the log's labels for the call, its fixes and the commit
     subject: str  # the commit message, unless the agent proposes one
     prompt: str = ""  # With none, the step only settles what is already in the tree.
     key: str = ""
-    seat: Seat | None = None
+    seat: AgentChoice | None = None
     needs_tick: bool = False  # Work is committed only with a box to show for it.
     commit: bool = True
     strict: bool = False  # No step is excused.
@@ -30,7 +30,7 @@ class Job(NamedTuple):
 
 class Result(NamedTuple):
     replies: list[Outcome]
-    red: Red | None = None
+    red: Rejection | None = None
     accepted: bool = False
     blocked: str = ""
 
@@ -44,29 +44,29 @@ class Result(NamedTuple):
         return "\n\n".join(filter(None, [trouble(self.replies[-1]) if self.replies else "", red]))
 
 
-def describe(red: Red) -> str:
+def describe(red: Rejection) -> str:
     return f"`{red.what}`" if red.kind == "check" else red.what
 
 
-def perform(bench: Bench, job: Job) -> Result:
+def perform(workspace: Workspace, job: Step) -> Result:
     """If anything stops the step half-way, the caller's clean-up reopens its ticks."""
     replies = []
     if job.prompt:
         loop = job.phase == "loop"  # There, the next iteration is the retry.
-        replies.append(bench.ask(job.phase, job.steps[0], job.prompt, seat=job.seat, crash_is_an_answer=loop))
-    return settle(bench, job, replies)
+        replies.append(workspace.ask(job.phase, job.steps[0], job.prompt, seat=job.seat, crash_is_an_answer=loop))
+    return settle(workspace, job, replies)
 
 
-def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
-    run, fixes = bench.run, Counter[str]()
-    bench.guard.arm()
-    refusal: Red | None = None
+def settle(workspace: Workspace, job: Step, replies: list[Outcome]) -> Result:
+    run, fixes = workspace.run, Counter[str]()
+    workspace.guard.arm()
+    refusal: Rejection | None = None
     while True:
         so_far = Result(replies, refusal)
         blocked = next((reason or "no reason given" for reason in so_far.said("blocked")), "")
-        progressed = _progressed(bench)
-        idle = bool(job.prompt) and not bench.changed and not progressed and not fixes
-        red = None if idle else _judge(bench, job, so_far, fixes["check"] + 1)
+        progressed = _progressed(workspace)
+        idle = bool(job.prompt) and not workspace.changed and not progressed and not fixes
+        red = None if idle else _judge(workspace, job, so_far, fixes["check"] + 1)
         if not red:
             break
         refusal = red if red.kind == "hook" else refusal
@@ -76,7 +76,7 @@ def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
         )
         if not blocked and job.fixes and fixes[kind] < most:
             fixes[kind] += 1
-            replies.append(_fix(bench, job, red, sum(fixes.values())))
+            replies.append(_fix(workspace, job, red, sum(fixes.values())))
         elif red.what in run.red_at_baseline - run.excused and job.fixes and not job.strict and not blocked:
             run.excused.add(red.what)
             run.warn(
@@ -88,46 +88,46 @@ def settle(bench: Bench, job: Job, replies: list[Outcome]) -> Result:
             break
     accepted = not red and not idle and (progressed or not job.needs_tick)
     if not accepted:
-        bench.reject()
+        workspace.reject()
     elif job.commit:
-        bench.accept()
+        workspace.accept()
     else:
-        for tracker in bench.trackers:
+        for tracker in workspace.trackers:
             tracker.accept()
     return Result(replies, red, accepted, blocked)
 
 
-def _progressed(bench: Bench) -> bool:
-    return any(tracker.progressed for tracker in bench.trackers)
+def _progressed(workspace: Workspace) -> bool:
+    return any(tracker.progressed for tracker in workspace.trackers)
 
 
-def _judge(bench: Bench, job: Job, so_far: Result, number: int) -> Red | None:
+def _judge(workspace: Workspace, job: Step, so_far: Result, number: int) -> Rejection | None:
     """Verify the work in hand, have it reviewed, and commit it. Returns the first thing that stood in the way."""
-    run, checkout = bench.run, bench.checkout
+    run, checkout = workspace.run, workspace.checkout
     counted = (number, run.settings.max_validation_retries * job.fixes + 1)
-    red = bench.first_red(counted, job.strict)
-    if not red and run.settings.review and bench.claims:
+    red = workspace.first_red(counted, job.strict)
+    if not red and run.settings.review and workspace.claims:
         # A reviewer that cannot be made read-only may have edited something.
-        red = review(bench, job.steps[1] + "-review") or bench.first_red(counted, job.strict)
-    if red or not job.commit or (job.needs_tick and not _progressed(bench)):
+        red = review(workspace, job.steps[1] + "-review") or workspace.first_red(counted, job.strict)
+    if red or not job.commit or (job.needs_tick and not _progressed(workspace)):
         return red
-    for tracker in bench.trackers:
+    for tracker in workspace.trackers:
         tracker.refresh()
     if run.settings.skip_commit and checkout.git:
         run.emit("uncommitted")
     proposed = list(filter(None, so_far.said("commit"))) or [job.subject]
-    return bench.land(proposed[-1 if so_far.red else 0], job.steps[2])  # A hook may have refused the first.
+    return workspace.land(proposed[-1 if so_far.red else 0], job.steps[2])  # A hook may have refused the first.
 
 
-def _fix(bench: Bench, job: Job, red: Red, number: int) -> Outcome:
+def _fix(workspace: Workspace, job: Step, red: Rejection, number: int) -> Outcome:
     phase = "merge" if red.kind == "merge" else "fix"
     earlier = "It was red before this run began. Fix it if you can; if a later task will, leave it."
-    earlier *= red.what in bench.run.red_at_baseline and not job.strict
+    earlier *= red.what in workspace.run.red_at_baseline and not job.strict
     message = "If it is the message that was refused, give another as <commit>subject</commit>." * (red.kind == "hook")
-    prompt = bench.run.prompts(
+    prompt = workspace.run.prompts(
         phase,
         what=describe(red),
         output=prompts.quoted(red.output),
         history=" ".join(filter(None, [earlier, message, job.reminder])),
     )
-    return bench.ask(phase, f"{job.steps[1]}-fix-{number}", prompt, context=job.prompt, seat=job.seat)
+    return workspace.ask(phase, f"{job.steps[1]}-fix-{number}", prompt, context=job.prompt, seat=job.seat)

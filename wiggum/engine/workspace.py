@@ -7,18 +7,18 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from wiggum.agents import base, tags
-from wiggum.agents.base import Outcome
+from wiggum.agents import tags
+from wiggum.agents.base import FailureKind, Outcome
 from wiggum.engine import prompts
 from wiggum.engine.calls import retry
 from wiggum.engine.calls.call import Ask, Session
-from wiggum.engine.calls.pool import Seat
+from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import commits
-from wiggum.engine.checkout.checkout import CHECK, USER, Checkout, Red, some
-from wiggum.engine.checkout.lock import Turn
-from wiggum.engine.checkout.plan_file import Tracker
+from wiggum.engine.checkout.checkout import CHECK, USER, Checkout, Rejection
+from wiggum.engine.checkout.lock import CheckoutLock
+from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.ending import OverBudget
-from wiggum.engine.proof.checks import Verifier
+from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan
@@ -27,11 +27,12 @@ from wiggum.runs import place
 from wiggum.runs.inbox import PAUSE, WAKE
 from wiggum.system import clock, family, files, proctable
 from wiggum.system.git import UNMERGED
+from wiggum.system.output import listed
 
 MAX_WAITS = 50  # for jobs, in answer to one prompt
 
 
-class Bench(retry.Host):
+class Workspace(retry.Host):
     def __init__(
         self, run: Run, cwd: str, name: str, plans: Mapping[str, Plan], books: list[str], sidecars: set[str]
     ) -> None:
@@ -39,12 +40,12 @@ class Bench(retry.Host):
         self.folder = os.path.join(run.place.home, name)
         self.checkout = Checkout(run, cwd, name, [*plans, *books], sidecars)
         self.trackers = [
-            Tracker(path, plan, os.path.join(self.folder, "copy-of-" + os.path.basename(path)))
+            PlanFile(path, plan, os.path.join(self.folder, "copy-of-" + os.path.basename(path)))
             for path, plan in plans.items()
         ]
         self.guard = Guard(self.checkout, self.trackers, self.folder)
-        self.verifier = Verifier(self.checkout)
-        self.turn = Turn(run, place.store(cwd))
+        self.verifier = Checks(self.checkout)
+        self.turn = CheckoutLock(run, place.store(cwd))
         self.session = Session()
         self.changed: set[str] = set()  # by calls, since the attempt began
         self._notes: dict[str, str] = {}
@@ -67,7 +68,7 @@ class Bench(retry.Host):
         step: str,
         prompt: str,
         context: str = "",
-        seat: Seat | None = None,
+        seat: AgentChoice | None = None,
         review: bool = False,
         crash_is_an_answer: bool = False,
     ) -> Outcome:
@@ -163,15 +164,17 @@ class Bench(retry.Host):
         state = "is still running; the user cut the wait short" if proctable.same(job.pid, job.birth) else "has ended"
         return f"Process {job.pid} {state}.", True
 
-    def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Red | None:
+    def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Rejection | None:
         """Verify the work in hand, with the checks of the tasks that it claims."""
         found = self.checkout.scan.files
         if unmerged := [path for path in self.checkout.own if found[path].staged == UNMERGED]:
-            return Red("the merge that you began", f"Resolve these, and git add them: {some(unmerged, 50)}", "hook")
+            return Rejection(
+                "the merge that you began", f"Resolve these, and git add them: {listed(unmerged, 50)}", "hook"
+            )
         checks = [check for task in self.claims for check in task.checks]
         return self.verifier.first_red([*checks, *also], number, strict)
 
-    def land(self, message: str, step: str) -> Red | None:
+    def land(self, message: str, step: str) -> Rejection | None:
         """Commit proven work. If a hook changes it, it must be proven again."""
         checkout, head, version = self.checkout, self.checkout.scan.head, self.checkout.version
         if red := commits.commit(checkout, message, step):
@@ -220,4 +223,4 @@ def trouble(outcome: Outcome) -> str:
     """What the next prompt should know about a call that was cut off."""
     if not outcome.failure:
         return ""
-    return f"The last call {'was stopped: ' * (outcome.failure.kind == base.TIMEOUT)}{outcome.failure.message}."
+    return f"The last call {'was stopped: ' * (outcome.failure.kind is FailureKind.TIMEOUT)}{outcome.failure.message}."

@@ -130,3 +130,10 @@ class Plan:
 
 def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:50].rstrip("-")
+
+
+def digest(text: str) -> str:
+    """A short mark of the text. Journals and the state of loops store these."""
+    import hashlib  # `status` has no use for it, and starts sooner without.
+
+    return hashlib.sha1(text.encode("utf-8", "replace")).hexdigest()[:16]

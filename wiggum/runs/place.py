@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 import zlib
 from typing import NamedTuple
 
@@ -14,6 +15,11 @@ from wiggum.system.locks import Lock
 LOOPS = ".ralph"
 RALPH = "ralph-loop"
 SIDECARS = (".log", ".out", ".pid", ".scheduled")
+
+
+def new_run_id() -> str:
+    """Ids sort by when they were made."""
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
 
 
 def base_of(path: str) -> str:

@@ -128,6 +128,14 @@ def names(folder: str) -> list[str]:
         return []
 
 
+def prune(folder: str, keep: int) -> None:
+    """Remove all but the last folders in it, by name."""
+    import shutil
+
+    for name in names(folder)[:-keep]:
+        shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
+
+
 def numbered(stem: str) -> Iterator[str]:
     """Names to try until one is free: stem, stem-2, stem-3."""
     yield stem

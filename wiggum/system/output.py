@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 MAX_TRANSCRIPT_BYTES = 2 * 1024 * 1024
@@ -22,6 +22,15 @@ def printable(text: str) -> str:
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(printable(text[: width * 8]).split())
     return line if len(line) <= width else line[: max(0, width - 3)] + "..."
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Such as "a, b and 3 more"."""
+    in_order = sorted(names)
+    text = ", ".join(in_order[:most])
+    if len(in_order) > most:
+        text += f" and {len(in_order) - most} more"
+    return text
 
 
 class Tail:

@@ -10,9 +10,10 @@ import sys
 
 from wiggum import agents, config
 from wiggum.commands.init import presets
-from wiggum.engine.calls.pool import Roster, missing_program
+from wiggum.engine.calls.pool import AgentPool
 from wiggum.errors import UserError
 from wiggum.system import files
+from wiggum.system.programs import missing_program
 from wiggum.views import style
 
 USAGE = "[PRESET] [--yes] [--agent NAME]"
@@ -51,7 +52,7 @@ def _agent_name(typed: str | None) -> tuple[str, bool]:
     except UserError:  # The file that is about to be replaced may be broken.
         settings = config.Settings()
     chosen = typed or settings.agent.partition(":")[0]
-    return agents.named(chosen).name if chosen else Roster(config.Settings()).first.agent.name, bool(chosen)
+    return agents.named(chosen).name if chosen else AgentPool(config.Settings()).first.agent.name, bool(chosen)
 
 
 def run(args: argparse.Namespace) -> int:

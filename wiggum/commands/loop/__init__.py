@@ -18,11 +18,11 @@ import time
 from wiggum import config
 from wiggum.commands.loop import chores
 from wiggum.control import launch, preflight
-from wiggum.control.run_lock import Claim
+from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals.named import NamedGoal
-from wiggum.engine.proof import verdict
 from wiggum.errors import UserError
+from wiggum.plan import model
 from wiggum.runs import named_loops, place
 from wiggum.runs.ralph_files import Json
 from wiggum.system import clock, files
@@ -65,7 +65,7 @@ def _starting(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
     text = text if text.strip() else ""
     if text and is_path:
         raise UserError(f"there is a task file, {word}, and also text on stdin. Give one of them.")
-    mark = verdict.digest(text) if text else ""
+    mark = model.digest(text) if text else ""
     if old and os.path.isfile(old["taskFile"]):
         same = mark in ("", old.get("startedWith")) and (not is_path or os.path.samefile(word, old["taskFile"]))
         if old["status"] != "completed" and not same:
@@ -104,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
     settings = config.in_place(settings, settings.worktree)
     with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
         launcher.preflight()
-        claim = Claim(place.of(place.loop_subject(name), os.getcwd()))
+        claim = RunLock(place.of(place.loop_subject(name), os.getcwd()))
         if text:
             if kept := files.set_aside(path, place.kept(os.getcwd())):
                 style.mention(kept)

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Callable
 
 from wiggum.control import stop
-from wiggum.control.run_lock import Claim
+from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.runs import named_loops, place, registry, standing
 from wiggum.runs.ralph_files import Json
@@ -56,11 +56,11 @@ def chosen(folder: str, word: str | None, eligible: Callable[[Json], object] | N
     return found[0]
 
 
-def _seize(name: str) -> Claim:
+def _seize(name: str) -> RunLock:
     """Stop the loop's owner, if it has one, and keep any other from starting."""
     found = _standing(name)
     stop.stop(found)
-    return Claim(found.place)
+    return RunLock(found.place)
 
 
 def _forget(folder: str, name: str) -> None:
@@ -108,7 +108,7 @@ def _archive(folder: str, word: str | None, _: argparse.Namespace) -> int:
     archive = os.path.join(folder, named_loops.ARCHIVE)
     names = files.numbered(name)
     free = next(it for it in names if not {it + ".md", it + named_loops.SUFFIX}.intersection(files.names(archive)))
-    with Claim(_standing(name).place):
+    with RunLock(_standing(name).place):
         os.makedirs(archive, exist_ok=True)
         if task_file := _own_task_file(folder, state):
             state["taskFile"] = os.path.relpath(os.path.join(archive, free + ".md"))
@@ -123,7 +123,7 @@ def _clean(folder: str, word: str | None, args: argparse.Namespace) -> int:
     found = dict([chosen(folder, word)]) if word else _readable(folder)
     completed = {name: state for name, state in found.items() if state["status"] == "completed"}
     for name, state in completed.items():
-        with Claim(_standing(name).place):
+        with RunLock(_standing(name).place):
             _forget(folder, name)
             if args.all and (task_file := _own_task_file(folder, state)):
                 files.remove(task_file)

@@ -11,7 +11,7 @@ import os
 from wiggum import config
 from wiggum.commands.plan import drafting
 from wiggum.control import one_shots, preflight
-from wiggum.engine.calls.one_shot import Errand
+from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lint
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     _check_destination(path, args.force)
     written: list[str] = []
 
-    def work(errand: Errand) -> None:
+    def work(errand: OneShot) -> None:
         plan = drafting.draft(errand, request, path or "stdout")
         if path:
             errand.deliver(path, plan.text)  # Now, so that an interrupted feedback pass loses nothing.

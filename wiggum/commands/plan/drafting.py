@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from wiggum.engine import prompts
-from wiggum.engine.calls.one_shot import Errand
+from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed, Incomplete
 from wiggum.plan import lint, revise
 from wiggum.plan.model import Plan
@@ -26,14 +26,14 @@ def _document(reply: str) -> str:
     return text[start.start() if start else 0 :].strip() + "\n"
 
 
-def _ask(errand: Errand, phase: str, step: str, prompt: str, current: str, context: str = "") -> str:
+def _ask(errand: OneShot, phase: str, step: str, prompt: str, current: str, context: str = "") -> str:
     files.replace(errand.scratch, current, durable=False)
     reply = errand.ask(phase, step, prompt, context)
     written = files.read_if_present(errand.scratch)
     return written if written.strip() and written != current else _document(reply)
 
 
-def draft(errand: Errand, request: str, name: str) -> Plan:
+def draft(errand: OneShot, request: str, name: str) -> Plan:
     run = errand.run
     prompt = run.prompts("plan", request=request)
     plan = Plan(_ask(errand, "plan", "plan", prompt, ""), name)
@@ -56,7 +56,7 @@ def draft(errand: Errand, request: str, name: str) -> Plan:
     return plan
 
 
-def with_feedback(errand: Errand, plan: Plan) -> Plan:
+def with_feedback(errand: OneShot, plan: Plan) -> Plan:
     run = errand.run
     try:
         addition = _ask(

@@ -15,7 +15,7 @@ from wiggum import __version__, agents, config
 from wiggum.agents import tags
 from wiggum.commands.ralph import edits
 from wiggum.control import launch, preflight
-from wiggum.control.run_lock import Claim
+from wiggum.control.run_lock import RunLock
 from wiggum.engine.goals.ralph import RalphGoal
 from wiggum.errors import UserError
 from wiggum.runs import place
@@ -163,11 +163,11 @@ def run(args: argparse.Namespace) -> int:
     console = Console(STDOUT, text=True, buffered=not args.stream, tools=args.verbose_tools)
     with launch.Launcher(args, settings, console, preferred="opencode") as launcher:
         launcher.preflight()
-        seat = launcher.roster.first
+        seat = launcher.pool.first
         state.update(agent=seat.agent.name.replace("claude", "claude-code"), model=seat.model)
         goal = RalphGoal(where, state, where.read_history(fresh))
         goal.fresh, goal.branch = fresh, "ralph" * settings.worktree
-        claim = Claim(place.of(where.subject, os.getcwd()))
+        claim = RunLock(place.of(where.subject, os.getcwd()))
         if stored and fresh:
             style.mention(
                 f"The prompt is new, so a new loop starts. The old one is kept in {files.shown(where.state)}.previous"

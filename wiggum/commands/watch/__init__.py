@@ -12,8 +12,8 @@ from wiggum import config
 from wiggum.commands.watch import follow
 from wiggum.commands.watch.follow import Follower, TimedOut
 from wiggum.control import stop, target
-from wiggum.engine.proof import verdict
 from wiggum.errors import UserError
+from wiggum.plan import model
 from wiggum.runs import queue, registry, standing
 from wiggum.runs.place import Place
 from wiggum.runs.standing import Standing
@@ -48,7 +48,7 @@ def _queued_in(other: Standing, subject: str) -> bool:
 def _outdated(found: Standing) -> bool:
     """Whether it has never run, or has changed since it completed."""
     then = found.state.end.get("plan_digest") if found.verdict == "complete" and not found.state.branch else None
-    return found.kind == "new" or bool(then and (plan := target.plan_of(found)) and verdict.digest(plan.text) != then)
+    return found.kind == "new" or bool(then and (plan := target.plan_of(found)) and model.digest(plan.text) != then)
 
 
 class _Watch:

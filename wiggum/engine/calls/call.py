@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from wiggum.agents import base, tags
-from wiggum.agents.base import Failure, Outcome, Reader, Request, Usage
+from wiggum.agents.base import Failure, FailureKind, Outcome, Reader, Request, Update, Usage
 from wiggum.config import Settings
-from wiggum.engine.calls.pool import Seat
+from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.run import Run
 from wiggum.system import clock, family
 from wiggum.system.output import one_line
@@ -38,11 +38,11 @@ class Ask(NamedTuple):
     env: Mapping[str, str]
     context: str = ""  # goes first when there is no session to remember it
     read_only: bool = False
-    seat: Seat | None = None
+    seat: AgentChoice | None = None
     writable: tuple[str, ...] = ()
 
 
-def request(settings: Settings, seat: Seat, ask: Ask) -> Request:
+def request(settings: Settings, seat: AgentChoice, ask: Ask) -> Request:
     session = ask.session if ask.session.agent == seat.agent.name else Session()
     mode = base.READ_ONLY if ask.read_only else settings.permission_mode
     return Request(ask.cwd, mode, seat.model, settings.effort, session.id, session.spent, ask.writable)._replace(
@@ -67,25 +67,27 @@ class _Watch:
         if reader.trouble and (idle or reader.retries > MAX_RETRIES or now - reader.troubled_at > RETRY_PATIENCE):
             self.failure = reader.trouble
         elif idle:
-            self.failure = Failure(base.TIMEOUT, f"no progress for {clock.span(settings.idle_timeout)} (idle timeout)")
+            self.failure = Failure(
+                FailureKind.TIMEOUT, f"no progress for {clock.span(settings.idle_timeout)} (idle timeout)"
+            )
         elif 0 < settings.agent_timeout < now - self._began:
             self.failure = Failure(
-                base.TIMEOUT, f"still going after {clock.span(settings.agent_timeout)} (agent timeout)"
+                FailureKind.TIMEOUT, f"still going after {clock.span(settings.agent_timeout)} (agent timeout)"
             )
         return self.failure is not None
 
 
-def call(run: Run, seat: Seat, ask: Ask, addendum: str) -> Outcome:
+def call(run: Run, seat: AgentChoice, ask: Ask, addendum: str) -> Outcome:
     wanted = request(run.settings, seat, ask)
     prompt = "\n".join(filter(None, ["" if wanted.session else ask.context, ask.prompt, addendum]))
     stdin = prompt.encode("utf-8", "replace")
 
-    def tell(kind: str, text: str) -> None:
-        if kind == "text":
+    def tell(kind: Update, text: str) -> None:
+        if kind is Update.TEXT:
             run.show("text", text=text)
-        elif kind == "session":
+        elif kind is Update.SESSION:
             run.emit("session", step=ask.step, session=one_line(text), resumed=wanted.session)
-        elif kind == "tool":
+        elif kind is Update.TOOL:
             run.emit("tool", text=text)
         else:
             run.warn(f"{seat.agent.name}: {one_line(text, 300)}")
@@ -126,8 +128,8 @@ def call(run: Run, seat: Seat, ask: Ask, addendum: str) -> Outcome:
     return outcome
 
 
-def _remember(session: Session, seat: Seat, wanted: Request, outcome: Outcome) -> None:
-    if outcome.failure and outcome.failure.kind == base.SESSION:
+def _remember(session: Session, seat: AgentChoice, wanted: Request, outcome: Outcome) -> None:
+    if outcome.failure and outcome.failure.kind is FailureKind.SESSION:
         session.forget()
     elif outcome.session and (outcome.tools or not outcome.failure):  # One that failed at once may not be saved.
         before = wanted.spent if outcome.session == wanted.session else Usage()

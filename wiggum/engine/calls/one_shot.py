@@ -6,15 +6,16 @@ import os
 
 from wiggum.engine.calls import retry
 from wiggum.engine.calls.call import Ask, Session
-from wiggum.engine.checkout.checkout import git_for, some
+from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.checkout.scan import Scanner
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.runs import place
 from wiggum.system import files
+from wiggum.system.output import listed
 
 
-class Errand:
+class OneShot:
     def __init__(self, run: Run, read_only: bool, sidecars: set[str]) -> None:
         self.run, self.session = run, Session()
         self.scratch = os.path.join(run.place.home, "plan.md")  # An agent that can write may answer in this file.
@@ -34,7 +35,7 @@ class Errand:
             outcome = retry.answer(run, ask, retry.Host())
         finally:
             if scanner and before and (changed := scanner.changed(before, scanner.scan())):
-                run.warn(f"this call was meant to change nothing, but these files changed: {some(changed)}")
+                run.warn(f"this call was meant to change nothing, but these files changed: {listed(changed)}")
         if outcome.failure:
             raise Failed(f"the agent was stopped: {outcome.failure.message}", "Raise the timeout, or try again.")
         return outcome.text

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,9 +10,10 @@ from wiggum import agents
 from wiggum.agents.base import READ_ONLY, Agent
 from wiggum.agents.command import Command
 from wiggum.config import Settings
+from wiggum.system.programs import missing_program
 
 
-class Seat(NamedTuple):
+class AgentChoice(NamedTuple):
     agent: Agent
     model: str
 
@@ -23,7 +22,7 @@ class Seat(NamedTuple):
         return self.agent.name + (f":{self.model}" if self.model else "")
 
 
-class Roster:
+class AgentPool:
     def __init__(self, settings: Settings, preferred: str = agents.DEFAULT) -> None:
         self._settings = settings
         self.chosen_for_you = not (settings.agent or settings.agent_command or settings.rotation)
@@ -41,12 +40,12 @@ class Roster:
         self.away_until: dict[str, float] = {}  # by seat
         self.out: dict[str, str] = {}  # the seats that cannot serve this run, and why
 
-    def _seat(self, entry: str) -> Seat:
+    def _seat(self, entry: str) -> AgentChoice:
         name, _, model = entry.strip().partition(":")
         if name == Command.name and self._settings.agent_command:
-            return Seat(Command(self._settings.agent_command), model)
+            return AgentChoice(Command(self._settings.agent_command), model)
         agent = agents.named(name)
-        return Seat(agent(self._settings.programs.get(agent.name, "")), model)
+        return AgentChoice(agent(self._settings.programs.get(agent.name, "")), model)
 
     def _duties(self, mode: str) -> Iterator[tuple[Agent, str]]:
         yield from ((seat.agent, mode) for seat in (self.first, *self.rotation[1:], *self.fallbacks))
@@ -75,21 +74,3 @@ class Roster:
     def caveats(self, mode: str) -> list[str]:
         found = ((agent.name, agent.caveats.get(its_mode)) for agent, its_mode in self._duties(mode))
         return list({f"{name} has no '{mode}' mode: {instead}.": 0 for name, instead in found if instead})
-
-
-_SHELL_WORDS = {
-    *("cd", "exec", "exit", "export", "eval", "set", "source", "read", "command", "time", "trap", "ulimit", "umask"),
-    *("if", "for", "while", "until", "case", "test", "true", "false", "echo", "printf", "type", "unset"),
-}
-
-
-def missing_program(command: str) -> str | None:
-    """The program that a command line starts with, if it plainly cannot be found."""
-    try:
-        words = [word for word in shlex.split(command, comments=True) if "=" not in word]
-    except ValueError:
-        return None
-    program = words[0].rstrip(";") if words else ""
-    plain = program.strip(".") and all(letter.isalnum() or letter in "_-+./~ " for letter in program)
-    found = program in _SHELL_WORDS or shutil.which(os.path.expanduser(program))
-    return program if plain and not found else None

@@ -7,7 +7,7 @@ import os
 from wiggum.engine.checkout import user_work
 from wiggum.engine.checkout.checkout import AGENT
 from wiggum.engine.run import Run
-from wiggum.engine.workspace import Bench
+from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import slug
 from wiggum.system import files
 from wiggum.system.git import Git
@@ -33,9 +33,9 @@ def clear(run: Run, git: Git, key: str) -> None:
         run.emit("reclaimed", key=key)
 
 
-def set_aside(bench: Bench, key: str, title: str) -> None:
+def set_aside(workspace: Workspace, key: str, title: str) -> None:
     """Save the work in hand, then put the checkout back as it was before the task."""
-    checkout, git = bench.checkout, bench.checkout.git
+    checkout, git = workspace.checkout, workspace.checkout.git
     if not git or not checkout.unproven:
         return
     base, head = checkout.start.head, checkout.scan.head
@@ -45,7 +45,7 @@ def set_aside(bench: Bench, key: str, title: str) -> None:
         committed = git.listing(base, checkout.books)
         books = {path: committed.get(path) for path in checkout.books if not path.startswith("../")}
         commit = git.snapshot(head, checkout.own, f"Unfinished: {title}", books)
-        put(bench.run, git, key, title, base, commit)
+        put(workspace.run, git, key, title, base, commit)
     if head != base:
         git.move_head(base, "set aside")
     git.restore(base, paths)
@@ -53,17 +53,17 @@ def set_aside(bench: Bench, key: str, title: str) -> None:
     checkout.accept()
 
 
-def take_up(bench: Bench, key: str) -> str:
+def take_up(workspace: Workspace, key: str) -> str:
     """Bring back the work that was set aside for a task. Returns what to tell the agent."""
-    run, git, entry = bench.run, bench.checkout.git, bench.run.state.aside.get(key)
+    run, git, entry = workspace.run, workspace.checkout.git, workspace.run.state.aside.get(key)
     if not git or not entry or not git.resolve(f"refs/heads/{entry['branch']}"):
         return ""
     patch = git.raw("diff-tree", "-r", "-p", "--binary", git.or_empty(entry["base"]), f"refs/heads/{entry['branch']}")
-    bench.guard.arm()
+    workspace.guard.arm()
     refused = git.attempt("apply", "--whitespace=nowarn", stdin=patch).code
     if refused and git.attempt("apply", "--reverse", "--check", stdin=patch).code:  # After a crash it may be there.
         return f"An earlier attempt is on the branch {entry['branch']}. It no longer applies as it is; take what helps."
-    bench.checkout.absorb(AGENT)
+    workspace.checkout.absorb(AGENT)
     clear(run, git, key)
     run.say(f"Took up the work that was set aside on {entry['branch']}.")
     return "The work of an earlier attempt is in the tree, uncommitted."

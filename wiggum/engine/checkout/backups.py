@@ -25,7 +25,7 @@ def content(path: str) -> bytes | None:
         return file.read()
 
 
-class Vault:
+class Backups:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self._seen: set[str] = set()

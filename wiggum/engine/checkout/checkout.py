@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wiggum.engine.checkout.backups import Vault
+from wiggum.engine.checkout.backups import Backups
 from wiggum.engine.checkout.scan import Scan, Scanner
 from wiggum.engine.run import Run
 from wiggum.runs import place
@@ -15,7 +15,7 @@ from wiggum.system import family, files, git, repo
 AGENT, CHECK, USER = "agent", "check", "user"
 
 
-class Red(NamedTuple):
+class Rejection(NamedTuple):
     """A reason that work cannot stand."""
 
     what: str
@@ -28,18 +28,13 @@ def git_for(run: Run, folder: str) -> git.Git | None:
     return git.Git(found, family.marking(f"{run.id}.git")) if found else None
 
 
-def some(paths: Iterable[str], most: int = 8) -> str:
-    names = sorted(paths)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
 class Checkout:
     def __init__(self, run: Run, cwd: str, name: str, books: Iterable[str], sidecars: set[str]) -> None:
         self.run, self.cwd, self.name = run, cwd, name
         self.git = git_for(run, cwd)
         self.root = self.git.repo.root if self.git else cwd
         self.scanner = Scanner(self.root, self.git, sidecars)
-        self.vault = Vault(place.kept(run.cwd))
+        self.vault = Backups(place.kept(run.cwd))
         self.books = {self.relative(path) for path in books}  # The plan and summary: the run's, and never a change.
         self.own: set[str] = set()
         self.yours: set[str] = set()  # the user's

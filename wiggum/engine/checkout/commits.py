@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
-from wiggum.engine.checkout.checkout import AGENT, Checkout, Red
+from wiggum.engine.checkout.checkout import AGENT, Checkout, Rejection
 from wiggum.engine.ending import Failed
 from wiggum.system.git import ARGV, UNTRACKED, Git
 from wiggum.system.output import one_line
 
 
-def commit(checkout: Checkout, message: str, step: str, only: Collection[str] | None = None) -> Red | None:
+def commit(checkout: Checkout, message: str, step: str, only: Collection[str] | None = None) -> Rejection | None:
     """Commit the work in hand, or `only` these files, as they are on disk."""
     git, run, before, was_proven = checkout.git, checkout.run, checkout.scan, not checkout.unproven
     paths = before.files.keys() & (checkout.own | checkout.books if only is None else only)
@@ -42,7 +42,7 @@ def commit(checkout: Checkout, message: str, step: str, only: Collection[str] | 
     return None
 
 
-def _refused(checkout: Checkout, git: Git, code: int, output: str, paths: set[str]) -> Red | None:
+def _refused(checkout: Checkout, git: Git, code: int, output: str, paths: set[str]) -> Rejection | None:
     head = checkout.scan.head
     pending = paths.intersection(git.records("diff-index", "--cached", "--name-only", "-z", git.or_empty(head)))
     git.unstage(head, paths)
@@ -52,7 +52,7 @@ def _refused(checkout: Checkout, git: Git, code: int, output: str, paths: set[st
         return None
     if code == 128:
         raise Failed(f"git commit failed: {one_line(output, 400)}", "Put that right, then run the same command.")
-    return Red("the git commit hook", output, "hook")
+    return Rejection("the git commit hook", output, "hook")
 
 
 def take_back(checkout: Checkout, head: str) -> None:

@@ -12,7 +12,7 @@ from wiggum.system import family
 from wiggum.system.locks import Lock
 
 
-class Turn:
+class CheckoutLock:
     """Whoever waits holds the gate, so a run that gives up its turn cannot take it straight back."""
 
     def __init__(self, run: Run, store: str) -> None:

@@ -15,7 +15,7 @@ def load(path: str, skip_optional: bool = False) -> Plan:
     return Plan(files.read_exact(path), files.shown(path), skip_optional)
 
 
-class Tracker:
+class PlanFile:
     def __init__(self, path: str, plan: Plan, copy: str) -> None:
         self.path, self.copy = path, copy
         self.plan = self.proven = plan

@@ -7,14 +7,15 @@ import math
 import os
 
 from wiggum.engine.checkout import backups, user_work
-from wiggum.engine.checkout.checkout import git_for, some
+from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
-from wiggum.engine.workspace import Bench
+from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.runs.state import Event
 from wiggum.system import family, files, proctable, repo, signals, witness
 from wiggum.system.git import Git
+from wiggum.system.output import listed
 
 
 def stop_orphans(run: Run) -> None:
@@ -65,33 +66,33 @@ def _remove_stale_locks(run: Run, found: repo.Repo) -> None:
             run.say(f"Removed {files.shown(lock)}, which its git left behind.")
 
 
-def resume(bench: Bench, adopt: bool, private: bool = False) -> bool:
+def resume(workspace: Workspace, adopt: bool, private: bool = False) -> bool:
     """Open the checkout, with the plan's uncommitted work as its own. Returns whether a run had died in it.
 
     Nobody else edits a `private` checkout.
     """
-    run, checkout = bench.run, bench.checkout
+    run, checkout = workspace.run, workspace.checkout
     record = run.state.own.get(checkout.name, {})
-    if recalled := bench.guard.recall():
-        own = _after_crash(bench, *recalled, private)
+    if recalled := workspace.guard.recall():
+        own = _after_crash(workspace, *recalled, private)
         start, git = checkout.start.head, checkout.git
         ours = git and git.contains("HEAD", start) and not user_work.committed_by_others(git, start, checkout.scan.head)
         base = start if ours else None
     else:
         own, base = _recorded(checkout.git, record)
     checkout.open(own, adopt, base)
-    if bench.guard.rules.intersection(map(checkout.full, bench.guard.restored)):
+    if workspace.guard.rules.intersection(map(checkout.full, workspace.guard.restored)):
         raise Failed("the dead run's agent had changed the settings that this run read. They are restored")
     if checkout.own and checkout.git:
-        run.say(f"Carrying on with uncommitted work: {some(checkout.own)}")
+        run.say(f"Carrying on with uncommitted work: {listed(checkout.own)}")
     checkout.doubtful &= checkout.yours
     if checkout.doubtful:  # Its ticks may rest on these, so it does that task again.
-        names = some(checkout.doubtful)
+        names = listed(checkout.doubtful)
         run.warn(f"these changed after the last run died, while its agent lived on, and count as yours: {names}")
-        bench.guard.messages.append(
+        workspace.guard.messages.append(
             f"If any of these is work for your task, touch it, so that it is committed: {names}"
         )
-        bench.reject()
+        workspace.reject()
     return bool(recalled)
 
 
@@ -104,8 +105,8 @@ def _recorded(git: Git | None, record: Event) -> tuple[set[str], str | None]:
     return set(record["paths"]).difference(committed), record["base"] if record["head"] == head else None
 
 
-def _after_crash(bench: Bench, dead: str, started: float, private: bool) -> set[str]:
-    run, checkout = bench.run, bench.checkout
+def _after_crash(workspace: Workspace, dead: str, started: float, private: bool) -> set[str]:
+    run, checkout = workspace.run, workspace.checkout
     death = witness.Death(math.inf, math.inf) if private else witness.death(run.folder(dead), started, run.started)
 
     def later_than(moment: float, path: str) -> bool:
@@ -113,7 +114,7 @@ def _after_crash(bench: Bench, dead: str, started: float, private: bool) -> set[
         changed = next(filter(None, map(files.changed_at, repo.upwards(path))))
         return changed > moment and (os.path.lexists(path) or changed < run.started - 1)
 
-    for tracker in bench.trackers:
+    for tracker in workspace.trackers:
         try:
             tracker.plan = tracker.proven = tracker.plan.revised(files.read_exact(tracker.copy) or tracker.plan.text)
         except UserError:
@@ -121,7 +122,9 @@ def _after_crash(bench: Bench, dead: str, started: float, private: bool) -> set[
     earlier = set(checkout.own)
     if checkout.git and checkout.scan.head and not checkout.git.resolve(checkout.scan.head + "^{commit}"):
         return set()
-    bench.guard.enforce(by_user=lambda path: later_than(death.certain, path))
-    late = {it for it in checkout.own - earlier - bench.guard.restored if later_than(death.certain, checkout.full(it))}
+    workspace.guard.enforce(by_user=lambda path: later_than(death.certain, path))
+    late = {
+        it for it in checkout.own - earlier - workspace.guard.restored if later_than(death.certain, checkout.full(it))
+    }
     checkout.doubtful |= {it for it in late if not later_than(death.possible, checkout.full(it))}
     return checkout.own - late

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from wiggum.engine.checkout.checkout import Checkout, some
+from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.scan import MISSING, File, Scan
 from wiggum.system import files
 from wiggum.system.git import UNMERGED, UNTRACKED, Git, since
+from wiggum.system.output import listed
 
 
 def committed_by_others(git: Git, before: str, after: str) -> set[str]:
@@ -80,7 +81,7 @@ def mend(
         touched = git.records("log", "--format=", "--name-only", "-z", "--no-renames", since(before.head, after.head))
         if swept := {path for path in checkout.yours.intersection(touched) if not exempt(path)}:
             git.rewrite_without(before.head, after.head, swept)
-            report(f"committed the user's own files ({some(swept)}); its commits were made again without them", "")
+            report(f"committed the user's own files ({listed(swept)}); its commits were made again without them", "")
             after, acted = checkout.scanner.scan(), True
     yours = {path: before.files[path] for path in checkout.yours if not exempt(path)}
     wiped = [
@@ -91,7 +92,7 @@ def mend(
         and checkout.vault.restore(checkout.full(path), file.digest)
     ]
     if wiped:
-        report(f"wiped the user's uncommitted changes to {some(wiped)}", "")
+        report(f"wiped the user's uncommitted changes to {listed(wiped)}", "")
         after, acted = checkout.scanner.scan(), True
     restaged = {
         path: file.staged

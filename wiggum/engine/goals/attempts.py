@@ -8,8 +8,8 @@ from wiggum.engine import prompts
 from wiggum.engine.checkout import aside
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.run import Run
-from wiggum.engine.step import Job, Result, describe
-from wiggum.engine.workspace import Bench
+from wiggum.engine.step import Result, Step, describe
+from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.system import files
@@ -18,8 +18,8 @@ from wiggum.system.output import one_line
 STALL_AFTER = 2
 
 
-def from_cwd(bench: Bench, path: str) -> str:
-    cwd = bench.checkout.cwd
+def from_cwd(workspace: Workspace, path: str) -> str:
+    cwd = workspace.checkout.cwd
     return path[len(cwd) + 1 :] if files.inside(path, cwd) else path
 
 
@@ -37,7 +37,7 @@ class Attempts:
         self._recent: deque[str] = deque(maxlen=3)
         self._in_hand: dict[str, tuple[int, str]] = {}
 
-    def job(self, bench: Bench, plan: Plan, task: Task) -> Job:
+    def job(self, workspace: Workspace, plan: Plan, task: Task) -> Step:
         run, limit = self._run, self._run.settings.max_iterations
         with run.mutex:
             if self.count >= limit:
@@ -49,18 +49,20 @@ class Attempts:
             run.emit(
                 "iteration", number=number, limit=limit, task=one_line(task.label), key=task.key, counts=plan.counts
             )
-        bench.focus(task.title, number, task.files)
+        workspace.focus(task.title, number, task.files)
         if run.settings.session != "continue":
-            bench.session.forget()
-        earlier = aside.take_up(bench, task.key)
-        if not earlier and bench.checkout.unproven:
+            workspace.session.forget()
+        earlier = aside.take_up(workspace, task.key)
+        if not earlier and workspace.checkout.unproven:
             earlier = "The tree holds work that is not proven yet. Build on it."
         own = [] if run.settings.skip_verify else [check for it in task.walk() for check in it.checks]
-        checks = [f"`{command}`" for command in dict.fromkeys([*(step.command for step in bench.verifier.steps), *own])]
+        checks = [
+            f"`{command}`" for command in dict.fromkeys([*(step.command for step in workspace.verifier.steps), *own])
+        ]
         optional = "Leave out the subtasks marked optional with `*`." * run.settings.skip_optional
         prompt = run.prompts(
             "implement",
-            plan=from_cwd(bench, bench.trackers[0].path),
+            plan=from_cwd(workspace, workspace.trackers[0].path),
             line=f", line {task.line + 1}" * (sum(other.title == task.title for other in plan.tasks) > 1),
             task=plan.block(task),
             tick='set its "passes" to true'
@@ -71,7 +73,7 @@ class Attempts:
             handover="\n\n".join(filter(None, self._handover(task.key, earlier))),
         )
         steps = (f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}")
-        return Job("implement", steps, subject(task), prompt, task.key, needs_tick=True)
+        return Step("implement", steps, subject(task), prompt, task.key, needs_tick=True)
 
     def _handover(self, key: str, earlier: str) -> list[str]:
         return [
@@ -80,14 +82,14 @@ class Attempts:
             self._run.benchmarks,
         ]
 
-    def judge(self, bench: Bench, job: Job, result: Result) -> None:
-        run, plan, red = self._run, bench.trackers[0].plan, result.red
+    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
+        run, plan, red = self._run, workspace.trackers[0].plan, result.red
         (number, title), task = self._in_hand.pop(job.key), plan.find(job.key)
         finished = result.accepted and not (task and plan.is_open(task))
         unlandable = red is not None and red.kind in ("merge", "stuck")
         blocked = "" if finished else result.blocked
         outcome = "blocked" if blocked else "progress" if result.accepted else "failed" if red else "no progress"
-        counts = plan.counts if not bench.checkout.name.startswith("worker") else None
+        counts = plan.counts if not workspace.checkout.name.startswith("worker") else None
         run.emit("attempt", result="done" if finished else outcome, progress=result.accepted, counts=counts)
         self._fruitless[job.key] = 0 if result.accepted else self._fruitless[job.key] + 1
         self.lessons[job.key] = result.lesson or "It ended with no box ticked." * (not result.accepted)
@@ -95,7 +97,7 @@ class Attempts:
             self._recent.append(one_line(title, 80))
         elif blocked:
             run.emit("blocked", task=title, reason=blocked[:2000])
-            self._give_up(bench, job.key, title, f"is blocked: {one_line(blocked, 600)}")
+            self._give_up(workspace, job.key, title, f"is blocked: {one_line(blocked, 600)}")
         elif red and unlandable:
             self.skipped[job.key] = f'"{title}" could not land: {one_line(f"{red.what}: {red.output}", 400)}'
         elif not result.accepted:
@@ -103,15 +105,15 @@ class Attempts:
             run.emit("stall", number=number, stall=self._fruitless[job.key], final=stalled, counts=plan.counts)
             if stalled:
                 cause = f"it fails {describe(red)}" if red else _why_idle(result)
-                self._give_up(bench, job.key, title, f"made no progress in {STALL_AFTER} attempts: {cause}")
+                self._give_up(workspace, job.key, title, f"made no progress in {STALL_AFTER} attempts: {cause}")
 
-    def _give_up(self, bench: Bench, key: str, title: str, why: str) -> None:
+    def _give_up(self, workspace: Workspace, key: str, title: str, why: str) -> None:
         reason = f'"{title}" {why}'
         if not self._run.settings.keep_going:
             raise Stalled(reason, "Mend the task or answer the agent (wiggum note), then run the same command.")
         self.skipped[key] = reason
-        if not bench.checkout.name.startswith("worker"):
-            aside.set_aside(bench, key, title)
+        if not workspace.checkout.name.startswith("worker"):
+            aside.set_aside(workspace, key, title)
 
 
 def _why_idle(result: Result) -> str:

@@ -8,27 +8,27 @@ from collections.abc import Sequence
 from wiggum.engine import prompts
 from wiggum.engine.ending import Failed, Incomplete, Stalled
 from wiggum.engine.loop import Goal
-from wiggum.engine.step import Job, Result, describe
-from wiggum.engine.workspace import Bench
+from wiggum.engine.step import Result, Step, describe
+from wiggum.engine.workspace import Workspace
 
 
-def docs_job(bench: Bench, inputs: Sequence[str], outputs: Sequence[str], label: str) -> Job:
-    bench.guard.allowed = [os.path.relpath(path) for path in outputs]
-    bench.changed = set()
-    prompt = bench.run.prompts("docs", inputs=prompts.bullets(list(inputs)), outputs=prompts.bullets(list(outputs)))
-    return Job("docs", (f"{label}-update", f"{label}-validate", f"{label}-commit"), "Update the documentation", prompt)
+def docs_job(workspace: Workspace, inputs: Sequence[str], outputs: Sequence[str], label: str) -> Step:
+    workspace.guard.allowed = [os.path.relpath(path) for path in outputs]
+    workspace.changed = set()
+    prompt = workspace.run.prompts("docs", inputs=prompts.bullets(list(inputs)), outputs=prompts.bullets(list(outputs)))
+    return Step("docs", (f"{label}-update", f"{label}-validate", f"{label}-commit"), "Update the documentation", prompt)
 
 
 class _Chore(Goal):
     done = False
 
-    def job(self) -> Job:
+    def job(self) -> Step:
         raise NotImplementedError
 
-    def next(self) -> Job | None:
+    def next(self) -> Step | None:
         return None if self.done else self.job()
 
-    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
         self.done = True
         if result.red:
             raise Incomplete(f"{describe(result.red)} is still red")
@@ -43,17 +43,17 @@ class CheckGoal(_Chore):
 
     def begin(self) -> None:
         """No baseline: nothing is excused. Green checks need no agent."""
-        run = self.bench.run
-        self._no_agent = next(run.roster.problems(run.settings.permission_mode), "")
+        run = self.workspace.run
+        self._no_agent = next(run.pool.problems(run.settings.permission_mode), "")
 
-    def job(self) -> Job:
+    def job(self) -> Step:
         labels = ("check", "check", "check-commit")
-        return Job("fix", labels, "Make the checks pass", strict=True, fixes=not self._no_agent)
+        return Step("fix", labels, "Make the checks pass", strict=True, fixes=not self._no_agent)
 
-    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
         if result.red and self._no_agent:
-            bench.run.warn(f"no fix was tried: {self._no_agent}")
-        super().judge(bench, job, result)
+            workspace.run.warn(f"no fix was tried: {self._no_agent}")
+        super().judge(workspace, job, result)
 
 
 class DocsGoal(_Chore):
@@ -64,7 +64,7 @@ class DocsGoal(_Chore):
 
     def begin(self) -> None:
         super().begin()
-        self.bench.run.excused |= self.bench.run.red_at_baseline  # A docs call is not asked to mend the code.
+        self.workspace.run.excused |= self.workspace.run.red_at_baseline  # A docs call is not asked to mend the code.
 
-    def job(self) -> Job:
-        return docs_job(self.bench, self._inputs, self._outputs, "docs")
+    def job(self) -> Step:
+        return docs_job(self.workspace, self._inputs, self._outputs, "docs")

@@ -41,8 +41,8 @@ class NamedGoal(PromiseGoal):
 
     def begin(self) -> None:
         last = self.run.previous.session
-        if last and not self.fresh and last["cwd"] == self.bench.checkout.cwd:
-            self.bench.session = Session(last["agent"], last["session"], Usage(*last["spent"]))
+        if last and not self.fresh and last["cwd"] == self.workspace.checkout.cwd:
+            self.workspace.session = Session(last["agent"], last["session"], Usage(*last["spent"]))
         super().begin()
 
     def _save(self, status: str) -> None:
@@ -56,13 +56,13 @@ class NamedGoal(PromiseGoal):
         reflects = bool(every) and self.iteration > 1 and (self.iteration - 1) % every == 0
         if reflects:
             state["lastReflectionAt"] = self.iteration
-        tracker = self.bench.trackers[0]
+        tracker = self.workspace.trackers[0]
         return self.run.prompts(
             "loop",
             name=self._name,
             iteration=self.iteration,
             max_iterations=self.most or "unlimited",
-            file=from_cwd(self.bench, tracker.path),
+            file=from_cwd(self.workspace, tracker.path),
             task=prompts.quoted(files.plain(tracker.plan.text).strip()),
             amount=f"about {items} item(s)" if items else "the next items",
             reflection=prompts.section("Reflect", (state.get("reflectInstructions") or REFLECTION) * reflects),
@@ -70,7 +70,7 @@ class NamedGoal(PromiseGoal):
         )
 
     def final_checks(self) -> list[str] | str:
-        commands = gate.final_commands(self.bench.trackers[0].plan.text)
+        commands = gate.final_commands(self.workspace.trackers[0].plan.text)
         if commands or self.run.settings.skip_verify:
             return commands
         return 'the task file records no final command. Under "## Final Verification", write: Command: `the command`'

@@ -10,17 +10,18 @@ from typing import Any
 from wiggum.engine import loop, prompts, step
 from wiggum.engine.checkout import commits
 from wiggum.engine.checkout.checkout import CHECK
-from wiggum.engine.checkout.plan_file import Tracker
+from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.goals import summary
 from wiggum.engine.goals.attempts import Attempts, from_cwd, subject
 from wiggum.engine.goals.chores import docs_job
 from wiggum.engine.parallel import scheduler
-from wiggum.engine.parallel.merge_queue import Queue
+from wiggum.engine.parallel.merge_queue import MergeQueue
 from wiggum.engine.proof import verdict
 from wiggum.engine.run import Run
-from wiggum.engine.step import Job, Result, describe
-from wiggum.engine.workspace import Bench
+from wiggum.engine.step import Result, Step, describe
+from wiggum.engine.workspace import Workspace
+from wiggum.plan import model
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.system import files
@@ -45,8 +46,8 @@ class PlanGoal(loop.Goal):
         self.run, self._attempts = run, Attempts(run, self._context)
 
     @property
-    def _tracker(self) -> Tracker:
-        return self.bench.trackers[0]
+    def _tracker(self) -> PlanFile:
+        return self.workspace.trackers[0]
 
     @property
     def skipped(self) -> Collection[str]:
@@ -58,23 +59,23 @@ class PlanGoal(loop.Goal):
         return self._order
 
     def begin(self) -> None:
-        run, bench = self.run, self.bench
-        if bench.checkout.git:
-            scheduler.clear_away(Queue(bench))
-            bench.checkout.absorb(CHECK)
+        run, workspace = self.run, self.workspace
+        if workspace.checkout.git:
+            scheduler.clear_away(MergeQueue(workspace))
+            workspace.checkout.absorb(CHECK)
         self._keep_foreign_summary()
-        unchanged = run.previous.end.get("fingerprint") == verdict.fingerprint(bench)
-        bench.verifier.baseline()
+        unchanged = run.previous.end.get("fingerprint") == verdict.fingerprint(workspace)
+        workspace.verifier.baseline()
         self._prove_ticks("recover")
         run.emit("phase", phase="sync", counts=self._tracker.plan.counts)
         if unchanged:
             run.say("Nothing has changed since the last run, so the plan needs no sync.")
         else:
             self._eventful = True
-            name = from_cwd(bench, self._tracker.path)
-            bench.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
+            name = from_cwd(workspace, self._tracker.path)
+            workspace.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
             self._prove_ticks("phase1")
-            commits.commit(bench.checkout, SYNC, "phase1-commit", [bench.checkout.relative(self._tracker.path)])
+            commits.commit(workspace.checkout, SYNC, "phase1-commit", [workspace.checkout.relative(self._tracker.path)])
         self._synced, plan = True, self._tracker.plan
         if not plan.open_units:
             run.emit("phase", phase="skip")
@@ -83,7 +84,7 @@ class PlanGoal(loop.Goal):
 
     def _keep_foreign_summary(self) -> None:
         """The summary will be replaced. What is there now may be in no commit, and not of our writing."""
-        checkout, path = self.bench.checkout, self.books[0]
+        checkout, path = self.workspace.checkout, self.books[0]
         name, digest = checkout.relative(path), checkout.scanner.digest(path)
         if digest and digest != self.run.previous.end.get("summary_digest"):
             tracked = (
@@ -94,19 +95,19 @@ class PlanGoal(loop.Goal):
 
     def _prove_ticks(self, label: str) -> None:
         """Ticks from a sync, or from a run that died. Each stands or falls by its own Check:."""
-        bench, tracker = self.bench, self._tracker
+        workspace, tracker = self.workspace, self._tracker
         if checks := [check for task in tracker.claims for check in task.checks]:
-            red = {red.what for red in bench.verifier.survey(checks)}
+            red = {red.what for red in workspace.verifier.survey(checks)}
             if failed := [task for task in tracker.claims if red.intersection(task.checks)]:
                 tracker.reopen(failed)
                 self.run.emit("reopened", tasks=[task.label[:200] for task in failed[:20]])
         if tracker.claims:
-            message = subject(tracker.claims[0].unit) if bench.checkout.own else SYNC
-            step.perform(bench, Job("sync", (label, label, f"{label}-commit"), message, fixes=False))
+            message = subject(tracker.claims[0].unit) if workspace.checkout.own else SYNC
+            step.perform(workspace, Step("sync", (label, label, f"{label}-commit"), message, fixes=False))
         else:
             tracker.accept()
 
-    def next(self) -> Job | None:
+    def next(self) -> Step | None:
         while True:
             self._tracker.refresh()
             self._tracker.accept()
@@ -114,11 +115,11 @@ class PlanGoal(loop.Goal):
             task = self.order(plan).next(plan, self.skipped)
             if task and self._in_parallel(plan):
                 count = self._attempts.count
-                scheduler.Crew(Queue(self.bench), self).work()
+                scheduler.Crew(MergeQueue(self.workspace), self).work()
                 if self._attempts.count > count:
                     continue
             if task:
-                return self._attempts.job(self.bench, plan, task)
+                return self._attempts.job(self.workspace, plan, task)
             if plan.open_units:
                 reasons = list(self._attempts.skipped.values()) or [
                     "the open tasks wait for each other (see wiggum lint)"
@@ -131,28 +132,28 @@ class PlanGoal(loop.Goal):
 
     def _in_parallel(self, plan: Plan) -> bool:
         """Work that is in hand here is finished here first."""
-        checkout = self.bench.checkout
+        checkout = self.workspace.checkout
         ready = self.run.settings.jobs > 1 and bool(checkout.scan.head) and not checkout.unproven
         if not ready or not scheduler.can_overlap(self.order(plan), plan):
             return False
-        if refused := Queue(self.bench).commit_plan():
+        if refused := MergeQueue(self.workspace).commit_plan():
             self.run.warn(f"-j needs the plan committed, and a hook refused that: {one_line(refused.output)}")
         return not refused
 
-    def work_on(self, bench: Bench, key: str) -> None:
-        tracker = bench.trackers[0]
+    def work_on(self, workspace: Workspace, key: str) -> None:
+        tracker = workspace.trackers[0]
         while key not in self.skipped and (task := tracker.plan.find(key)) and tracker.plan.is_open(task):
-            loop.iterate(self, bench, self._attempts.job(bench, tracker.plan, task))
+            loop.iterate(self, workspace, self._attempts.job(workspace, tracker.plan, task))
 
-    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
         self._eventful = True
-        self._attempts.judge(bench, job, result)
+        self._attempts.judge(workspace, job, result)
 
     def _proven(self) -> bool:
         """With no task open: False if there is more to try."""
-        run, bench = self.run, self.bench
-        bench.focus("", self._attempts.count, [])
-        reds, broken = verdict.examine(bench)
+        run, workspace = self.run, self.workspace
+        workspace.focus("", self._attempts.count, [])
+        reds, broken = verdict.examine(workspace)
         for task, red in broken.items():
             self._eventful = True
             self._reopened[task.key] += 1
@@ -161,7 +162,7 @@ class PlanGoal(loop.Goal):
                 raise Stalled(f'the Check: of "{one_line(task.label)}" keeps going red: {describe(red)}')
         if broken:
             return False
-        if not reds and not bench.checkout.unproven:
+        if not reds and not workspace.checkout.unproven:
             return True
         if self._repaired or (reds and all(red.what in run.excused for red in reds)):
             cause = describe(reds[0]) if reds else "the git commit hook"
@@ -169,12 +170,14 @@ class PlanGoal(loop.Goal):
                 f"no task is open, but {cause} is red", "Fix it, or run wiggum check; then run the same command."
             )
         self._repaired = self._eventful = True
-        bench.session.forget()
-        step.perform(bench, Job("fix", ("verdict", "verdict", "verdict-commit"), "Make the checks pass", strict=True))
+        workspace.session.forget()
+        step.perform(
+            workspace, Step("fix", ("verdict", "verdict", "verdict-commit"), "Make the checks pass", strict=True)
+        )
         return False
 
     def conclude(self, ending: Ending) -> Ending:
-        run, bench = self.run, self.bench
+        run, workspace = self.run, self.workspace
         if self._attempts.count:
             run.emit("stop", status=ending.status, number=self._attempts.count)
         if isinstance(ending, (Failed, OverBudget)) or not self._eventful:
@@ -182,12 +185,12 @@ class PlanGoal(loop.Goal):
         try:
             self._write_up(ending)
         except Ending as stopped:
-            bench.reject()
+            workspace.reject()
             run.warn(f"the summary or docs call did not happen: {stopped.reason}")
             if self._docs and isinstance(ending, Complete):
                 return stopped
         if isinstance(ending, Complete):
-            reds, broken = verdict.examine(bench)
+            reds, broken = verdict.examine(workspace)
             if red := next(iter([*reds, *broken.values()]), None):
                 return Incomplete(f"{describe(red)} is red on the final tree")
             if self._tracker.plan.open_units:
@@ -195,34 +198,34 @@ class PlanGoal(loop.Goal):
         return ending
 
     def _write_up(self, ending: Ending) -> None:
-        run, bench, path = self.run, self.bench, self.books[0]
-        clean, before = not bench.checkout.unproven, bench.checkout.scanner.digest(path)
+        run, workspace, path = self.run, self.workspace, self.books[0]
+        clean, before = not workspace.checkout.unproven, workspace.checkout.scanner.digest(path)
         run.emit("phase", phase="summary", status=ending.status)
-        bench.focus("", self._attempts.count, [])
+        workspace.focus("", self._attempts.count, [])
         if run.settings.session != "continue":
-            bench.session.forget()
-        name, result = from_cwd(bench, self._tracker.path), f"{ending.status}: {ending.reason}".rstrip(": ")
+            workspace.session.forget()
+        name, result = from_cwd(workspace, self._tracker.path), f"{ending.status}: {ending.reason}".rstrip(": ")
         prompt = run.prompts("summary", plan=name, ending=result, tasks=summary.brief(run), context=self._context)
-        reply = bench.ask("summary", "phase3-summary", prompt)
-        self._prose = files.read_if_present(path) if bench.checkout.scanner.digest(path) != before else reply.text
+        reply = workspace.ask("summary", "phase3-summary", prompt)
+        self._prose = files.read_if_present(path) if workspace.checkout.scanner.digest(path) != before else reply.text
         self._tracker.reopen(self._tracker.claims)  # No step has proven them.
         self._tracker.accept()
-        if clean and bench.changed:
+        if clean and workspace.changed:
             labels = ("phase3-summary", "phase3-validate", "phase3-commit")
-            clean = step.settle(bench, Job("summary", labels, "Update the issue ledger"), []).accepted
+            clean = step.settle(workspace, Step("summary", labels, "Update the issue ledger"), []).accepted
         if clean and self._docs:
             run.emit("phase", phase="docs")
             self._save_summary(ending)
-            step.perform(bench, docs_job(bench, [path, self._tracker.path], self._docs, "phase4-docs"))
+            step.perform(workspace, docs_job(workspace, [path, self._tracker.path], self._docs, "phase4-docs"))
 
     def _save_summary(self, ending: Ending) -> None:
         files.replace(self.books[0], summary.text(self.run, self._tracker.plan, ending, self._prose))
-        self.bench.checkout.absorb(CHECK)
+        self.workspace.checkout.absorb(CHECK)
 
     def close(self, ending: Ending) -> dict[str, Any]:
-        run, checkout, plan = self.run, self.bench.checkout, self._tracker.plan
+        run, checkout, plan = self.run, self.workspace.checkout, self._tracker.plan
         complete = isinstance(ending, Complete)
-        doubt = verdict.unverified(self.bench) if complete else ""
+        doubt = verdict.unverified(self.workspace) if complete else ""
         run.remarks += [doubt] * bool(doubt)
         run.remarks += self._tracker.dropped()
         if self._eventful or not complete or not os.path.exists(self.books[0]):
@@ -237,5 +240,5 @@ class PlanGoal(loop.Goal):
         if complete and not run.settings.skip_verify:
             fields.update(settled=verdict.settled(plan))
         fields.update(summary_digest=checkout.scanner.digest(self.books[0]))
-        fields.update(plan_digest=verdict.digest(plan.text), checked=not run.settings.skip_verify)
-        return {**fields, "fingerprint": verdict.fingerprint(self.bench) if self._synced else ""}
+        fields.update(plan_digest=model.digest(plan.text), checked=not run.settings.skip_verify)
+        return {**fields, "fingerprint": verdict.fingerprint(self.workspace) if self._synced else ""}

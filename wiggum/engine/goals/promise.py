@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from wiggum.agents import tags
 from wiggum.engine import prompts, step
-from wiggum.engine.calls.pool import Seat
-from wiggum.engine.checkout.checkout import Red
+from wiggum.engine.calls.pool import AgentChoice
+from wiggum.engine.checkout.checkout import Rejection
 from wiggum.engine.ending import Ending, Incomplete, Stalled
 from wiggum.engine.loop import Goal
 from wiggum.engine.run import Run
-from wiggum.engine.step import Job, Result, describe
-from wiggum.engine.workspace import Bench
+from wiggum.engine.step import Result, Step, describe
+from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
 from wiggum.system.output import one_line
@@ -36,7 +36,7 @@ class PromiseGoal(Goal):
     def prompt(self, handover: str) -> str:
         raise NotImplementedError
 
-    def seat(self) -> Seat | None:
+    def seat(self) -> AgentChoice | None:
         return None
 
     def record(self, result: Result) -> None:
@@ -50,12 +50,12 @@ class PromiseGoal(Goal):
         """Task lists that have appeared since the loop began."""
         return []
 
-    def _job(self, number: int) -> Job:
+    def _job(self, number: int) -> Step:
         labels = (f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
-        return Job("loop", labels, f"Ralph iteration {number}: work in progress")
+        return Step("loop", labels, f"Ralph iteration {number}: work in progress")
 
-    def next(self) -> Job | None:
-        run, bench, number = self.run, self.bench, self.iteration
+    def next(self) -> Step | None:
+        run, workspace, number = self.run, self.workspace, self.iteration
         if self.complete:
             return None
         if 0 < self.most < number:
@@ -64,18 +64,18 @@ class PromiseGoal(Goal):
                 f"reached the limit of {self.most} iterations", "Start it again, with a higher --max-iterations."
             )
         run.check_budget()
-        for tracker in bench.trackers:
+        for tracker in workspace.trackers:
             tracker.refresh()
-        counts = bench.trackers[0].plan.counts if bench.trackers else None
+        counts = workspace.trackers[0].plan.counts if workspace.trackers else None
         run.emit(
             "iteration", number=number, limit=self.most, task=self.title, key=str(number), counts=counts, loop=True
         )
-        first = next((unit.title for tracker in bench.trackers for unit in tracker.plan.open_units[:1]), "")
-        bench.focus(first, number, [])
+        first = next((unit.title for tracker in workspace.trackers for unit in tracker.plan.open_units[:1]), "")
+        workspace.focus(first, number, [])
         if (run.settings.session or self.default_session) != "continue":
-            bench.session.forget()
+            workspace.session.forget()
         self._tree = self._look()
-        checks = prompts.bullets([f"`{it.command}`" for it in bench.verifier.steps])
+        checks = prompts.bullets([f"`{it.command}`" for it in workspace.verifier.steps])
         parts = [prompts.section("wiggum will run", checks), prompts.section("The last iteration", self.feedback)]
         prompt = self.prompt("\n\n".join(filter(None, [*parts, run.benchmarks])))
         commit = bool(self.commit_every) and number % self.commit_every == 0
@@ -83,11 +83,11 @@ class PromiseGoal(Goal):
         return self._job(number)._replace(prompt=prompt, seat=self.seat(), commit=commit, reminder=reminder)
 
     def _look(self) -> str:
-        return repr([hash(tracker.plan.text) for tracker in self.bench.trackers])
+        return repr([hash(tracker.plan.text) for tracker in self.workspace.trackers])
 
-    def judge(self, bench: Bench, job: Job, result: Result) -> None:
+    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
         run, number = self.run, self.iteration
-        changed = bool(bench.changed) or self._look() != self._tree
+        changed = bool(workspace.changed) or self._look() != self._tree
         given = next((it for it in self.promises if any(tags.same(said, it) for said in result.said("promise"))), None)
         refusal = self._refusal(result, given) if given else ""
         self.complete = bool(given) and not refusal
@@ -121,14 +121,14 @@ class PromiseGoal(Goal):
         return ""
 
     def _refusal(self, result: Result, given: str) -> str:
-        bench = self.bench
+        workspace = self.workspace
         if self.iteration < self.least:
             return f"The promise is not accepted before iteration {self.least}. Look for what can be better."
         repeated = any(tags.same(said, given) for said in Result(result.replies[-1:]).said("promise"))
         if result.blocked or not (repeated or result.red):
             return "The promise was refused: your last message was blocked, or did not repeat it."
         try:
-            plans = [*(tracker.plan for tracker in bench.trackers), *self.other_plans()]
+            plans = [*(tracker.plan for tracker in workspace.trackers), *self.other_plans()]
         except UserError as error:
             return f"The promise was refused: {error}"
         for plan in plans:
@@ -139,17 +139,17 @@ class PromiseGoal(Goal):
         if isinstance(checks, str):
             return f"The promise was refused: {checks}"
         final = list(checks)
-        checks += [check for it in bench.trackers for task in it.plan.pick(it.plan.done) for check in task.checks]
-        red = result.red or next(iter(bench.verifier.survey(checks)), None)
-        if not red and (unparsed := bench.verifier.ignored.intersection(final)):
-            red = Red(min(unparsed), "The shell cannot parse it.")
+        checks += [check for it in workspace.trackers for task in it.plan.pick(it.plan.done) for check in task.checks]
+        red = result.red or next(iter(workspace.verifier.survey(checks)), None)
+        if not red and (unparsed := workspace.verifier.ignored.intersection(final)):
+            red = Rejection(min(unparsed), "The shell cannot parse it.")
         red = red or self._commit_the_rest(self.iteration)
         return f"The promise was refused: {describe(red)} is red.\n\n{prompts.quoted(red.output)}" if red else ""
 
-    def _commit_the_rest(self, number: int) -> Red | None:
-        checkout = self.bench.checkout
+    def _commit_the_rest(self, number: int) -> Rejection | None:
+        checkout = self.workspace.checkout
         if checkout.commits and (checkout.own or checkout.books.intersection(checkout.scan.files)):
-            return step.perform(self.bench, self._job(number)._replace(fixes=False)).red
+            return step.perform(self.workspace, self._job(number)._replace(fixes=False)).red
         return None
 
     def conclude(self, ending: Ending) -> Ending:
@@ -159,10 +159,10 @@ class PromiseGoal(Goal):
 
     @property
     def verified(self) -> bool:
-        return not self.run.settings.skip_verify and bool(self.bench.verifier.steps or self.final_checks())
+        return not self.run.settings.skip_verify and bool(self.workspace.verifier.steps or self.final_checks())
 
     def close(self, ending: Ending) -> dict[str, object]:
-        self.run.remarks += [remark for tracker in self.bench.trackers for remark in tracker.dropped()]
+        self.run.remarks += [remark for tracker in self.workspace.trackers for remark in tracker.dropped()]
         if self.complete and not self.verified:
             self.run.remark("The result is unverified: nothing but the agent's promise says that it is done.")
         return {"verified": self.complete and self.verified}

@@ -9,12 +9,12 @@ from collections import Counter
 
 from wiggum.agents import tags
 from wiggum.engine import prompts
-from wiggum.engine.calls.pool import Seat
+from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import backups, plan_file
 from wiggum.engine.ending import Ending, Failed
 from wiggum.engine.goals.promise import PromiseGoal
 from wiggum.engine.run import Run
-from wiggum.engine.step import Job, Result
+from wiggum.engine.step import Result, Step
 from wiggum.plan.model import Plan
 from wiggum.runs.ralph_files import TASKS_HEADER, Json, RalphFiles, write_json
 from wiggum.system import clock, files
@@ -63,20 +63,20 @@ class RalphGoal(PromiseGoal):
             os.replace(self._files.state, self._files.state + ".previous")
         write_json(self._files.state, self._state)
 
-    def next(self) -> Job | None:
+    def next(self) -> Step | None:
         try:
             return super().next()
         finally:
             if 0 < self.most < self.iteration and not self.complete:
                 files.remove(self._files.state)
 
-    def seat(self) -> Seat | None:
-        rotation = self.run.roster.rotation
+    def seat(self) -> AgentChoice | None:
+        rotation = self.run.pool.rotation
         return rotation[self._state.get("rotationIndex", 0) % len(rotation)] if rotation else None
 
     def prompt(self, handover: str) -> str:
         state, self._hints, self._began = self._state, self._files.hints(), time.time()
-        listed = self.bench.trackers[0].plan.text.strip() if state["tasksMode"] else ""
+        listed = self.workspace.trackers[0].plan.text.strip() if state["tasksMode"] else ""
         values: dict[str, object] = {
             **{"iteration": self.iteration, "min_iterations": self.least, "max_iterations": self.most or "unlimited"},
             **{"prompt": state["prompt"], "completion_promise": self.promises[0], "task_promise": state["taskPromise"]},
@@ -98,10 +98,10 @@ class RalphGoal(PromiseGoal):
         return self.run.prompts("ralph", **values)
 
     def other_plans(self) -> list[Plan]:
-        return list(feature_lists(self._state["prompt"], self.bench.checkout.cwd).values())
+        return list(feature_lists(self._state["prompt"], self.workspace.checkout.cwd).values())
 
     def final_checks(self) -> list[str] | str:
-        none_done = self._state["tasksMode"] and not self.bench.trackers[0].plan.counts.done
+        none_done = self._state["tasksMode"] and not self.workspace.trackers[0].plan.counts.done
         return ".ralph/ralph-tasks.md has no finished task. Write the tasks, and do them." if none_done else []
 
     def record(self, result: Result) -> None:
@@ -133,7 +133,7 @@ class RalphGoal(PromiseGoal):
             **{"iteration": self.iteration - 1, "started_at": clock.iso(self._began), "ended_at": clock.iso(now)},
             "duration_ms": int((now - self._began) * 1000),
             "tools_used": sum((Counter(reply.tools) for reply in result.replies), Counter[str]()),
-            **{"files_modified": sorted(self.bench.changed)[:200], "exit_code": result.replies[0].code},
+            **{"files_modified": sorted(self.workspace.changed)[:200], "exit_code": result.replies[0].code},
             **{"completion_detected": False, "errors": errors[:10]},
         }
         history["iterations"] = [*history["iterations"][1 - HISTORY_KEPT :], entry]

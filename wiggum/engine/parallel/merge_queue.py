@@ -9,15 +9,15 @@ import threading
 from collections.abc import Iterator
 
 from wiggum.engine.checkout import aside, commits, recovery, worktrees
-from wiggum.engine.checkout.checkout import USER, Red
-from wiggum.engine.workspace import Bench
+from wiggum.engine.checkout.checkout import USER, Rejection
+from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.system import files, signals
 from wiggum.system.output import one_line
 
 
-class Queue:
-    def __init__(self, main: Bench) -> None:
+class MergeQueue:
+    def __init__(self, main: Workspace) -> None:
         assert main.checkout.git
         self.main, self.git, self.tracker = main, main.checkout.git, main.trackers[0]
         self.folder = worktrees.folder(main.run.place.home)
@@ -45,7 +45,7 @@ class Queue:
             main.turn.give()
             self._lock.release()
 
-    def commit_plan(self) -> Red | None:
+    def commit_plan(self) -> Rejection | None:
         checkout = self.main.checkout
         return commits.commit(checkout, "Update the plan", "plan-commit", [checkout.relative(self.tracker.path)])
 

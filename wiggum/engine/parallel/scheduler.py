@@ -11,9 +11,9 @@ from typing import Protocol
 
 from wiggum.engine.checkout.worktrees import Worktree
 from wiggum.engine.ending import Ending
-from wiggum.engine.parallel.merge_queue import Queue
+from wiggum.engine.parallel.merge_queue import MergeQueue
 from wiggum.engine.parallel.worker import Worker
-from wiggum.engine.workspace import Bench
+from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order, chain_lengths, share_files
 from wiggum.plan.task import Task
@@ -32,7 +32,7 @@ class Tasks(Protocol):
 
     def order(self, plan: Plan) -> Order: ...
 
-    def work_on(self, bench: Bench, key: str) -> None: ...
+    def work_on(self, workspace: Workspace, key: str) -> None: ...
 
 
 def can_overlap(order: Order, plan: Plan) -> bool:
@@ -40,7 +40,7 @@ def can_overlap(order: Order, plan: Plan) -> bool:
     return max(chain_lengths(waits).values(), default=0) < len(waits)
 
 
-def clear_away(landings: Queue) -> None:
+def clear_away(landings: MergeQueue) -> None:
     """Remove the workers' worktrees, this run's or a dead one's, once the work in them is saved."""
     landings.recover()
     folder = landings.folder
@@ -55,7 +55,7 @@ def clear_away(landings: Queue) -> None:
 
 
 class Crew:
-    def __init__(self, landings: Queue, tasks: Tasks) -> None:
+    def __init__(self, landings: MergeQueue, tasks: Tasks) -> None:
         self._landings, self._tasks, self._run = landings, tasks, landings.main.run
         numbers = range(min(self._run.settings.jobs, MAX_JOBS), 0, -1)
         self._idle = [Worktree(self._run, landings.git, os.path.join(landings.folder, str(it))) for it in numbers]

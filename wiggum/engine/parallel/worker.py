@@ -1,4 +1,4 @@
-"""A parallel worker: a bench in its own worktree, whose work lands on the user's branch only when green there."""
+"""A parallel worker: a workspace in its own worktree, whose work lands on the user's branch only when green there."""
 
 from __future__ import annotations
 
@@ -8,20 +8,21 @@ import re
 from collections.abc import Sequence
 
 from wiggum.engine.checkout import aside, backups, recovery
-from wiggum.engine.checkout.checkout import AGENT, Red, some
+from wiggum.engine.checkout.checkout import AGENT, Rejection
 from wiggum.engine.checkout.worktrees import Worktree
-from wiggum.engine.parallel.merge_queue import Queue
-from wiggum.engine.workspace import Bench
+from wiggum.engine.parallel.merge_queue import MergeQueue
+from wiggum.engine.workspace import Workspace
 from wiggum.plan import revise
 from wiggum.plan.model import Plan
 from wiggum.system import files
 from wiggum.system.git import UNMERGED, Git, hide, since
+from wiggum.system.output import listed
 
 _MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 
 
-class Worker(Bench):
-    def __init__(self, queue: Queue, tree: Worktree) -> None:
+class Worker(Workspace):
+    def __init__(self, queue: MergeQueue, tree: Worktree) -> None:
         main, name = queue.main, os.path.basename(tree.path)
         path = tree.local(queue.tracker.path)
         if not queue.plan_is_committed:
@@ -54,25 +55,25 @@ class Worker(Bench):
         self._tracker.accept()
         self._tracker.write(plan)
 
-    def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Red | None:
+    def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Rejection | None:
         """Once the work is on top of other tasks, their checks count too, and a failure is the merge's."""
         red = self._conflict() or super().first_red(number, strict, [*also, *self._landed_checks])
         if red and red.kind == "check" and self._shelved:
-            return Red(f"`{red.what}` after the merge", red.output, "merge")
+            return Rejection(f"`{red.what}` after the merge", red.output, "merge")
         return red
 
     def _marked(self, path: str) -> bool:
         return bool(_MARKER.search(backups.content(self.checkout.full(path)) or b""))
 
-    def _conflict(self) -> Red | None:
+    def _conflict(self) -> Rejection | None:
         def unresolved(path: str, untouched_at: float | None) -> bool:
             return files.changed_at(self.checkout.full(path)) == untouched_at if untouched_at else self._marked(path)
 
         if left := [path for path, untouched_at in self._conflicts.items() if unresolved(path, untouched_at)]:
-            return Red("the merge", f"These files are in conflict: {some(left, 50)}", "merge")
+            return Rejection("the merge", f"These files are in conflict: {listed(left, 50)}", "merge")
         return None
 
-    def land(self, message: str, step: str) -> Red | None:
+    def land(self, message: str, step: str) -> Rejection | None:
         queue, checkout = self._queue, self.checkout
         with queue.held():
             tip, onto = queue.main.checkout.scan.head, queue.tracker.plan
@@ -89,7 +90,7 @@ class Worker(Bench):
             if red := super().land(message, step):
                 return red
             if complaint := queue.advance(checkout.scan.head, self._tracker.plan, self._key if self._shelved else ""):
-                return Red("the landing", complaint, "stuck")
+                return Rejection("the landing", complaint, "stuck")
             self._conflicts, self._shelved = {}, False
             self._move_to(checkout.scan.head, queue.tracker.plan, queue.tracker.plan)
             self.run.emit("landed", sha=checkout.scan.head, counts=queue.tracker.plan.counts)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Mapping
 
-from wiggum.config import Step
-from wiggum.engine.checkout.checkout import AGENT, CHECK, Checkout, Red
+from wiggum.config import Check
+from wiggum.engine.checkout.checkout import AGENT, CHECK, Checkout, Rejection
 from wiggum.engine.checkout.lock import verification_slot
 from wiggum.system import child
 
@@ -17,7 +17,7 @@ def parses(command: str) -> bool:
     return len(command) <= MAX_COMMAND_CHARACTERS and child.capture(child.shell(command, "-n")).code == 0
 
 
-class Verifier:
+class Checks:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout, self._run = checkout, checkout.run
         self.steps = () if self._run.settings.skip_verify else self._run.settings.verify
@@ -36,20 +36,20 @@ class Verifier:
             for command in sorted(red):
                 self._run.say(f"Red before any work: {command}")
 
-    def survey(self, checks: Iterable[str] = ()) -> list[Red]:
+    def survey(self, checks: Iterable[str] = ()) -> list[Rejection]:
         """Every red step and check. Each gets a second run, in case it is flaky."""
         return self._waterfall(checks, thorough=True, number=None)
 
-    def first_red(self, checks: Iterable[str], number: tuple[int, int], strict: bool) -> Red | None:
+    def first_red(self, checks: Iterable[str], number: tuple[int, int], strict: bool) -> Rejection | None:
         """Stops at the first failure that counts. An excused step counts only when `strict`."""
         reds = self._waterfall(checks, thorough=False, number=number, strict=strict)
         return reds[0] if reds else None
 
     def _waterfall(
         self, checks: Iterable[str], thorough: bool, number: tuple[int, int] | None, strict: bool = True
-    ) -> list[Red]:
+    ) -> list[Rejection]:
         run, checkout = self._run, self._checkout
-        own = () if run.settings.skip_verify else (Step(check) for check in checks if check not in self.ignored)
+        own = () if run.settings.skip_verify else (Check(check) for check in checks if check not in self.ignored)
         steps = list({step.command: step for step in (*own, *self.steps)}.values())
         rank = {step.command: index for index, step in enumerate(self.steps)}
         steps.sort(key=lambda step: rank.get(step.command, len(rank)))
@@ -73,8 +73,8 @@ class Verifier:
         run.emit("verified", ok=all(step.command in self._passed for step in steps), number=number)
         return reds
 
-    def _round(self, steps: list[Step], thorough: bool, strict: bool) -> tuple[list[Red], bool]:
-        reds: list[Red] = []
+    def _round(self, steps: list[Check], thorough: bool, strict: bool) -> tuple[list[Rejection], bool]:
+        reds: list[Rejection] = []
         stale = False
         for step in (step for step in steps if step.command not in self._passed):
             version = self._scan() if step.autofix else None
@@ -96,7 +96,7 @@ class Verifier:
             self._unscanned = False
         return self._checkout.version
 
-    def _step(self, step: Step, again: bool) -> Red | None:
+    def _step(self, step: Check, again: bool) -> Rejection | None:
         run, checkout, began = self._run, self._checkout, time.monotonic()
         env = {**self.env, "WIGGUM_PHASE": "verify"}
         from_plan = step not in self.steps
@@ -113,9 +113,9 @@ class Verifier:
             return self._ignore(step.command)
         fields = {"ok": not ran.code, "autofix": step.autofix, "seconds": round(time.monotonic() - began, 3)}
         run.emit("checked", command=step.command, output=ran.output[-1500:] if ran.code else "", **fields)
-        return Red(step.command, ran.output) if ran.code else None
+        return Rejection(step.command, ran.output) if ran.code else None
 
-    def _ignore(self, command: str) -> Red | None:
+    def _ignore(self, command: str) -> Rejection | None:
         self.ignored.add(command)
         self._run.warn(f"the shell cannot parse this Check:, so it is ignored: {command[:200]}")
         return None

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from wiggum import config
 from wiggum.engine import prompts
 from wiggum.engine.checkout import backups, commits, user_work
-from wiggum.engine.checkout.checkout import AGENT, Checkout, some
-from wiggum.engine.checkout.plan_file import Tracker
+from wiggum.engine.checkout.checkout import AGENT, Checkout
+from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.checkout.scan import MISSING, File, Scan
 from wiggum.engine.proof import patterns
 from wiggum.errors import UserError
@@ -19,6 +19,7 @@ from wiggum.plan.model import OPEN
 from wiggum.plan.order import covers
 from wiggum.runs.inbox import EDITED
 from wiggum.system import files
+from wiggum.system.output import listed
 
 
 def _never(path: str) -> bool:
@@ -26,7 +27,7 @@ def _never(path: str) -> bool:
 
 
 class Guard:
-    def __init__(self, checkout: Checkout, trackers: list[Tracker], folder: str) -> None:
+    def __init__(self, checkout: Checkout, trackers: list[PlanFile], folder: str) -> None:
         self._checkout, self._trackers, self._run = checkout, trackers, checkout.run
         self._record = os.path.join(folder, "guard.json")
         settings, cwd = self._run.settings, checkout.cwd
@@ -100,7 +101,7 @@ class Guard:
             path for path in changed if patterns.TEST_FILE.search(path) and not os.path.lexists(checkout.full(path))
         ]
         if gone := [path for path in gone if path not in checkout.byproducts]:
-            self._run.emit("guard", what=f"deleted the test file {some(gone)}", saved="", undone=False)
+            self._run.emit("guard", what=f"deleted the test file {listed(gone)}", saved="", undone=False)
         return changed
 
     def _report(self, what: str, saved: str) -> None:
@@ -147,10 +148,10 @@ class Guard:
         for path, digest in kept.items():
             checkout.vault.restore(checkout.full(path), digest)
         self.restored |= hit
-        self._report(f"changed or removed {some(hit)}, which is protected", saved)
+        self._report(f"changed or removed {listed(hit)}, which is protected", saved)
         return True
 
-    def _restore_plan(self, tracker: Tracker, exempt: bool) -> bool:
+    def _restore_plan(self, tracker: PlanFile, exempt: bool) -> bool:
         name, old = self._checkout.relative(tracker.path), tracker.plan
         if (exempt and os.path.exists(tracker.path)) or self._run.inbox.has(EDITED):
             self._run.inbox.discard([EDITED])
@@ -182,7 +183,7 @@ class Guard:
             tracker.write(plan.marked({task.key: OPEN for task in tracker.claims}))
         if paths:
             checkout.absorb(AGENT)
-            commits.commit(checkout, f"Restore {some(paths, 3)}", "guard-commit", paths)
+            commits.commit(checkout, f"Restore {listed(paths, 3)}", "guard-commit", paths)
         for tracker, plan in claimed:
             tracker.write(plan)
             checkout.absorb(AGENT)

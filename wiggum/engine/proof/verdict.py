@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
-
-from wiggum.engine.checkout.checkout import CHECK, Red
-from wiggum.engine.workspace import Bench
-from wiggum.plan.model import Plan
+from wiggum.engine.checkout.checkout import CHECK, Rejection
+from wiggum.engine.workspace import Workspace
+from wiggum.plan.model import Plan, digest
 from wiggum.plan.task import Task
-
-
-def digest(text: str) -> str:
-    return hashlib.sha1(text.encode("utf-8", "replace")).hexdigest()[:16]
 
 
 def _stamp(task: Task) -> str:
@@ -23,25 +17,25 @@ def settled(plan: Plan) -> list[str]:
     return [_stamp(task) for task in plan.pick(plan.done) if task.checks]
 
 
-def examine(bench: Bench) -> tuple[list[Red], dict[Task, Red]]:
+def examine(workspace: Workspace) -> tuple[list[Rejection], dict[Task, Rejection]]:
     """The red steps, and the finished tasks whose Check: is red. Those are reopened."""
-    tracker, old = bench.trackers[0], set(bench.run.state.settled)
-    bench.checkout.absorb(CHECK)
+    tracker, old = workspace.trackers[0], set(workspace.run.state.settled)
+    workspace.checkout.absorb(CHECK)
     tracker.refresh()
     tasks = [task for task in tracker.plan.pick(tracker.plan.done) if task.checks and _stamp(task) not in old]
-    reds = {red.what: red for red in bench.verifier.survey(check for task in tasks for check in task.checks)}
+    reds = {red.what: red for red in workspace.verifier.survey(check for task in tasks for check in task.checks)}
     broken = {task: reds[check] for task in tasks for check in task.checks if check in reds}
     if broken:
         tracker.reopen(list(broken))
-        bench.run.emit("reopened", tasks=[task.label[:200] for task in broken][:20])
+        workspace.run.emit("reopened", tasks=[task.label[:200] for task in broken][:20])
     tracker.accept()
-    return [reds[step.command] for step in bench.verifier.steps if step.command in reds], broken
+    return [reds[step.command] for step in workspace.verifier.steps if step.command in reds], broken
 
 
-def unverified(bench: Bench) -> str:
+def unverified(workspace: Workspace) -> str:
     """What a complete ending cannot vouch for."""
-    plan, verifier = bench.trackers[0].plan, bench.verifier
-    if bench.run.settings.skip_verify:
+    plan, verifier = workspace.trackers[0].plan, workspace.verifier
+    if workspace.run.settings.skip_verify:
         return "The result is unverified: checks were turned off (--no-verify)."
     units = [unit for unit in plan.units if any(task.key in plan.done for task in unit.walk())]
     checks = ({check for task in unit.walk() if task.key in plan.done for check in task.checks} for unit in units)
@@ -52,10 +46,10 @@ def unverified(bench: Bench) -> str:
     return f"{what} unverified: there is no verify step in .wiggumrc, and no Check: line to go by."
 
 
-def fingerprint(bench: Bench) -> str:
+def fingerprint(workspace: Workspace) -> str:
     """Equal at two moments only if neither the plan nor the repository has changed."""
-    checkout = bench.checkout
+    checkout = workspace.checkout
     uncommitted = sorted(
         (path, file.digest) for path, file in checkout.scan.files.items() if path not in checkout.books
     )
-    return digest(repr((checkout.scan.head, uncommitted, bench.trackers[0].plan.text)))
+    return digest(repr((checkout.scan.head, uncommitted, workspace.trackers[0].plan.text)))
