@@ -48,6 +48,7 @@ def test_transcripts_are_private_and_capped(project):
 def test_one_changed_byte_breaks_no_command(project):
     project.setup(1).execute()
     for path in (Path(project.place().journal), Path(project.place().home, "checkpoint")):
-        path.write_text(path.read_text().replace('"status"', '"statvs"'))
+        before, _, after = path.read_text().rpartition('"status"')  # The last one is the ending's.
+        path.write_text(before + '"statvs"' + after)
     assert "1 damaged line" in project.ok("top", "plan.md")
     project.execute()

@@ -33,6 +33,8 @@ def _complete(where: place.Place, settings: Settings, branch: str) -> bool:
     if settings.worktree and (found := repo.find(os.getcwd())):
         kept = Git(found).attempt("cat-file", "blob", f"wiggum/{branch}:{os.path.relpath(where.subject, found.root)}")
         text = text if kept.code else kept.out.decode("utf-8", "replace")
+    if end is None:
+        return False
     proven = end.get("status") == "complete" and (end.get("checked") or settings.skip_verify)
     return bool(proven) and end.get("plan_digest") == model.digest(text)
 

@@ -145,7 +145,7 @@ class Launcher:
             run.closing = True
             if isinstance(ending, Killed):
                 family.stop(family.of_run(run.id))
-            session = run.state.session.get("session", "") if run.state.start.get("run") == run.id else ""
+            session = run.state.session["session"] if run.state.session and run.state.run_id == run.id else ""
             run.emit("end", kind=kind, **ending.fields, remarks=run.remarks, log=log, session=session, **closing)
             run.close()
         return ending

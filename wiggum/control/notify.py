@@ -6,34 +6,55 @@ import json
 import threading
 from collections.abc import Callable
 
-from wiggum.runs.state import Event
+from wiggum.runs import events
 from wiggum.system import child
 from wiggum.system.output import one_line
 
-TIMEOUT = 10
-LONG_WAIT = 60
-_PRIVATE = ("settled", "fingerprint", "plan_digest", "summary_digest")
+TIMEOUT = 10  # seconds
+LONG_WAIT = 60  # seconds
+_PRIVATE_FIELDS = ("settled", "fingerprint", "plan_digest", "summary_digest")
+
+
+def _is_news(event: events.Event) -> bool:
+    if event["type"] == "wait":
+        return _is_long(event)
+    if event["type"] == "chain":
+        return bool(event.get("reason"))  # Only a chain that broke has a reason.
+    return event["type"] == "end" or event["type"] == "blocked"
+
+
+def _is_long(wait: events.Wait) -> bool:
+    if wait["why"] == "pause":
+        return False
+    if wait["why"] == "limit" or wait["why"] == "job":
+        return True
+    return wait["until"] is not None and wait["until"] - wait["t"] >= LONG_WAIT
 
 
 class Notifier:
     def __init__(self, command: str, subject: str, warn: Callable[[str], object]) -> None:
-        self._command, self._subject, self._warn = command, subject, warn
+        self._command = command
+        self._subject = subject
+        self._warn = warn
         self._threads: list[threading.Thread] = []
 
-    def __call__(self, event: Event) -> None:
-        waits = event["type"] == "wait" and event["why"] != "pause"
-        long_wait = waits and (event["why"] in ("limit", "job") or (event["until"] or 0) - event["t"] >= LONG_WAIT)
-        broken_chain = event["type"] == "chain" and event.get("reason")
-        if self._command and (event["type"] in ("end", "blocked") or long_wait or broken_chain):
-            public = {key: value for key, value in event.items() if key not in _PRIVATE}
-            self._threads.append(threading.Thread(target=self._send, args=({**public, "plan": self._subject},)))
-            self._threads[-1].start()
+    def __call__(self, event: events.Event) -> None:
+        if not self._command or not _is_news(event):
+            return
+        message = {key: value for key, value in event.items() if key not in _PRIVATE_FIELDS}
+        message["plan"] = self._subject
+        thread = threading.Thread(target=self._send, args=(message,))
+        self._threads.append(thread)
+        thread.start()
 
-    def _send(self, event: Event) -> None:
-        done = child.capture(child.shell(self._command), stdin=json.dumps(event).encode() + b"\n", timeout=TIMEOUT)
-        if done.code:
-            cause = f"was stopped after {TIMEOUT}s" if done.code < 0 else f"exited with code {done.code}"
-            self._warn(one_line(f"the notify command {cause}. {done.err.decode('utf-8', 'replace')}"))
+    def _send(self, message: dict[str, object]) -> None:
+        line = json.dumps(message).encode() + b"\n"
+        done = child.capture(child.shell(self._command), stdin=line, timeout=TIMEOUT)
+        if not done.code:
+            return
+        cause = f"was stopped after {TIMEOUT}s" if done.code < 0 else f"exited with code {done.code}"
+        complaint = done.err.decode("utf-8", "replace")
+        self._warn(one_line(f"the notify command {cause}. {complaint}"))
 
     def finish(self) -> None:
         for thread in self._threads:

@@ -39,7 +39,7 @@ def settings(args: argparse.Namespace, model_key: str = "model") -> Settings:
 def restore_flags(args: argparse.Namespace, subject: str) -> None:
     """A resumed loop keeps the settings that were typed for it, unless they are typed again."""
     state = journal.load(place.of(subject, os.getcwd()).journal)[0]
-    earlier = (state.schedule or state.start).get("flags", {})
+    earlier = state.launch.get("flags", {}) if state.launch else {}
     if getattr(args, "agent", earlier.get("agent")) != earlier.get("agent"):
         earlier.pop("model", None)  # It was another agent's.
     kept = {name: value for name, value in earlier.items() if name not in (*vars(args), *_NEVER_RESTORED)}

@@ -9,7 +9,7 @@ import time
 
 from wiggum.engine.ending import Killed
 from wiggum.errors import UserError
-from wiggum.runs import inbox, registry, sidecars, standing
+from wiggum.runs import events, inbox, registry, sidecars, standing
 from wiggum.runs.journal import Journal
 from wiggum.runs.standing import Standing
 from wiggum.system import clock, family, files, proctable, signals
@@ -52,12 +52,12 @@ def _stop_bash_run(found: Standing) -> None:
 
 def _stop_run(found: Standing) -> None:
     owner = found.state.schedule if found.kind == "scheduled" else found.state.start
-    process = proctable.same(owner.get("pid", 0), owner.get("birth", ""))
+    process = proctable.same(owner["pid"], owner["birth"]) if owner else None
     if not process:
         raise UserError(
             f"the run of {files.shown(found.place.subject)} is on another machine or container. Stop it there."
         )
-    if found.kind == "scheduled":
+    if owner and owner["type"] == "scheduled":
         style.mention(
             f"Cancelling the wiggum run scheduled for {clock.moment(owner['at'])} (waiter pid {process.pid})..."
         )
@@ -83,12 +83,27 @@ def _sweep(found: Standing) -> list[proctable.Process]:
         held.callback(lock.release)
         journal = Journal(found.place.journal)
         state = journal.state
-        ours = family.of_run(state.start.get("run", ""))
+        ours = family.of_run(state.run_id or "")
         cancelling = found.kind in ("scheduled", "missed")  # An earlier run's jobs are no part of a schedule.
         left = [] if cancelling else family.stop(lambda mark: ours(mark) or mark in state.jobs)
         if state.schedule:
             journal.append({"type": "cancelled", "t": time.time()})
         elif state.start and not state.end and (found.live or left):
-            fields = {"kind": state.start["kind"], "remarks": [], "log": "", "session": "", "abrupt": True}
-            journal.append({"type": "end", "t": time.time(), **Killed(signal.SIGTERM).fields, **fields})
+            journal.append(_abrupt_end(state.start))
     return left
+
+
+def _abrupt_end(start: events.Start) -> events.End:
+    killed = Killed(signal.SIGTERM)
+    return events.End(
+        type="end",
+        t=time.time(),
+        status=killed.status,
+        reason=killed.reason,
+        advice=killed.advice,
+        kind=start["kind"],
+        remarks=[],
+        log="",
+        session="",
+        abrupt=True,
+    )

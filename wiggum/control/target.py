@@ -29,7 +29,8 @@ def _is_loop(subject: str) -> bool:
 
 
 def _ran_as_plan(where: Place) -> bool:
-    return standing.look(where).state.start.get("kind") == "execute"
+    start = standing.look(where).state.start
+    return start is not None and start["kind"] == "execute"
 
 
 def named(name: str) -> Place:
@@ -45,7 +46,8 @@ def named(name: str) -> Place:
         return as_plan
     if _is_loop(loop):  # by its name, or by its task file
         as_loop = place.find(loop)
-        if not os.path.isfile(path) or standing.look(as_loop).state.start.get("plan") == path:
+        start = standing.look(as_loop).state.start
+        if not os.path.isfile(path) or (start and start.get("plan") == path):
             return as_loop
     if name.isascii() and name.isdigit() and not os.path.exists(path):
         if found := registry.live()[0].get(int(name)):
@@ -59,14 +61,16 @@ def named(name: str) -> Place:
 def live_here(live: dict[int, Place]) -> list[Place]:
     here = os.getcwd()
     return [
-        it for it in live.values() if files.inside(it.subject, here) or standing.look(it).state.start.get("cwd") == here
+        it
+        for it in live.values()
+        if files.inside(it.subject, here) or ((start := standing.look(it).state.start) and start["cwd"] == here)
     ]
 
 
 def chain_past(where: Place) -> Standing | None:
     """The live chain that has left this plan behind."""
     chains = (standing.look(it) for it in registry.live()[0].values())
-    return next((it for it in chains if where.subject in (it.state.schedule or it.state.start).get("behind", ())), None)
+    return next((it for it in chains if it.state.launch and where.subject in it.state.launch.get("behind", ())), None)
 
 
 def only(places: list[Place], where: str = " in this directory") -> Place:
@@ -91,7 +95,11 @@ def look(names: list[str]) -> Standing:
 def plan_of(found: Standing) -> Plan | None:
     """The plan or task file as it is now. Under --worktree, that is the branch's while its checkout lasts."""
     state = found.state
-    paths = (state.branch.get("plan", ""), found.place.subject, state.start.get("plan", ""))
+    paths = (
+        state.branch["plan"] if state.branch else "",
+        found.place.subject,
+        state.start.get("plan", "") if state.start else "",
+    )
     path = next(filter(os.path.isfile, paths), None)
     return Plan(files.read_exact(path), files.shown(path)) if path else None
 

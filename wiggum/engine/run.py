@@ -15,10 +15,11 @@ from wiggum.config import Settings
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.ending import OverBudget
 from wiggum.engine.prompts import Prompts
+from wiggum.runs.events import Event
 from wiggum.runs.inbox import Inbox
 from wiggum.runs.journal import Journal
 from wiggum.runs.place import Place
-from wiggum.runs.state import Event, State
+from wiggum.runs.state import State
 from wiggum.system import child, clock, family, files, git, proctable, signals
 from wiggum.system.output import Tail, Transcript
 from wiggum.system.witness import Witness
@@ -48,8 +49,7 @@ class Run:
         self.prompts = Prompts(self.cwd)
         self.inbox = Inbox(where.home)
         self.journal = Journal(where.journal)
-        self.previous = State()  # as the last run left it
-        vars(self.previous).update(vars(self.journal.state))
+        self.previous = self.journal.state.copy()  # as the last run left it
         self.started = time.time()
         self._earlier = (0.0, 0, 0.0)  # the cost, tokens and seconds of a chain's earlier plans
         self.closing = False  # From here on, a full disk must not keep the ending from being told.
@@ -84,7 +84,7 @@ class Run:
 
     def show(self, kind: str, /, *, record: bool = False, **fields: Any) -> None:
         """Tell the views of an event, without recording it."""
-        event = {"type": kind, "t": round(time.time(), 3), **fields}
+        event: Any = {"type": kind, "t": round(time.time(), 3), **fields}
         if worker := getattr(self.worker, "name", ""):
             event["worker"] = worker
         with self.mutex:
@@ -186,7 +186,7 @@ class Run:
         return self.command(self.sandboxed(child.shell(command)), command, cwd, env)
 
 
-def identity() -> Event:
+def identity() -> dict[str, Any]:
     """This process, as a journal names it."""
     process = proctable.lookup(os.getpid())
     return {"pid": os.getpid(), "birth": process.birth if process else ""}

@@ -2,112 +2,176 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
-from wiggum.runs import journal
-from wiggum.runs.state import Event
+from wiggum.runs import events, journal
 
 Json = dict[str, Any]
+SpanKind = Literal["agent", "checks", "waiting"]
+OUTSIDE_TASKS = "(outside tasks)"
 
 
-def _account(title: str) -> Json:
-    lists: Json = {"checks": [], "commits": [], "sessions": []}
-    return {"task": title, "result": "", "attempts": 0, "calls": 0, "seconds": 0.0, "tokens": 0, "cost": None, **lists}
-
-
-class _Digest:
-    def __init__(self) -> None:
-        self.run: Json = {"status": None, "reason": "", "started": None, "seconds": 0.0, "remarks": []}
-        self.tasks: dict[str, Json] = {}
-        self.other = _account("(outside tasks)")
-        self.time = {"agent": 0.0, "checks": 0.0, "waiting": 0.0}
-        self.timeline: list[Json] = []
-        self.guard: list[Json] = []
-        self.checks: dict[str, bool] = {}
-        self._in_hand: dict[str, tuple[Json, float]] = {}  # by worker
-        self._waits: dict[str, Event] = {}
-
-    def add(self, event: Event) -> None:
-        kind, worker, now = event["type"], event.get("worker", ""), event["t"]
-        account, since = self._in_hand.get(worker, (self.other, now))
-        account["seconds"] += now - since
-        if worker in self._in_hand:
-            self._in_hand[worker] = (account, now)
-        if kind == "start":
-            self.run.update(started=now, agent=event["agent"], run=event["run"], kind=event["kind"])
-        elif kind == "end":
-            self.run.update({key: event.get(key) for key in ("status", "reason", "remarks", "verified")})
-        elif kind == "iteration":
-            account = self.tasks.setdefault(event["key"], _account(event["task"]))
-            account["attempts"], account["result"] = account["attempts"] + 1, "unfinished"
-            self._in_hand[worker] = (account, now)
-        elif kind == "attempt":
-            account["result"] = event["result"]
-            self._in_hand.pop(worker, None)
-        elif kind == "called":
-            self._called(account, event)
-        elif kind == "checked":
-            self.checks[event["command"]] = event["ok"]
-            account["checks"].append({key: event[key] for key in ("command", "ok", "seconds")})
-            self._span("checks", event["command"], event, event["seconds"], event["ok"])
-        elif kind == "commit":
-            account["commits"].append({key: event[key] for key in ("sha", "subject")})
-        elif kind == "retracted":
-            account["commits"].pop()
-        elif kind == "guard":
-            self.guard.append({key: event[key] for key in ("what", "saved", "undone")})
-        elif kind == "wait":
-            self._waits[worker] = event
-        elif kind == "woke" and (wait := self._waits.pop(worker, None)):
-            self._span("waiting", f"{wait['why']} {wait['detail']}".strip(), event, now - wait["t"], True)
-        if self.run["started"]:
-            self.run["seconds"] = round(now - self.run["started"], 3)
-
-    def _called(self, account: Json, event: Event) -> None:
-        account["calls"] += 1
-        account["tokens"] += event["tokens"]
-        if event["cost"] is not None:
-            account["cost"] = (account["cost"] or 0) + event["cost"]
-        session = {key: event[key] for key in ("agent", "session", "cwd")}
-        account["sessions"] += [session] * bool(event["session"] and session not in account["sessions"])
-        self._span("agent", event["step"], event, event["seconds"], not event["error"])
-
-    def _span(self, kind: str, label: str, event: Event, seconds: float, ok: bool) -> None:
-        worker = event.get("worker", "")
-        self.time[kind] += seconds
-        self.other["seconds"] += 0 if worker in self._in_hand else seconds
-        task = self._in_hand[worker][0]["task"] if worker in self._in_hand else ""
-        start = round(event["t"] - seconds - (self.run["started"] or 0), 3)
-        span = {"kind": kind, "label": label, "task": task, "worker": worker, "ok": ok}
-        self.timeline.append({**span, "start": start, "seconds": round(seconds, 3)})
-
-
-def of_events(events: Iterable[Event | None]) -> Json:
+def of_latest_run(path: str, offset: int) -> Json:
+    """Sum up the run whose start is at `offset` in the journal. `wiggum report --json` prints the result."""
     digest = _Digest()
-    for event in filter(None, events):
-        if digest.run["status"] or event["type"] == "scheduled":
+    for event, _ in journal.read(path, offset):
+        if event is None:
+            continue
+        if digest.ended or event["type"] == "scheduled":
             break
         try:
             digest.add(event)
         except (LookupError, TypeError):
-            continue  # A damaged line, which `status` names.
-    accounts = [*digest.tasks.values(), digest.other]
-    costs = [account["cost"] for account in accounts if account["cost"] is not None]
-    totals = {key: sum(account[key] for account in accounts) for key in ("calls", "tokens")}
-    spent = {**digest.time, "other": max(0, digest.run["seconds"] - sum(digest.time.values()))}
+            continue  # The line is damaged, and `status` names it.
+    return digest.to_json()
+
+
+def _new_account(title: str) -> Json:
+    """An account holds what one task took and gave."""
     return {
-        **digest.run,
-        **totals,
-        "cost": sum(costs) if costs else None,
-        "time": {key: round(seconds, 3) for key, seconds in spent.items()},
-        "tasks": accounts[:-1],
-        "outside_tasks": digest.other,
-        "checks": digest.checks,
-        "guard": digest.guard,
-        "timeline": digest.timeline,
+        "task": title,
+        "result": "",
+        "attempts": 0,
+        "calls": 0,
+        "seconds": 0.0,
+        "tokens": 0,
+        "cost": None,
+        "checks": [],
+        "commits": [],
+        "sessions": [],
     }
 
 
-def of_latest_run(path: str, offset: int) -> Json:
-    return of_events(event for event, _ in journal.read(path, offset))
+class _Digest:
+    def __init__(self) -> None:
+        self._run: Json = {"status": None, "reason": "", "started": None, "seconds": 0.0, "remarks": []}
+        self._tasks: dict[str, Json] = {}  # the accounts, by the task's key
+        self._outside_tasks = _new_account(OUTSIDE_TASKS)
+        self._time: dict[SpanKind, float] = {"agent": 0.0, "checks": 0.0, "waiting": 0.0}
+        self._timeline: list[Json] = []
+        self._guard: list[Json] = []
+        self._checks: dict[str, bool] = {}  # by command: whether it passed when it last ran
+        self._in_hand: dict[str, Json] = {}  # by worker: the account of its task
+        self._charged_until: dict[str, float] = {}  # by worker
+        self._waits: dict[str, events.Wait] = {}  # by worker
+
+    @property
+    def ended(self) -> bool:
+        return bool(self._run["status"])
+
+    def add(self, event: events.StoredEvent) -> None:
+        worker = event.get("worker", "")
+        self._charge_time(worker, event["t"])
+        self._track_run(event)
+        self._track_task(event, worker)
+        self._track_wait(event, worker)
+        if self._run["started"]:
+            self._run["seconds"] = round(event["t"] - self._run["started"], 3)
+
+    def _charge_time(self, worker: str, now: float) -> None:
+        if worker in self._in_hand:
+            self._in_hand[worker]["seconds"] += now - self._charged_until[worker]
+        self._charged_until[worker] = now
+
+    def _track_run(self, event: events.StoredEvent) -> None:
+        if event["type"] == "start":
+            self._run["started"] = event["t"]
+            self._run["agent"] = event["agent"]
+            self._run["run"] = event["run"]
+            self._run["kind"] = event["kind"]
+        elif event["type"] == "end":
+            self._run["status"] = event["status"]
+            self._run["reason"] = event["reason"]
+            self._run["remarks"] = event["remarks"]
+            self._run["verified"] = event.get("verified")
+        elif event["type"] == "guard":
+            self._guard.append({"what": event["what"], "saved": event["saved"], "undone": event["undone"]})
+
+    def _track_task(self, event: events.StoredEvent, worker: str) -> None:
+        account = self._in_hand.get(worker, self._outside_tasks)
+        if event["type"] == "iteration":
+            self._begin_attempt(event, worker)
+        elif event["type"] == "attempt":
+            account["result"] = event["result"]
+            self._in_hand.pop(worker, None)
+        elif event["type"] == "called":
+            self._add_call(event, account)
+        elif event["type"] == "checked":
+            self._add_check(event, account)
+        elif event["type"] == "commit":
+            account["commits"].append({"sha": event["sha"], "subject": event["subject"]})
+        elif event["type"] == "retracted":
+            account["commits"].pop()
+
+    def _track_wait(self, event: events.StoredEvent, worker: str) -> None:
+        if event["type"] == "wait":
+            self._waits[worker] = event
+        elif event["type"] == "woke" and worker in self._waits:
+            wait = self._waits.pop(worker)
+            label = f"{wait['why']} {wait['detail']}".strip()
+            self._add_span("waiting", label, event, event["t"] - wait["t"], ok=True)
+
+    def _begin_attempt(self, iteration: events.Iteration, worker: str) -> None:
+        account = self._tasks.setdefault(iteration["key"], _new_account(iteration["task"]))
+        account["attempts"] += 1
+        account["result"] = "unfinished"
+        self._in_hand[worker] = account
+
+    def _add_call(self, call: events.Called, account: Json) -> None:
+        account["calls"] += 1
+        account["tokens"] += call["tokens"]
+        if call["cost"] is not None:
+            account["cost"] = (account["cost"] or 0) + call["cost"]
+        session = {"agent": call["agent"], "session": call["session"], "cwd": call["cwd"]}
+        if call["session"] and session not in account["sessions"]:
+            account["sessions"].append(session)
+        self._add_span("agent", call["step"], call, call["seconds"], ok=not call["error"])
+
+    def _add_check(self, check: events.Checked, account: Json) -> None:
+        self._checks[check["command"]] = check["ok"]
+        account["checks"].append({"command": check["command"], "ok": check["ok"], "seconds": check["seconds"]})
+        self._add_span("checks", check["command"], check, check["seconds"], ok=check["ok"])
+
+    def _add_span(self, kind: SpanKind, label: str, last_event: events.StoredEvent, seconds: float, ok: bool) -> None:
+        """Put on the timeline the `seconds` that led up to `last_event`."""
+        worker = last_event.get("worker", "")
+        self._time[kind] += seconds
+        if worker in self._in_hand:
+            task = self._in_hand[worker]["task"]
+        else:
+            task = ""
+            self._outside_tasks["seconds"] += seconds
+        start = last_event["t"] - seconds - (self._run["started"] or 0)
+        span = {
+            "kind": kind,
+            "label": label,
+            "task": task,
+            "worker": worker,
+            "ok": ok,
+            "start": round(start, 3),
+            "seconds": round(seconds, 3),
+        }
+        self._timeline.append(span)
+
+    def _time_by_kind(self) -> dict[str, float]:
+        spent: dict[str, float] = {kind: round(seconds, 3) for kind, seconds in self._time.items()}
+        unexplained = self._run["seconds"] - sum(self._time.values())
+        spent["other"] = round(max(0, unexplained), 3)
+        return spent
+
+    def to_json(self) -> Json:
+        tasks = list(self._tasks.values())
+        accounts = [*tasks, self._outside_tasks]
+        costs = [account["cost"] for account in accounts if account["cost"] is not None]
+        return {
+            **self._run,
+            "calls": sum(account["calls"] for account in accounts),
+            "tokens": sum(account["tokens"] for account in accounts),
+            "cost": sum(costs) if costs else None,
+            "time": self._time_by_kind(),
+            "tasks": tasks,
+            "outside_tasks": self._outside_tasks,
+            "checks": self._checks,
+            "guard": self._guard,
+            "timeline": self._timeline,
+        }

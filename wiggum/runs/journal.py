@@ -13,99 +13,125 @@ import zlib
 from collections.abc import Iterator
 
 from wiggum.errors import UserError
-from wiggum.runs.state import Event, State
+from wiggum.runs import events
+from wiggum.runs.state import State
 from wiggum.system import files
 
 VERSION = 1
-CHECKPOINT_EVERY = 40
+CHECKPOINT_EVERY = 40  # events
 MAX_BYTES = 20 * 1024 * 1024
+DAMAGE = (LookupError, TypeError, ValueError)  # what a reader raises when a stored value is missing or wrong
 
 
-def read(path: str, offset: int = 0) -> Iterator[tuple[Event | None, int]]:
-    """Each whole line's event (None if damaged) and the offset after it. A torn last line is left for later."""
+def read(path: str, offset: int = 0) -> Iterator[tuple[events.StoredEvent | None, int]]:
+    """Yield each line's event (None if it is damaged) and the offset after it. A torn last line is left for later."""
     with contextlib.suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
         file.seek(offset)
         for line in file:
             if not line.endswith(b"\n"):
                 return
             offset += len(line)
-            try:
-                event = json.loads(line)
-                version, _, _ = int(event["v"]), event["type"], float(event["t"])
-            except (ValueError, LookupError, TypeError):
-                yield None, offset
-                continue
-            if version > VERSION:
-                raise UserError(f"{files.shown(path)} was written by a newer wiggum. Upgrade this one.")
-            yield event, offset
+            yield _decode(line, path), offset
 
 
-def _checkpoint_path(path: str) -> str:
-    return os.path.join(os.path.dirname(path), "checkpoint")
-
-
-def _checkpoint(path: str) -> tuple[State, int]:
-    state = State()
+def _decode(line: bytes, path: str) -> events.StoredEvent | None:
     try:
-        with open(_checkpoint_path(path), "rb") as file:
-            checksum, body = int(file.readline()), file.read()
-        saved, stat = json.loads(body), os.stat(path)
-        if (checksum, saved["v"], saved["inode"]) == (zlib.crc32(body), VERSION, stat.st_ino) and saved[
-            "offset"
-        ] <= stat.st_size:
-            vars(state).update(saved["state"])
-            return state, saved["offset"]
-    except (OSError, ValueError, LookupError, TypeError):
-        pass
-    return State(), 0
+        fields = json.loads(line)
+        version = int(fields["v"])
+        float(fields["t"])  # This raises unless the event has a time.
+        event: events.StoredEvent = fields
+        whole = events.is_whole(event)
+    except DAMAGE:
+        return None
+    if version > VERSION:
+        raise UserError(f"{files.shown(path)} was written by a newer wiggum. Upgrade this one.")
+    return event if whole else None
+
+
+def _encode(event: events.StoredEvent) -> bytes:
+    return json.dumps({"v": VERSION, **event}, separators=(",", ":")).encode() + b"\n"
 
 
 def load(path: str) -> tuple[State, int]:
-    """The state, and the offset that it reaches."""
-    state, offset = _checkpoint(path)
-    for event, after in read(path, offset):
-        try:
-            state.apply(event or {}, offset)
-        except (LookupError, TypeError, ValueError):
+    """Return the state, and the offset that it reaches."""
+    state, offset = _read_checkpoint(path) or (State(), 0)
+    for event, next_offset in read(path, offset):
+        if event is None:
             state.damaged += 1
-        offset = after
+        else:
+            try:
+                state.apply(event, offset)
+            except DAMAGE:
+                state.damaged += 1
+        offset = next_offset
     return state, offset
 
 
+def _checkpoint_path(journal_path: str) -> str:
+    return os.path.join(os.path.dirname(journal_path), "checkpoint")
+
+
+def _read_checkpoint(journal_path: str) -> tuple[State, int] | None:
+    """Return None unless the checkpoint is intact, and was made from this very journal."""
+    try:
+        with open(_checkpoint_path(journal_path), "rb") as file:
+            checksum = int(file.readline())
+            body = file.read()
+        if checksum != zlib.crc32(body):
+            return None
+        saved = json.loads(body)
+        stat = os.stat(journal_path)
+        if saved["v"] != VERSION or saved["inode"] != stat.st_ino or saved["offset"] > stat.st_size:
+            return None
+        state = State()
+        state.restore(saved["state"])
+    except (OSError, *DAMAGE):
+        return None
+    return state, saved["offset"]
+
+
+def _write_checkpoint(journal_path: str, inode: int, state: State, offset: int) -> None:
+    saved = {"v": VERSION, "inode": inode, "offset": offset, "state": state.to_json()}
+    body = json.dumps(saved).encode()
+    files.replace(_checkpoint_path(journal_path), b"%d\n%s" % (zlib.crc32(body), body), durable=False)
+
+
 class Journal:
-    """For the holder of the plan's lock."""
+    """Writes the journal. Only the holder of the plan's lock may make one."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self.state, self._offset = load(path)
-        self._unsaved = 0
+        self._since_checkpoint = 0
 
     def prune(self) -> None:
         """Between runs, swap an overgrown journal for one that starts with all that the plan keeps."""
-        if self._offset > MAX_BYTES:
-            line = self._line({"type": "carried", "t": self.state.active_at, "state": vars(self.state)})
-            files.remove(_checkpoint_path(self.path))
-            files.replace(self.path, line)
-            self._offset = len(line)
+        if self._offset <= MAX_BYTES:
+            return
+        line = _encode(events.Carried(type="carried", t=self.state.active_at, state=self.state.to_json()))
+        files.remove(_checkpoint_path(self.path))
+        files.replace(self.path, line)
+        self._offset = len(line)
 
-    @staticmethod
-    def _line(event: Event) -> bytes:
-        return json.dumps({"v": VERSION, **event}, separators=(",", ":")).encode() + b"\n"
-
-    def append(self, event: Event) -> None:
+    def append(self, event: events.StoredEvent) -> None:
         self.state.apply(event, self._offset)
-        line = self._line(event)
+        inode = self._write(_encode(event))
+        self._since_checkpoint += 1
+        if self._since_checkpoint >= CHECKPOINT_EVERY or event["type"] == "end":
+            self._since_checkpoint = 0
+            _write_checkpoint(self.path, inode, self.state, self._offset)
+
+    def _write(self, line: bytes) -> int:
+        """Return the inode of the file that took the line."""
         os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
-        with open(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        fd = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600)
+        with open(fd, "wb") as file:
             size = file.seek(0, os.SEEK_END)
-            if size != self._offset:  # Drop a torn line, from a crash or a full disk.
-                self._offset = file.seek(file.truncate(min(size, self._offset)))
+            if size != self._offset:  # Drop a torn line, which a crash or a full disk left.
+                intact = min(size, self._offset)
+                file.truncate(intact)
+                self._offset = file.seek(intact)
             file.write(line)
-            inode = os.fstat(file.fileno()).st_ino
+            inode = os.fstat(fd).st_ino
         self._offset += len(line)
-        self._unsaved += 1
-        if self._unsaved >= CHECKPOINT_EVERY or event["type"] == "end":
-            self._unsaved = 0
-            saved = {"v": VERSION, "inode": inode, "offset": self._offset, "state": vars(self.state)}
-            body = json.dumps(saved).encode()
-            files.replace(_checkpoint_path(self.path), b"%d\n%s" % (zlib.crc32(body), body), durable=False)
+        return inode

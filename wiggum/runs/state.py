@@ -2,95 +2,169 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypedDict
 
-Event = dict[str, Any]
+from wiggum.runs import events
+
+MAX_JOBS = 100
+_EMPTY_WHEN_ABSENT = ("start", "end", "schedule", "branch", "session")  # On disk, each is {} in place of None.
 
 
-# What readers of the state rely on. An event that lacks one of these is damaged.
-_NEEDS = {
-    "start": {"run", "pid", "birth", "kind", "agent"},
-    "end": {"status", "reason"},
-    "scheduled": {"run", "pid", "at"},
-    "wait": {"why", "detail", "until"},
-    "own": {"paths", "head", "base"},
-    "aside": {"task", "branch", "base", "commit"},
-    "branch": {"path"},
-}
+class LastSession(TypedDict):
+    """The latest session of an agent that a run could resume."""
+
+    agent: str
+    session: str
+    cwd: str
+    spent: Sequence[Any]  # by the whole session so far: tokens, cost
 
 
 class State:
-    def __init__(self) -> None:
-        self._new_run()
-        self.damaged = 0  # lines that could not be read
-        self.schedule: Event = {}
-        # What the plan keeps from one run to the next.
-        self.own: dict[str, Event] = {}  # by checkout: the uncommitted paths that are the plan's
-        self.green: list[str] = []  # steps that have passed, and so are never excused
-        self.settled: list[str] = []  # the Check: lines that held when the plan was last complete
-        self.aside: dict[str, Event] = {}  # by task: work that waits on a branch
-        self.jobs: list[str] = []  # the marks of detached jobs
-        self.session: Event = {}
+    """Checkpoints and `carried` events store the attributes by name, so none may be renamed."""
 
-    def _new_run(self) -> None:
-        self.start: Event = {}
+    def __init__(self) -> None:
+        self._forget_run()
+        self.damaged = 0  # lines that could not be read
+        self.schedule: events.Scheduled | None = None
+        # The plan keeps the rest from one run to the next.
+        self.own: dict[str, events.Own] = {}  # by checkout: the uncommitted paths that are the plan's
+        self.green: list[str] = []  # checks that have passed, and so are never excused
+        self.settled: list[str] = []  # the Check: lines that held when the plan was last complete
+        self.aside: dict[str, events.Aside] = {}  # by task: work that waits on a branch
+        self.jobs: list[str] = []  # the marks of detached jobs
+        self.session: LastSession | None = None
+
+    def _forget_run(self) -> None:
+        self.start: events.Start | None = None
         self.start_offset = 0
-        self.end: Event = {}
-        self.branch: Event = {}
+        self.end: events.End | None = None
+        self.branch: events.Branch | None = None
         self.phase = ""
         self.iteration = 0
-        self.counts: list[int] = []
+        self.counts: events.Tally = []
         self.tasks: dict[str, str] = {}  # by worker
-        self.waits: dict[str, Event] = {}  # by worker
+        self.waits: dict[str, events.Wait] = {}  # by worker
         self.blocked = False
         self.tokens = 0
         self.cost: float | None = None
         self.active_at = 0.0
 
-    def apply(self, event: Event, offset: int) -> None:
-        kind, worker = event["type"], event.get("worker", "")
-        if missing := _NEEDS.get(kind, set()).difference(event):
-            raise KeyError(*missing)
-        if kind == "start":
-            self._new_run()
-            self.start, self.start_offset, self.schedule = event, offset, {}
-            self.green = [] if event.get("fresh") else self.green
-        elif kind == "end":
-            self.end, self.tasks, self.waits = event, {}, {}
-            self.settled = event.get("settled", self.settled)
-        elif kind in ("scheduled", "cancelled"):
-            self.schedule = event if kind == "scheduled" else {}
-        elif kind == "carried":
-            vars(self).update(event["state"])
-        elif kind == "branch":
+    @property
+    def run_id(self) -> str | None:
+        """The id of the latest run that started."""
+        return self.start["run"] if self.start else None
+
+    @property
+    def launch(self) -> events.Scheduled | events.Start | None:
+        """How the latest run was launched, whether it has started or still waits for its time."""
+        return self.schedule or self.start
+
+    def copy(self) -> State:
+        """A snapshot that later events leave alone. It shares the events themselves with this state."""
+        snapshot = State()
+        vars(snapshot).update(vars(self))
+        snapshot.own = dict(self.own)
+        snapshot.aside = dict(self.aside)
+        snapshot.tasks = dict(self.tasks)
+        snapshot.waits = dict(self.waits)
+        return snapshot
+
+    def to_json(self) -> dict[str, Any]:
+        stored = dict(vars(self))
+        for name in _EMPTY_WHEN_ABSENT:
+            if stored[name] is None:
+                stored[name] = {}
+        return stored
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        """Take on the values that `to_json` gave."""
+        vars(self).update(stored)
+        for name in _EMPTY_WHEN_ABSENT:
+            if not getattr(self, name):
+                setattr(self, name, None)
+
+    def apply(self, event: events.Event, offset: int) -> None:
+        """Add an event whose line begins at `offset` in the journal."""
+        self._track_run(event, offset)
+        self._track_activity(event)
+        self._track_kept_work(event)
+        self.counts = _counts_in(event) or self.counts
+        self.active_at = event["t"]
+
+    def _track_run(self, event: events.Event, offset: int) -> None:
+        if event["type"] == "start":
+            self._begin_run(event, offset)
+        elif event["type"] == "end":
+            self._end_run(event)
+        elif event["type"] == "scheduled":
+            self.schedule = event
+        elif event["type"] == "cancelled":
+            self.schedule = None
+        elif event["type"] == "carried":
+            self.restore(event["state"])
+        elif event["type"] == "branch":
             self.branch = event
-        elif kind == "iteration":
-            self.iteration, self.tasks[worker] = event["number"], event["task"]
-        elif kind == "attempt":
+
+    def _begin_run(self, start: events.Start, offset: int) -> None:
+        self._forget_run()
+        self.start = start
+        self.start_offset = offset
+        self.schedule = None
+        if start.get("fresh"):
+            self.green = []
+
+    def _end_run(self, end: events.End) -> None:
+        self.end = end
+        self.tasks = {}
+        self.waits = {}
+        if "settled" in end:
+            self.settled = end["settled"]
+
+    def _track_activity(self, event: events.Event) -> None:
+        worker = event.get("worker", "")
+        if event["type"] == "iteration":
+            self.iteration = event["number"]
+            self.tasks[worker] = event["task"]
+        elif event["type"] == "attempt":
             self.tasks.pop(worker, None)
             self.blocked = not event["progress"]
-        elif kind in ("call", "phase"):
+        elif event["type"] == "call" or event["type"] == "phase":
             self.phase = event["phase"]
-        elif kind == "verify":
+        elif event["type"] == "verify":
             self.phase = "verify"
-        elif kind == "called":
-            self.tokens += event["tokens"]
-            self.cost = self.cost if event["cost"] is None else (self.cost or 0) + event["cost"]
-            if event["session"] and event["phase"] != "review":
-                self.session = {key: event[key] for key in ("agent", "session", "cwd", "spent")}
-        elif kind == "wait":
+        elif event["type"] == "called":
+            self._count_call(event)
+        elif event["type"] == "wait":
             self.waits[worker] = event
-        elif kind == "woke":
+        elif event["type"] == "woke":
             self.waits.pop(worker, None)
-        elif kind == "own":
+
+    def _count_call(self, call: events.Called) -> None:
+        self.tokens += call["tokens"]
+        if call["cost"] is not None:
+            self.cost = (self.cost or 0) + call["cost"]
+        if call["session"] and call["phase"] != "review":
+            self.session = LastSession(
+                agent=call["agent"], session=call["session"], cwd=call["cwd"], spent=call["spent"]
+            )
+
+    def _track_kept_work(self, event: events.Event) -> None:
+        if event["type"] == "own":
             self.own[event["checkout"]] = event
-        elif kind == "green":
+        elif event["type"] == "green":
             self.green = [*self.green, *event["commands"]]
-        elif kind == "aside":
+        elif event["type"] == "aside":
             self.aside[event["key"]] = event
-        elif kind == "reclaimed":
+        elif event["type"] == "reclaimed":
             self.aside.pop(event["key"], None)
-        elif kind == "job":
-            self.jobs = [*self.jobs[-99:], event["mark"]]
-        self.counts = event.get("counts") or self.counts
-        self.active_at = event["t"]
+        elif event["type"] == "job":
+            self.jobs = [*self.jobs, event["mark"]][-MAX_JOBS:]
+
+
+def _counts_in(event: events.Event) -> events.Tally | None:
+    if event["type"] == "iteration" or event["type"] == "stall" or event["type"] == "landed":
+        return event["counts"]
+    if event["type"] == "phase" or event["type"] == "attempt" or event["type"] == "end":
+        return event.get("counts")
+    return None

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiggum.runs.state import Event
+from wiggum.plan.model import Counts
+from wiggum.runs import events
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
-from wiggum.views.status import waiting
-from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW, tool_counts
+from wiggum.views import status, style
+from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW
 
-Lines = Iterator["Line"]
-_CLOSING = {"execute": "EXECUTION", "docs": "DOCS", "run": "RUN", "ralph": "RALPH", "loop": "LOOP"}
+CHECK_OUTPUT_LINES = 20
+# Only these verbs close with a banner, and each has its own word in it.
+_BANNER_WORDS = {"execute": "EXECUTION", "docs": "DOCS", "run": "RUN", "ralph": "RALPH", "loop": "LOOP"}
 
 
 class Line(NamedTuple):
@@ -21,20 +23,115 @@ class Line(NamedTuple):
     stdout: bool = False
 
 
-def quoted(text: str, colour: str = DIM, stdout: bool = False) -> Lines:
-    """Someone else's text, set off so that none of it passes for a line of ours."""
-    return (Line(f"  | {line}", colour, stdout) for line in text.rstrip().split("\n") if text.strip())
+def of(event: events.Event) -> list[Line]:
+    """At most one of these groups has anything to say about an event."""
+    return [
+        *_about_the_run(event),
+        *_about_the_goal(event),
+        *_about_the_agent(event),
+        *_about_the_proof(event),
+        *_about_kept_work(event),
+    ]
 
 
-def _start(event: Event) -> Lines:
+def quoted(text: str, colour: str = DIM, stdout: bool = False) -> list[Line]:
+    """Set off someone else's text, so that none of it passes for a line of ours."""
+    if not text.strip():
+        return []
+    return [Line(f"  | {line}", colour, stdout) for line in text.rstrip().split("\n")]
+
+
+def counts_of(tally: events.Tally | None) -> Counts:
+    return Counts(*tally) if tally else Counts(0, 0, 0, 0)
+
+
+def call_summary(call: events.Called) -> str:
+    outcome = "failed" if call["error"] else "done"
+    summary = f"{call['step']}: {outcome} in {clock.span(call['seconds'])}"
+    if call["tools"]:
+        summary += f" | {style.tool_counts(call['tools'])}"
+    return summary
+
+
+def _about_the_run(event: events.Event) -> Iterator[Line]:
+    if event["type"] == "start":
+        yield from _start(event)
+    elif event["type"] == "end":
+        yield from _end(event)
+    elif event["type"] == "notice":
+        yield _notice(event)
+    elif event["type"] == "wait":
+        yield _wait(event)
+
+
+def _start(event: events.Start) -> Iterator[Line]:
     yield Line(f"=== WIGGUM {event['kind'].upper()} MODE ===", BOLD)
     if event["kind"] == "execute":
         yield Line(f"Plan: {files.shown(event['plan'])}")
     if event["kind"] != "check":
-        yield Line(f"Agent: {event['agent']}" + " (none is configured; choose with --agent)" * event.get("guessed", 0))
+        text = f"Agent: {event['agent']}"
+        if event["guessed"]:
+            text += " (none is configured; choose with --agent)"
+        yield Line(text)
 
 
-def _phase(event: Event) -> Lines:
+def _end(event: events.End) -> Iterator[Line]:
+    complete = event["status"] == "complete"
+    banner_word = _BANNER_WORDS.get(event["kind"])
+    for remark in event["remarks"]:
+        yield Line(f"Note: {remark}", YELLOW)
+    if event["kind"] == "check" and complete:
+        yield Line("=== ALL CHECKS PASSED ===", GREEN)
+    elif event["kind"] == "check":
+        yield Line("=== CHECKS FAILED ===", RED)
+    elif banner_word:
+        yield Line(f"=== WIGGUM {banner_word} COMPLETE ===", BOLD)
+    if event.get("summary"):
+        yield Line(f"Summary: {files.shown(event['summary'])}")
+    if not complete:
+        yield Line(f"Status: {event['status']}", RED)
+        yield Line(f"Reason: {one_line(event['reason'], width=2000)}")
+        yield Line(f"Next: {event['advice']}")
+    elif banner_word:
+        yield Line("Status: complete", GREEN)
+    if banner_word and event["log"]:
+        yield Line(f"Log: {files.shown(event['log'])}")
+    if banner_word and event["session"]:
+        yield Line(f"Session: {event['session']}")
+
+
+def _notice(event: events.Notice) -> Line:
+    if event["level"] == "warning":
+        return Line(f"Warning: {event['text']}", YELLOW)
+    return Line(event["text"])
+
+
+def _wait(event: events.Wait) -> Line:
+    words = status.waiting(event)
+    text = words[0].upper() + words[1:]
+    if event["detail"] and event["why"] != "job":  # The words for a job already hold its detail.
+        text += f": {one_line(event['detail'], width=300)}"
+    if event["why"] == "pause":
+        text += ". Release it with: wiggum resume"
+    return Line(text, YELLOW)
+
+
+def _about_the_goal(event: events.Event) -> Iterator[Line]:
+    if event["type"] == "phase":
+        yield Line(f"--- {_phase_title(event)} ---", BOLD)
+    elif event["type"] == "iteration" and event.get("loop"):
+        yield _loop_iteration(event)
+    elif event["type"] == "iteration":
+        yield from _plan_iteration(event)
+    elif event["type"] == "stall":
+        yield from _stall(event)
+    elif event["type"] == "blocked":
+        yield Line(f"Blocked: {event['reason']}", RED)
+    elif event["type"] == "loop":
+        yield from _loop(event)
+
+
+def _phase_title(event: events.Phase) -> str:
     titles = {
         "baseline": "Baseline",
         "sync": "Phase 1: Diagnostic & Status Sync",
@@ -42,159 +139,137 @@ def _phase(event: Event) -> Lines:
         "summary": f"Phase 3: Summary & Alignment ({event.get('status')})",
         "docs": "Phase 4: Documentation Update",
     }
-    yield Line(f"--- {titles[event['phase']]} ---", BOLD)
+    return titles[event["phase"]]
 
 
-def _iteration(event: Event) -> Lines:
-    number, limit = event["number"], event["limit"]
-    if event.get("loop"):
-        yield Line(f"🔄 Iteration {number}" + f" / {limit}" * bool(limit), BOLD)
-    else:
-        _, _, remaining, dropped = event["counts"]
-        yield Line(
-            f"--- Phase 2: Iteration {number} of {limit} ({remaining} tasks remaining, {dropped} dropped) ---", BOLD
-        )
-        yield Line(f"Task: {event['task']}")
+def _loop_iteration(event: events.Iteration) -> Line:
+    text = f"🔄 Iteration {event['number']}"
+    if event["limit"]:
+        text += f" / {event['limit']}"
+    return Line(text, BOLD)
 
 
-def _called(event: Event) -> Lines:
-    for tool in event["denied"]:
-        yield Line(f"Refused under this permission mode: {tool}", YELLOW)
-    if event["error"]:
-        yield Line(f"The agent ({event['agent']}) failed: {one_line(event['error'], 800)}", RED)
+def _plan_iteration(event: events.Iteration) -> Iterator[Line]:
+    counts = counts_of(event["counts"])
+    left = f"{counts.remaining} tasks remaining, {counts.dropped} dropped"
+    yield Line(f"--- Phase 2: Iteration {event['number']} of {event['limit']} ({left}) ---", BOLD)
+    yield Line(f"Task: {event['task']}")
 
 
-def call_summary(event: Event) -> str:
-    took = f"{event['step']}: {'failed' if event['error'] else 'done'} in {clock.span(event['seconds'])}"
-    return f"{took} | {tool_counts(event['tools'])}" if event["tools"] else took
-
-
-def _verify(event: Event) -> Lines:
-    if event["number"]:
-        yield Line("--- Validation pass (attempt {} of {}) ---".format(*event["number"]), BOLD, True)
-
-
-def _checked(event: Event) -> Lines:
-    verdict = "PASSED" if event["ok"] else "FAILED (after autofix)" if event["autofix"] else "FAILED"
-    yield Line(f"{verdict}: {event['command']}", GREEN if event["ok"] else RED, True)
-    yield from quoted("\n".join(event["output"].split("\n")[-20:]), stdout=True)
-
-
-def _verified(event: Event) -> Lines:
-    if event["ok"]:
-        yield Line("All verification steps passed.", GREEN, True)
-
-
-def _gave_up(event: Event) -> Lines:
-    yield Line(f"Validation failed {event['passes']} times.", RED, True)
-    yield Line(f"Warning: validation did not fully pass ({event['what']}), so this work is not committed.", YELLOW)
-
-
-def _stall(event: Event) -> Lines:
-    yield Line(f"No progress detected ({event['counts'][2]} tasks remaining).", YELLOW)
+def _stall(event: events.Stall) -> Iterator[Line]:
+    counts = counts_of(event["counts"])
+    yield Line(f"No progress detected ({counts.remaining} tasks remaining).", YELLOW)
     if event["final"]:
         yield Line(f"Stalled for {event['stall']} attempts in a row.", RED)
 
 
-def _reviewed(event: Event) -> Lines:
-    yield Line(
-        f"Review: {event['verdict'].replace('none', 'no verdict')}", GREEN if event["verdict"] == "pass" else RED
-    )
-    yield from quoted(event["text"] * (event["verdict"] == "fail"))
-
-
-def _guard(event: Event) -> Lines:
-    saved = f" Its version is saved in {files.shown(event['saved'])}" * bool(event["saved"])
-    yield Line(f"Guard: the agent {event['what']}." + f" That was undone.{saved}" * event["undone"], YELLOW)
-
-
-def _wait(event: Event) -> Lines:
-    text = waiting(event)
-    detail = f": {one_line(event['detail'], 300)}" * bool(event["detail"] and event["why"] != "job")
-    yield Line(
-        text[0].upper() + text[1:] + detail + ". Release it with: wiggum resume" * (event["why"] == "pause"), YELLOW
-    )
-
-
-def _notice(event: Event) -> Lines:
-    yield Line(f"Warning: {event['text']}", YELLOW) if event["level"] == "warning" else Line(event["text"])
-
-
-def _benchmark(event: Event) -> Lines:
-    yield Line(f"--- Benchmark: {event['command']} ---", BOLD)
-    yield from quoted(event["output"] + f"\n(exit code {event['code']})" * bool(event["code"]), "")
-
-
-def _aside(event: Event) -> Lines:
-    if not event["quiet"]:
-        yield Line(f'Set the work on "{event["task"]}" aside, on the branch {event["branch"]}.', YELLOW)
-
-
-def _loop(event: Event) -> Lines:
+def _loop(event: events.Loop) -> Iterator[Line]:
     promise = f"<promise>{event.get('promise')}</promise>"
-    yield {
-        "limit": Line(f"Max iterations ({event['number']}) reached. Loop stopped.", YELLOW),
-        "promise": Line(f"Completion promise detected: {promise}", GREEN),
-        "refused": Line(event.get("why", ""), YELLOW),
-        "abort": Line(f"Abort signal detected: {promise}", RED),
-        "complete": Line(f"Task completed in {event['number']} iteration(s)", GREEN),
-    }[event["what"]]
+    if event["what"] == "limit":
+        yield Line(f"Max iterations ({event['number']}) reached. Loop stopped.", YELLOW)
+    elif event["what"] == "promise":
+        yield Line(f"Completion promise detected: {promise}", GREEN)
+    elif event["what"] == "refused":
+        yield Line(event.get("why", ""), YELLOW)
+    elif event["what"] == "abort":
+        yield Line(f"Abort signal detected: {promise}", RED)
+    elif event["what"] == "complete":
+        yield Line(f"Task completed in {event['number']} iteration(s)", GREEN)
 
 
-def _end(event: Event) -> Lines:
-    kind, complete = event["kind"], event["status"] == "complete"
-    yield from (Line(f"Note: {remark}", YELLOW) for remark in event["remarks"])
-    if kind == "check":
-        yield Line("=== ALL CHECKS PASSED ===", GREEN) if complete else Line("=== CHECKS FAILED ===", RED)
-    elif kind in _CLOSING:
-        yield Line(f"=== WIGGUM {_CLOSING[kind]} COMPLETE ===", BOLD)
-    if event.get("summary"):
-        yield Line(f"Summary: {files.shown(event['summary'])}")
-    if kind in _CLOSING or not complete:
-        yield Line(f"Status: {event['status']}", GREEN if complete else RED)
-    if not complete:
-        yield Line(f"Reason: {one_line(event['reason'], 2000)}")
-        yield Line(f"Next: {event['advice']}")
-    if kind in _CLOSING:
-        yield from [Line(f"Log: {files.shown(event['log'])}")] * bool(event["log"])
-        yield from [Line(f"Session: {event['session']}")] * bool(event["session"])
+def _about_the_agent(event: events.Event) -> Iterator[Line]:
+    if event["type"] == "session":
+        yield Line(f"  session: {event['session']}", DIM)
+    elif event["type"] == "called":
+        yield from _called(event)
+    elif event["type"] == "job":
+        job = f"{event['name']} (pid {event['pid']})"
+        yield Line(f"The agent left a job running: {job}. 'wiggum kill' stops it.", YELLOW)
 
 
-def _one(template: str, colour: str = "", stdout: bool = False) -> Callable[[Event], Lines]:
-    return lambda event: iter([Line(template.format_map(event), colour, stdout)])
+def _called(event: events.Called) -> Iterator[Line]:
+    for tool in event["denied"]:
+        yield Line(f"Refused under this permission mode: {tool}", YELLOW)
+    if event["error"]:
+        yield Line(f"The agent ({event['agent']}) failed: {one_line(event['error'], width=800)}", RED)
 
 
-_VIEWS: dict[str, Callable[[Event], Lines]] = {
-    "start": _start,
-    "phase": _phase,
-    "iteration": _iteration,
-    "session": _one("  session: {session}", DIM),
-    "called": _called,
-    "job": _one("The agent left a job running: {name} (pid {pid}). 'wiggum kill' stops it.", YELLOW),
-    "verify": _verify,
-    "check": _one("Running: {command}", DIM, True),
-    "checked": _checked,
-    "verified": _verified,
-    "gave-up": _gave_up,
-    "uncommitted": _one("(commit skipped via --no-commit)"),
-    "commit": _one("Committed {sha:.7}: {subject}", GREEN),
-    "retracted": _one("That commit was taken back: its hook changed files, and a check then failed.", YELLOW),
-    "landed": _one("Landed {sha:.7} on your branch.", GREEN),
-    "stall": _stall,
-    "blocked": _one("Blocked: {reason}", RED),
-    "reopened": lambda event: (Line(f"Reopened, since it is not proven: {task}", YELLOW) for task in event["tasks"]),
-    "reviewed": _reviewed,
-    "guard": _guard,
-    "wait": _wait,
-    "notice": _notice,
-    "benchmark": _benchmark,
-    "aside": _aside,
-    "branch": _one("Working on the branch {name}, in {path}"),
-    "loop": _loop,
-    "end": _end,
-}
+def _about_the_proof(event: events.Event) -> Iterator[Line]:
+    if event["type"] == "guard":
+        yield _guard(event)
+    elif event["type"] == "verify" and event["number"]:
+        number, limit = event["number"]
+        yield Line(f"--- Validation pass (attempt {number} of {limit}) ---", BOLD, stdout=True)
+    elif event["type"] == "check":
+        yield Line(f"Running: {event['command']}", DIM, stdout=True)
+    elif event["type"] == "checked":
+        yield from _checked(event)
+    elif event["type"] == "verified" and event["ok"]:
+        yield Line("All verification steps passed.", GREEN, stdout=True)
+    elif event["type"] == "reviewed":
+        yield from _reviewed(event)
+    elif event["type"] == "gave-up":
+        yield from _gave_up(event)
+    elif event["type"] == "reopened":
+        for task in event["tasks"]:
+            yield Line(f"Reopened, since it is not proven: {task}", YELLOW)
+    elif event["type"] == "benchmark":
+        yield from _benchmark(event)
 
 
-def of(event: Event) -> list[Line]:
-    view = _VIEWS.get(event["type"])
-    return list(view(event)) if view else []
+def _guard(event: events.Guard) -> Line:
+    text = f"Guard: the agent {event['what']}."
+    if event["undone"]:
+        text += " That was undone."
+        if event["saved"]:
+            text += f" Its version is saved in {files.shown(event['saved'])}"
+    return Line(text, YELLOW)
+
+
+def _checked(event: events.Checked) -> Iterator[Line]:
+    if event["ok"]:
+        yield Line(f"PASSED: {event['command']}", GREEN, stdout=True)
+    elif event["autofix"]:
+        yield Line(f"FAILED (after autofix): {event['command']}", RED, stdout=True)
+    else:
+        yield Line(f"FAILED: {event['command']}", RED, stdout=True)
+    last_lines = event["output"].split("\n")[-CHECK_OUTPUT_LINES:]
+    yield from quoted("\n".join(last_lines), stdout=True)
+
+
+def _reviewed(event: events.Reviewed) -> Iterator[Line]:
+    if event["verdict"] == "pass":
+        yield Line("Review: pass", GREEN)
+    elif event["verdict"] == "fail":
+        yield Line("Review: fail", RED)
+        yield from quoted(event["text"])
+    else:
+        yield Line("Review: no verdict", RED)
+
+
+def _gave_up(event: events.GaveUp) -> Iterator[Line]:
+    yield Line(f"Validation failed {event['passes']} times.", RED, stdout=True)
+    yield Line(f"Warning: validation did not fully pass ({event['what']}), so this work is not committed.", YELLOW)
+
+
+def _benchmark(event: events.Benchmark) -> Iterator[Line]:
+    yield Line(f"--- Benchmark: {event['command']} ---", BOLD)
+    output = event["output"]
+    if event["code"]:
+        output += f"\n(exit code {event['code']})"
+    yield from quoted(output, colour="")
+
+
+def _about_kept_work(event: events.Event) -> Iterator[Line]:
+    if event["type"] == "commit":
+        yield Line(f"Committed {style.short_sha(event['sha'])}: {event['subject']}", GREEN)
+    elif event["type"] == "uncommitted":
+        yield Line("(commit skipped via --no-commit)")
+    elif event["type"] == "retracted":
+        yield Line("That commit was taken back: its hook changed files, and a check then failed.", YELLOW)
+    elif event["type"] == "landed":
+        yield Line(f"Landed {style.short_sha(event['sha'])} on your branch.", GREEN)
+    elif event["type"] == "aside" and not event["quiet"]:
+        yield Line(f'Set the work on "{event["task"]}" aside, on the branch {event["branch"]}.', YELLOW)
+    elif event["type"] == "branch":
+        yield Line(f"Working on the branch {event['name']}, in {event['path']}")

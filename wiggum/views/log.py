@@ -3,80 +3,115 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from wiggum.runs import sidecars
-from wiggum.runs.state import Event
+from wiggum.runs import events, sidecars
 from wiggum.system import clock
 from wiggum.system.output import printable
-from wiggum.views import lines
-
-_PHASES = {
-    "baseline": "0 - baseline",
-    "sync": "1 - diagnostic & status sync",
-    "skip": "2 - skipped (no pending tasks)",
-    "summary": "3 - summary & alignment ({status})",
-    "docs": "4 - documentation update",
-}
-_AS_ON_THE_CONSOLE = {
-    **dict.fromkeys(("blocked", "reopened", "reviewed", "gave-up", "job", "aside"), "warn"),
-    **dict.fromkeys(("landed", "branch", "loop", "wait"), "run"),
-    "guard": "guard",
-}
+from wiggum.views import lines, style
 
 
-def entries(event: Event) -> Iterator[tuple[str, str]]:
-    """The label and message of each entry."""
-    kind = event["type"]
-    _, _, remaining, dropped = event.get("counts") or (0, 0, 0, 0)
-    if kind == "start":
-        yield "command", event["command"]
-    elif kind == "phase":
-        yield "phase", _PHASES[event["phase"]].format_map(event)
-    elif kind == "iteration" and event.get("loop"):
-        yield "phase", f"iteration {event['number']} of {event['limit'] or 'unlimited'}"
-    elif kind == "iteration":
-        left = f"{remaining} tasks remaining, {dropped} dropped"
-        yield "phase", f"2 - iteration {event['number']} of {event['limit']} ({left})"
-        yield "progress", event["task"]
-    elif kind == "session":
-        yield (
-            event["step"],
-            f"session {event['session']}" + f" (resumed from {event['resumed']})" * bool(event["resumed"]),
-        )
-    elif kind == "called":
-        yield event["step"], f"failed: {event['error']}" if event["error"] else "done"
-    elif kind == "checked":
-        yield "verify", f"{'PASSED' if event['ok'] else 'FAILED'} in {event['seconds']:.1f}s: {event['command']}"
-    elif kind == "commit":
-        yield event["step"], f"{event['sha'][:7]} {event['subject']}"
-    elif kind == "stall":
-        left = f"{remaining} remaining, {dropped} dropped"
-        yield "stall", f"no progress on iteration {event['number']} ({left}, stall {event['stall']})"
-    elif kind == "stop":
-        how = "all tasks complete" if event["status"] == "complete" else event["status"]
-        yield "stop", f"{how} after iteration {event['number']}"
-    elif kind == "benchmark":
-        yield "benchmark", f"--- Benchmark: {event['command']} ---\n{event['output']}"
-    elif kind == "notice":
-        yield "warn" if event["level"] == "warning" else "run", event["text"]
-    elif kind == "end":
-        yield from [("warn", event["reason"])] * bool(event["reason"])
-        yield (
-            "complete",
-            f"wiggum {'execution' if event['kind'] == 'execute' else event['kind']} finished ({event['status']})",
-        )
-    elif kind in _AS_ON_THE_CONSOLE:
-        yield from ((_AS_ON_THE_CONSOLE[kind], line.text) for line in lines.of(event))
+class Entry(NamedTuple):
+    label: str
+    message: str
 
 
 class Log:
     def __init__(self, path: str) -> None:
+        """With an empty path, no log is kept."""
         self._path = path
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, event: events.Event) -> None:
         stamp = clock.stamp(event["t"])
-        text = f"--- wiggum run {stamp} ---\n" * (event["type"] == "start")
-        for label, message in entries(event):
-            text += f"[{stamp}] {label}: " + printable(message).replace("\n", "\n  ") + "\n"
+        text = ""
+        if event["type"] == "start":
+            text += f"--- wiggum run {stamp} ---\n"
+        for entry in entries(event):
+            message = printable(entry.message).replace("\n", "\n  ")
+            text += f"[{stamp}] {entry.label}: {message}\n"
         if text and self._path:
             sidecars.append(self._path, text)
+
+
+def entries(event: events.Event) -> list[Entry]:
+    """At most one of these groups has anything to say about an event."""
+    return [
+        *_about_the_run(event),
+        *_about_the_goal(event),
+        *_about_the_work(event),
+        *_as_on_the_console(event),
+    ]
+
+
+def _about_the_run(event: events.Event) -> Iterator[Entry]:
+    if event["type"] == "start":
+        yield Entry("command", event["command"])
+    elif event["type"] == "notice":
+        label = "warn" if event["level"] == "warning" else "run"
+        yield Entry(label, event["text"])
+    elif event["type"] == "end":
+        if event["reason"]:
+            yield Entry("warn", event["reason"])
+        name = "execution" if event["kind"] == "execute" else event["kind"]
+        yield Entry("complete", f"wiggum {name} finished ({event['status']})")
+
+
+def _about_the_goal(event: events.Event) -> Iterator[Entry]:
+    if event["type"] == "phase":
+        yield Entry("phase", _phase_title(event))
+    elif event["type"] == "iteration" and event.get("loop"):
+        limit = event["limit"] or "unlimited"
+        yield Entry("phase", f"iteration {event['number']} of {limit}")
+    elif event["type"] == "iteration":
+        counts = lines.counts_of(event["counts"])
+        left = f"{counts.remaining} tasks remaining, {counts.dropped} dropped"
+        yield Entry("phase", f"2 - iteration {event['number']} of {event['limit']} ({left})")
+        yield Entry("progress", event["task"])
+    elif event["type"] == "stall":
+        counts = lines.counts_of(event["counts"])
+        left = f"{counts.remaining} remaining, {counts.dropped} dropped"
+        yield Entry("stall", f"no progress on iteration {event['number']} ({left}, stall {event['stall']})")
+    elif event["type"] == "stop":
+        outcome = "all tasks complete" if event["status"] == "complete" else event["status"]
+        yield Entry("stop", f"{outcome} after iteration {event['number']}")
+
+
+def _phase_title(event: events.Phase) -> str:
+    titles = {
+        "baseline": "0 - baseline",
+        "sync": "1 - diagnostic & status sync",
+        "skip": "2 - skipped (no pending tasks)",
+        "summary": f"3 - summary & alignment ({event.get('status')})",
+        "docs": "4 - documentation update",
+    }
+    return titles[event["phase"]]
+
+
+def _about_the_work(event: events.Event) -> Iterator[Entry]:
+    if event["type"] == "session":
+        message = f"session {event['session']}"
+        if event["resumed"]:
+            message += f" (resumed from {event['resumed']})"
+        yield Entry(event["step"], message)
+    elif event["type"] == "called":
+        message = f"failed: {event['error']}" if event["error"] else "done"
+        yield Entry(event["step"], message)
+    elif event["type"] == "checked":
+        verdict = "PASSED" if event["ok"] else "FAILED"
+        yield Entry("verify", f"{verdict} in {event['seconds']:.1f}s: {event['command']}")
+    elif event["type"] == "commit":
+        yield Entry(event["step"], f"{style.short_sha(event['sha'])} {event['subject']}")
+    elif event["type"] == "benchmark":
+        yield Entry("benchmark", f"--- Benchmark: {event['command']} ---\n{event['output']}")
+
+
+def _as_on_the_console(event: events.Event) -> list[Entry]:
+    if event["type"] in ("blocked", "reopened", "reviewed", "gave-up", "job", "aside"):
+        label = "warn"
+    elif event["type"] in ("landed", "branch", "loop", "wait"):
+        label = "run"
+    elif event["type"] == "guard":
+        label = "guard"
+    else:
+        return []
+    return [Entry(label, line.text) for line in lines.of(event)]

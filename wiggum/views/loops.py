@@ -35,7 +35,8 @@ def _loop(state: Json | None, standing: Standing) -> list[str]:
             lines.append(f"   One stopped at iteration {state['iteration']}. Run ralph again to carry on with it.")
     else:
         lines = ["🔄 ACTIVE LOOP", f"   State:        {status.record(standing, None)['state']}"]
-        lines.append(f"   Elapsed:      {clock.span(time.time() - standing.state.start.get('t', time.time()))}")
+        elapsed = time.time() - standing.state.start["t"] if standing.state.start else 0
+        lines.append(f"   Elapsed:      {clock.span(elapsed)}")
     if state:
         limit = state.get("maxIterations")
         lines.append(f"   Iteration:    {state['iteration']}" + f" / {limit}" * bool(limit))

@@ -6,14 +6,14 @@ import time
 from typing import Any
 
 from wiggum.plan.model import Counts
+from wiggum.runs import events
 from wiggum.runs.standing import Standing
-from wiggum.runs.state import Event
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 from wiggum.views import style
 
-Record = dict[str, Any]
-_WAITS = {
+Record = dict[str, Any]  # what `status --json` prints, and what `top` reads from other machines
+_WAIT_WORDS: dict[events.WaitReason, str] = {
     "limit": "waiting for usage limit",
     "retry": "waiting to retry",
     "turn": "waiting for its turn",
@@ -22,68 +22,88 @@ _WAITS = {
 }
 
 
-def waiting(wait: Event) -> str:
-    what = _WAITS.get(wait["why"]) or f"waiting for {wait['detail']}"
-    return f"{what} until {clock.deadline(wait['until'])}" if wait["until"] else what
+def waiting(wait: events.Wait) -> str:
+    words = _WAIT_WORDS.get(wait["why"], f"waiting for {wait['detail']}")
+    if wait["until"]:
+        words += f" until {clock.deadline(wait['until'])}"
+    return words
 
 
-def _state(standing: Standing) -> str:
-    state, kind = standing.state, standing.kind
-    if kind == "waiting":
-        return waiting(next(iter(state.waits.values())))
-    if kind in ("scheduled", "missed"):
-        return f"{'missed: was ' * (kind == 'missed')}scheduled for {clock.moment(state.schedule['at'])}"
-    words = {
-        "new": "not started",
-        "blocked": "running (blocked)",
-        "finished": f"finished: {standing.verdict}",
-        "dead": "not running (no status recorded)",
-    }
-    return words.get(kind, kind)
+def state_in_words(standing: Standing) -> str:
+    schedule = standing.state.schedule
+    if standing.kind == "waiting":
+        waits = list(standing.state.waits.values())
+        return waiting(waits[0])
+    if standing.kind == "scheduled" and schedule:
+        return f"scheduled for {clock.moment(schedule['at'])}"
+    if standing.kind == "missed" and schedule:
+        return f"missed: was scheduled for {clock.moment(schedule['at'])}"
+    if standing.kind == "new":
+        return "not started"
+    if standing.kind == "blocked":
+        return "running (blocked)"
+    if standing.kind == "finished":
+        return f"finished: {standing.verdict}"
+    if standing.kind == "dead":
+        return "not running (no status recorded)"
+    return standing.kind
 
 
 def record(standing: Standing, counts: Counts | None) -> Record:
-    state, running = standing.state, standing.live and standing.kind != "scheduled"
-    end = state.end if standing.kind == "finished" else {}
+    state = standing.state
+    reason = None
+    verified = None
+    if standing.kind == "finished" and state.end:
+        reason = state.end["reason"]
+        verified = state.end.get("verified")
+    in_hand = state.tasks if standing.under_way else {}
+    phase = state.phase if standing.under_way else ""
     return {
         "plan": standing.place.subject,
         "kind": standing.kind,
-        "state": _state(standing),
+        "state": state_in_words(standing),
         "live": standing.live,
         "pid": standing.pid,
         "status": standing.verdict or None,
-        "reason": end.get("reason") or None,
-        "verified": end.get("verified"),
+        "reason": reason or None,
+        "verified": verified,
         "tasks": counts._asdict() if counts else None,
-        "task": " | ".join(state.tasks.values()) if running and state.tasks else None,
-        "workers": {worker: task for worker, task in sorted(state.tasks.items()) if worker and running},
-        "phase": state.phase if running and state.phase else None,
+        "task": " | ".join(in_hand.values()) if in_hand else None,
+        "workers": {worker: task for worker, task in sorted(in_hand.items()) if worker},
+        "phase": phase or None,
         "iteration": state.iteration or None,
         "tokens": state.tokens,
         "cost": state.cost,
         "idle_seconds": standing.idle_seconds,
-        "scheduled_for": state.schedule.get("at"),
+        "scheduled_for": state.schedule["at"] if state.schedule else None,
     }
 
 
-def text(found: Record) -> str:
-    state, kind, tasks = found["state"], found["kind"], found["tasks"]
-    if kind == "scheduled":
-        state += f" (in {clock.span(found['scheduled_for'] - time.time())})"
-    elif kind == "interrupted":
-        state += " (not running: it died with no ending; the same command carries on)"
-    elif found["pid"]:
-        state = f"{'running but appears blocked' if kind == 'blocked' else state} (pid {found['pid']})"
-    rows = {
-        "Plan": files.shown(found["plan"]),
-        "Tasks": tasks and "{done}/{total} done, {remaining} remaining, {dropped} dropped".format_map(tasks),
-        "State": state,
-        "Reason": found["reason"],
-        "Proof": "none; the result is unverified"
-        if found["status"] == "complete" and found["verified"] is False
-        else "",
-        "Task": found["task"],
-        "Phase": found["phase"],
-        "Spent": style.spending(found["cost"], found["tokens"]),
-    }
-    return "\n".join(f"{label}: {one_line(value, 4000)}" for label, value in rows.items() if value)
+def tally(counts: Counts) -> str:
+    return f"{counts.done}/{counts.total} done, {counts.remaining} remaining, {counts.dropped} dropped"
+
+
+def _state_in_detail(run: Record) -> str:
+    if run["kind"] == "scheduled":
+        return f"{run['state']} (in {clock.span(run['scheduled_for'] - time.time())})"
+    if run["kind"] == "interrupted":
+        return f"{run['state']} (not running: it died with no ending; the same command carries on)"
+    if not run["pid"]:
+        return str(run["state"])
+    if run["kind"] == "blocked":
+        return f"running but appears blocked (pid {run['pid']})"
+    return f"{run['state']} (pid {run['pid']})"
+
+
+def text(run: Record) -> str:
+    rows = {"Plan": files.shown(run["plan"])}
+    if run["tasks"]:
+        rows["Tasks"] = tally(Counts(**run["tasks"]))
+    rows["State"] = _state_in_detail(run)
+    rows["Reason"] = run["reason"]
+    if run["status"] == "complete" and run["verified"] is False:
+        rows["Proof"] = "none; the result is unverified"
+    rows["Task"] = run["task"]
+    rows["Phase"] = run["phase"]
+    rows["Spent"] = style.spending(run["cost"], run["tokens"])
+    return "\n".join(f"{label}: {one_line(value, width=4000)}" for label, value in rows.items() if value)

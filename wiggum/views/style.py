@@ -8,7 +8,18 @@ from collections.abc import Mapping, Sequence
 
 from wiggum.system.output import one_line, printable
 
-BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
+BOLD = "1"
+DIM = "2"
+RED = "31"
+GREEN = "32"
+YELLOW = "33"
+
+DOT = " · "
+_WRAP_OFF = "\x1b[?7l"
+_WRAP_ON = "\x1b[?7h"
+_SHA_LENGTH = 7
+_TOOLS_SHOWN = 6
+_SMALL_COST = 0.1  # dollars
 
 
 def is_terminal(fd: int) -> bool:
@@ -16,13 +27,14 @@ def is_terminal(fd: int) -> bool:
 
 
 def paint(text: str, colour: str, fd: int) -> str:
-    wanted = colour and is_terminal(fd) and not os.environ.get("NO_COLOR")
-    return f"\x1b[{colour}m{text}\x1b[0m" if wanted else text
+    if not colour or not is_terminal(fd) or os.environ.get("NO_COLOR"):
+        return text
+    return f"\x1b[{colour}m{text}\x1b[0m"
 
 
 def unwrapped(text: str) -> str:
-    """For a terminal: cut each line at the edge, however wide its characters are."""
-    return f"\x1b[?7l{text}\x1b[?7h"
+    """Have the terminal cut each line at the edge, however wide its characters are."""
+    return _WRAP_OFF + text + _WRAP_ON
 
 
 def tell(text: str) -> None:
@@ -36,22 +48,49 @@ def mention(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    mention(f"Warning: {one_line(text, 1000)}")
+    mention(f"Warning: {one_line(text, width=1000)}")
 
 
 def money(cost: float | None) -> str:
-    return "-" if cost is None else f"${cost:.2f}" if cost >= 0.1 or not cost else f"${cost:.3f}"
+    if cost is None:
+        return "-"
+    if cost and cost < _SMALL_COST:
+        return f"${cost:.3f}"
+    return f"${cost:.2f}"
 
 
 def spending(cost: float | None, tokens: int) -> str:
     """The cost, or the tokens of an agent that reports none."""
-    return money(cost) if cost is not None else f"{tokens:,} tokens" if tokens else ""
+    if cost is not None:
+        return money(cost)
+    if tokens:
+        return f"{tokens:,} tokens"
+    return ""
+
+
+def short_sha(sha: str) -> str:
+    return sha[:_SHA_LENGTH]
 
 
 def tool_counts(tools: Mapping[str, int]) -> str:
-    return " ".join(f"{one_line(name, 40)}:{count}" for name, count in sorted(tools.items(), key=lambda it: -it[1])[:6])
+    most_used = sorted(tools, key=lambda name: -tools[name])[:_TOOLS_SHOWN]
+    return " ".join(f"{one_line(name, width=40)}:{tools[name]}" for name in most_used)
+
+
+def dotted(*parts: str | None) -> str:
+    """Join the parts that are not empty, with dots between them."""
+    return DOT.join(part for part in parts if part)
+
+
+def paragraphs(blocks: Sequence[Sequence[str]]) -> str:
+    """Join the blocks of lines that are not empty, with a blank line between them."""
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+    lines = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths)]
+        lines.append("  ".join(cells).rstrip())
+    return lines

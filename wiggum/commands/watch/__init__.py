@@ -14,7 +14,7 @@ from wiggum.commands.watch.follow import Follower, TimedOut
 from wiggum.control import stop, target
 from wiggum.errors import UserError
 from wiggum.plan import model
-from wiggum.runs import queue, registry, standing
+from wiggum.runs import events, queue, registry, standing
 from wiggum.runs.place import Place
 from wiggum.runs.standing import Standing
 from wiggum.system import files, proctable
@@ -38,16 +38,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _queued_in(other: Standing, subject: str) -> bool:
-    start = other.state.schedule or other.state.start
+    start = other.state.launch
+    if start is None:
+        return False
     listed = start.get("ahead", [])
     with contextlib.suppress(UserError):
-        listed = [*listed, *(queue.read(start["queue"], start.get("cwd", "")) if start.get("queue") else ())]
+        listed = [*listed, *(queue.read(start["queue"], start["cwd"]) if start.get("queue") else ())]
     return subject in listed
 
 
 def _outdated(found: Standing) -> bool:
     """Whether it has never run, or has changed since it completed."""
-    then = found.state.end.get("plan_digest") if found.verdict == "complete" and not found.state.branch else None
+    then = (
+        found.state.end.get("plan_digest")
+        if found.state.end and found.verdict == "complete" and not found.state.branch
+        else None
+    )
     return found.kind == "new" or bool(then and (plan := target.plan_of(found)) and model.digest(plan.text) != then)
 
 
@@ -65,7 +71,7 @@ class _Watch:
             nonlocal found, waited
             others = [standing.look(it) for it in registry.live()[0].values() if it.subject != self.place.subject]
             found = standing.look(self.place)
-            if found.state.start.get("run") != first.state.start.get("run") and found.state.start:
+            if found.state.run_id != first.state.run_id and found.state.start:
                 return True
             if found.live and found.pid and found.kind != "scheduled":
                 return True
@@ -77,13 +83,13 @@ class _Watch:
             return not coming
 
         self.follower.until(begun, lambda: f"waiting for {name} to start")
-        same = found.state.start.get("run") == first.state.start.get("run")
+        same = found.state.run_id == first.state.run_id
         if not found.live and same and (outdated or first.kind in ("scheduled", "missed")):
             code = NOT_COMPLETE if first.kind in ("scheduled", "missed") else 1
             raise UserError(f"there is nothing to watch: {name} is not running, and no live run will start it.", code)
         return found
 
-    def one(self, found: Standing, chained: bool) -> tuple[str, dict[str, object]]:
+    def one(self, found: Standing, chained: bool) -> tuple[str, events.Chain | None]:
         if task := follow.current_task(found):
             self.follower.say(f"  task: {task}")
         status, following = self.follower.stream(found, chained)
@@ -93,7 +99,7 @@ class _Watch:
 
     def plan(self) -> int:
         found = self.attach()
-        pid = found.pid or found.state.start.get("pid")
+        pid = found.pid or (found.state.start["pid"] if found.state.start else None)
         self.follower.say(
             f"Watching wiggum run for {files.shown(self.place.subject)}" + f" (pid {pid})" * bool(pid) + "..."
         )
@@ -104,22 +110,22 @@ class _Watch:
             self.place = further.place
         found = self.attach()
         owner = found.state.start
-        self.follower.say(f"Following wiggum run {found.pid or owner.get('pid')} across its plans...")
+        pid, birth = (owner["pid"], owner["birth"]) if owner else (0, "")
+        linked = owner is not None and "link" in owner
+        self.follower.say(f"Following wiggum run {found.pid or pid or None} across its plans...")
         while True:
             self.follower.say(f"=== now on: {files.shown(self.place.subject)} ===")
-            status, following = self.one(found, chained="link" in owner)
-            if not isinstance(where := following.get("next"), list):
-                broken = "link" in owner and following.get("code") != 0 and status == "complete"
+            status, following = self.one(found, chained=linked)
+            if not following or not isinstance(where := following.get("next"), list):
+                broken = linked and (not following or following.get("code") != 0) and status == "complete"
                 return self.finish("incomplete (the chain stopped early)" if broken else status)
             self.place, self.follower.tail = Place(*where), 1000
 
             def begun(run: object = following["run"]) -> bool:
-                return standing.look(self.place).state.start.get("run") == run or not proctable.same(
-                    owner["pid"], owner["birth"]
-                )
+                return standing.look(self.place).state.run_id == run or not proctable.same(pid, birth)
 
             self.follower.until(begun, lambda: "between plans")
-            if (found := standing.look(self.place)).state.start.get("run") != following["run"]:
+            if (found := standing.look(self.place)).state.run_id != following["run"]:
                 return self.finish("")
 
     def finish(self, status: str) -> int:

@@ -10,9 +10,8 @@ from collections.abc import Callable
 
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.runs import journal, sidecars, standing
+from wiggum.runs import events, journal, sidecars, standing
 from wiggum.runs.standing import Standing
-from wiggum.runs.state import Event
 from wiggum.system import clock
 from wiggum.system.output import one_line
 from wiggum.views.console import STDOUT, Console
@@ -54,7 +53,7 @@ class Follower:
                 self.console({"type": "heartbeat", "t": time.time()})
             time.sleep(min(POLL, self._poll or POLL))
 
-    def stream(self, found: Standing, chained: bool = False) -> tuple[str, Event]:
+    def stream(self, found: Standing, chained: bool = False) -> tuple[str, events.Chain | None]:
         """Returns the run's status ("" if it left none) and, if `chained`, the event that says what follows it."""
 
         def describe() -> str:
@@ -63,20 +62,27 @@ class Follower:
             with contextlib.suppress(UserError):  # The agent may be half-way through writing the plan.
                 tally = f" -- {it.done}/{it.total} tasks done" if (it := target.counts(now)) else ""
                 tally += f", on: {task}" if (task := current_task(now)) else ""
-            link = ", plan {} of {}".format(*now.state.start["link"]) if "link" in now.state.start else ""
+            link = (
+                ", plan {} of {}".format(*now.state.start["link"])
+                if now.state.start and "link" in now.state.start
+                else ""
+            )
             return f"attached to pid {found.pid}{link}{tally}"
 
         if found.legacy:
-            return self._stream_output(found, describe), {}
-        seen: dict[str, Event] = {}
-        run, offset, caught_up = found.state.start["run"], found.state.start_offset, False
+            return self._stream_output(found, describe), None
+        if not found.state.start:
+            return "", None
+        end: events.End | None = None
+        chain: events.Chain | None = None
+        run, offset, caught_up = found.state.run_id, found.state.start_offset, False
         lock = found.place.lock()
 
         def over() -> bool:
-            nonlocal offset, caught_up
+            nonlocal offset, caught_up, end, chain
             alive, backlog = lock.holder() == run, collections.deque[Line](maxlen=self.tail)
             for event, after in journal.read(found.place.journal, offset):
-                if event and event["type"] in ("start", "scheduled") and event.get("run") != run:
+                if event and (event["type"] == "start" or event["type"] == "scheduled") and event["run"] != run:
                     alive = False
                     break
                 offset, self._heard = after, time.monotonic()
@@ -86,13 +92,16 @@ class Follower:
                     elif event:
                         self.console.progress.apply(event)
                         backlog += self.console.lines(event)
-                    seen.update({event["type"]: event} if event else {})
+                    if event and event["type"] == "end":
+                        end = event
+                    elif event and event["type"] == "chain":
+                        chain = event
             self.console.write(backlog)
             caught_up = True
-            return ("chain" if chained else "end") in seen or not alive
+            return (chain if chained else end) is not None or not alive
 
         self.until(over, describe)
-        return seen.get("end", {}).get("status", ""), seen.get("chain", {})
+        return end["status"] if end else "", chain
 
     def _stream_output(self, found: Standing, describe: Callable[[], str]) -> str:
         path = found.place.sidecar(".out" if os.path.exists(found.place.sidecar(".out")) else ".log")

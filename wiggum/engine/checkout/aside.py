@@ -18,7 +18,7 @@ def put(run: Run, git: Git, key: str, title: str, base: str, commit: str, quiet:
     stem = f"wiggum/{os.path.basename(run.place.home)}/{slug(title)[:40].rstrip('-') or key}"
     with run.mutex:
         free = (name for name in files.numbered(stem) if not git.resolve(f"refs/heads/{name}"))
-        branch = run.state.aside.get(key, {}).get("branch") or next(free)
+        branch = run.state.aside[key]["branch"] if key in run.state.aside else next(free)
         if earlier := git.resolve(f"refs/heads/{branch}"):
             parents = ("-p", commit, "-p", earlier)
             commit = git("commit-tree", "--no-gpg-sign", commit + "^{tree}", *parents, "-m", f"Unfinished: {title}")

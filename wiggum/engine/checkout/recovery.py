@@ -12,7 +12,7 @@ from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
-from wiggum.runs.state import Event
+from wiggum.runs.events import Own
 from wiggum.system import family, files, proctable, repo, signals, witness
 from wiggum.system.git import Git
 from wiggum.system.output import listed
@@ -20,7 +20,7 @@ from wiggum.system.output import listed
 
 def stop_orphans(run: Run) -> None:
     """Stop what a dead run left running, but not its detached jobs, and let its last git command finish."""
-    dead = run.previous.start.get("run")
+    dead = run.previous.run_id
     if not dead or (run.previous.end and not run.previous.end.get("abrupt")):
         return
     signals.linger(lambda: not family.members(f"{dead}.git".__eq__), 10)
@@ -61,7 +61,12 @@ def _remove_stale_locks(run: Run, found: repo.Repo) -> None:
 
     for lock in locks:
         made = files.changed_at(lock) or 0
-        if made >= run.previous.start["t"] - 1 and not may_be_held(made + 0.1) and files.changed_at(lock) == made:
+        if (
+            run.previous.start
+            and made >= run.previous.start["t"] - 1
+            and not may_be_held(made + 0.1)
+            and files.changed_at(lock) == made
+        ):
             files.remove(lock)
             run.say(f"Removed {files.shown(lock)}, which its git left behind.")
 
@@ -72,7 +77,7 @@ def resume(workspace: Workspace, adopt: bool, private: bool = False) -> bool:
     Nobody else edits a `private` checkout.
     """
     run, checkout = workspace.run, workspace.checkout
-    record = run.state.own.get(checkout.name, {})
+    record = run.state.own.get(checkout.name)
     if recalled := workspace.guard.recall():
         own = _after_crash(workspace, *recalled, private)
         start, git = checkout.start.head, checkout.git
@@ -96,7 +101,7 @@ def resume(workspace: Workspace, adopt: bool, private: bool = False) -> bool:
     return bool(recalled)
 
 
-def _recorded(git: Git | None, record: Event) -> tuple[set[str], str | None]:
+def _recorded(git: Git | None, record: Own | None) -> tuple[set[str], str | None]:
     """The paths that the journal gives to the plan, less any that someone has committed since, and their base."""
     if not git or not record or (record["head"] and not git.resolve(record["head"] + "^{commit}")):
         return set(), None

@@ -64,7 +64,7 @@ class PlanGoal(loop.Goal):
             scheduler.clear_away(MergeQueue(workspace))
             workspace.checkout.absorb(CHECK)
         self._keep_foreign_summary()
-        unchanged = run.previous.end.get("fingerprint") == verdict.fingerprint(workspace)
+        unchanged = (run.previous.end and run.previous.end.get("fingerprint")) == verdict.fingerprint(workspace)
         workspace.verifier.baseline()
         self._prove_ticks("recover")
         run.emit("phase", phase="sync", counts=self._tracker.plan.counts)
@@ -86,7 +86,7 @@ class PlanGoal(loop.Goal):
         """The summary will be replaced. What is there now may be in no commit, and not of our writing."""
         checkout, path = self.workspace.checkout, self.books[0]
         name, digest = checkout.relative(path), checkout.scanner.digest(path)
-        if digest and digest != self.run.previous.end.get("summary_digest"):
+        if digest and digest != (self.run.previous.end and self.run.previous.end.get("summary_digest")):
             tracked = (
                 checkout.git and files.inside(path, checkout.root) and checkout.git.listing(checkout.scan.head, [name])
             )
