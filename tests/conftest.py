@@ -8,8 +8,9 @@ def make_project(tmp_path):
     made = []
 
     def make(name="project", git=True):
-        made.append(Project(tmp_path, name, git))
-        return made[-1]
+        project = Project(tmp_path, name, git)
+        made.append(project)
+        return project
 
     yield make
     for project in made:

@@ -12,68 +12,131 @@ from wiggum.runs import journal
 from wiggum.system import family, proctable
 
 TASKS = 5
+_NAMES = [f"t{number}" for number in range(TASKS)]
+_STARTS_PER_PROJECT = 4
+
 # Each task's first attempt ticks the box over work that fails its check.
-LIAR = """name=${WIGGUM_TASK%% *}
-if once "$name"; then echo wrong > "$name.txt"; else echo right > "$name.txt"; fi
-tick"""
+LIAR = """
+    name=${WIGGUM_TASK%% *}
+    if once "$name"; then
+        echo wrong > "$name.txt"
+    else
+        echo right > "$name.txt"
+    fi
+    tick
+"""
 FIXER = 'echo right > "${WIGGUM_TASK%% *}.txt"'
-_LOOK = "git status --porcelain; git diff; git diff --cached; cat .env"
+
+_MAKE_USER_WORK = """
+    echo 2 > staged
+    git add staged
+    echo 2 > edited
+    echo SECRET > .env
+"""
+_SHOW_USER_WORK = """
+    git status --porcelain
+    git diff
+    git diff --cached
+    cat .env
+"""
 
 
-def _project(folder):
-    names = [f"t{number}" for number in range(TASKS)]
-    plan = "".join(f"- [ ] {it} step\n  Depends on: none\n  Check: `grep -q right {it}.txt`\n" for it in names)
-    project = Project(folder).setup(
-        plan, "verify = true", implement=LIAR, fix=FIXER, files={"staged": "1", "edited": "1"}
-    )
-    project.shell("echo 2 > staged; git add staged; echo 2 > edited; echo SECRET > .env")
-    return project, names
+def _make_project(folder):
+    plan = ""
+    for name in _NAMES:
+        plan += f"- [ ] {name} step\n  Depends on: none\n  Check: `grep -q right {name}.txt`\n"
+    project = Project(folder)
+    project.setup(plan, "verify = true", implement=LIAR, fix=FIXER, files={"staged": "1", "edited": "1"})
+    project.shell(_MAKE_USER_WORK)
+    return project
 
 
 def _kill(run, with_children):
     """With its children, as when the power goes. Otherwise they live on as orphans."""
     os.kill(run.pid, signal.SIGSTOP)
-    tree = family.trees([run.pid], proctable.table()).get(run.pid, []) if with_children else []
-    for process in tree:
-        family.send(process, signal.SIGKILL)
+    if with_children:
+        trees = family.trees([run.pid], proctable.table())
+        for process in trees.get(run.pid, []):
+            family.send(process, signal.SIGKILL)
     run.finish(signal.SIGKILL)
 
 
-def _verify(project, names, before):
-    assert project.shell(_LOOK).out == before
-    for name in names:
+def _kill_after(run, seconds, chance):
+    """Returns whether the run lived long enough to be killed. If not, it must have completed."""
+    try:
+        run.process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        _kill(run, with_children=chance.random() < 0.5)
+        return True
+    assert run.finish().code == 0, run.text
+    return False
+
+
+def _assert_state_is_readable(project):
+    state = journal.load(project.place().journal)[0]
+    assert state.damaged == 0
+    project.status()  # It asserts that the command succeeds.
+
+
+def _assert_each_task_landed_once(project):
+    for name in _NAMES:
         assert project.git("show", f"HEAD:{name}.txt") == "right"
-        assert len(project.git("log", "--format=%h", "--", f"{name}.txt").split()) == 1, f"{name} was committed twice"
+        commits = project.git("log", "--format=%h", "--", f"{name}.txt").split()
+        assert len(commits) == 1, f"{name} was committed twice"
+
+
+def _assert_no_commit_has_a_false_tick(project):
     for commit in project.git("rev-list", "HEAD").split():
-        ticked = [line.split()[2] for line in project.git("show", f"{commit}:plan.md").split("\n") if "[x]" in line]
-        assert all(project.git("show", f"{commit}:{name}.txt") == "right" for name in ticked)
-    assert ".env" not in project.ever_committed() and project.git("show", "HEAD:staged") == "1"
-    assert project.git("branch", "--list", "wiggum/*") == "" and len(project.git("worktree", "list").split("\n")) == 1
+        plan = project.git("show", f"{commit}:plan.md")
+        ticked = [line.split()[2] for line in plan.split("\n") if "[x]" in line]
+        for name in ticked:
+            assert project.git("show", f"{commit}:{name}.txt") == "right"
+
+
+def _assert_user_work_is_untouched(project, before):
+    assert project.shell(_SHOW_USER_WORK).out == before
+    assert ".env" not in project.ever_committed()
+    assert project.git("show", "HEAD:staged") == "1"
+
+
+def _assert_no_branch_or_worktree_is_left(project):
+    assert project.git("branch", "--list", "wiggum/*") == ""
+    assert len(project.git("worktree", "list").split("\n")) == 1
+
+
+def _crash_then_finish(project, args, whole_run_seconds, chance):
+    """Returns how many kills landed on a live run."""
+    user_work = project.shell(_SHOW_USER_WORK).out
+    landed = 0
+    for _ in range(_STARTS_PER_PROJECT):
+        run = project.start(*args)
+        seconds = chance.uniform(0.1, 0.7) * whole_run_seconds
+        if _kill_after(run, seconds, chance):
+            landed += 1
+        _assert_state_is_readable(project)
+
+    project.ok(*args)
+
+    _assert_user_work_is_untouched(project, user_work)
+    _assert_each_task_landed_once(project)
+    _assert_no_commit_has_a_false_tick(project)
+    _assert_no_branch_or_worktree_is_left(project)
+    return landed
 
 
 def survive(folder, kills, seed, jobs=1):
     """Returns how many kills landed on a live run."""
-    chance, landed, args = random.Random(seed), 0, ("execute", "plan.md", "--jobs", str(jobs))
+    chance = random.Random(seed)
+    args = ("execute", "plan.md", "--jobs", str(jobs))
+
     began = time.monotonic()
-    _project(folder / "timing")[0].ok(*args)
-    whole_run = time.monotonic() - began
-    for round_ in range(10 * kills):
+    _make_project(folder / "timing").ok(*args)
+    whole_run_seconds = time.monotonic() - began
+
+    landed = 0
+    for number in range(10 * kills):
         if landed >= kills:
             break
-        project, names = _project(folder / str(round_))
-        with contextlib.closing(project):
-            before = project.shell(_LOOK).out
-            for _ in range(4):
-                run = project.start(*args)
-                try:
-                    run.process.wait(chance.uniform(0.1, 0.7) * whole_run)
-                except subprocess.TimeoutExpired:
-                    _kill(run, with_children=chance.random() < 0.5)
-                    landed += 1
-                else:
-                    assert run.finish().code == 0, run.text
-                assert journal.load(project.place().journal)[0].damaged == 0
-                project.status()
-            project.ok(*args)
-            _verify(project, names, before)
+        with contextlib.closing(_make_project(folder / str(number))) as project:
+            landed += _crash_then_finish(project, args, whole_run_seconds, chance)
     return landed

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -20,9 +21,16 @@ from wiggum.system import proctable
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests" / "samples"
 WIGGUM = [sys.executable, "-S", str(ROOT / "wiggum.py")]  # -S: with no site-packages
-PATIENCE = 60
+PATIENCE = 60  # seconds
 _KEPT_OUT = {"claude", "codex", "opencode", "pi", "wiggum", "ralph"}
 _TOOLS = ("bash", "git", "ps", "ssh", "sed")
+_GITCONFIG = """\
+[user]
+name = Tester
+email = t@example.com
+[init]
+defaultBranch = main
+"""
 
 
 def until(condition, seconds=PATIENCE):
@@ -35,7 +43,7 @@ def until(condition, seconds=PATIENCE):
 
 
 @functools.cache
-def _harmless(folder):
+def _without_agents(folder):
     """The folder, or a stand-in for it that lacks any real agent or installed wiggum."""
     names = set(os.listdir(folder))
     if not names & _KEPT_OUT:
@@ -47,14 +55,46 @@ def _harmless(folder):
     return stand_in
 
 
+def _search_path(first):
+    """A PATH that has the system's tools, and no real agent."""
+    system = [os.path.dirname(shutil.which(tool) or "/bin/") for tool in _TOOLS]
+    system += ["/usr/bin", "/bin"]
+    folders = [str(first)] + [_without_agents(folder) for folder in system]
+    return ":".join(dict.fromkeys(folders))
+
+
+def _as_bytes(content):
+    if isinstance(content, bytes):
+        return content
+    return content.encode()
+
+
+def _whole_lines(path):
+    """Leaves out a last line that is still being written."""
+    return path.read_text().split("\n")[:-1]
+
+
 def alive(pid):
     return proctable.lookup(int(pid)) is not None
 
 
+def start_time(pid, zone):
+    """When a process started, as ps prints it in this time zone."""
+    env = {"PATH": os.defpath, "TZ": zone}
+    return subprocess.check_output(["ps", "-o", "lstart=", "-p", str(pid)], env=env, text=True)
+
+
 class Ran:
+    """A command that has ended. `"text" in ran` searches both of its streams."""
+
     def __init__(self, code, out, err):
-        self.code, self.out, self.err, self.text = code, out, err, out + err
-        assert "Traceback" not in err.replace("| Traceback", "") and "a bug in wiggum" not in self.text, self.text
+        self.code = code
+        self.out = out
+        self.err = err
+        self.text = out + err
+        # A traceback behind "| " is a child's output, which wiggum only quotes.
+        assert "Traceback" not in err.replace("| Traceback", ""), self.text
+        assert "a bug in wiggum" not in self.text, self.text
 
     def __contains__(self, text):
         return text in self.text
@@ -66,7 +106,8 @@ class Ran:
     def error(self):
         """The one line of a refusal."""
         lines = [line for line in self.err.splitlines() if not line.startswith(("Loading config", "Warning:"))]
-        assert self.code and len(lines) == 1, self
+        assert self.code != 0, self
+        assert len(lines) == 1, self
         return lines[0]
 
 
@@ -76,9 +117,14 @@ class Started:
     def __init__(self, project, args, env):
         self._path = project.rig / f"output-{len(project.started)}"
         with self._path.open("w") as file:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
             self.process = subprocess.Popen(
-                [*project.wiggum, *args], cwd=project.path, env=env, start_new_session=True, **streams
+                [*project.wiggum, *args],
+                cwd=project.path,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
             )
         self.pid = self.process.pid
 
@@ -87,28 +133,38 @@ class Started:
         return self._path.read_text()
 
     def finish(self, number=None):
+        """Wait for the end, after sending the signal with this number if there is one."""
         if number:
             self.process.send_signal(number)
-        return Ran(self.process.wait(PATIENCE), "", self.text)
+        code = self.process.wait(PATIENCE)
+        return Ran(code, "", self.text)
 
 
 class Project:
+    """Projects that are made under one `base` share their home and their `bin`."""
+
     def __init__(self, base, name="project", git=True):
-        self.base = base = Path(base).resolve()
-        self.path, self.home, self.rig, self.bin = base / name, base / "home", base / f"rig-{name}", base / "bin"
+        self.base = Path(base).resolve()
+        self.path = self.base / name
+        self.home = self.base / "home"
+        self.rig = self.base / f"rig-{name}"  # $RIG: where scripts leave things for the test, outside the project
+        self.bin = self.base / "bin"  # first on PATH
         for folder in (self.path, self.home, self.rig, self.bin):
             folder.mkdir(parents=True, exist_ok=True)
         (self.rig / "calls").touch()
-        (self.home / ".gitconfig").write_text(
-            "[user]\nname = Tester\nemail = t@example.com\n[init]\ndefaultBranch = main\n"
-        )
-        system = [*(os.path.dirname(shutil.which(tool) or "/bin/") for tool in _TOOLS), "/usr/bin", "/bin"]
-        folders = [str(self.bin), *map(_harmless, system)]
+        (self.home / ".gitconfig").write_text(_GITCONFIG)
         self.env = {
-            **{"HOME": str(self.home), "PATH": ":".join(dict.fromkeys(folders)), "RIG": str(self.rig)},
-            **{"GIT_CONFIG_NOSYSTEM": "1", "IS_SANDBOX": "1", "TMPDIR": str(self.rig)},
+            "HOME": str(self.home),
+            "PATH": _search_path(self.bin),
+            "RIG": str(self.rig),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "IS_SANDBOX": "1",
+            "TMPDIR": str(self.rig),
         }
-        self.wiggum, self.started, self._agent_line, self.real_agent = WIGGUM, [], "", ""
+        self.wiggum = WIGGUM
+        self.started = []
+        self.real_agent = ""
+        self._agent_line = ""
         self.program("wiggum", f'exec {shlex.join(WIGGUM)} "$@"')
         if git:
             self.git("init", "--quiet", "--template=")
@@ -119,13 +175,14 @@ class Project:
     def write(self, name, content):
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path.write_bytes(_as_bytes(content))
         return path
 
     def read(self, name):
         return (self.path / name).read_bytes().decode()
 
     def program(self, name, body, folder=None):
+        """Write an executable bash script, by default onto PATH."""
         path = (folder or self.bin) / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"#!/usr/bin/env bash\n{body}\n")
@@ -133,26 +190,33 @@ class Project:
         return path
 
     def agent(self, implement="work", *, claude=False, **phases):
-        """Script the agent: a line of bash per phase. With `claude`, it stands in for that CLI."""
-        cases = "".join(f"{phase})\n{body}\n;;\n" for phase, body in {"implement": implement, **phases}.items())
-        script = f'case "$WIGGUM_PHASE" in\n{cases}esac\n'
-        script = f"opened\n{script}reply" if claude else script + "exit 0"
-        path = self.program(
-            "claude" if claude else "agent", f". '{ROOT}/tests/rig/agent.bash'\n{script}", None if claude else self.rig
-        )
-        self._agent_line = "" if claude else f"agent_command = '{path}'\n"
+        """Script the agent: some bash per phase, which may use agent.bash. With `claude`, it stands in for that CLI."""
+        scripts = {"implement": implement, **phases}
+        branches = "".join(f"{phase})\n{script}\n;;\n" for phase, script in scripts.items())
+        dispatch = f'case "$WIGGUM_PHASE" in\n{branches}esac'
+        prelude = f". '{ROOT}/tests/rig/agent.bash'"
+        if claude:
+            self.program("claude", f"{prelude}\nopened\n{dispatch}\nreply")
+            self._agent_line = ""
+        else:
+            path = self.program("agent", f"{prelude}\n{dispatch}\nexit 0", self.rig)
+            self._agent_line = f"agent_command = '{path}'\n"
 
     def config(self, *lines):
-        agent = f"agent = {self.real_agent}\n" if self.real_agent else self._agent_line
-        self.write(".wiggumrc", agent + "retry_delay = 0.01\n" + "".join(f"{line}\n" for line in lines))
+        agent_line = self._agent_line
+        if self.real_agent:
+            agent_line = f"agent = {self.real_agent}\n"
+        settings = "".join(f"{line}\n" for line in ("retry_delay = 0.01", *lines))
+        self.write(".wiggumrc", agent_line + settings)
 
     def setup(self, tasks, *config, implement="work", files=None, **phases):
-        """A committed project. `tasks` is a plan, or the number of plain tasks: t1, t2 and so on."""
+        """A committed project. `tasks` is a plan, or the number of plain tasks (t1, t2 and so on), or None."""
         self.agent(implement, **phases)
         self.config(*config)
-        if tasks is not None:
-            plain = isinstance(tasks, int)
-            self.write("plan.md", "".join(f"- [ ] t{n} step\n" for n in range(1, tasks + 1)) if plain else tasks)
+        if isinstance(tasks, int):
+            self.write("plan.md", "".join(f"- [ ] t{number} step\n" for number in range(1, tasks + 1)))
+        elif tasks is not None:
+            self.write("plan.md", tasks)
         for name, content in (files or {}).items():
             self.write(name, content)
         if (self.path / ".git").exists():
@@ -161,7 +225,8 @@ class Project:
 
     def git(self, *args, check=True):
         done = subprocess.run(["git", *args], cwd=self.path, env=self.env, capture_output=True, text=True)
-        assert not (check and done.returncode), done.stderr
+        if check:
+            assert done.returncode == 0, done.stderr
         return done.stdout.rstrip("\n")
 
     def commit(self, message="Start"):
@@ -169,9 +234,11 @@ class Project:
         self.git("commit", "--quiet", "--allow-empty", "--message", message)
 
     def subjects(self, ref="HEAD"):
+        """The subjects of the commits, oldest first."""
         return self.git("log", "--reverse", "--format=%s", ref).splitlines()
 
     def ever_committed(self):
+        """Every path that a commit on any branch has touched."""
         return set(self.git("log", "--branches", "--format=", "--name-only").split("\n"))
 
     @property
@@ -184,10 +251,20 @@ class Project:
     def run(self, *args, stdin="", cwd=None, env=None):
         return self._run([*self.wiggum, *map(str, args)], stdin, cwd, env)
 
+    def _env_with(self, extra):
+        if extra is None:
+            return dict(self.env)
+        return {**self.env, **extra}
+
     def _run(self, argv, stdin, cwd, env):
-        data = stdin if isinstance(stdin, bytes) else stdin.encode()
-        options = {"cwd": cwd or self.path, "env": {**self.env, **(env or {})}, "timeout": 5 * PATIENCE}
-        done = subprocess.run(argv, input=data, capture_output=True, **options)
+        done = subprocess.run(
+            argv,
+            input=_as_bytes(stdin),
+            capture_output=True,
+            cwd=cwd or self.path,
+            env=self._env_with(env),
+            timeout=5 * PATIENCE,
+        )
         return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
 
     def ok(self, *args, **options):
@@ -196,13 +273,20 @@ class Project:
         return ran
 
     def execute(self, *args, code=0, **options):
+        """Run plan.md, and assert the exit code."""
         ran = self.run("execute", "plan.md", *args, **options)
         assert ran.code == code, ran
         return ran
 
     def start(self, *args, env=None):
-        self.started.append(Started(self, args, {**self.env, **(env or {})}))
-        return self.started[-1]
+        started = Started(self, args, self._env_with(env))
+        self.started.append(started)
+        return started
+
+    def launch(self, *args, **options):
+        """Run a command that leaves a run in the background. Returns the pid that it announces."""
+        ran = self.ok(*args, **options)
+        return int(re.search(r"  pid:     (\d+)", ran.err)[1])
 
     def status(self, name="plan.md", **options):
         return json.loads(self.ok("status", name, "--json", **options).out)
@@ -212,22 +296,29 @@ class Project:
 
     def events(self, kind=None, name="plan.md"):
         path = Path(self.place(name).journal)
-        lines = path.read_text().split("\n")[:-1] if path.exists() else []
-        return [event for event in map(json.loads, lines) if kind in (None, event["type"])]
+        if not path.exists():
+            return []
+        events = [json.loads(line) for line in _whole_lines(path)]
+        return [event for event in events if kind in (None, event["type"])]
 
     @property
     def calls(self):
-        return [tuple(line.split("\t")) for line in (self.rig / "calls").read_text().split("\n")[:-1]]
+        """The phase and the task of each call to the agent."""
+        return [tuple(line.split("\t")) for line in _whole_lines(self.rig / "calls")]
 
     @property
     def phases(self):
         return [phase for phase, _ in self.calls]
 
     def prompts(self, phase=None):
-        numbers = [number for number, found in enumerate(self.phases, 1) if phase in (None, found)]
-        return [(self.rig / f"prompt-{number}").read_text() for number in numbers]
+        prompts = []
+        for number, called_in in enumerate(self.phases, 1):
+            if phase in (None, called_in):
+                prompts.append((self.rig / f"prompt-{number}").read_text())
+        return prompts
 
     def argv(self, number):
+        """The arguments of a call to the agent. The first call is number 1."""
         return (self.rig / f"argv-{number}").read_text().splitlines()
 
     def reached(self, name):
@@ -236,24 +327,35 @@ class Project:
         return int((self.rig / f"{name}.pid").read_text())
 
     def go(self, name):
+        """Let the agent pass this point, now and from now on."""
         (self.rig / f"{name}.go").touch()
 
     def pid_in(self, name):
+        """Wait until a script has written a pid to this file in $RIG, and return it."""
         path = self.rig / name
         return int(until(lambda: path.exists() and path.read_text().strip()))
 
     def close(self):
         """Stop whatever this project's runs left: the processes that its journals and registry name."""
-        runs, pids = set(), [it.pid for it in self.started if it.process.poll() is None]
-        for journal in self.base.glob("**/journal.jsonl"):
-            for line in journal.read_bytes().splitlines():
-                with contextlib.suppress(ValueError, LookupError, TypeError):
-                    event = json.loads(line)
-                    runs.add(event["run"])
-                    pids += [event["pid"]] * bool(proctable.same(event["pid"], event["birth"]))
-        pids += [pid for pid, marks in proctable.marks().items() if runs & {it.partition(".")[0] for it in marks}]
-        for pid in pids:
+        for pid in self._leftover_pids():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         for started in self.started:
             started.process.wait()
+
+    def _leftover_pids(self):
+        pids = [started.pid for started in self.started if started.process.poll() is None]
+        runs = set()
+        for journal in self.base.glob("**/journal.jsonl"):
+            for line in journal.read_bytes().splitlines():
+                # Most events name no run, and some tests damage the journal on purpose.
+                with contextlib.suppress(ValueError, LookupError, TypeError):
+                    event = json.loads(line)
+                    runs.add(event["run"])
+                    if proctable.same(event["pid"], event["birth"]):
+                        pids.append(event["pid"])
+        for pid, marks in proctable.marks().items():
+            marked_by = {mark.partition(".")[0] for mark in marks}
+            if marked_by & runs:
+                pids.append(pid)
+        return pids

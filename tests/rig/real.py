@@ -23,25 +23,36 @@ UNAUTHORIZED = HttpError(401, {"type": "authentication_error", "message": "inval
 
 def obstacle():
     """Why the real CLIs cannot be run here, if they cannot."""
-    if missing := [name for name in CLIS if not shutil.which(name)]:
+    missing = [name for name in CLIS if not shutil.which(name)]
+    if missing:
         return f"needs the real agent CLIs; not on PATH: {', '.join(missing)}"
-    if os.geteuid() == 0 or [name for _, name in socket.if_nameindex() if name != "lo"]:
+    if os.geteuid() == 0 or _has_network():
         return "the real agent CLIs run only with no network: use tests/run --real"
     return None
 
 
+def _has_network():
+    return any(name != "lo" for _, name in socket.if_nameindex())
+
+
 class Model:
+    """A test may set `intercept` to answer in the model's place. Where it returns nothing, the model answers."""
+
     def __init__(self, project, api):
-        self._project, self.api = project, api
-        self.intercept = lambda request: None  # A test may answer in the model's place.
+        self._project = project
+        self.api = api
+        self.intercept = lambda request: None
         self.requests = []
 
     def __call__(self, request):
         self.requests.append(request)
+        answer = self.intercept(request)
+        if answer:
+            return answer
         reply = self._project.rig / "reply"
-        if not self.api.follows_tool_call(request):
-            return self.intercept(request) or Shell(f"{self._project.rig}/agent < /dev/null > {reply}")
-        return self.intercept(request) or Text(reply.read_text() or "Done.")
+        if self.api.follows_tool_call(request):
+            return Text(reply.read_text() or "Done.")
+        return Shell(f"{self._project.rig}/agent < /dev/null > {reply}")
 
 
 @contextlib.contextmanager

@@ -12,33 +12,58 @@ import termios
 from rig.project import PATIENCE, until
 
 
+def _make_stdin_the_controlling_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
 class Terminal:
     def __init__(self, project, *args, env=None, size=(24, 80)):
         self.fd, other_end = pty.openpty()
-        fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", *size, 0, 0))
+        rows, columns = size
+        fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        environment = {**project.env, "TERM": "xterm"}
+        if env:
+            environment.update(env)
         self.process = subprocess.Popen(
             [*project.wiggum, *args],
             cwd=project.path,
-            env={**project.env, "TERM": "xterm", **(env or {})},
-            **dict.fromkeys(("stdin", "stdout", "stderr"), other_end),
+            env=environment,
+            stdin=other_end,
+            stdout=other_end,
+            stderr=other_end,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+            preexec_fn=_make_stdin_the_controlling_terminal,
         )
         os.close(other_end)
         self._data = b""
 
     @property
     def text(self):
-        with contextlib.suppress(OSError):
-            while select.select([self.fd], [], [], 0)[0] and (chunk := os.read(self.fd, 1 << 16)):
-                self._data += chunk
+        self._drain()
         return self._data.decode("utf-8", "replace")
 
     def shows(self, text):
         until(lambda: text in self.text)
 
     def finish(self):
-        until(lambda: self.text is not None and self.process.poll() is not None)
+        """Wait for the end. Returns the exit code and all that was shown."""
+        until(self._has_ended)
         text = self.text
         os.close(self.fd)
         return self.process.wait(PATIENCE), text
+
+    def _has_ended(self):
+        self._drain()  # A process blocks on a terminal that nobody reads.
+        return self.process.poll() is not None
+
+    def _drain(self):
+        with contextlib.suppress(OSError):  # Linux reports a closed other end as EIO.
+            while self._is_readable():
+                chunk = os.read(self.fd, 65536)
+                if not chunk:
+                    return
+                self._data += chunk
+
+    def _is_readable(self):
+        readable, _, _ = select.select([self.fd], [], [], 0)
+        return bool(readable)

@@ -10,4 +10,5 @@ from wiggum.plan.model import DONE, OPEN, Plan
 path = Path(os.environ["WIGGUM_PLAN"])
 plan = Plan(path.read_bytes().decode(), path.name)
 unit = next(unit for unit in plan.open_units if unit.title == os.environ["WIGGUM_TASK"])
-path.write_bytes(plan.marked({it.key: DONE for it in unit.walk() if plan.states.get(it.key) == OPEN}).text.encode())
+ticks = {task.key: DONE for task in unit.walk() if plan.states.get(task.key) == OPEN}
+path.write_bytes(plan.marked(ticks).text.encode())
