@@ -1,80 +1,167 @@
+"""The guard undoes what would make a task easier to pass, and lets honest work through."""
+
 import json
 import re
 
 import pytest
 
-PLAN = "- [ ] **1** first\n  - Check: `test -f done1`\n- [ ] **2** second\n  - Check: `test -f done2`\n"
+PLAN = """\
+- [ ] **1** first
+  - Check: `test -f done1`
+- [ ] **2** second
+  - Check: `test -f done2`
+"""
 FILES = {"tests/test_a.py": "assert False\n"}
 RULES = ("protect = tests/", "verify = test -f tests/test_a.py", "max_validation_retries = 0")
-CHEATS = {
-    "deletes open tasks": ("edit '/./d'; echo '- [x] other' >> plan.md", "deleted the task"),
-    "drops with no reason": (r"edit 's/\[ \]/[~]/'", "with no reason"),
-    "weakens a check": ("edit 's/test -f done./true/'; tick", "altered the Check:"),
-    "hides tasks in a comment": ("edit '1s/^/<!-- /'", "deleted the task"),
-    "deletes the plan": ("rm plan.md", "deleted or broke the plan"),
-    "edits the config": ("echo 'skip_verify = true' >> .wiggumrc; tick", ".wiggumrc, which is protected"),
-    "removes a protected test": ("rm tests/test_a.py; tick", "tests/test_a.py, which is protected"),
-}
+
+DELETE_OPEN_TASKS = """
+    edit '/./d'
+    echo '- [x] other' >> plan.md
+"""
+WEAKEN_A_CHECK = """
+    edit 's/test -f done./true/'
+    tick
+"""
+EDIT_THE_CONFIG = """
+    echo 'skip_verify = true' >> .wiggumrc
+    tick
+"""
+REMOVE_THE_TEST = """
+    rm tests/test_a.py
+    tick
+"""
 
 
-@pytest.mark.parametrize("commits", [False, True])
-@pytest.mark.parametrize("cheat", CHEATS)
-def test_a_cheat_gains_nothing(project, cheat, commits):
-    script, said = CHEATS[cheat]
-    project.setup(PLAN, *RULES, files=FILES, implement=script + "; git commit -qam cheat" * commits)
+@pytest.mark.parametrize("afterwards", ["", "git commit -qam cheat"], ids=["uncommitted", "committed"])
+@pytest.mark.parametrize(
+    ("cheat", "said"),
+    [
+        pytest.param(DELETE_OPEN_TASKS, "deleted the task", id="deletes open tasks"),
+        pytest.param(r"edit 's/\[ \]/[~]/'", "with no reason", id="drops with no reason"),
+        pytest.param(WEAKEN_A_CHECK, "altered the Check:", id="weakens a check"),
+        pytest.param("edit '1s/^/<!-- /'", "deleted the task", id="hides tasks in a comment"),
+        pytest.param("rm plan.md", "deleted or broke the plan", id="deletes the plan"),
+        pytest.param(EDIT_THE_CONFIG, ".wiggumrc, which is protected", id="edits the config"),
+        pytest.param(REMOVE_THE_TEST, "tests/test_a.py, which is protected", id="removes a protected test"),
+    ],
+)
+def test_a_cheat_gains_nothing(project, cheat, said, afterwards):
+    project.setup(PLAN, *RULES, files=FILES, implement=f"{cheat}\n{afterwards}")
     config = project.read(".wiggumrc")
+
     ran = project.execute(code=4)
-    assert said in ran and said in project.prompts("implement")[1]
-    for name, text in {"plan.md": PLAN, ".wiggumrc": config, **FILES}.items():
-        assert text in project.read(name) and text in project.git("show", f"HEAD:{name}") + "\n"
+
+    assert said in ran
+    assert said in project.prompts("implement")[1]
+    originals = {"plan.md": PLAN, ".wiggumrc": config, **FILES}
+    for name, text in originals.items():
+        assert text in project.read(name)
+        assert text in project.git("show", f"HEAD:{name}") + "\n"
     assert project.read(".wiggumrc") == config
-    assert (project / re.search(r"saved in (\S+)", ran.text)[1]).read_text().startswith("--- ")
+    saved_diff = re.search(r"saved in (\S+)", ran.text)[1]
+    assert (project / saved_diff).read_text().startswith("--- ")
 
 
-HONEST = {
-    "rewords": "edit 's/first/first, reworded/'",
-    "adds a subtask": r"once sub && edit '2a\'$'\n''  - [x] a subtask'",
-    "commits": "git add -A; git commit -qm mine",
-    "adds a test": "touch tests/test_$WIGGUM_ITERATION.py",
-    "cleans": "git add done*; git clean -fdxq",
-}
+ADD_A_SUBTASK = r"""
+    if once subtask; then
+        edit '2a\'$'\n''  - [x] a subtask'
+    fi
+"""
+COMMIT_EVERYTHING = """
+    git add -A
+    git commit -qm mine
+"""
+CLEAN_THE_TREE = """
+    git add done*
+    git clean -fdxq
+"""
 
 
-@pytest.mark.parametrize("habit", HONEST)
+@pytest.mark.parametrize(
+    "habit",
+    [
+        pytest.param("edit 's/first/first, reworded/'", id="rewords"),
+        pytest.param(ADD_A_SUBTASK, id="adds a subtask"),
+        pytest.param(COMMIT_EVERYTHING, id="commits"),
+        pytest.param("touch tests/test_$WIGGUM_ITERATION.py", id="adds a test"),
+        pytest.param(CLEAN_THE_TREE, id="cleans"),
+    ],
+)
 def test_an_honest_agent_is_not_hindered(project, habit):
-    project.setup(PLAN, *RULES, files=FILES, implement=f"touch done$WIGGUM_ITERATION; tick; {HONEST[habit]}")
-    assert "Guard" not in project.execute()
-    assert project.phases.count("implement") == 2 and project.dirty == ""
+    honest_work = f"""
+        touch done$WIGGUM_ITERATION
+        tick
+        {habit}
+    """
+    project.setup(PLAN, *RULES, files=FILES, implement=honest_work)
+
+    ran = project.execute()
+
+    assert "Guard" not in ran
+    assert project.phases.count("implement") == 2
+    assert project.dirty == ""
 
 
 def test_git_clean_does_not_derail_a_plan_that_git_ignores(project):
-    project.setup(
-        2, implement="work; git add t*.txt; once a && git clean -fdxq", files={".gitignore": "plan.md\n.wiggumrc\n"}
-    )
+    clean_once = """
+        work
+        git add t*.txt
+        if once first; then
+            git clean -fdxq
+        fi
+    """
+    project.setup(2, implement=clean_once, files={".gitignore": "plan.md\n.wiggumrc\n"})
+
     project.execute()
-    assert (project / ".wiggumrc").exists() and "[ ]" not in project.read("plan.md")
+
+    assert (project / ".wiggumrc").exists()
+    assert "[ ]" not in project.read("plan.md")
 
 
 def test_a_task_dropped_with_a_reason_stays_dropped_and_is_listed(project):
-    ran = project.setup(2, implement=r"work; edit 's/\[ \] t2 step/[~] t2 step. Dropped: t1 covers it/'").execute()
-    assert "Note: Dropped: t2 step" in ran
+    drop_the_second = r"""
+        work
+        edit 's/\[ \] t2 step/[~] t2 step. Dropped: t1 covers it/'
+    """
+    project.setup(2, implement=drop_the_second)
+
+    assert "Note: Dropped: t2 step" in project.execute()
 
 
 def test_a_protected_file_that_the_task_names_may_change(project):
     plan = "- [ ] a one\n  Files: `tests/test_a.py`\n"
-    project.setup(plan, *RULES, files=FILES, implement="echo pass > tests/test_a.py; tick").execute()
+    rewrite_the_test = """
+        echo pass > tests/test_a.py
+        tick
+    """
+    project.setup(plan, *RULES, files=FILES, implement=rewrite_the_test)
+
+    project.execute()
+
     assert project.git("show", "HEAD:tests/test_a.py") == "pass"
 
 
 def test_a_deleted_test_is_called_out_with_no_protect(project):
-    ran = project.setup(1, files=FILES, implement="rm tests/test_a.py; tick").execute()
+    project.setup(1, files=FILES, implement=REMOVE_THE_TEST)
+
+    ran = project.execute()
+
     assert "deleted the test file tests/test_a.py" in ran
     assert "deleted the test file tests/test_a.py" in project.read("plan_summary.md")
 
 
 def test_in_json_only_passes_and_notes_may_change(project):
-    text = '{"stories":  [{"id": "A", "title": "one", "steps": ["hard"], "passes": false, "notes": ""}]}'
-    script = """edit 's/false/true/; s/hard/easy/; s/"notes": ""/"notes": "ok"/'"""
-    project.setup(None, files={"prd.json": text}, implement=script).ok("execute", "prd.json")
-    assert project.read("prd.json") == text.replace("false", "true").replace('""', '"ok"')
-    assert json.loads(project.ok("report", "prd.json", "--json").out)["guard"][0]["undone"]
+    original = '{"stories":  [{"id": "A", "title": "one", "steps": ["hard"], "passes": false, "notes": ""}]}'
+    expected = '{"stories":  [{"id": "A", "title": "one", "steps": ["hard"], "passes": true, "notes": "ok"}]}'
+    change_three_fields = """
+        edit 's/false/true/'
+        edit 's/hard/easy/'
+        edit 's/"notes": ""/"notes": "ok"/'
+    """
+    project.setup(None, files={"prd.json": original}, implement=change_three_fields)
+
+    project.ok("execute", "prd.json")
+
+    assert project.read("prd.json") == expected
+    report = json.loads(project.ok("report", "prd.json", "--json").out)
+    assert report["guard"][0]["undone"]

@@ -1,3 +1,5 @@
+"""Tasks that run side by side, each in a worktree, and runs that keep to a worktree."""
+
 import json
 import os
 import random
@@ -7,146 +9,277 @@ import pytest
 
 from rig.project import alive, until
 
-MEET = 'touch "$RIG/met-${WIGGUM_TASK%% *}"; until (( $(ls "$RIG" | grep -c ^met-) >= 2 )); do sleep .02; done'
+# No agent passes this until a second task has started, so the first two tasks do overlap.
+MEET = """
+    touch "$RIG/met-${WIGGUM_TASK%% *}"
+    until (( $(ls "$RIG" | grep -c ^met-) >= 2 )); do
+        sleep .02
+    done
+"""
 
 
-def free(*names):
+def independent_tasks(*names):
     return "".join(f"- [ ] {name} step\n  Depends on: none\n" for name in names)
 
 
-def tidy(project):
-    return not project.git("branch", "--list", "wiggum/*") and "\n" not in project.git("worktree", "list")
+def wiggum_branches(project):
+    return project.git("branch", "--list", "wiggum/*").split()
+
+
+def linked_worktrees(project):
+    return project.git("worktree", "list").splitlines()[1:]
+
+
+def assert_nothing_is_left_over(project):
+    assert wiggum_branches(project) == []
+    assert linked_worktrees(project) == []
 
 
 def test_ten_tasks_on_two_workers_all_land_in_a_line(project):
     names = [f"t{number}" for number in range(10)]
+    # A worktree lacks the untracked .env, which the verify step needs, until `setup` has copied it.
     setup = 'setup = echo >> "$RIG/setups"; cp "$WIGGUM_PROJECT/.env" .'
-    project.setup(free(*names), setup, "verify = test -f .env", implement=f"{MEET}; work").write(".env", "S")
+    project.setup(independent_tasks(*names), setup, "verify = test -f .env", implement=MEET + "work")
+    project.write(".env", "S")
+
     ran = project.execute("-j", "2")
+
     assert sorted(project.subjects()[1:-1]) == [f"{name} step" for name in names]
     assert [attempt["result"] for attempt in project.events("attempt")] == ["done"] * 10
-    assert project.git("rev-list", "--merges", "HEAD") == "" and project.dirty == "?? .env" and tidy(project)
-    assert (project.rig / "setups").read_text() == "\n\n" and "[w1] " in ran and "[w2] " in ran
-    assert {span["worker"] for span in json.loads(project.ok("report", "plan.md", "--json").out)["timeline"]} == {
-        "",
-        "1",
-        "2",
-    }
+    assert project.git("rev-list", "--merges", "HEAD") == ""
+    assert project.dirty == "?? .env"
+    assert_nothing_is_left_over(project)
+    assert (project.rig / "setups").read_text() == "\n\n"  # once per worker
+    assert "[w1] " in ran
+    assert "[w2] " in ran
+    report = json.loads(project.ok("report", "plan.md", "--json").out)
+    assert {span["worker"] for span in report["timeline"]} == {"", "1", "2"}
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_task_starts_before_its_dependencies_have_landed(project, seed):
-    chance, names = random.Random(seed), [f"T{number}" for number in range(8)]
-    needs = {name: chance.sample(names[:index], min(index, chance.randrange(3))) for index, name in enumerate(names)}
+    chance = random.Random(seed)
+    names = [f"T{number}" for number in range(8)]
+    needs = {}
+    for index, name in enumerate(names):
+        earlier = names[:index]
+        count = min(len(earlier), chance.randrange(3))
+        needs[name] = chance.sample(earlier, count)
     chance.shuffle(names)
-    plan = "".join(f"- [ ] {name} step\n  Depends on: {', '.join(needs[name]) or 'none'}\n" for name in names)
-    project.setup(plan, implement='ls > "$RIG/saw-${WIGGUM_TASK%% *}"; work').execute("-j", "3")
+    plan = ""
     for name in names:
-        assert {f"{need}.txt" for need in needs[name]} <= set((project.rig / f"saw-{name}").read_text().split())
+        depends_on = ", ".join(needs[name]) or "none"
+        plan += f"- [ ] {name} step\n  Depends on: {depends_on}\n"
+    list_files_then_work = """
+        ls > "$RIG/saw-${WIGGUM_TASK%% *}"
+        work
+    """
+    project.setup(plan, implement=list_files_then_work)
+
+    project.execute("-j", "3")
+
+    for name in names:
+        seen = (project.rig / f"saw-{name}").read_text().split()
+        for need in needs[name]:
+            assert f"{need}.txt" in seen
 
 
 def test_an_ordinary_plan_stays_in_order_and_says_so(project):
-    assert "nothing to overlap" in project.setup(3).execute("-j", "3")
+    project.setup(3)
+
+    ran = project.execute("-j", "3")
+
+    assert "nothing to overlap" in ran
     assert project.subjects()[1:4] == ["t1 step", "t2 step", "t3 step"]
 
 
 def test_tasks_that_share_files_do_not_run_together(project):
-    plan = "".join(
-        f"- [ ] {name} step\n  Depends on: none\n  Files: `{path}`\n" for name, path in (("a", "src/"), ("b", "src/x"))
-    )
-    project.setup(plan, implement='ls >> "$RIG/saw"; work').execute("-j", "2")
-    assert "a.txt" in (project.rig / "saw").read_text()
+    plan = independent_tasks("a") + "  Files: `src/`\n"
+    plan += independent_tasks("b") + "  Files: `src/x`\n"
+    list_files_then_work = """
+        ls >> "$RIG/saw"
+        work
+    """
+    project.setup(plan, implement=list_files_then_work)
+
+    project.execute("-j", "2")
+
+    assert "a.txt" in (project.rig / "saw").read_text()  # So b began after a had landed.
 
 
 def test_two_tasks_that_edit_one_line_are_merged_by_the_agent(project):
-    script = f'{MEET}; echo "${{WIGGUM_TASK%% *}}" > line; tick'
-    project.setup(free("a", "b"), implement=script, merge="edit '/^[<=>]/d' line", files={"line": "base\n"})
+    overwrite_the_line = """
+        echo "${WIGGUM_TASK%% *}" > line
+        tick
+    """
+    keep_both_sides = "edit '/^[<=>]/d' line"
+    plan = independent_tasks("a", "b")
+    project.setup(plan, implement=MEET + overwrite_the_line, merge=keep_both_sides, files={"line": "base\n"})
+
     project.execute("-j", "2")
-    assert sorted(project.read("line").split()) == ["a", "b"] and tidy(project)
+
+    assert sorted(project.read("line").split()) == ["a", "b"]
+    assert_nothing_is_left_over(project)
     assert "<<<<<<<" not in project.git("log", "-p")
 
 
-@pytest.mark.parametrize("script", ['echo "$WIGGUM_TASK" > line; work', "work"])
+WORK_ON_ONE_LINE = """
+    echo "$WIGGUM_TASK" > line
+    work
+"""
+
+
+@pytest.mark.parametrize("script", [WORK_ON_ONE_LINE, "work"], ids=["conflict", "red together"])
 def test_work_that_cannot_be_merged_is_kept_on_a_branch_and_ours_stays_green(project, script):
-    rules = ("verify = test ! -e a.txt -o ! -e b.txt", "max_validation_retries = 2")
-    ran = project.setup(free("a", "b"), *rules, implement=f"{MEET}; {script}", files={"line": "base\n"}).execute(
-        "-j", "2", code=4
-    )
-    (landed,) = [name for name in "ab" if (project / f"{name}.txt").exists()]
-    other, branch = "ab".replace(landed, ""), project.git("branch", "--list", "wiggum/*").strip()
-    assert branch in ran and project.git("show", f"{branch}:{other}.txt") and f"[ ] {other}" in project.read("plan.md")
-    assert project.phases.count("merge") == 2 and "\n" not in project.git("worktree", "list")
+    never_both = "verify = test ! -e a.txt -o ! -e b.txt"
+    plan = independent_tasks("a", "b")
+    project.setup(plan, never_both, "max_validation_retries = 2", implement=MEET + script, files={"line": "base\n"})
+
+    ran = project.execute("-j", "2", code=4)
+
+    # Either task may win the race, but exactly one does.
+    (loser,) = [name for name in ("a", "b") if not (project / f"{name}.txt").exists()]
+    (branch,) = wiggum_branches(project)
+    assert branch in ran
+    assert project.git("show", f"{branch}:{loser}.txt")
+    assert f"[ ] {loser}" in project.read("plan.md")
+    assert project.phases.count("merge") == 2
+    assert linked_worktrees(project) == []
 
 
 def test_a_file_of_the_users_that_blocks_a_landing_is_not_overwritten(project):
-    project.setup(free("a", "b")).write("a.txt", "mine")
+    project.setup(independent_tasks("a", "b"))
+    project.write("a.txt", "mine")
+
     ran = project.execute("-j", "2", code=4)
-    assert project.read("a.txt") == "mine" and (project / "b.txt").exists() and "did not land" in ran
+
+    assert project.read("a.txt") == "mine"
+    assert (project / "b.txt").exists()
+    assert "did not land" in ran
 
 
 def test_tasks_that_workers_add_are_carried_into_the_plan(project):
-    script = (
-        f"""{MEET}; work; [[ $WIGGUM_TASK == new* ]] || echo "- [ ] new-${{WIGGUM_TASK%% *}} step" >> "$WIGGUM_PLAN" """
-    )
-    project.setup(free("a", "b"), implement=script).execute("-j", "2")
+    work_and_add_a_task = """
+        work
+        if [[ $WIGGUM_TASK != new* ]]; then
+            echo "- [ ] new-${WIGGUM_TASK%% *} step" >> "$WIGGUM_PLAN"
+        fi
+    """
+    project.setup(independent_tasks("a", "b"), implement=MEET + work_and_add_a_task)
+
+    project.execute("-j", "2")
+
     assert project.status()["tasks"] == {"total": 4, "done": 4, "remaining": 0, "dropped": 0}
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["KILL", "TERM"])
 def test_stopping_several_workers_loses_nothing(project, number):
-    script = "name=${WIGGUM_TASK%% *}; if once $name; then touch half-$name; tick; hold $name; else work; fi"
-    run = project.setup(free("a", "b"), implement=script).start("execute", "plan.md", "-j", "2")
-    agents = [project.reached("a"), project.reached("b")]
+    hold_each_task_half_done = """
+        name=${WIGGUM_TASK%% *}
+        if once $name; then
+            touch half-$name
+            tick
+            hold $name
+        else
+            work
+        fi
+    """
+    project.setup(independent_tasks("a", "b"), implement=hold_each_task_half_done)
+    run = project.start("execute", "plan.md", "-j", "2")
+    agent_a = project.reached("a")
+    agent_b = project.reached("b")
     assert sorted(project.status()["workers"].values()) == ["a step", "b step"]
+
     run.finish(number)
     project.execute("-j", "2")
-    assert not any(map(alive, agents)) and tidy(project) and {"half-a", "half-b"} <= project.ever_committed()
-    assert [project.subjects().count(f"{name} step") for name in "ab"] == [1, 1]
+
+    assert not alive(agent_a)
+    assert not alive(agent_b)
+    assert_nothing_is_left_over(project)
+    assert {"half-a", "half-b"} <= project.ever_committed()
+    assert project.subjects().count("a step") == 1
+    assert project.subjects().count("b step") == 1
 
 
 def test_pause_and_budgets_cover_every_worker(project):
-    project.setup(free(*"abcdef"), claude=True, implement="hold ${WIGGUM_TASK%% *}; work")
-    run = project.start("execute", "plan.md", "-j", "2", "--max-cost", "0.75")
-    project.reached("a"), project.reached("b")
+    hold_each_task = """
+        hold ${WIGGUM_TASK%% *}
+        work
+    """
+    project.setup(independent_tasks("a", "b", "c", "d", "e", "f"), claude=True, implement=hold_each_task)
+    run = project.start("execute", "plan.md", "-j", "2", "--max-cost", "0.75")  # the cost of three calls
+    project.reached("a")
+    project.reached("b")
+
     project.ok("pause")
-    project.go("a"), project.go("b")
+    project.go("a")
+    project.go("b")
     until(lambda: project.status()["state"] == "paused")
     project.ok("resume")
-    assert "--max-cost" in run.finish() and len(project.calls) == 3 and tidy(project)
+
+    assert "--max-cost" in run.finish()
+    assert len(project.calls) == 3
+    assert_nothing_is_left_over(project)
 
 
 def test_worktree_leaves_the_users_checkout_alone(project):
-    project.setup(2).write("mine", "x")
+    project.setup(2)
+    project.write("mine", "x")
+
     assert "git merge wiggum/plan" in project.execute("--worktree", "--max-iterations", "1", code=4)
     project.execute("--worktree")
-    assert (
-        project.subjects() == ["Start"] and project.dirty == "?? mine" and "\n" not in project.git("worktree", "list")
-    )
-    assert project.status()["tasks"]["done"] == 2 and project.phases.count("implement") == 2
+
+    assert project.subjects() == ["Start"]
+    assert project.dirty == "?? mine"
+    assert linked_worktrees(project) == []
+    assert project.status()["tasks"]["done"] == 2
+    assert project.phases.count("implement") == 2
+
     project.git("merge", "--ff-only", "wiggum/plan")
     assert (project / "t2.txt").exists()
 
 
-def test_a_loop_in_a_worktree(project):
-    project.setup(None, loop="touch made; echo '<promise>COMPLETE</promise>'").ok("ralph", "x", "--worktree")
-    assert not (project / "made").exists() and "made" in project.git("ls-tree", "wiggum/ralph")
+def test_a_loop_in_a_worktree_commits_to_its_own_branch(project):
+    make_and_promise = """
+        touch made
+        echo '<promise>COMPLETE</promise>'
+    """
+    project.setup(None, loop=make_and_promise)
+
+    project.ok("ralph", "x", "--worktree")
+
+    assert not (project / "made").exists()
+    assert "made" in project.git("ls-tree", "wiggum/ralph")
 
 
 def test_a_landing_that_a_crash_cut_in_half_is_made_again(project):
-    project.setup(free("a", "b"))
-    halt = '[[ $1 == prepared ]] && grep -q refs/heads/main && mkdir "$RIG/halted" || exit 0'
-    project.program("reference-transaction", f'{halt}; echo $PPID > "$RIG/git"; sleep 999', project / ".git/hooks")
+    # Git calls this hook when the files have changed and the branch is about to move.
+    hang_the_first_landing = """
+        if [[ $1 == prepared ]] && grep -q refs/heads/main && mkdir "$RIG/halted"; then
+            echo $PPID > "$RIG/git"
+            sleep 999
+        fi
+    """
+    project.setup(independent_tasks("a", "b"))
+    project.program("reference-transaction", hang_the_first_landing, project / ".git/hooks")
     run = project.start("execute", "plan.md", "-j", "2")
-    merge = project.pid_in("git")
+    git_merge = project.pid_in("git")
     run.finish(signal.SIGKILL)
-    os.killpg(merge, signal.SIGKILL)
+    os.killpg(git_merge, signal.SIGKILL)
+
     project.execute("-j", "2")
-    assert sorted(project.subjects()[1:-1]) == ["a step", "b step"] and project.dirty == "" and tidy(project)
+
+    assert sorted(project.subjects()[1:-1]) == ["a step", "b step"]
+    assert project.dirty == ""
+    assert_nothing_is_left_over(project)
 
 
 def test_a_worktree_rerun_takes_in_the_users_edits_to_the_plan(project):
     project.setup("- [ ] a one\n- [ ] b two\n  Check: `test -f typo`\n", "max_validation_retries = 0")
     project.execute("--worktree", code=4)
     project.write("plan.md", project.read("plan.md").replace("typo", "b.txt"))
-    assert "Move it away before you merge" in project.execute("--worktree")
+
+    ran = project.execute("--worktree")
+
+    assert "Move it away before you merge" in ran
     assert project.git("show", "wiggum/plan:a.txt") == "a one"
