@@ -3,41 +3,77 @@ import json
 import pytest
 
 from rig.project import alive
+from rig.scripts import PROMISE
 
-TASK = "# Task\n\n- [ ] a one\n\n## Final Verification\n\n- Command: `test -f proof`\n"
-PROMISE = "echo '<promise>COMPLETE</promise>'"
+TASK = """\
+# Task
+
+- [ ] a one
+
+## Final Verification
+
+- Command: `test -f proof`
+"""
+FINISH = f"""
+    tick
+    touch proof
+    {PROMISE}
+"""
 
 
-def state(project, name="job"):
+def read_state(project, name="job"):
     return json.loads(project.read(f".ralph/{name}.state.json"))
 
 
 def test_the_final_command_is_rerun_before_the_promise_counts(project):
-    project.setup(None, claude=True, loop="tick; once a || touch proof; reply '<promise>COMPLETE</promise>'")
+    promise_too_early = """
+        tick
+        if ! once first; then
+            touch proof
+        fi
+        reply '<promise>COMPLETE</promise>'
+    """
+    project.setup(None, claude=True, loop=promise_too_early)
+
     project.ok("loop", "start", "job", "--items-per-iteration", "3", "--reflect-every", "1", stdin=TASK)
+
     first, second = project.prompts()
-    assert "about 3 item" in first and "## Reflect" in second and "`test -f proof` is red" in second
-    assert project.argv(2)[-1] == "session-1" and project.dirty == ""
-    assert (state(project)["status"], state(project)["active"], state(project)["iteration"]) == ("completed", False, 2)
+    assert "about 3 item" in first
+    assert "## Reflect" in second
+    assert "`test -f proof` is red" in second
+    assert project.argv(2)[-1] == "session-1"
+    assert project.dirty == ""
+    state = read_state(project)
+    assert state["status"] == "completed"
+    assert state["active"] is False
+    assert state["iteration"] == 2
 
 
 def test_with_no_final_command_there_is_no_completion(project):
-    ran = project.setup(None, loop=PROMISE).run("loop", "start", "job", "--max-iterations", "1")
-    assert (
-        ran.code == 4 and "records no final command" in ran and "## Final Verification" in project.read(".ralph/job.md")
-    )
+    project.setup(None, loop=PROMISE)
+
+    ran = project.run("loop", "start", "job", "--max-iterations", "1")
+
+    assert ran.code == 4
+    assert "records no final command" in ran
+    assert "## Final Verification" in project.read(".ralph/job.md")
 
 
-def test_a_task_file_at_any_path_and_commit_every(project):
+def test_a_task_file_may_be_anywhere_and_commit_every_spaces_the_commits(project):
     project.setup(None, loop="echo x >> work", files={"docs/my job.md": TASK})
-    assert project.run("loop", "start", "docs/my job.md", "--max-iterations", "3", "--commit-every", "2").code == 4
-    assert [subject[:17] for subject in project.subjects()[1:]] == ["Ralph iteration 2", "Ralph iteration 3"]
-    assert state(project, "my_job")["taskFile"] == "docs/my job.md"
+
+    ran = project.run("loop", "start", "docs/my job.md", "--max-iterations", "3", "--commit-every", "2")
+
+    assert ran.code == 4
+    _start, second_iteration, last_iteration = project.subjects()
+    assert second_iteration.startswith("Ralph iteration 2")
+    assert last_iteration.startswith("Ralph iteration 3")
+    assert read_state(project, "my_job")["taskFile"] == "docs/my job.md"
     assert project.status("docs/my job.md")["status"] == "incomplete"
 
 
 def test_an_old_state_file_resumes_and_keeps_unknown_fields(project):
-    old = {
+    old_state = {
         "name": "job",
         "taskFile": ".ralph/job.md",
         "iteration": 7,
@@ -45,63 +81,126 @@ def test_an_old_state_file_resumes_and_keeps_unknown_fields(project):
         "reflectEveryItems": 3,
         "mine": [1],
     }
-    project.setup(None, loop=f"tick; touch proof; {PROMISE}").write(".ralph/job.md", TASK)
-    project.write(".ralph/job.state.json", json.dumps(old))
-    project.write(".ralph/bad.state.json", '{"name": "ba')
+    damaged_state = '{"name": "ba'
+    project.setup(None, loop=FINISH)
+    project.write(".ralph/job.md", TASK)
+    project.write(".ralph/job.state.json", json.dumps(old_state))
+    project.write(".ralph/bad.state.json", damaged_state)
+
+    # Another loop's damaged file is named and left alone, and hides nothing.
     ran = project.ok("loop", "status")
-    assert (
-        "bad.state.json" in ran.err and "paused" in ran.out and project.read(".ralph/bad.state.json") == '{"name": "ba'
-    )
+    assert "bad.state.json" in ran.err
+    assert "paused" in ran.out
+    assert project.read(".ralph/bad.state.json") == damaged_state
+
     project.ok("loop", "resume", "job")
-    assert (state(project)["mine"], state(project)["iteration"], state(project)["reflectEvery"]) == ([1], 7, 3)
+    state = read_state(project)
+    assert state["mine"] == [1]
+    assert state["iteration"] == 7
+    assert state["reflectEvery"] == 3
 
 
-@pytest.mark.parametrize("action", [("stop", "job"), ("cancel", "job"), ("nuke", "--yes")])
-def test_a_loop_that_is_stopped_takes_no_further_step(project, action):
-    project.setup(None, loop="hold a").ok("loop", "start", "job", "--background", stdin=TASK)
-    agent, owner = project.reached("a"), project.status("job")["pid"]
-    assert "already active" in project.run("loop", "resume", "job").error and "active" in project.ok("loop", "list")
+def end_a_live_loop(project, *action):
+    """Start a loop, end it with `wiggum loop ACTION` during its first call, and see that it goes no further."""
+    project.setup(None, loop="hold working")
+    project.ok("loop", "start", "job", "--background", stdin=TASK)
+    agent = project.reached("working")
+    owner = project.status("job")["pid"]
+    assert "already active" in project.run("loop", "resume", "job").error
+    assert "active" in project.ok("loop", "list")
+
     project.ok("loop", *action)
-    assert not alive(agent) and not alive(owner) and len(project.calls) == 1
-    assert (
-        state(project)["status"] == "paused" if "stop" in action else not (project / ".ralph/job.state.json").exists()
-    )
-    assert (project / ".ralph").exists() == ("nuke" not in action)
+
+    assert not alive(agent)
+    assert not alive(owner)
+    assert len(project.calls) == 1
 
 
-def test_two_loops_live_in_one_repository(project):
-    project.setup(None, loop=f"once a && hold a; tick; touch proof; {PROMISE}")
-    for name in ("one", "two"):
-        project.ok("loop", "start", name, "-b", stdin=TASK)
+def test_stop_ends_a_live_loop_and_leaves_it_paused(project):
+    end_a_live_loop(project, "stop", "job")
+
+    assert read_state(project)["status"] == "paused"
+    assert (project / ".ralph").exists()
+
+
+def test_cancel_ends_a_live_loop_and_deletes_its_state(project):
+    end_a_live_loop(project, "cancel", "job")
+
+    assert not (project / ".ralph/job.state.json").exists()
+    assert (project / ".ralph").exists()
+
+
+def test_nuke_ends_a_live_loop_and_deletes_the_folder(project):
+    end_a_live_loop(project, "nuke", "--yes")
+
+    assert not (project / ".ralph/job.state.json").exists()
+    assert not (project / ".ralph").exists()
+
+
+def test_two_loops_live_in_one_repository_and_can_be_tidied_away(project):
+    hold_once = """
+        if once first; then
+            hold working
+        fi
+    """
+    project.setup(None, loop=hold_once + FINISH)
+
+    project.ok("loop", "start", "one", "-b", stdin=TASK)
+    project.ok("loop", "start", "two", "-b", stdin=TASK)
     assert "2 runs active" in project.ok("top")
-    project.go("a")
-    for name in ("one", "two"):
-        project.ok("watch", name)
+
+    project.go("working")
+    project.ok("watch", "one")
+    project.ok("watch", "two")
     assert project.dirty == ""
+
     project.ok("loop", "archive", "one")
-    assert "one" in project.ok("loop", "list", "--archived").out and (project / ".ralph/archive/one.md").exists()
+    assert "one" in project.ok("loop", "list", "--archived").out
+    assert (project / ".ralph/archive/one.md").exists()
+
     project.ok("loop", "clean", "--all")
     assert [path.name for path in (project / ".ralph").iterdir()] == ["archive"]
+
     assert "--yes" in project.run("loop", "nuke").error
 
 
 @pytest.mark.parametrize(
-    "args", [("../x",), ("...",), ("ralph-loop",), ("x", "--max-iterations", "1e3"), ("x", "--reflect-every=-1")]
+    "args",
+    [
+        pytest.param(["../x"], id="name outside the folder"),
+        pytest.param(["..."], id="name of dots"),
+        pytest.param(["ralph-loop"], id="reserved name"),
+        pytest.param(["x", "--max-iterations", "1e3"], id="count with an exponent"),
+        pytest.param(["x", "--reflect-every=-1"], id="negative count"),
+    ],
 )
 def test_a_bad_name_or_count_writes_nothing(project, args):
-    before = sorted(project.setup(None).base.rglob("*"))
-    assert project.run("loop", "start", *args, stdin=TASK).error and sorted(project.base.rglob("*")) == before
+    project.setup(None)
+    files_before = sorted(project.base.rglob("*"))
+
+    ran = project.run("loop", "start", *args, stdin=TASK)
+
+    assert ran.error
+    assert sorted(project.base.rglob("*")) == files_before
 
 
 def test_loops_cannot_nest_without_bound(project):
-    nest = 'wiggum loop start "n$call" --max-iterations 1 <<< "# Task" 2>> "$RIG/nested"'
-    project.setup(None, loop=nest).run("loop", "start", "job", "--max-iterations", "1", stdin=TASK)
-    assert len(project.calls) == 3 and "nested 3 deep" in (project.rig / "nested").read_text()
+    start_another_loop = 'wiggum loop start "n$call" --max-iterations 1 <<< "# Task" 2>> "$RIG/nested"'
+    project.setup(None, loop=start_another_loop)
+
+    project.run("loop", "start", "job", "--max-iterations", "1", stdin=TASK)
+
+    assert len(project.calls) == 3
+    assert "nested 3 deep" in (project.rig / "nested").read_text()
 
 
 def test_resume_keeps_the_flags_that_the_loop_started_with(project):
+    project.setup(None, claude=True, loop="echo x >> work")
     flags = ("--worktree", "--permission-mode", "acceptEdits", "--max-iterations", "1")
-    project.setup(None, claude=True, loop="echo x >> work").run("loop", "start", "job", *flags, stdin=TASK)
+    project.run("loop", "start", "job", *flags, stdin=TASK)
+
     project.run("loop", "resume", "job", "--max-iterations", "2")
-    assert "acceptEdits" in project.argv(2) and project.git("show", "wiggum/loop-job:work") == "x\nx"
+
+    assert "acceptEdits" in project.argv(2)
+    assert project.git("show", "wiggum/loop-job:work") == "x\nx"
     assert project.subjects() == ["Start"]
