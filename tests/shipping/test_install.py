@@ -1,5 +1,4 @@
 import importlib.util
-import os
 import shutil
 import subprocess
 import sys
@@ -23,22 +22,36 @@ def source(make_project):
 
 @pytest.fixture
 def prefix(project):
-    project.env.update(WIGGUM_PREFIX=str(project.base / "a prefix"), WIGGUM_PYTHON=sys.executable)
+    """Where wiggum gets installed. The project has no other wiggum on its PATH."""
+    folder = project.base / "a prefix"
+    project.env.update(WIGGUM_PREFIX=str(folder), WIGGUM_PYTHON=sys.executable)
     (project.bin / "wiggum").unlink()
-    return project.base / "a prefix"
+    return folder
+
+
+def build_tools_path():
+    """A PYTHONPATH with the pip and setuptools of this Python. Skips the test if they cannot build a wheel."""
+    specs = [importlib.util.find_spec(name) for name in ("pip", "setuptools")]
+    if not all(specs):
+        pytest.skip("needs pip and setuptools")
+    pip_folder, setuptools_folder = [Path(spec.origin).parent for spec in specs]
+    if not (setuptools_folder / "command/bdist_wheel.py").exists():
+        pytest.skip("needs setuptools 70.1 or later")
+    return f"{pip_folder.parent}:{setuptools_folder.parent}"
 
 
 def pip(project, *args):
-    """Offline, with the pip and setuptools of this Python."""
-    specs = [importlib.util.find_spec(name) for name in ("pip", "setuptools")]
-    if not all(specs) or not (Path(specs[1].origin).parent / "command/bdist_wheel.py").exists():
-        pytest.skip("needs pip, and setuptools 70.1 or later")
-    python = project.base / "venv/bin/python"
+    """Run pip offline, in a virtualenv. Returns the virtualenv's bin."""
+    env = {**project.env, "PYTHONPATH": build_tools_path()}
+    venv = project.base / "venv"
+    python = venv / "bin/python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", python.parents[1]], check=True)
-    env = {**project.env, "PYTHONPATH": ":".join(str(Path(spec.origin).parents[1]) for spec in specs)}
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     subprocess.run([python, "-m", "pip", *args, "-q", "--no-index", "--no-build-isolation"], env=env, check=True)
-    return python.parent
+    return venv / "bin"
+
+
+# The ways to install. Each returns the folder that holds the commands.
 
 
 def by_script(project, source, prefix):
@@ -47,6 +60,7 @@ def by_script(project, source, prefix):
 
 
 def by_pipe(project, source, prefix):
+    # Only the tag has a whole tree, so an installer that ignored WIGGUM_REF would fail.
     source.git("tag", "v1")
     source.git("rm", "--quiet", "wiggum.py")
     source.commit()
@@ -78,62 +92,94 @@ def by_git_url(project, source, prefix):
     return pip(project, "install", f"git+file://{source.path}")
 
 
+def network_namespaces_work():
+    if not shutil.which("unshare"):
+        return False
+    return subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode == 0
+
+
+def bare_environment(project):
+    """The start of a command that runs with three variables and, where that can be had, no network."""
+    command = ["env", "-i", f"HOME={project.home}", f"RIG={project.rig}", f"PATH={project.bin}:/usr/bin:/bin"]
+    if network_namespaces_work():
+        return ["unshare", "-rn", *command]
+    return command
+
+
 @pytest.mark.parametrize("install", [by_script, by_pipe, by_archive, by_bundle, by_wheel, by_git_url])
 def test_an_installed_copy_executes_a_plan_with_a_bare_environment(source, project, prefix, install):
     folder = install(project, source, prefix)
     shutil.rmtree(source.path)
-    isolates = (
-        shutil.which("unshare") and not subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode
-    )
-    bare = ["env", "-i", f"HOME={project.home}", f"RIG={project.rig}", f"PATH={project.bin}:/usr/bin:/bin"]
-    project.setup(2).wiggum = [*["unshare", "-rn"] * bool(isolates), *bare, str(folder / "wiggum")]
+    project.setup(2)
+    project.wiggum = [*bare_environment(project), str(folder / "wiggum")]
+
     project.execute("--background")
     project.ok("watch", "plan.md")
-    assert project.subjects()[1:3] == ["t1 step", "t2 step"] and project.ok("help", "proof").out.startswith("# Proof")
+
+    assert project.subjects()[1:3] == ["t1 step", "t2 step"]
+    assert project.ok("help", "proof").out.startswith("# Proof")
     assert "No active loop" in project.shell(f"'{folder}/ralph' --status")
 
 
-@pytest.mark.parametrize("install", [by_script, by_bundle])
-def test_a_run_keeps_its_own_version_through_upgrades(source, project, prefix, install):
-    project.wiggum = [str(install(project, source, prefix) / "wiggum")]
-    plan = "- [ ] a one\n  Check: `test -f fixed`\n- [ ] b\n  Depends on: none\n- [ ] c\n  Depends on: none\n"
-    project.setup(plan, "notify = cat", sync="hold a", fix="touch fixed", review="echo '<review>pass</review>'")
-    run = project.start("execute", "plan.md", "--review", "-j", "2")
-    project.reached("a")
+def make_a_new_version(source):
+    """Any prompt or module of this version gives itself away when it is used."""
     for path in (source / "wiggum/prompts").iterdir():
         path.write_text("NEW VERSION")
     for path in (source / "wiggum").glob("*/**/*.py"):
         path.write_text("raise SystemExit('NEW VERSION')")
-    for _ in range(2):
-        project.shell(f"'{source / 'install.sh'}'" + f" --bundle '{prefix}/wiggum'" * (install is by_bundle))
+
+
+@pytest.mark.parametrize("install", [by_script, by_bundle])
+def test_a_run_keeps_its_own_version_through_upgrades(source, project, prefix, install):
+    folder = install(project, source, prefix)
+    project.wiggum = [str(folder / "wiggum")]
+    upgrade = f"'{source / 'install.sh'}'"
+    if install is by_bundle:
+        upgrade += f" --bundle '{prefix}/wiggum'"
+    # Fixes, reviews, workers and notify all need code and prompts that the run has not yet used when it holds.
+    plan = "- [ ] a one\n  Check: `test -f fixed`\n- [ ] b\n  Depends on: none\n- [ ] c\n  Depends on: none\n"
+    project.setup(plan, "notify = cat", sync="hold sync", fix="touch fixed", review="echo '<review>pass</review>'")
+    run = project.start("execute", "plan.md", "--review", "-j", "2")
+    project.reached("sync")
+
+    make_a_new_version(source)
+    project.shell(upgrade)
+    project.shell(upgrade)
     assert "NEW VERSION" in project.run("top")
-    project.go("a")
-    assert run.finish().code == 0 and "NEW VERSION" not in "".join(project.prompts())
+    project.go("sync")
+
+    assert run.finish().code == 0
+    assert "NEW VERSION" not in "".join(project.prompts())
 
 
 def test_a_download_that_is_cut_off_runs_nothing(source, project, prefix):
-    text = (source / "install.sh").read_text().rstrip()
-    for end in (*range(300, len(text), 997), len(text) - 1):
-        project.shell("bash", stdin=text[:end], env={"WIGGUM_SOURCE": str(source.path)})
-    assert not prefix.exists() and not (project.home / ".wiggumrc").exists()
+    script = (source / "install.sh").read_text().rstrip()
+    lengths = list(range(300, len(script), 997))
+    lengths.append(len(script) - 1)
+
+    for length in lengths:
+        project.shell("bash", stdin=script[:length], env={"WIGGUM_SOURCE": str(source.path)})
+
+    assert not prefix.exists()
+    assert not (project.home / ".wiggumrc").exists()
+
+
+def files_under(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
 
 def test_what_is_the_users_is_kept_through_install_and_uninstall(source, project, prefix):
     project.write("../home/.wiggumrc", "# mine")
     project.program("ralph", "echo theirs", prefix / "bin")
+
     assert "left alone" in project.shell(f"'{source / 'install.sh'}'")
-    assert (project.home / ".claude/skills/wiggum/SKILL.md").exists() and len(list(prefix.glob("share/*/*/*"))) == 3
+    assert (project.home / ".claude/skills/wiggum/SKILL.md").exists()
+    assert len(list(prefix.glob("share/*/*/*"))) == 3  # the completions for three shells
+
     project.write("../home/.agents/skills/wiggum/SKILL.md", "edited")
     assert project.shell(f"'{source / 'install.sh'}' --uninstall").code == 0
-    left = [
-        os.path.relpath(it, project.base) for top in (prefix, project.home) for it in top.rglob("*") if it.is_file()
-    ]
-    assert sorted(left) == [
-        "a prefix/bin/ralph",
-        "home/.agents/skills/wiggum/SKILL.md",
-        "home/.gitconfig",
-        "home/.wiggumrc",
-    ]
+    assert files_under(prefix) == ["bin/ralph"]
+    assert files_under(project.home) == [".agents/skills/wiggum/SKILL.md", ".gitconfig", ".wiggumrc"]
     assert project.read("../home/.wiggumrc") == "# mine"
 
 
@@ -142,7 +188,12 @@ def test_the_installer_says_what_it_lacks(project, prefix):
     assert "Python 3.9" in project.shell(f"'{ROOT}/install.sh'", env={"WIGGUM_PYTHON": "false"}).error
 
 
-def test_the_demo(project):
+def test_the_demo_fails_one_check_and_completes(project):
     (project.bin / "python3").symlink_to(sys.executable)
+
     ran = project.shell(f"'{ROOT}/examples/demo/run'")
-    assert ran.code == 0 and "not a model" in ran and ran.out.count("FAILED") == 1 and "Status: complete" in ran
+
+    assert ran.code == 0
+    assert "not a model" in ran
+    assert ran.out.count("FAILED") == 1
+    assert "Status: complete" in ran
