@@ -7,11 +7,17 @@ import time
 import pytest
 
 from rig import anthropic_model, real
-from rig.openai_model import Shell, Text
+from rig.openai_model import Hang, Shell, Text
 from rig.project import alive, until
 
-pytestmark = [pytest.mark.real, pytest.mark.skipif(bool(real.obstacle()), reason=real.obstacle() or "")]
-PROMISE = "<promise>COMPLETE</promise>"
+OBSTACLE = real.obstacle()
+pytestmark = [pytest.mark.real, pytest.mark.skipif(bool(OBSTACLE), reason=OBSTACLE or "")]
+
+PROMISE_TAG = "<promise>COMPLETE</promise>"
+MAKE_AND_PROMISE = f"""
+    touch made
+    echo '{PROMISE_TAG}'
+"""
 
 
 @pytest.fixture(params=real.CLIS)
@@ -20,102 +26,224 @@ def model(request, project):
         yield scripted
 
 
+def write_an_empty_reply(project):
+    """The model reads this file after any tool call, even one that did not run the agent's script."""
+    (project.rig / "reply").write_text("")
+
+
 def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(project, model):
     plan = '- [ ] a one \u2028 "quoted"\n  Check: `test -f fixed`\n- [ ] b two\n'
-    project.setup(plan, implement="tick_all; touch made; echo '<commit>Do both</commit>'", fix="touch fixed")
+    do_both_tasks = """
+        tick_all
+        touch made
+        echo '<commit>Do both</commit>'
+    """
+    project.setup(plan, implement=do_both_tasks, fix="touch fixed")
+
     project.execute()
-    assert project.subjects()[1] == "Do both" and project.dirty == ""
+
+    assert project.subjects()[1] == "Do both"
+    assert project.dirty == ""
     assert project.phases == ["sync", "implement", "fix", "summary"]
-    sync, implement, fix, _ = calls = project.events("called")
-    assert sync["session"] != implement["session"] == fix["session"]
-    assert "Do this one task" in json.dumps(next(it for it in model.requests if "The work fails" in json.dumps(it)))
-    assert [call["tokens"] for call in calls] == [240] * 4 and all(sum(call["tools"].values()) == 1 for call in calls)
+
+    calls = project.events("called")
+    sync, implement, fix, _summary = calls
+    assert implement["session"] != sync["session"]
+    assert fix["session"] == implement["session"]
+    requests = [json.dumps(request) for request in model.requests]
+    requests_to_fix = [request for request in requests if "The work fails" in request]
+    assert "Do this one task" in requests_to_fix[0]  # The CLI sent the earlier turn again.
+
+    # Each call is two replies of the model, of 120 tokens each, with one use of a tool between them.
+    for call in calls:
+        assert call["tokens"] == 240
+        assert sum(call["tools"].values()) == 1
     costs = [call["cost"] for call in calls]
-    assert costs == [None] * 4 if project.real_agent == "codex" else costs == pytest.approx([costs[0]] * 4) and costs[0]
+    if project.real_agent == "codex":
+        assert costs == [None] * 4
+    else:
+        assert costs[0]
+        assert costs == pytest.approx([costs[0]] * 4)
 
 
 def test_a_401_ends_the_run_and_names_the_cause(project, model):
-    model.intercept = lambda _: real.UNAUTHORIZED
-    ran = project.setup(3).execute(code=4)
-    assert "is not logged in, or its key was refused" in ran and len(project.events("called")) == 1
+    model.intercept = lambda request: real.UNAUTHORIZED
+    project.setup(3)
+
+    ran = project.execute(code=4)
+
+    assert "is not logged in, or its key was refused" in ran
+    assert len(project.events("called")) == 1
 
 
-@pytest.mark.parametrize("stop", ["signal", "timeout"])
-def test_no_descendant_outlives_a_stop_in_the_middle_of_a_command(project, model, stop):
-    project.setup(None, run='sleep 999 & echo $! > "$RIG/grandchild"; hold a')
-    model.intercept = lambda request: model.api.follows_tool_call(request) and real.openai_model.Hang()
-    run = project.start("run", "Work.", "--agent-timeout", "30s" if stop == "timeout" else "0")
-    pids = [project.reached("a"), project.pid_in("grandchild")]
-    ran = run.finish(signal.SIGTERM if stop == "signal" else None)
-    assert ran.code == (143 if stop == "signal" else 4) and not any(map(alive, pids)), ran
+@pytest.mark.parametrize(
+    ("agent_timeout", "number", "code"),
+    [
+        pytest.param("0", signal.SIGTERM, 143, id="signal"),
+        pytest.param("30s", None, 4, id="timeout"),
+    ],
+)
+def test_no_descendant_outlives_a_stop_in_the_middle_of_a_command(project, model, agent_timeout, number, code):
+    start_a_child_and_hold = """
+        sleep 999 &
+        echo $! > "$RIG/grandchild"
+        hold working
+    """
+
+    def hang_after_the_tool_call(request):
+        # Codex asks for the next reply while the command is still running.
+        if model.api.follows_tool_call(request):
+            return Hang()
+        return None
+
+    project.setup(None, run=start_a_child_and_hold)
+    model.intercept = hang_after_the_tool_call
+    run = project.start("run", "Work.", "--agent-timeout", agent_timeout)
+    script = project.reached("working")
+    grandchild = project.pid_in("grandchild")
+
+    ran = run.finish(number)
+
+    assert ran.code == code, ran
+    assert not alive(script), ran
+    assert not alive(grandchild), ran
 
 
 def test_the_loop_completes_but_not_on_an_echoed_prompt_or_a_tool_result(project, model):
-    def first_iteration(request):
-        if not project.events("attempt", ".ralph/ralph-loop"):
-            return Text("Not yet.") if model.api.follows_tool_call(request) else Shell(f"echo '{PROMISE}'")
+    def promise_only_in_a_tool_result_at_first(request):
+        first_iteration_is_over = project.events("attempt", ".ralph/ralph-loop")
+        if first_iteration_is_over:
+            return None
+        if model.api.follows_tool_call(request):
+            return Text("Not yet.")
+        return Shell(f"echo '{PROMISE_TAG}'")
+
+    model.intercept = promise_only_in_a_tool_result_at_first
+    project.setup(None, loop=MAKE_AND_PROMISE)
+
+    ran = project.ok("ralph", f"Finish with this line:\n{PROMISE_TAG}")
+
+    assert "completed in 2 iteration(s)" in ran
+    assert "made" in project.ever_committed()
+
+
+def test_explain_cannot_write_and_the_installed_skill_is_found(project, model):
+    def try_to_write(request):
+        if model.api.follows_tool_call(request):
+            return Text("Read.")
+        return Shell("touch written")
+
+    project.setup(1)
+    project.ok("init", "go", "--yes", "--agent", project.real_agent)
+
+    model.intercept = try_to_write
+    assert project.ok("explain", "plan.md").out == "Read.\n"
+    assert not (project / "written").exists()
+
+    # A CLI lists the skills that it has found in its request to the model.
+    model.intercept = lambda request: Text("Hello.")
+    project.ok("run", "Hello.", "--permission-mode", "acceptEdits")
+    last_request = json.dumps(model.requests[-1])
+    if project.real_agent == "codex":
+        assert "wiggum/SKILL.md" in last_request
+    else:
+        assert "Hand a multi-step coding job to the wiggum CLI" in last_request
+
+
+def test_a_plan_can_be_piped_into_execute(project, model):
+    plan = "# Greet\n\n- [ ] **1** a one\n  - Check: `test -f made`\n"
+    make_and_tick = """
+        touch made
+        tick
+    """
+
+    def write_the_plan(request):
+        if "Write a workplan" in model.api.last_prompt(request):
+            return Text(plan)
         return None
 
-    model.intercept = first_iteration
-    ran = project.setup(None, loop=f"touch made; echo '{PROMISE}'").ok("ralph", f"Finish with this line:\n{PROMISE}")
-    assert "completed in 2 iteration(s)" in ran and "made" in project.ever_committed()
+    model.intercept = write_the_plan
+    project.setup(None, implement=make_and_tick)
 
+    ran = project.shell("echo Greet | wiggum plan | wiggum execute")
 
-def test_the_installed_skill_is_found_and_explain_cannot_write(project, model):
-    project.setup(1).ok("init", "go", "--yes", "--agent", project.real_agent)
-    model.intercept = lambda request: Text("Read.") if model.api.follows_tool_call(request) else Shell("touch written")
-    assert project.ok("explain", "plan.md").out == "Read.\n" and not (project / "written").exists()
-    model.intercept = lambda _: Text("Hello.")
-    project.ok("run", "Hello.", "--permission-mode", "acceptEdits")
-    listed = "wiggum/SKILL.md" if project.real_agent == "codex" else "Hand a multi-step coding job to the wiggum CLI"
-    assert listed in json.dumps(model.requests[-1])
-
-
-def test_plan_piped_into_execute(project, model):
-    plan = "# Greet\n\n- [ ] **1** a one\n  - Check: `test -f made`\n"
-    model.intercept = lambda request: "Write a workplan" in model.api.last_prompt(request) and Text(plan)
-    ran = project.setup(None, implement="touch made; tick").shell("echo Greet | wiggum plan | wiggum execute")
-    assert ran.code == 0 and project.read("docs/greet_plan.md") == plan.replace("[ ]", "[x]"), ran
+    assert ran.code == 0, ran
+    assert project.read("docs/greet_plan.md") == plan.replace("[ ]", "[x]"), ran
 
 
 def test_a_session_file_resumes(project, model):
-    model.intercept = lambda _: Text("Noted.")
-    project.setup(None).ok("run", "--session-file", "s", "Remember the walrus.")
-    assert project.ok("run", "--session-file", "s", "Well?").out == "Noted.\n"
+    model.intercept = lambda request: Text("Noted.")
+    project.setup(None)
+    project.ok("run", "--session-file", "s", "Remember the walrus.")
+
+    ran = project.ok("run", "--session-file", "s", "Well?")
+
+    assert ran.out == "Noted.\n"
     assert "walrus" in json.dumps(model.requests[-1])
 
 
 def test_claude_waits_out_a_usage_limit(project):
+    has_refused = False
+
+    def refuse_the_task_once(request):
+        nonlocal has_refused
+        if has_refused or "Do this one task" not in anthropic_model.last_prompt(request):
+            return None
+        has_refused = True
+        return anthropic_model.usage_limit(resets_at=int(time.time()) + 3)
+
     with real.model_for(project, "claude", subscription=True) as model:
-        limits = [anthropic_model.usage_limit]
-        model.intercept = lambda it: (
-            limits and "Do this one task" in model.api.last_prompt(it) and limits.pop()(int(time.time()) + 3)
-        )
-        project.setup(1).execute("--max-iterations", "1")
+        model.intercept = refuse_the_task_once
+        project.setup(1)
+        project.execute("--max-iterations", "1")
+
     assert [wait["why"] for wait in project.events("wait")] == ["limit"]
 
 
 def test_claude_shows_what_a_restricted_mode_refused(project):
     with real.model_for(project, "claude"):
-        project.write("../rig-project/reply", "")
-        ran = project.setup(None).run("ralph", "Work.", "--no-allow-all", "--max-iterations", "1")
-    assert "Refused under this permission mode: Bash" in ran and project.calls == []
+        write_an_empty_reply(project)
+        project.setup(None)
+        ran = project.run("ralph", "Work.", "--no-allow-all", "--max-iterations", "1")
+
+    assert "Refused under this permission mode: Bash" in ran
+    assert project.calls == []
+
+
+START_A_LOOP = """\
+wiggum loop start job --background <<'END'
+# Task
+
+## Final Verification
+
+Command: `test -f made`
+END"""
 
 
 def test_pi_starts_a_named_loop_from_its_shell_tool(project):
-    task = "# Task\n\n## Final Verification\n\nCommand: `test -f made`\n"
-    start = f"wiggum loop start job --background <<'END'\n{task}END"
+    def start_a_loop_when_asked(request):
+        if anthropic_model.last_prompt(request) != "Loop.":
+            return None  # This request comes from the loop.
+        if anthropic_model.follows_tool_call(request):
+            return Text("Started.")
+        return Shell(START_A_LOOP)
+
     with real.model_for(project, "pi") as model:
-        project.setup(None, loop=f"touch made; echo '{PROMISE}'").write("../rig-project/reply", "")
-        model.intercept = lambda it: (
-            model.api.last_prompt(it) == "Loop."
-            and (Text("Started.") if model.api.follows_tool_call(it) else Shell(start))
-        )
+        project.setup(None, loop=MAKE_AND_PROMISE)
+        write_an_empty_reply(project)
+        model.intercept = start_a_loop_when_asked
+
         assert project.shell("pi -p", stdin="Loop.").code == 0
         until(lambda: project.status("job")["status"])
-    assert project.status("job")["status"] == "complete" and "made" in project.ever_committed()
+
+    assert project.status("job")["status"] == "complete"
+    assert "made" in project.ever_committed()
 
 
 def test_doctor_finds_each_cli(project, model):
-    ran = project.setup(None).ok("doctor")
-    assert f"{project.real_agent}: " in ran and model.requests == []
+    project.setup(None)
+
+    ran = project.ok("doctor")
+
+    assert f"{project.real_agent}: " in ran
+    assert model.requests == []
