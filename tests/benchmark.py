@@ -26,192 +26,329 @@ from rig.openai_model import Shell, Text
 from rig.project import ROOT, Project, until
 from wiggum.runs.journal import Journal
 
-TICK = (
-    'sed "s/^- \\[ \\] $WIGGUM_TASK\\$/- [x] $WIGGUM_TASK/" "$WIGGUM_PLAN" > "$RIG/$$"; cat "$RIG/$$" > "$WIGGUM_PLAN"'
-)
-INSTANT = (
-    f'wc -c >> "$RIG/$WIGGUM_PHASE"; [ $WIGGUM_PHASE = implement ] || exit 0; echo "$WIGGUM_TASK" > work.txt; {TICK}'
-)
+# These agents are plain sh, without the rig's agent.bash, so that they cost as little as they can.
+TICK = r"""
+    sed "s/^- \[ \] $WIGGUM_TASK\$/- [x] $WIGGUM_TASK/" "$WIGGUM_PLAN" > "$RIG/$$"
+    cat "$RIG/$$" > "$WIGGUM_PLAN"
+"""
+# It records the size of each prompt, in a file named after the phase.
+INSTANT_AGENT = f"""
+    wc -c >> "$RIG/$WIGGUM_PHASE"
+    [ $WIGGUM_PHASE = implement ] || exit 0
+    echo "$WIGGUM_TASK" > work.txt
+    {TICK}
+"""
+TWO_SECOND_AGENT = f"""
+    [ $WIGGUM_PHASE = implement ] || exit 0
+    sleep 2
+    echo . > "$WIGGUM_TASK.txt"
+    {TICK}
+"""
+LOOP_ITERATIONS = 40
+LOOP_AGENT = f"""
+    if [ $WIGGUM_TASK$WIGGUM_ITERATION = {LOOP_ITERATIONS} ]; then
+        echo "<promise>COMPLETE</promise>"
+    fi
+    echo . >> work.txt
+"""
+
 misses = []
 
 
 def show(label, value, unit, baseline="", ratio=None, most=None):
-    """`most` bounds the ratio if there is one, else the value."""
-    judged = value if ratio is None else ratio
-    verdict = "" if most is None else f"{'ok' if judged <= most else 'MISSED'} (at most {most:g})"
-    misses.extend([label] * verdict.startswith("MISSED"))
-    times = "" if ratio is None else f"{ratio:.2f}x"
-    print(f"{label:<46}{value:>9.{0 if value >= 100 else 2}f} {unit:<3}{times:>7}  {baseline:<38}{verdict}", flush=True)
+    """Print one row, and record a miss. `most` bounds the ratio if there is one, else the value."""
+    if ratio is None:
+        judged = value
+        times = ""
+    else:
+        judged = ratio
+        times = f"{ratio:.2f}x"
+
+    if most is None:
+        verdict = ""
+    elif judged <= most:
+        verdict = f"ok (at most {most:g})"
+    else:
+        verdict = f"MISSED (at most {most:g})"
+        misses.append(label)
+
+    decimals = 0 if value >= 100 else 2
+    print(f"{label:<46}{value:>9.{decimals}f} {unit:<3}{times:>7}  {baseline:<38}{verdict}", flush=True)
 
 
 @contextlib.contextmanager
-def fresh():
+def fresh_project():
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Project(folder)) as project:
-        project.wiggum = [sys.executable, str(ROOT / "wiggum.py")]
+        project.wiggum = [sys.executable, str(ROOT / "wiggum.py")]  # as users run it, with no -S
         yield project
 
 
 def timed(action, *args):
+    """In seconds."""
     began = time.perf_counter()
     action(*args)
     return time.perf_counter() - began
 
 
-def medians(repeats, measure, *args):
-    return [statistics.median(column) for column in zip(*(measure(*args) for _ in range(repeats)))]
+def median_of(repeats, measure, *args):
+    return statistics.median(measure(*args) for _ in range(repeats))
 
 
-def plan_of(tasks, line=""):
-    return "".join(f"- [ ] t{number:04d}\n{line}" for number in range(tasks))
+def column_medians(rows):
+    return [statistics.median(column) for column in zip(*rows)]
 
 
-def instant(project, tasks, script=INSTANT, files=0):
+def medians_of(repeats, measure, *args):
+    """For a measure that returns several figures: the median of each."""
+    return column_medians([measure(*args) for _ in range(repeats)])
+
+
+def plan_of(tasks, details=""):
+    return "".join(f"- [ ] t{number:04d}\n{details}" for number in range(tasks))
+
+
+def prepare(project, plan, script=INSTANT_AGENT, files=0):
+    """Commit a plan and so many other files, and let the disk and git settle."""
     for number in range(files):
         project.write(f"src/{number // 100}/{number}.txt", str(number))
     (project.rig / "instant").write_text(script)
     project.write(".wiggumrc", 'agent_command = sh "$RIG/instant"\nverify = true\nmax_iterations = 5000\n')
-    project.write("plan.md", tasks if isinstance(tasks, str) else plan_of(tasks))
+    project.write("plan.md", plan)
     project.git("config", "gc.auto", "0")
     project.commit()
     os.sync()
-    written = time.time()
-    until(lambda: not files or time.time() > written + 1.1)  # Git reads again any file that is as young as its index.
+    if files:
+        # Git reads again any file that is as young as its index.
+        written = time.time()
+        until(lambda: time.time() > written + 1.1)
     project.git("status")
-    return project
 
 
-def alone(project, tasks, phase):
-    env = f"WIGGUM_PHASE={phase} WIGGUM_PLAN=plan.md WIGGUM_TASK=t$n"
-    return timed(project.shell, f'for n in $(seq -f %04g 0 {tasks - 1}); do {env} sh "$RIG/instant" < .wiggumrc; done')
+def time_agent_alone(project, calls, phase):
+    call_in_a_loop = f"""
+        for n in $(seq -f %04g 0 {calls - 1}); do
+            WIGGUM_PHASE={phase} WIGGUM_PLAN=plan.md WIGGUM_TASK=t$n sh "$RIG/instant" < .wiggumrc
+        done
+    """
+    return timed(project.shell, call_in_a_loop)
 
 
 def per_task(tasks, files=0):
-    """Our time, the agent's time, and the longest prompt."""
-    with fresh() as project:
-        agent = alone(instant(project, tasks), tasks, "implement")
-    with fresh() as project:
-        whole = timed(instant(project, tasks, files=files).execute)
-        longest = max(map(int, (project.rig / "implement").read_text().split()))
-    return 1000 * (whole - agent) / tasks, 1000 * agent / tasks, longest
+    """Our milliseconds per task, the agent's, and the bytes of the longest prompt."""
+    with fresh_project() as project:
+        prepare(project, plan_of(tasks))
+        agent = time_agent_alone(project, tasks, "implement")
+    with fresh_project() as project:
+        prepare(project, plan_of(tasks), files=files)
+        whole = timed(project.execute)
+        prompt_sizes = [int(size) for size in (project.rig / "implement").read_text().split()]
+    own_ms = 1000 * (whole - agent) / tasks
+    agent_ms = 1000 * agent / tasks
+    return own_ms, agent_ms, max(prompt_sizes)
 
 
 def overhead(args):
     for files, most in ((0, 60), (20_000, 250)):
-        ours, agent, _ = medians(args.repeats, per_task, 40, files)
-        show(f"own time per task, {files:,} other files", ours, "ms", f"the agent alone: {agent:.0f} ms", most=most)
+        own, agent, _ = medians_of(args.repeats, per_task, 40, files)
+        show(f"own time per task, {files:,} other files", own, "ms", f"the agent alone: {agent:.0f} ms", most=most)
 
 
 def scale(args):
-    (small, agent, short), (large, slower_agent, long) = (medians(args.repeats, per_task, it) for it in (100, 1000))
-    small, large = small + agent, large + slower_agent
-    show("1,000 tasks: time per task", large, "ms", f"100 tasks: {small:.0f} ms", large / small, 1.5)
-    show("1,000 tasks: longest prompt", long, "B", f"100 tasks: {short:.0f} B", long / short, 1)
+    own, agent, small_prompt = medians_of(args.repeats, per_task, 100)
+    small_ms = own + agent
+    own, agent, large_prompt = medians_of(args.repeats, per_task, 1000)
+    large_ms = own + agent
+
+    baseline = f"100 tasks: {small_ms:.0f} ms"
+    show("1,000 tasks: time per task", large_ms, "ms", baseline, ratio=large_ms / small_ms, most=1.5)
+    baseline = f"100 tasks: {small_prompt:.0f} B"
+    show("1,000 tasks: longest prompt", large_prompt, "B", baseline, ratio=large_prompt / small_prompt, most=1)
+
+
+def per_iteration():
+    """Our milliseconds per iteration of ralph, and the agent's."""
+    with fresh_project() as project:
+        prepare(project, plan_of(1), LOOP_AGENT)
+        agent = time_agent_alone(project, LOOP_ITERATIONS, "loop")
+        whole = timed(project.ok, "ralph", "Work.", "--adopt")
+    own_ms = 1000 * (whole - agent) / LOOP_ITERATIONS
+    agent_ms = 1000 * agent / LOOP_ITERATIONS
+    return own_ms, agent_ms
 
 
 def loop(args):
-    script = '[ $WIGGUM_TASK$WIGGUM_ITERATION != 40 ] || echo "<promise>COMPLETE</promise>"; echo . >> work.txt'
+    own, agent = medians_of(args.repeats, per_iteration)
+    show("own time per ralph iteration", own, "ms", f"the agent alone: {agent:.0f} ms", most=60)
 
-    def once():
-        with fresh() as project:
-            agent = alone(instant(project, 1, script), 40, "loop")
-            return 25 * (timed(project.ok, "ralph", "Work.", "--adopt") - agent), 25 * agent
 
-    ours, agent = medians(args.repeats, once)
-    show("own time per ralph iteration", ours, "ms", f"the agent alone: {agent:.0f} ms", most=60)
+def time_twelve_tasks_on_four_workers():
+    with fresh_project() as project:
+        prepare(project, plan_of(12, "  Depends on: none\n"), TWO_SECOND_AGENT)
+        return timed(project.execute, "-j", "4")
 
 
 def parallel(args):
-    script = f'[ $WIGGUM_PHASE = implement ] || exit 0; sleep 2; echo . > "$WIGGUM_TASK.txt"; {TICK}'
+    took = median_of(args.repeats, time_twelve_tasks_on_four_workers)
+    show("12 tasks of 2 s, -j 4", took, "s", "the ideal: 6 s", ratio=took / 6, most=1.25)
 
-    def once():
-        with fresh() as project:
-            return [timed(instant(project, plan_of(12, "  Depends on: none\n"), script).execute, "-j", "4")]
 
-    (took,) = medians(args.repeats, once)
-    show("12 tasks of 2 s, -j 4", took, "s", "the ideal: 6 s", took / 6, 1.25)
+def replace_journal(project, events):
+    path = project.place().journal
+    Path(path).unlink()
+    journal = Journal(path)
+    for _ in range(events):
+        journal.append({"type": "tool", "t": time.time(), "text": "Bash make test"})
+
+
+def start_bare_python(project):
+    subprocess.run([sys.executable, "-c", "pass"], env=project.env, capture_output=True)
+
+
+def time_status_and_python(project):
+    """In milliseconds. The two take turns, so that they meet the same load."""
+    status_ms = 1000 * timed(project.ok, "status", "plan.md")
+    python_ms = 1000 * timed(start_bare_python, project)
+    return status_ms, python_ms
 
 
 def status(args):
-    with fresh() as project:
-        instant(project, 10).execute()
-        bare = lambda: subprocess.run([sys.executable, "-c", "pass"], env=project.env, capture_output=True)  # noqa: E731
-        times = {}
-        for events in (100, 100_000):
-            Path(project.place().journal).unlink()
-            journal = Journal(project.place().journal)
-            for _ in range(events):
-                journal.append({"type": "tool", "t": time.time(), "text": "Bash make test"})
-            times[events] = medians(31, lambda: (1000 * timed(project.ok, "status", "plan.md"), 1000 * timed(bare)))
-    (few, python), (many, _) = times.values()
-    show("status", few, "ms", f"a bare Python: {python:.0f} ms", few / python, 5)
-    show("status after 100,000 events", many, "ms", f"after 100: {few:.0f} ms", many / few, 2)
+    with fresh_project() as project:
+        prepare(project, plan_of(10))
+        project.execute()
+        replace_journal(project, events=100)
+        few, python = medians_of(31, time_status_and_python, project)
+        replace_journal(project, events=100_000)
+        many, _ = medians_of(31, time_status_and_python, project)
+    show("status", few, "ms", f"a bare Python: {python:.0f} ms", ratio=few / python, most=5)
+    show("status after 100,000 events", many, "ms", f"after 100: {few:.0f} ms", ratio=many / few, most=2)
+
+
+def time_top(project):
+    return timed(project.ok, "top")
 
 
 def top(args):
-    with fresh() as project:
+    with fresh_project() as project:
         project.write("../home/.wiggumrc", "agent_command = sleep 999\n")
-        (empty,) = medians(5, lambda: [timed(project.ok, "top")])
+        empty = median_of(5, time_top, project)
         for number in range(200):
             plan = project.write(f"../{number}/plan.md", plan_of(12))
             project.ok("execute", plan, "--background", cwd=plan.parent)
         assert len(json.loads(project.ok("top", "--json").out)) == 200
-        (took,) = medians(5, lambda: [timed(project.ok, "top")])
+        took = median_of(5, time_top, project)
     show("top with 200 runs", took, "s", f"with none: {empty:.2f} s", most=0.5)
 
 
+def peak_megabytes(*steps, agent_output=":"):
+    """The peak memory of a run of one task. The last verify step reads it from its parent, which is wiggum."""
+    record_peak = 'verify = grep VmHWM /proc/$PPID/status > "$RIG/peak"'
+    script = f"""
+        work
+        {agent_output}
+        echo
+    """
+    with fresh_project() as project:
+        project.setup(1, *steps, record_peak, claude=True, implement=script)
+        project.execute()
+        kilobytes = int((project.rig / "peak").read_text().split()[1])
+    return kilobytes / 1024
+
+
 def memory(args):
-    flood = 'yes \'{"type": "noise", "text": "' + "x" * 200 + "\"}' | head -c 250000000; head -c 250000000 /dev/zero"
-    peak = 'verify = grep VmHWM /proc/$PPID/status > "$RIG/peak"'
-    cases = {
-        "nothing": ([], ""),
-        "an agent": ([], flood),
-        "a check": ([f"verify = [ ! -f t1.txt ] || {{ {flood}; true; }}"], ""),
-    }
-    found = {}
-    for who, (steps, script) in cases.items():
-        with fresh() as project:
-            project.setup(1, *steps, peak, claude=True, implement=f"work; {script or ':'}; echo").execute()
-            found[who] = int((project.rig / "peak").read_text().split()[1]) / 1024
-    for who in ("an agent", "a check"):
-        show(
-            f"peak memory while {who} prints 500 MB",
-            found[who],
-            "MB",
-            f"with no output: {found['nothing']:.0f} MB",
-            most=50,
-        )
+    event = json.dumps({"type": "noise", "text": "x" * 200})
+    many_lines = f"yes '{event}' | head -c 250000000"
+    one_endless_line = "head -c 250000000 /dev/zero"
+    flood = f"{many_lines}; {one_endless_line}"
+    flood_after_the_task = f"verify = [ ! -f t1.txt ] || {{ {flood}; true; }}"
+
+    quiet = peak_megabytes()
+    loud_agent = peak_megabytes(agent_output=flood)
+    loud_check = peak_megabytes(flood_after_the_task)
+
+    baseline = f"with no output: {quiet:.0f} MB"
+    show("peak memory while an agent prints 500 MB", loud_agent, "MB", baseline, most=50)
+    show("peak memory while a check prints 500 MB", loud_check, "MB", baseline, most=50)
+
+
+# The CLI sends this command back to the model, so its bytes are part of what is measured.
+DO_THE_NEXT_TASK = "; ".join(
+    [
+        r"n=$(grep -n -m1 '\[ \]' plan.md | cut -d: -f1)",
+        r"echo $n > $n.txt",
+        r'sed -i "${n}s/\[ \]/[x]/" plan.md',
+    ]
+)
+TEN_BARE_CALLS = """
+    for n in $(seq 10); do
+        echo Do the next task. | claude -p --permission-mode bypassPermissions
+    done
+"""
+
+
+def drive_claude(command, task_prompt):
+    """The seconds that a command takes for ten tasks, and the kilobytes that it sends to the model.
+
+    The model does a task for each prompt that matches the regex `task_prompt`. For any other it only runs ls.
+    """
+    with fresh_project() as project, real.model_for(project, "claude") as model:
+
+        def answer(request):
+            if model.api.follows_tool_call(request):
+                return Text("Done.")
+            if re.search(task_prompt, model.api.last_prompt(request)):
+                return Shell(DO_THE_NEXT_TASK)
+            return Shell("ls")
+
+        model.intercept = answer
+        project.setup(10, "verify = true")
+        seconds = timed(project.shell, command)
+        assert "[ ]" not in project.read("plan.md"), f"{command} did not finish the plan"
+        sent = sum(len(json.dumps(request)) for request in model.requests)
+    return seconds, sent / 1000
+
+
+def measure_claude_offline(args):
+    """Run this script again, where there is no network."""
+    command = [ROOT / "tests/rig/offline", sys.executable, __file__, "claude", "--offline"]
+    command += ["--repeats", str(args.repeats)]
+    command += ["--compare", args.compare]
+    command += ["--compare-works-on", args.compare_works_on]
+    if subprocess.run(command).returncode != 0:
+        misses.append("claude")
+
+
+def show_against_bare_calls(name, rows, bare_rows, most=None):
+    seconds, sent = column_medians(rows)
+    bare_seconds, bare_sent = column_medians(bare_rows)
+    label = f"10 tasks, Claude Code, {name}"
+    baseline = f"10 bare calls: {bare_seconds:.1f} s"
+    show(f"{label}: time", seconds, "s", baseline, ratio=seconds / bare_seconds, most=most)
+    baseline = f"10 bare calls: {bare_sent:.0f} kB"
+    show(f"{label}: sent", sent, "kB", baseline, ratio=sent / bare_sent, most=most)
 
 
 def claude(args):
-    if real.obstacle():
+    obstacle = real.obstacle()
+    if obstacle:
         if args.offline or not shutil.which("claude"):
-            print(f"claude: not measured: {real.obstacle()}")
-            return
-        again = [sys.executable, __file__, "claude", "--offline", "--repeats", str(args.repeats)]
-        again += ["--compare", args.compare, "--compare-works-on", args.compare_works_on]
-        misses.extend(["claude"] * bool(subprocess.run([ROOT / "tests/rig/offline", *again]).returncode))
+            print(f"claude: not measured: {obstacle}")
+        else:
+            measure_claude_offline(args)
         return
-    work = "n=$(grep -n -m1 '\\[ \\]' plan.md | cut -d: -f1); echo $n > $n.txt; sed -i \"${n}s/\\[ \\]/[x]/\" plan.md"
 
-    def once(command, works_on):
-        with fresh() as project, real.model_for(project, "claude") as model:
-            works = lambda request: re.search(works_on, model.api.last_prompt(request))  # noqa: E731
-            model.intercept = lambda it: (
-                Text("Done.") if model.api.follows_tool_call(it) else Shell(work if works(it) else "ls")
-            )
-            took = timed(project.setup(10, "verify = true").shell, command)
-            assert "[ ]" not in project.read("plan.md"), f"{command} did not finish the plan"
-            return took, sum(len(json.dumps(request)) for request in model.requests) / 1000
+    # The tools take turns, so that they meet the same load.
+    bare = []
+    ours = []
+    theirs = []
+    for _ in range(args.repeats):
+        bare.append(drive_claude(TEN_BARE_CALLS, "."))
+        ours.append(drive_claude("wiggum execute plan.md", "^Do this one task"))
+        if args.compare:
+            theirs.append(drive_claude(args.compare, args.compare_works_on))
 
-    bare = "for n in $(seq 10); do echo Do the next task. | claude -p --permission-mode bypassPermissions; done"
-    runs = {"bare": (bare, "."), "wiggum": ("wiggum execute plan.md", "^Do this one task")}
-    runs.update({"the other tool": (args.compare, args.compare_works_on)} if args.compare else {})
-    figures = iter(medians(args.repeats, lambda: [value for run in runs.values() for value in once(*run)]))
-    (seconds, sent), *others = zip(figures, figures)
-    for name, (took, size) in zip(list(runs)[1:], others):
-        most = 1.35 if name == "wiggum" else None
-        show(f"10 tasks, Claude Code, {name}: time", took, "s", f"10 bare calls: {seconds:.1f} s", took / seconds, most)
-        show(f"10 tasks, Claude Code, {name}: sent", size, "kB", f"10 bare calls: {sent:.0f} kB", size / sent, most)
+    show_against_bare_calls("wiggum", ours, bare, most=1.35)
+    if args.compare:
+        show_against_bare_calls("the other tool", theirs, bare)
 
 
 def kills(args):
@@ -221,10 +358,23 @@ def kills(args):
         print(f"{landed} kills with --jobs {jobs}: every rerun completed, and nothing was lost", flush=True)
 
 
-def main():
-    measures = {it.__name__: it for it in (claude, parallel, overhead, scale, loop, status, top, memory, kills)}
+MEASURES = {
+    "claude": claude,
+    "parallel": parallel,
+    "overhead": overhead,
+    "scale": scale,
+    "loop": loop,
+    "status": status,
+    "top": top,
+    "memory": memory,
+    "kills": kills,
+}
+DEFAULT_NAMES = [name for name in MEASURES if name != "kills"]
+
+
+def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(measures))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASURES))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--compare", default="", metavar="COMMAND", help="another tool's command, to run plan.md")
     parser.add_argument(
@@ -234,14 +384,22 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--offline", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if unknown := set(args.names) - measures.keys():
+    unknown = set(args.names) - set(MEASURES)
+    if unknown:
         parser.error(f"no such measure: {', '.join(unknown)}")
+    return args
+
+
+def main():
+    args = parse_arguments()
     if not args.offline:
         subprocess.run([sys.executable, "-m", "compileall", "-q", ROOT / "wiggum"])
         print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores, medians of {args.repeats}", flush=True)
-    for name in args.names or list(measures)[:-1]:
-        measures[name](args)
-    return bool(misses)
+    for name in args.names or DEFAULT_NAMES:
+        MEASURES[name](args)
+    if misses:
+        return 1
+    return 0
 
 
 if __name__ == "__main__":
