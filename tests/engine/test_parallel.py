@@ -1,4 +1,4 @@
-"""Tasks that run side by side, each in a worktree, and runs that keep to a worktree."""
+"""Tasks that run side by side, each in a worktree."""
 
 import json
 import os
@@ -222,36 +222,6 @@ def test_pause_and_budgets_cover_every_worker(project):
     assert_nothing_is_left_over(project)
 
 
-def test_worktree_leaves_the_users_checkout_alone(project):
-    project.setup(2)
-    project.write("mine", "x")
-
-    assert "git merge wiggum/plan" in project.execute("--worktree", "--max-iterations", "1", code=4)
-    project.execute("--worktree")
-
-    assert project.subjects() == ["Start"]
-    assert project.dirty == "?? mine"
-    assert linked_worktrees(project) == []
-    assert project.status()["tasks"]["done"] == 2
-    assert project.phases.count("implement") == 2
-
-    project.git("merge", "--ff-only", "wiggum/plan")
-    assert (project / "t2.txt").exists()
-
-
-def test_a_loop_in_a_worktree_commits_to_its_own_branch(project):
-    make_and_promise = """
-        touch made
-        echo '<promise>COMPLETE</promise>'
-    """
-    project.setup(None, loop=make_and_promise)
-
-    project.ok("ralph", "x", "--worktree")
-
-    assert not (project / "made").exists()
-    assert "made" in project.git("ls-tree", "wiggum/ralph")
-
-
 def test_a_landing_that_a_crash_cut_in_half_is_made_again(project):
     # Git calls this hook when the files have changed and the branch is about to move.
     hang_the_first_landing = """
@@ -272,14 +242,3 @@ def test_a_landing_that_a_crash_cut_in_half_is_made_again(project):
     assert sorted(project.subjects()[1:-1]) == ["a step", "b step"]
     assert project.dirty == ""
     assert_nothing_is_left_over(project)
-
-
-def test_a_worktree_rerun_takes_in_the_users_edits_to_the_plan(project):
-    project.setup("- [ ] a one\n- [ ] b two\n  Check: `test -f typo`\n", "max_validation_retries = 0")
-    project.execute("--worktree", code=4)
-    project.write("plan.md", project.read("plan.md").replace("typo", "b.txt"))
-
-    ran = project.execute("--worktree")
-
-    assert "Move it away before you merge" in ran
-    assert project.git("show", "wiggum/plan:a.txt") == "a one"

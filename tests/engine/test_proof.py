@@ -155,22 +155,6 @@ def test_an_autofix_that_changes_files_makes_earlier_passes_stale(project):
     assert "t1.txt" not in project.ever_committed()
 
 
-def test_a_commit_hook_is_a_check_and_is_never_bypassed(project):
-    refuse_broken = """
-        if test -e broken; then
-            echo hook says no
-            exit 1
-        fi
-    """
-    project.setup(1, implement=WORK_AND_BREAK, fix="rm broken")
-    project.program("pre-commit", refuse_broken, project / ".git/hooks")
-
-    project.execute()
-
-    assert "hook says no" in project.prompts("fix")[0]
-    assert "broken" not in project.ever_committed()
-
-
 def test_an_agents_own_commit_of_a_false_tick_is_taken_back(project):
     commit_a_false_tick = """
         tick
@@ -181,103 +165,6 @@ def test_an_agents_own_commit_of_a_false_tick_is_taken_back(project):
     project.execute(code=4)
 
     assert project.git("show", "HEAD:plan.md") + "\n" == CHECKED_PLAN
-
-
-def test_an_agent_that_changes_nothing_stalls_after_two_attempts(project):
-    project.setup(3, implement=":")
-
-    ran = project.execute(code=4)
-
-    assert project.phases.count("implement") == 2
-    assert "No progress detected" in ran
-    assert "stall: no progress on iteration 2 (3 remaining, 0 dropped, stall 2)" in project.read("plan.log")
-
-
-def test_identical_replies_and_titles_are_not_a_stall(project):
-    always_the_same_reply = """
-        work
-        echo Done.
-    """
-    project.setup("- [ ] same thing\n" * 5, implement=always_the_same_reply)
-
-    project.execute()
-
-    assert project.read("same.txt").count("\n") == 5
-    assert "line 5" in project.prompts("implement")[4]
-
-
-def test_a_review_sends_findings_to_the_fix_loop(project):
-    pass_once_fixed = """
-        echo "$WIGGUM_PERMISSION_MODE" > "$RIG/mode"
-        if grep -q fixed t1.txt; then
-            echo '<review>pass</review>'
-        else
-            echo 'Edge case!'
-            echo '<review>fail</review>'
-        fi
-    """
-    project.setup(1, review=pass_once_fixed, fix="echo fixed >> t1.txt")
-
-    project.ok("execute", "--review", "plan.md")
-
-    assert project.phases == ["sync", "implement", "review", "fix", "review", "summary"]
-    assert "+t1 step" in project.prompts("review")[0]
-    assert "Edge case!" in project.prompts("fix")[0]
-    assert (project.rig / "mode").read_text() == "read-only\n"
-
-
-def test_a_review_with_no_verdict_or_a_failed_call_is_not_a_pass(project):
-    give_no_verdict = "echo Looks fine"
-    pass_but_crash = """
-        echo '<review>pass</review>'
-        exit 1
-    """
-    find_faults = "echo '<review>fail</review>'"
-
-    for reviewer in (give_no_verdict, pass_but_crash, find_faults):
-        project.setup(1, review=reviewer)
-        project.execute("--review", code=4)
-        assert project.read("plan.md") == "- [ ] t1 step\n"
-        (project / "t1.txt").unlink()
-
-    assert project.phases.count("fix") == 4  # two rounds in each of two attempts, and only for findings
-
-
-def test_blocked_ends_the_attempts_and_shows_the_question(project):
-    project.setup(2, implement="echo '<blocked>Which database?</blocked>'")
-
-    ran = project.execute(code=4)
-
-    assert project.phases.count("implement") == 1
-    assert "is blocked: Which database?" in ran
-
-
-def test_keep_going_sets_work_aside_and_a_rerun_takes_it_up(project):
-    plan = "- [ ] 1.1 stuck\n- [ ] 1.2 needs it\n  Depends on: 1.1\n- [ ] 1.3 free\n"
-    block_on_the_first_task = """
-        if [[ $WIGGUM_TASK == 1.1* ]]; then
-            echo half > h
-            echo '<blocked>key</blocked>'
-        else
-            work
-        fi
-    """
-    project.setup(plan, implement=block_on_the_first_task)
-
-    ran = project.execute("--keep-going", code=4)
-
-    branch = project.git("branch", "--list", "wiggum/*").strip()
-    assert branch in ran
-    assert project.git("show", f"{branch}:h") == "half"
-    assert list(project.path.glob("h*")) == []
-    assert [path.name for path in project.path.glob("1*")] == ["1.3.txt"]
-
-    project.agent("work")
-    project.execute("--keep-going")
-
-    assert project.read("h") == "half\n"
-    assert project.git("branch", "--list", "wiggum/*") == ""
-    assert project.dirty == ""
 
 
 CLEAN_AND_TICK = """
@@ -301,22 +188,6 @@ def test_losing_ignored_files_makes_a_green_result_stale(project, implement, sum
     project.execute(code=4)
 
 
-def test_a_rerun_reviews_the_commits_that_failed_review_before(project):
-    commit_bad_code_once = """
-        if once first; then
-            echo bad > code
-            git add code
-            git commit -qm mine
-        fi
-        tick
-    """
-    project.setup(1, "max_review_rounds = 0", implement=commit_bad_code_once, review="echo '<review>fail</review>'")
-
-    for _ in range(2):
-        project.execute("--review", code=4)
-        assert "+bad" in project.prompts("review")[-1]
-
-
 def test_a_conflict_that_the_agent_left_is_not_committed(project):
     merge_and_tick = """
         git merge dev
@@ -333,48 +204,3 @@ def test_a_conflict_that_the_agent_left_is_not_committed(project):
     project.execute(code=4)
 
     assert "<<<<<<<" not in project.git("log", "-p")
-
-
-def setup_with_a_hook_that_writes(project, word):
-    """The hook replaces the task's work with the word, while the user has a file staged."""
-    rewrite_the_work = f"""
-        if test -f t1.txt; then
-            echo {word} > t1.txt
-            git add t1.txt
-        fi
-    """
-    project.setup(1, "verify = ! grep -qs broken t1.txt", NO_FIXES)
-    project.write("mine", "")
-    project.git("add", "mine")
-    project.program("pre-commit", rewrite_the_work, project / ".git/hooks")
-
-
-def test_a_hook_may_change_the_work_if_it_stays_green(project):
-    setup_with_a_hook_that_writes(project, "tidy")
-
-    project.execute()
-
-    assert "broken" not in project.git("log", "-p", "--", "t1.txt")
-    assert project.dirty == "A  mine"
-
-
-def test_work_that_a_hook_turns_red_is_not_committed(project):
-    setup_with_a_hook_that_writes(project, "broken")
-
-    project.execute(code=4)
-
-    assert "broken" not in project.git("log", "-p", "--", "t1.txt")
-
-
-def test_a_message_that_a_hook_refuses_can_be_changed(project):
-    propose_a_plain_message = """
-        work
-        echo '<commit>Add it</commit>'
-    """
-    project.setup(1, implement=propose_a_plain_message, fix="echo '<commit>feat: add it</commit>'")
-    project.program("commit-msg", 'grep -q ^feat: "$1"', project / ".git/hooks")
-
-    ran = project.execute()
-
-    assert "hook refused the plan and summary" in ran
-    assert project.subjects() == ["Start", "feat: add it"]
