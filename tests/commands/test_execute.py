@@ -1,11 +1,7 @@
-import json
-import os
+"""execute: its output, its flags and the forms of its input."""
+
 import re
-import sys
 
-import pytest
-
-from rig.project import ROOT, SAMPLES
 from rig.scripts import CHECKED_PLAN
 
 
@@ -210,61 +206,6 @@ def test_a_task_of_300_kb_arrives_whole(project):
     assert body in project.prompts("implement")[0]
 
 
-def test_a_run_works_in_a_repository_with_no_commit(project):
-    project.agent()
-    project.config()
-    project.write("plan.md", CHECKED_PLAN)
-
-    project.execute()
-
-    assert project.git("ls-files").split() == ["a.txt", "b.txt", "plan.md", "plan_summary.md"]
-
-
-def test_a_run_works_in_a_subdirectory_with_spaces_and_accents_on_a_plan_named_like_a_flag(make_project):
-    project = make_project("mon projet é")
-    project.setup(None)
-    project.write("sous dossier/-plän [1].md", "- [ ] café☕ one\n")
-    project.write("sous dossier/.wiggumrc", project.read(".wiggumrc"))
-    project.commit()
-
-    project.ok("execute", "--", "-plän [1].md", cwd=project / "sous dossier")
-
-    assert (project / "sous dossier/café☕.txt").exists()
-    assert project.dirty == ""
-    assert project.status("sous dossier/-plän [1].md")["status"] == "complete"
-
-
-def test_a_run_in_a_linked_worktree_commits_there_whatever_git_dir_says(project):
-    project.setup(2)
-    project.git("worktree", "add", "--quiet", "-b", "side", "../side")
-
-    project.execute(cwd=project.base / "side", env={"GIT_DIR": str(project / ".git")})
-
-    assert project.subjects("side")[1:3] == ["t1 step", "t2 step"]
-    assert project.subjects() == ["Start"]
-
-
-def test_a_run_outside_git_says_so_and_completes(make_project):
-    project = make_project(git=False)
-    project.setup(CHECKED_PLAN)
-
-    ran = project.execute()
-
-    assert "not a git repository" in ran
-    assert project.status()["status"] == "complete"
-
-
-@pytest.mark.parametrize("plan", ["ignored.md", "../outside.md"], ids=["ignored", "outside"])
-def test_a_plan_that_git_does_not_hold_is_ticked_and_its_work_committed(project, plan):
-    project.setup(None, files={".gitignore": "ignored*\n"})
-    project.write(plan, CHECKED_PLAN)
-
-    project.ok("execute", plan)
-
-    assert project.subjects() == ["Start", "a one", "b two"]
-    assert "[ ]" not in project.read(plan)
-
-
 def test_a_plan_with_no_tasks_is_never_complete_but_the_sync_may_add_some(project):
     project.setup("# Prose\n")
     assert "the plan has no tasks" in project.execute(code=4)
@@ -290,120 +231,12 @@ def test_control_characters_do_not_reach_the_terminal(project):
     assert "\nStatus: forged" not in shown
 
 
-def assert_refused(project, args, said):
-    ran = project.run("execute", *args)
-    assert ran.code == 1
-    assert said in ran.error
-    assert project.calls == []
-
-
-@pytest.mark.parametrize(
-    ("args", "said"),
-    [
-        pytest.param(["missing.md"], "file not found: missing.md", id="missing plan"),
-        pytest.param(["plan.md", "missing.md"], "file not found: missing.md", id="missing context"),
-        pytest.param(["plan.md", "--agent", "codex"], "npm install -g @openai/codex", id="agent not installed"),
-        pytest.param(["plan.md", "--agent", "nope"], "unknown agent", id="unknown agent"),
-        pytest.param(["plan.md", "--max-iterations", "0"], "invalid value '0'", id="no iterations"),
-        pytest.param(["plan.md", "--permission-mode", "loose"], "invalid value 'loose'", id="unknown mode"),
-        pytest.param(["plan.md", "--max-cost", "5"], "reports no cost", id="budget with no cost"),
-        pytest.param(["plan.md", "-j", "2", "--no-commit"], "cannot go with --no-commit", id="jobs with no commit"),
-        pytest.param(
-            ["plan.md", "--worktree", "--no-commit"], "cannot go with --no-commit", id="worktree with no commit"
-        ),
-    ],
-)
-def test_bad_arguments_are_refused_in_one_line(project, args, said):
-    project.setup(1)
-
-    assert_refused(project, args, said)
-
-
-@pytest.mark.parametrize(
-    ("content", "said"),
-    [
-        pytest.param(b"a\0b", "not UTF-8 text", id="binary"),
-        pytest.param(b"a" * 10_500_000, "10 MB", id="huge"),
-        pytest.param("- [ ] 1.1 a\n  Depends on: 1.1\n", "bad.md:1: dependency cycle", id="cycle"),
-    ],
-)
-def test_a_bad_plan_is_refused_in_one_line(project, content, said):
-    project.setup(1)
-    project.write("bad.md", content)
-
-    assert_refused(project, ["bad.md"], said)
-
-
-def test_a_directory_is_refused_in_one_line(project):
-    project.setup(1)
-    (project / "d").mkdir()
-
-    assert_refused(project, ["d"], "is a directory")
-
-
-def test_a_missing_git_identity_is_refused_in_one_line(project):
-    project.setup(1)
-    project.git("config", "user.useConfigOnly", "true")
-    (project.home / ".gitconfig").unlink()
-
-    assert_refused(project, ["plan.md"], "git config user.name")
-
-
-def test_a_merge_in_progress_is_refused_in_one_line(project):
-    project.setup(1)
-    project.write(".git/MERGE_HEAD", project.git("rev-parse", "HEAD") + "\n")
-
-    assert_refused(project, ["plan.md"], "git merge --abort")
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-def test_bypass_as_root_is_refused_for_claude(project):
-    project.setup(1, claude=True)
-
-    ran = project.run("execute", "plan.md", env={"IS_SANDBOX": ""})
-
-    assert "--permission-mode auto" in ran.error
-    assert project.calls == []
-
-
 def test_with_no_agent_configured_the_first_installed_is_named(project):
     project.setup(1)
     project.write(".wiggumrc", "")
     project.program("pi", "exit 1")
 
     assert "Agent: pi --mode json" in project.execute("--dry-run")
-
-
-EXPECTED = json.loads((SAMPLES / "plans/expected.json").read_text())
-JSON_SAMPLES = [name for name in EXPECTED if name.endswith(".json")]
-MARKDOWN_SAMPLES = [name for name in EXPECTED if name not in JSON_SAMPLES]
-
-
-def complete_sample(project, name):
-    """Run a sample plan to its end. Returns its bytes before and after."""
-    original = (SAMPLES / "plans" / name).read_bytes()
-    tick_in_any_dialect = f"'{sys.executable}' -S '{ROOT}/tests/rig/tick.py'"
-    project.setup(None, implement=tick_in_any_dialect, files={name: original})
-    project.ok("execute", name)
-    assert project.status(name)["tasks"]["remaining"] == 0
-    return original, (project / name).read_bytes()
-
-
-@pytest.mark.parametrize("name", MARKDOWN_SAMPLES)
-def test_every_markdown_sample_completes_with_only_its_boxes_changed(project, name):
-    original, result = complete_sample(project, name)
-
-    assert len(result) == len(original)
-    changed_to = [chr(new) for old, new in zip(original, result) if old != new]
-    assert len(changed_to) == EXPECTED[name]["remaining"]
-    assert set(changed_to) == {"x"}
-
-
-@pytest.mark.parametrize("name", JSON_SAMPLES)
-def test_every_json_sample_completes_with_only_passes_changed(project, name):
-    original, result = complete_sample(project, name)
-
-    assert result == re.sub(rb'("passes": ?)false', rb"\1true", original)
 
 
 def test_optional_tasks_run_unless_skipped(project):

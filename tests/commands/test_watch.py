@@ -1,0 +1,33 @@
+from rig.scripts import HOLD_THEN_WORK
+
+
+def test_watch_refuses_a_plan_that_never_ran(project):
+    project.setup(1)
+
+    assert "nothing to watch" in project.run("watch", "plan.md").error
+
+
+def test_watch_gives_heartbeats_until_its_timeout_and_kills_only_if_asked(project):
+    project.setup(1, implement=HOLD_THEN_WORK)
+    project.launch("execute", "plan.md", "-b")
+    project.reached("working")
+
+    ran = project.run("watch", "--timeout", "0.6", "--heartbeat", "0.2", "--tail", "0", "--poll-interval", "5")
+    assert ran.code == 6
+    assert ran.out == ""
+    assert "0/1 tasks done, on: t1 step, no new output" in ran.err
+
+    ran = project.run("watch", "--timeout", "0.1", "--kill-on-timeout", "--tail", "1")
+    assert ran.code == 4
+    assert ran.out == "Task: t1 step\n"
+    assert "Status: killed (timeout)" in ran
+
+
+def test_an_old_verdict_does_not_cover_new_tasks(project):
+    project.setup(1)
+    project.execute()
+    project.ok("watch", "plan.md")
+
+    project.write("plan.md", project.read("plan.md") + "- [ ] new\n")
+
+    assert project.run("watch", "plan.md").code == 1
