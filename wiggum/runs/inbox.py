@@ -8,10 +8,13 @@ from collections.abc import Iterable
 
 from wiggum.system import files
 
+# A flag is a message that says all by its name.
 PAUSE = "pause"
 WAKE = "wake"
 CANCEL = "cancel"
 EDITED = "edited"  # The user changed the task list during a call, so the guard must let it stand.
+
+_NOTE_PREFIX = "note-"
 
 
 class Inbox:
@@ -22,10 +25,13 @@ class Inbox:
         return os.path.join(self._folder, name)
 
     def add_note(self, text: str) -> None:
-        files.replace(self._path(f"note-{time.time_ns():020d}-{os.getpid()}"), text)
+        name = f"{_NOTE_PREFIX}{time.time_ns():020d}-{os.getpid()}"
+        files.replace(self._path(name), text)
 
     def notes(self) -> dict[str, str]:
-        return {name: files.read(self._path(name)) for name in files.names(self._folder) if name.startswith("note-")}
+        """The text of each note by its name, oldest first."""
+        names = [name for name in files.names(self._folder) if name.startswith(_NOTE_PREFIX)]
+        return {name: files.read(self._path(name)) for name in names}
 
     def post(self, flag: str) -> None:
         files.replace(self._path(flag), str(time.time()), durable=False)
@@ -34,11 +40,17 @@ class Inbox:
         return os.path.exists(self._path(flag))
 
     def posted_since(self, flag: str, moment: float) -> bool:
-        return self.has(flag) and float(files.read(self._path(flag)) or 0) >= moment
+        if not self.has(flag):
+            return False
+        posted_at = float(files.read(self._path(flag)) or 0)
+        return posted_at >= moment
 
     def forward(self, other: Inbox) -> None:
         """Pass a pause and any notes on to the next plan of a chain."""
-        for name in (*self.notes(), *[PAUSE] * self.has(PAUSE)):
+        names = list(self.notes())
+        if self.has(PAUSE):
+            names.append(PAUSE)
+        for name in names:
             os.makedirs(other._folder, exist_ok=True)
             os.replace(self._path(name), other._path(name))
 

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import os
 
-from wiggum.errors import UserError
+from wiggum.runs import loop_files
+from wiggum.runs.loop_files import Json
 from wiggum.runs.place import RALPH
-from wiggum.runs.ralph_files import Json, read_json, write_json
 from wiggum.system import files
 
-SUFFIX = ".state.json"
+SUFFIX = loop_files.SUFFIX
 ARCHIVE = "archive"
 DEFAULT_LIMIT = 50
-_COUNTS = ("iteration", "maxIterations", "itemsPerIteration", "reflectEvery", "lastReflectionAt", "commitEvery")
+_STATUSES = ("active", "paused", "completed")
+_REQUIRED = ("name", "taskFile", "iteration")
 _SHAPE = {
-    **dict.fromkeys((*_COUNTS, "reflectEveryItems", "lastReflectionAtItems"), int),
-    **dict.fromkeys(("name", "taskFile", "status", "reflectInstructions"), str),
+    "iteration": int,
+    "maxIterations": int,
+    "itemsPerIteration": int,
+    "reflectEvery": int,
+    "lastReflectionAt": int,
+    "commitEvery": int,
+    "reflectEveryItems": int,
+    "lastReflectionAtItems": int,
+    "name": str,
+    "taskFile": str,
+    "status": str,
+    "reflectInstructions": str,
 }
 
 
@@ -24,29 +35,27 @@ def path(folder: str, name: str) -> str:
 
 
 def names(folder: str) -> list[str]:
-    return [
-        name.removesuffix(SUFFIX) for name in files.names(folder) if name.endswith(SUFFIX) and name != RALPH + SUFFIX
-    ]
+    """The `ralph` command keeps its state in the same folder, but its loop is not a named one."""
+    loops = [name.removesuffix(SUFFIX) for name in files.names(folder) if name.endswith(SUFFIX)]
+    return [name for name in loops if name != RALPH]
 
 
 def read(folder: str, name: str) -> Json | None:
-    state = read_json(path(folder, name), _SHAPE, ("name", "taskFile", "iteration"))
+    state = loop_files.read_json(path(folder, name), _SHAPE, _REQUIRED)
     if state is None:
         return None
-    defaults = {
-        "status": "active" if state.get("active") else "paused",
-        "maxIterations": DEFAULT_LIMIT,
-        "itemsPerIteration": 0,
-        "reflectEvery": state.get("reflectEveryItems", 0),
-        "lastReflectionAt": state.get("lastReflectionAtItems", 0),
-    }
-    state.update({key: value for key, value in defaults.items() if key not in state})
-    if state["status"] not in ("active", "paused", "completed"):
-        raise UserError(
-            f"{files.shown(path(folder, name))} has a wrong 'status'. It was left untouched; mend or delete it."
-        )
+    # An older file lacks some fields, and has others under another name.
+    state.setdefault("status", "active" if state.get("active") else "paused")
+    state.setdefault("maxIterations", DEFAULT_LIMIT)
+    state.setdefault("itemsPerIteration", 0)
+    state.setdefault("reflectEvery", state.get("reflectEveryItems", 0))
+    state.setdefault("lastReflectionAt", state.get("lastReflectionAtItems", 0))
+    if state["status"] not in _STATUSES:
+        raise loop_files.damaged(path(folder, name), "has a wrong 'status'")
     return state
 
 
 def write(folder: str, name: str, state: Json) -> None:
-    write_json(path(folder, name), {**state, "active": state["status"] == "active"})
+    stored = dict(state)
+    stored["active"] = state["status"] == "active"
+    loop_files.write_json(path(folder, name), stored)

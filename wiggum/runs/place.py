@@ -15,31 +15,12 @@ from wiggum.system.locks import Lock
 LOOPS = ".ralph"
 RALPH = "ralph-loop"
 SIDECARS = (".log", ".out", ".pid", ".scheduled")
-
-
-def new_run_id() -> str:
-    """Ids sort by when they were made."""
-    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
-
-
-def base_of(path: str) -> str:
-    return path.removesuffix(".md")
-
-
-def store(folder: str) -> str:
-    """Where runs that start in `folder` keep their records: in the git directory, out of reach of `git clean`."""
-    found = repo.find(folder)
-    return os.path.join(found.git_dir, "wiggum") if found else os.path.join(folder, ".wiggum")
-
-
-def kept(folder: str) -> str:
-    """Where copies of the user's files go."""
-    return os.path.join(store(folder), "kept")
+_MAX_NAME_LENGTH = 40
 
 
 class Place(NamedTuple):
     subject: str  # the plan's real path, or .ralph/NAME for a loop
-    home: str
+    home: str  # the folder of its journal, lock and inbox
 
     def sidecar(self, suffix: str) -> str:
         return base_of(self.subject) + suffix
@@ -52,32 +33,82 @@ class Place(NamedTuple):
         return Lock(os.path.join(self.home, "lock"))
 
 
+def new_run_id() -> str:
+    """Ids sort by when they were made."""
+    now = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    return f"{now}-{os.urandom(3).hex()}"
+
+
+def base_of(path: str) -> str:
+    return path.removesuffix(".md")
+
+
+def store(folder: str) -> str:
+    """Where runs that start in `folder` keep their records: in the git directory, out of reach of `git clean`."""
+    repository = repo.find(folder)
+    if repository:
+        return os.path.join(repository.git_dir, "wiggum")
+    return os.path.join(folder, ".wiggum")
+
+
+def kept(folder: str) -> str:
+    """Where copies of the user's files go."""
+    return os.path.join(store(folder), "kept")
+
+
 def of(subject: str, cwd: str) -> Place:
     """The place that a run of `subject` uses when it starts in `cwd`. It survives moving the project."""
-    found = repo.find(cwd)
-    root, name = found.root if found else cwd, base_of(subject)
-    name = os.path.relpath(name, root) if files.inside(name, root) else name
-    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", os.path.basename(name)).strip("-")[:40] or "plan"
-    return Place(subject, os.path.join(store(cwd), "runs", f"{readable}-{zlib.crc32(os.fsencode(name)):08x}"))
+    repository = repo.find(cwd)
+    root = repository.root if repository else cwd
+    path = base_of(subject)
+    if files.inside(path, root):
+        path = os.path.relpath(path, root)
+    folder_name = f"{_readable_name(path)}-{_checksum(path)}"
+    return Place(subject, os.path.join(store(cwd), "runs", folder_name))
+
+
+def _readable_name(path: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", os.path.basename(path)).strip("-")
+    return name[:_MAX_NAME_LENGTH] or "plan"
+
+
+def _checksum(path: str) -> str:
+    return f"{zlib.crc32(os.fsencode(path)):08x}"
 
 
 def _signpost(subject: str) -> str:
-    return os.path.expanduser(f"~/.wiggum/elsewhere/{zlib.crc32(os.fsencode(subject)):08x}")
+    return os.path.expanduser(f"~/.wiggum/elsewhere/{_checksum(subject)}")
 
 
 def leave_signpost(subject: str, cwd: str) -> None:
     """A plan that lies outside the project cannot tell by its own path where it ran."""
-    found, its_own = repo.find(cwd), repo.find(os.path.dirname(subject))
-    if its_own != found or not (found or files.inside(subject, cwd)):
+    if not _is_in_project(subject, cwd):
         files.replace(_signpost(subject), json.dumps([cwd]), durable=False)
+
+
+def _is_in_project(subject: str, cwd: str) -> bool:
+    repository = repo.find(cwd)
+    if repo.find(os.path.dirname(subject)) != repository:
+        return False
+    return repository is not None or files.inside(subject, cwd)
 
 
 def find(subject: str) -> Place:
     """The place where `subject` last ran, seen from any directory."""
-    folder = os.path.dirname(subject)
-    starts = [os.getcwd(), *([folder] if repo.find(folder) else repo.upwards(folder))]
-    places = [of(subject, start) for start in (*starts, *(files.recall(_signpost(subject)) or ()))]
+    places = [of(subject, cwd) for cwd in _possible_starts(subject)]
     return max(places, key=lambda place: files.changed_at(place.journal) or 0)
+
+
+def _possible_starts(subject: str) -> list[str]:
+    """The folders in which a run of `subject` may have started."""
+    folder = os.path.dirname(subject)
+    starts = [os.getcwd()]
+    if repo.find(folder):
+        starts.append(folder)
+    else:
+        starts.extend(repo.upwards(folder))
+    starts.extend(files.recall(_signpost(subject)) or [])
+    return starts
 
 
 def loop_subject(name: str) -> str:
@@ -86,4 +117,5 @@ def loop_subject(name: str) -> str:
 
 def loop_name(text: str) -> str:
     """A name that is safe as a file's, spelt as the Pi extension spells it."""
-    return re.sub(r"_+", "_", re.sub(r"[^A-Za-z0-9_-]", "_", text))
+    safe = re.sub(r"[^A-Za-z0-9_-]", "_", text)
+    return re.sub(r"_+", "_", safe)

@@ -7,7 +7,15 @@ import re
 
 from wiggum.system import files
 
+_COMMENT = r"(?:^|\s)#.*"
+
 
 def read(path: str, cwd: str) -> list[str]:
-    names = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in files.read(path).split("\n"))
-    return [os.path.realpath(os.path.join(cwd, os.path.expanduser(name))) for name in names if name]
+    """Return the real path of each plan."""
+    plans = []
+    for line in files.read(path).split("\n"):
+        name = re.sub(_COMMENT, "", line).strip()
+        if name:
+            plan = os.path.join(cwd, os.path.expanduser(name))
+            plans.append(os.path.realpath(plan))
+    return plans

@@ -4,14 +4,31 @@ from __future__ import annotations
 
 import contextlib
 import os
+from typing import NamedTuple
 
 from wiggum.runs import place
 from wiggum.runs.place import Place
 from wiggum.system import files
 
+_MAX_ENTRY_BYTES = 16 * 1024
+
+
+class Listing(NamedTuple):
+    runs: dict[int, Place]  # by pid
+    problems: list[str]  # about the entries that cannot be read
+
+
+class _Entry(NamedTuple):
+    """An entry of the bash tool has no home, and may have no start time."""
+
+    subject: str
+    started: str
+    home: str
+
 
 def folder() -> str:
-    return os.path.abspath(os.environ.get("WIGGUM_REGISTRY_DIR") or os.path.expanduser("~/.wiggum/runs"))
+    path = os.environ.get("WIGGUM_REGISTRY_DIR") or os.path.expanduser("~/.wiggum/runs")
+    return os.path.abspath(path)
 
 
 def _path(pid: int) -> str:
@@ -19,7 +36,8 @@ def _path(pid: int) -> str:
 
 
 def enter(where: Place, started: str) -> None:
-    files.replace(_path(os.getpid()), os.fsencode(f"{where.subject}\n{started}\n{where.home}\n"), durable=False)
+    text = f"{where.subject}\n{started}\n{where.home}\n"
+    files.replace(_path(os.getpid()), os.fsencode(text), durable=False)
 
 
 def leave(pid: int) -> None:
@@ -27,33 +45,60 @@ def leave(pid: int) -> None:
         os.unlink(_path(pid))
 
 
-def live() -> tuple[dict[int, Place], list[str]]:
-    """The runs in flight by pid, and the entries that cannot be read. Entries of dead runs are removed."""
-    from wiggum.system import proctable  # `status PLAN` has no use for it, and starts sooner without
-
-    found, problems = {}, []
-    for pid in (int(name) for name in files.names(folder()) if name.isascii() and name.isdigit()):
-        try:
-            with open(_path(pid), "rb") as file:
-                lines = os.fsdecode(file.read(1 << 14)).split("\n")
-        except OSError:
-            lines = []
-        paths = [line for line in lines if line.startswith("/") and "\0" not in line]
-        started = next((line for line in lines if line and line not in paths), "")
-        process = proctable.lookup(pid)
-        if not paths:
-            problems += [f"{_path(pid)} is not a registry entry; delete it"] * os.path.exists(_path(pid))
-        elif process and (not started or proctable.started_as(process, started) or _locked(paths)):
-            found[pid] = Place(*paths[:2]) if paths[1:] else place.find(paths[0])
-        else:
+def live() -> Listing:
+    """List the runs in flight, and remove the entries of dead ones."""
+    listing = Listing(runs={}, problems=[])
+    for pid in _pids():
+        entry = _read_entry(pid)
+        if entry is None:
+            if os.path.exists(_path(pid)):  # Otherwise its run has just ended.
+                listing.problems.append(f"{_path(pid)} is not a registry entry; delete it")
+        elif not _is_running(pid, entry):
             leave(pid)
-    return found, problems
+        elif entry.home:
+            listing.runs[pid] = Place(entry.subject, entry.home)
+        else:
+            listing.runs[pid] = place.find(entry.subject)
+    return listing
 
 
 def pid_of(subject: str) -> int | None:
-    return next((pid for pid, where in live()[0].items() if where.subject == subject), None)
+    for pid, where in live().runs.items():
+        if where.subject == subject:
+            return pid
+    return None
 
 
-def _locked(paths: list[str]) -> bool:
-    """On Linux, setting the clock shifts every start time. The lock still tells."""
-    return len(paths) > 1 and Place(*paths[:2]).lock().held()
+def _pids() -> list[int]:
+    return [int(name) for name in files.names(folder()) if name.isascii() and name.isdigit()]
+
+
+def _read_entry(pid: int) -> _Entry | None:
+    try:
+        with open(_path(pid), "rb") as file:
+            text = os.fsdecode(file.read(_MAX_ENTRY_BYTES))
+    except OSError:
+        return None
+    paths = []
+    started = ""
+    for line in text.split("\n"):
+        if line.startswith("/") and "\0" not in line:
+            paths.append(line)
+        elif not started:
+            started = line
+    if not paths:
+        return None
+    home = paths[1] if len(paths) > 1 else ""
+    return _Entry(paths[0], started, home)
+
+
+def _is_running(pid: int, entry: _Entry) -> bool:
+    from wiggum.system import proctable  # `status PLAN` has no use for it, and starts sooner without.
+
+    process = proctable.lookup(pid)
+    if process is None:
+        return False
+    if not entry.started or proctable.started_as(process, entry.started):
+        return True
+    # On Linux, setting the clock shifts every start time. The lock still tells.
+    return bool(entry.home) and Place(entry.subject, entry.home).lock().held()

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from wiggum.system import files
 
 MAX_BYTES = 5 * 1024 * 1024
-BANNER = "=== WIGGUM EXECUTE MODE ==="
+_MAX_PIDFILE_BYTES = 4096
+_BANNER = "=== WIGGUM EXECUTE MODE ==="
+_SIGNS_OF_BLOCKAGE = r"No progress detected|Stalled for|Validation failed \d+ times|did not fully pass"
 
 
 class Pidfile(NamedTuple):
@@ -17,10 +19,12 @@ class Pidfile(NamedTuple):
     started: str  # what `ps -o lstart=` printed; "" in a file of one line
 
 
-def _read(path: str, last: int) -> str | None:
+def _read_end(path: str, size: int) -> str | None:
+    """Return the file's last `size` bytes as text, or None if there is no such file."""
     try:
         with open(path, "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - last))
+            whole_size = os.fstat(file.fileno()).st_size
+            file.seek(max(0, whole_size - size))
             return files.plain(file.read().decode("utf-8", "replace"))
     except FileNotFoundError:
         return None
@@ -28,33 +32,44 @@ def _read(path: str, last: int) -> str | None:
 
 def read_pid(path: str) -> Pidfile | None:
     """Raises ValueError or OSError if the file is there and is no pidfile."""
-    text = _read(path, 4096)
+    text = _read_end(path, _MAX_PIDFILE_BYTES)
     if text is None:
         return None
-    pid, started, *_ = [*text.strip().split("\n"), ""]
-    if not re.fullmatch(r"[0-9]{1,9}", pid.strip()) or int(pid) < 1:
+    lines = [line.strip() for line in text.strip().split("\n")]
+    pid = lines[0]
+    if not re.fullmatch(r"[0-9]{1,9}", pid) or int(pid) < 1:
         raise ValueError(path)
-    return Pidfile(int(pid), started.strip())
+    started = lines[1] if len(lines) > 1 else ""
+    return Pidfile(int(pid), started)
 
 
 def latest_output(path: str) -> str:
     """What the latest run wrote to `.out`. Only runs of the bash tool, which have no journal, are judged by it."""
-    return (_read(path, MAX_BYTES) or "").rpartition(BANNER)[2]
+    text = _read_end(path, MAX_BYTES) or ""
+    _, _, latest = text.rpartition(_BANNER)
+    return latest
 
 
 def verdict(output: str) -> str:
-    return ["", *re.findall(r"(?m)^Status: (.*\S)", output)][-1]
+    statuses: list[str] = re.findall(r"^Status: (.*\S)", output, re.MULTILINE)
+    return statuses[-1] if statuses else ""
 
 
 def looks_blocked(output: str) -> bool:
-    return bool(re.search(r"No progress detected|Stalled for|Validation failed \d+ times|did not fully pass", output))
+    return re.search(_SIGNS_OF_BLOCKAGE, output) is not None
 
 
 def append(path: str, text: str) -> None:
-    """Opens the file each time, so that `git clean` costs only old lines. Past the cap, its older half goes."""
+    """This opens the file each time, so that `git clean` costs only old lines."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "ab") as file:
         file.write(text.encode("utf-8", "replace"))
         size = file.tell()
     if size > MAX_BYTES:
-        files.replace(path, (_read(path, MAX_BYTES // 2) or "").partition("\n")[2], durable=False)
+        _drop_older_half(path)
+
+
+def _drop_older_half(path: str) -> None:
+    newer_half = _read_end(path, MAX_BYTES // 2) or ""
+    _, _, whole_lines = newer_half.partition("\n")
+    files.replace(path, whole_lines, durable=False)
