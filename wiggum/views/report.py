@@ -12,83 +12,154 @@ from wiggum.system.output import one_line
 from wiggum.views import style
 
 HEADINGS = ("Task", "Result", "Attempts", "Checks", "Commit", "Time", "Tokens", "Cost")
+_BRIEF = 10  # seconds; a shorter time is given in tenths
+_COMMITS_SHOWN = 3
+_CELL_WIDTH = 40
+_LINE_WIDTH = 2000
+
+
+def text(run: Json) -> str:
+    blocks = [
+        [f"{label}: {one_line(value, _LINE_WIDTH)}" for label, value in facts(run).items()],
+        _table(run),
+    ]
+    for heading, items in notes(run).items():
+        indented = [f"  {one_line(item, _LINE_WIDTH)}" for item in items]
+        blocks.append([f"{heading}:", *indented])
+    return style.paragraphs(blocks)
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.1f}s" if seconds < 10 else clock.span(seconds)
+    return f"{seconds:.1f}s" if seconds < _BRIEF else clock.span(seconds)
 
 
 def facts(run: Json) -> dict[str, str]:
-    spent = ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in run["time"].items())
+    """The lines that come before the table, by label."""
     rows = {
         "Plan": files.shown(run["plan"]),
-        "State": run["state"] + " (unverified)" * (run["status"] == "complete" and run.get("verified") is False),
+        "State": _state(run),
         "Reason": run["reason"],
         "Started": f"{clock.stamp(run['started'])}, with {run['agent']}",
         "Took": duration(run["seconds"]),
-        "Where the time went": spent + " (summed over workers)" * any(span["worker"] for span in run["timeline"]),
-        "Usage": f"{run['calls']} agent calls, {run['tokens']:,} tokens"
-        + f", {style.money(run['cost'])}" * (run["cost"] is not None),
+        "Where the time went": _time_spent(run),
+        "Usage": _usage(run),
     }
     return {label: value for label, value in rows.items() if value}
 
 
+def _state(run: Json) -> str:
+    words: str = run["state"]
+    if run["status"] == "complete" and run.get("verified") is False:
+        words += " (unverified)"
+    return words
+
+
+def _time_spent(run: Json) -> str:
+    words = ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in run["time"].items())
+    if any(span["worker"] for span in run["timeline"]):
+        words += " (summed over workers)"
+    return words
+
+
+def _usage(run: Json) -> str:
+    words = f"{run['calls']} agent calls, {run['tokens']:,} tokens"
+    if run["cost"] is not None:
+        words += f", {style.money(run['cost'])}"
+    return words
+
+
 def accounts(run: Json) -> list[Json]:
-    other = run["outside_tasks"]
-    return [*run["tasks"], *[other] * bool(other["calls"] or other["checks"] or other["commits"])]
+    """The table has a row for each task, and one for anything that was done outside them."""
+    found = list(run["tasks"])
+    outside = run["outside_tasks"]
+    if outside["calls"] or outside["checks"] or outside["commits"]:
+        found.append(outside)
+    return found
 
 
-def cells(task: Json) -> list[str]:
-    passed = sum(check["ok"] for check in task["checks"])
-    failed = len(task["checks"]) - passed
+def _table(run: Json) -> list[str]:
+    rows = []
+    for account in accounts(run):
+        rows.append([one_line(cell, _CELL_WIDTH) for cell in cells(account)])
+    if not rows:
+        return []
+    headings = [heading.upper() for heading in HEADINGS]
+    return style.columns([headings, *rows])
+
+
+def cells(account: Json) -> list[str]:
+    commits = [style.short_sha(commit["sha"]) for commit in account["commits"][-_COMMITS_SHOWN:]]
     return [
-        task["task"],
-        task["result"] or "-",
-        str(task["attempts"] or "-"),
-        f"{passed} passed" + f", {failed} failed" * bool(failed) if task["checks"] else "-",
-        " ".join(commit["sha"][:7] for commit in task["commits"][-3:]) or "-",
-        duration(task["seconds"]),
-        f"{task['tokens']:,}",
-        style.money(task["cost"]),
+        account["task"],
+        account["result"] or "-",
+        str(account["attempts"] or "-"),
+        _check_tally(account["checks"]),
+        " ".join(commits) or "-",
+        duration(account["seconds"]),
+        f"{account['tokens']:,}",
+        style.money(account["cost"]),
     ]
 
 
-def reopening(session: Json) -> str:
-    agent = agents.AGENTS.get(session["agent"])
-    folder = shlex.quote(session["cwd"])  # Some agents find a session only from there. A worktree is gone by now.
-    elsewhere = f"mkdir -p {folder} && " * (not os.path.isdir(session["cwd"]))
-    elsewhere += f"cd {folder} && " * (session["cwd"] != os.getcwd())
-    return f"{elsewhere}{agent.reopen} {shlex.quote(session['session'])}" if agent else ""
+def _check_tally(checks: list[Json]) -> str:
+    if not checks:
+        return "-"
+    passed = sum(check["ok"] for check in checks)
+    failed = len(checks) - passed
+    if failed:
+        return f"{passed} passed, {failed} failed"
+    return f"{passed} passed"
 
 
 def notes(run: Json) -> dict[str, list[str]]:
     """The lists that follow the table, by heading."""
-    guard = [
-        f"The agent {it['what']}."
-        + " Undone." * it["undone"]
-        + f" Saved in {files.shown(it['saved'])}" * bool(it["saved"])
-        for it in run["guard"]
-    ]
-    failed = {
-        f"{it['task']}: {check['command']}": 0 for it in accounts(run) for check in it["checks"] if not check["ok"]
-    }
-    sessions = [
-        f"{one_line(it['task'], 40)}: {reopening(last)}" for it in accounts(run) for last in it["sessions"][-1:]
-    ]
-    found = {
-        "Checks that failed": list(failed),
-        "The guard": guard,
+    lists = {
+        "Checks that failed": _failed_checks(run),
+        "The guard": [_guard_note(finding) for finding in run["guard"]],
         "Remarks": run["remarks"],
-        "Reopen a session": sessions,
+        "Reopen a session": _last_sessions(run),
     }
-    return {heading: items for heading, items in found.items() if items}
+    return {heading: items for heading, items in lists.items() if items}
 
 
-def text(run: Json) -> str:
-    rows = [[one_line(cell, 40) for cell in cells(task)] for task in accounts(run)]
-    blocks = [
-        [f"{label}: {one_line(value, 2000)}" for label, value in facts(run).items()],
-        style.columns([[heading.upper() for heading in HEADINGS], *rows]) if rows else [],
-        *([f"{heading}:", *(f"  {one_line(it, 2000)}" for it in items)] for heading, items in notes(run).items()),
-    ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+def _failed_checks(run: Json) -> list[str]:
+    failures = []
+    for account in accounts(run):
+        for check in account["checks"]:
+            failure = f"{account['task']}: {check['command']}"
+            if not check["ok"] and failure not in failures:
+                failures.append(failure)
+    return failures
+
+
+def _guard_note(finding: Json) -> str:
+    note = f"The agent {finding['what']}."
+    if finding["undone"]:
+        note += " Undone."
+    if finding["saved"]:
+        note += f" Saved in {files.shown(finding['saved'])}"
+    return note
+
+
+def _last_sessions(run: Json) -> list[str]:
+    lines = []
+    for account in accounts(run):
+        if account["sessions"]:
+            command = _reopening_command(account["sessions"][-1])
+            lines.append(f"{one_line(account['task'], _CELL_WIDTH)}: {command}")
+    return lines
+
+
+def _reopening_command(session: Json) -> str:
+    agent = agents.AGENTS.get(session["agent"])
+    if agent is None:
+        return ""
+    # Some agents find a session only from the folder where it began. A worktree is gone by now.
+    folder = session["cwd"]
+    commands = []
+    if not os.path.isdir(folder):
+        commands.append(f"mkdir -p {shlex.quote(folder)}")
+    if folder != os.getcwd():
+        commands.append(f"cd {shlex.quote(folder)}")
+    commands.append(f"{agent.reopen} {shlex.quote(session['session'])}")
+    return " && ".join(commands)

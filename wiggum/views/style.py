@@ -15,6 +15,7 @@ GREEN = "32"
 YELLOW = "33"
 
 DOT = " · "
+COLUMN_GAP = "  "
 _WRAP_OFF = "\x1b[?7l"
 _WRAP_ON = "\x1b[?7h"
 _SHA_LENGTH = 7
@@ -92,5 +93,5 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     lines = []
     for row in rows:
         cells = [cell.ljust(width) for cell, width in zip(row, widths)]
-        lines.append("  ".join(cells).rstrip())
+        lines.append(COLUMN_GAP.join(cells).rstrip())
     return lines
