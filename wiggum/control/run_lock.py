@@ -9,25 +9,23 @@ from wiggum.runs import place, standing
 from wiggum.runs.place import Place
 from wiggum.system import files, signals
 
-
-def _already_active(where: Place) -> UserError:
-    signals.linger(lambda: standing.look(where).pid, 1)  # It may be too young to have said who it is.
-    found = standing.look(where)
-    word = "scheduled" if found.kind == "scheduled" else "active"
-    pid = f" (pid {found.pid})" * bool(found.pid)
-    return UserError(f"A wiggum run is already {word} for {files.shown(where.subject)}{pid}.", label="")
+_RETRY_EVERY = 0.01  # seconds
+_PID_PATIENCE = 1  # seconds
 
 
 class RunLock:
+    """Making one takes the lock, or raises if a run is live."""
+
     def __init__(self, where: Place) -> None:
-        self.place, self.id, self._lock = where, place.new_run_id(), where.lock()
-        last = place.find(where.subject)  # It may be running from another directory, or under the bash tool.
-        if standing.look(last).live:
-            raise _already_active(last)
-        while not self._lock.take(self.id):  # A reader, or a run that has just ended, holds it for a moment.
-            if standing.look(where).live:
-                raise _already_active(where)
-            time.sleep(0.01)
+        self.place = where
+        self.id = place.new_run_id()
+        self._lock = where.lock()
+        # The plan may be running from another directory, or under the bash tool.
+        _refuse_if_live(place.find(where.subject))
+        # A reader, or a run that has just ended, holds the lock for a moment.
+        while not self._lock.take(self.id):
+            _refuse_if_live(where)
+            time.sleep(_RETRY_EVERY)
 
     def release(self) -> None:
         self._lock.release()
@@ -37,3 +35,15 @@ class RunLock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def _refuse_if_live(where: Place) -> None:
+    if not standing.look(where).live:
+        return
+    signals.linger(lambda: standing.look(where).pid, _PID_PATIENCE)  # It may be too young to have said who it is.
+    found = standing.look(where)
+    word = "scheduled" if found.kind == "scheduled" else "active"
+    message = f"A wiggum run is already {word} for {files.shown(where.subject)}"
+    if found.pid:
+        message += f" (pid {found.pid})"
+    raise UserError(f"{message}.", label="")

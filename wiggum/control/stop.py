@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
 import time
@@ -11,86 +10,137 @@ from wiggum.engine.ending import Killed
 from wiggum.errors import UserError
 from wiggum.runs import events, inbox, registry, sidecars, standing
 from wiggum.runs.journal import Journal
+from wiggum.runs.place import Place
 from wiggum.runs.standing import Standing
+from wiggum.runs.state import State
 from wiggum.system import clock, family, files, proctable, signals
+from wiggum.system.proctable import Process
 from wiggum.views import style
 
 PATIENCE = 12  # seconds for a run to stop its children and record its ending
+_LOCK_PATIENCE = 1  # seconds
 
 
 def stop(found: Standing) -> bool:
-    """Returns whether there was anything to stop or clear."""
-    where, name = found.place, files.shown(found.place.subject)
-    signals.linger(lambda: (it := standing.look(where)).pid or not it.live, PATIENCE)  # It may be in preflight.
+    """Return whether there was anything to stop or clear."""
+    where = found.place
+    signals.linger(lambda: not _is_in_preflight(where), PATIENCE)
     found = standing.look(where)
     if found.live and found.legacy:
         _stop_bash_run(found)
     elif found.live:
         _stop_run(found)
-    elif found.kind != "finished" and (pid := registry.pid_of(where.subject)):  # Its record has been deleted.
-        style.mention(f"Killing the wiggum run of {name} (pid {pid})...")
-        return bool(family.stop(lambda _: False, filter(None, [proctable.lookup(pid)])))
-    left = [] if found.legacy else _sweep(found)
-    stale = [path for path in map(where.sidecar, (".pid", ".scheduled")) if os.path.exists(path)]
-    if left:
-        style.mention(f"Stopped {len(left)} process(es) that the run of {name} had left.")
-    elif not found.live and (stale or found.kind == "missed"):
-        style.mention(f"The run of {name} is not running, so nothing was signalled. Its stale sidecar is cleared.")
-    for path in () if standing.look(where).live else stale:
-        files.remove(path)
-    return found.live or bool(left or stale) or found.kind == "missed"
+    elif found.kind != "finished":
+        pid = registry.pid_of(where.subject)
+        if pid:  # It is running, but its record has been deleted.
+            _announce_kill(where, pid)
+            return bool(_stop_tree(proctable.lookup(pid)))
+    cleared = _clean_up(found)
+    return found.live or cleared
+
+
+def _is_in_preflight(where: Place) -> bool:
+    """Such a run holds the lock, but has not yet recorded its pid."""
+    found = standing.look(where)
+    return found.live and not found.pid
+
+
+def _announce_kill(where: Place, pid: int | None) -> None:
+    style.mention(f"Killing the wiggum run of {files.shown(where.subject)} (pid {pid})...")
+
+
+def _stop_tree(root: Process | None) -> list[Process]:
+    """Stop a process and its descendants, whatever marks they carry. Return those that were stopped."""
+    roots = [root] if root else []
+    return family.stop(lambda _mark: False, roots)
 
 
 def _stop_bash_run(found: Standing) -> None:
-    pidfile, process = sidecars.read_pid(found.place.sidecar(".pid")), proctable.lookup(found.pid or 0)
+    pidfile = sidecars.read_pid(found.place.sidecar(".pid"))
+    process = proctable.lookup(found.pid or 0)
     if pidfile and not pidfile.started:
         style.warn(f"the pidfile has no start time, so wiggum cannot verify that pid {found.pid} is that run.")
-    style.mention(f"Killing the wiggum run of {files.shown(found.place.subject)} (pid {found.pid})...")
-    family.stop(lambda _: False, filter(None, [process]))
+    _announce_kill(found.place, found.pid)
+    _stop_tree(process)
     sidecars.append(found.place.sidecar(".out"), "Status: killed\n")
 
 
 def _stop_run(found: Standing) -> None:
-    owner = found.state.schedule if found.kind == "scheduled" else found.state.start
-    process = proctable.same(owner["pid"], owner["birth"]) if owner else None
+    schedule = found.state.schedule if found.kind == "scheduled" else None
+    launch = schedule or found.state.start
+    process = proctable.same(launch["pid"], launch["birth"]) if launch else None
     if not process:
-        raise UserError(
-            f"the run of {files.shown(found.place.subject)} is on another machine or container. Stop it there."
-        )
-    if owner and owner["type"] == "scheduled":
-        style.mention(
-            f"Cancelling the wiggum run scheduled for {clock.moment(owner['at'])} (waiter pid {process.pid})..."
-        )
+        name = files.shown(found.place.subject)
+        raise UserError(f"the run of {name} is on another machine or container. Stop it there.")
+    if schedule:
+        when = clock.moment(schedule["at"])
+        style.mention(f"Cancelling the wiggum run scheduled for {when} (waiter pid {process.pid})...")
         inbox.Inbox(found.place.home).post(inbox.CANCEL)
+        _terminate(process)
+        style.mention("The schedule is cancelled.")
     else:
-        style.mention(f"Killing the wiggum run of {files.shown(found.place.subject)} (pid {process.pid})...")
-    for number in (signal.SIGTERM, signal.SIGCONT):
-        family.send(process, number)
-    if not signals.linger(lambda: not proctable.same(process.pid, process.birth), PATIENCE):
-        family.stop(lambda _: False, [process])
-    if proctable.same(process.pid, process.birth):
+        _announce_kill(found.place, process.pid)
+        _terminate(process)
+        style.mention("Killed.")
+
+
+def _terminate(process: Process) -> None:
+    """Ask a run to end, and force it if it takes too long."""
+
+    def is_gone() -> bool:
+        return not proctable.same(process.pid, process.birth)
+
+    family.send(process, signal.SIGTERM)
+    family.send(process, signal.SIGCONT)  # A suspended process cannot act on the request.
+    if not signals.linger(is_gone, PATIENCE):
+        _stop_tree(process)
+    if not is_gone():
         raise UserError(f"pid {process.pid} would not stop. It may be another user's.")
     registry.leave(process.pid)
-    style.mention("The schedule is cancelled." if found.kind == "scheduled" else "Killed.")
 
 
-def _sweep(found: Standing) -> list[proctable.Process]:
+def _clean_up(found: Standing) -> bool:
+    """Clear away what the run left behind. Return whether it had left anything."""
+    where = found.place
+    name = files.shown(where.subject)
+    leftovers = _sweep(found)
+    markers = [where.sidecar(".pid"), where.sidecar(".scheduled")]
+    stale_files = [path for path in markers if os.path.exists(path)]
+    stale = bool(stale_files) or found.kind == "missed"
+    if leftovers:
+        style.mention(f"Stopped {len(leftovers)} process(es) that the run of {name} had left.")
+    elif stale and not found.live:
+        style.mention(f"The run of {name} is not running, so nothing was signalled. Its stale sidecar is cleared.")
+    if not standing.look(where).live:  # Otherwise the files are those of a new run.
+        for path in stale_files:
+            files.remove(path)
+    return bool(leftovers) or stale
+
+
+def _sweep(found: Standing) -> list[Process]:
     """Stop detached jobs and orphans, and record the ending of a run that could not."""
-    lock = found.place.lock()
-    if found.kind == "new" or not signals.linger(lambda: lock.take("kill"), 1):
+    if found.legacy or found.kind == "new":
         return []
-    with contextlib.ExitStack() as held:
-        held.callback(lock.release)
+    lock = found.place.lock()
+    if not signals.linger(lambda: lock.take("kill"), _LOCK_PATIENCE):
+        return []
+    try:
         journal = Journal(found.place.journal)
         state = journal.state
-        ours = family.of_run(state.run_id or "")
         cancelling = found.kind in ("scheduled", "missed")  # An earlier run's jobs are no part of a schedule.
-        left = [] if cancelling else family.stop(lambda mark: ours(mark) or mark in state.jobs)
+        leftovers = [] if cancelling else _stop_leftovers(state)
         if state.schedule:
-            journal.append({"type": "cancelled", "t": time.time()})
-        elif state.start and not state.end and (found.live or left):
+            journal.append(events.Cancelled(type="cancelled", t=time.time()))
+        elif state.start and not state.end and (found.live or leftovers):
             journal.append(_abrupt_end(state.start))
-    return left
+    finally:
+        lock.release()
+    return leftovers
+
+
+def _stop_leftovers(state: State) -> list[Process]:
+    is_of_run = family.of_run(state.run_id or "")
+    return family.stop(lambda mark: is_of_run(mark) or mark in state.jobs)
 
 
 def _abrupt_end(start: events.Start) -> events.End:
