@@ -1,0 +1,141 @@
+"""Streaming a run's record to the console until it ends."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import os
+from typing import NamedTuple
+
+from wiggum.commands.watch.follow import Follower
+from wiggum.control import target
+from wiggum.errors import UserError
+from wiggum.runs import events, journal, sidecars, standing
+from wiggum.runs.standing import Standing
+from wiggum.system.output import one_line
+from wiggum.views.lines import Line
+
+
+class Outcome(NamedTuple):
+    status: str  # "" if the run left none
+    chain: events.Chain | None = None  # what follows this run, or how its chain ended
+
+
+def to_the_end(follower: Follower, found: Standing, tail: int, chained: bool) -> Outcome:
+    """Show the last `tail` lines, and then each new one. If `chained`, go on until the chain says what follows."""
+    stream: _OutputStream | _JournalStream
+    if found.legacy:
+        stream = _OutputStream(follower, found, tail)
+    elif found.state.start:
+        stream = _JournalStream(follower, found, tail, chained)
+    else:
+        return Outcome(status="")
+    follower.until(stream.advance, lambda: _describe(found))
+    return stream.outcome
+
+
+def current_task(found: Standing) -> str:
+    """The journal names it. A run of the bash tool has none, so there it is the first open task."""
+    plan = target.plan_of(found) if found.legacy else None
+    tasks = list(found.state.tasks.values())
+    if plan:
+        tasks = [unit.label for unit in plan.open_units[:1]]
+    return one_line(" | ".join(tasks), width=300)
+
+
+def _describe(attached: Standing) -> str:
+    now = standing.look(attached.place)
+    text = f"attached to pid {attached.pid}"
+    if now.state.start and "link" in now.state.start:
+        number, total = now.state.start["link"]
+        text += f", plan {number} of {total}"
+    with contextlib.suppress(UserError):  # The agent may be half-way through writing the plan.
+        counts = target.counts(now)
+        if counts:
+            text += f" -- {counts.done}/{counts.total} tasks done"
+        task = current_task(now)
+        if task:
+            text += f", on: {task}"
+    return text
+
+
+class _JournalStream:
+    def __init__(self, follower: Follower, found: Standing, tail: int, chained: bool) -> None:
+        self._follower = follower
+        self._console = follower.console
+        self._place = found.place
+        self._run_id = found.state.run_id
+        self._offset = found.state.start_offset
+        self._chained = chained
+        self._backlog: collections.deque[Line] = collections.deque(maxlen=tail)
+        self._caught_up = False
+        self._end: events.End | None = None
+        self._chain: events.Chain | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        status = self._end["status"] if self._end else ""
+        return Outcome(status, self._chain)
+
+    def advance(self) -> bool:
+        """Show what is new. Return whether the run is over."""
+        alive = self._place.lock().holder() == self._run_id  # Ask first, so that a run's last events are read.
+        for event, next_offset in journal.read(self._place.journal, self._offset):
+            if event and self._begins_another_run(event):
+                alive = False
+                break
+            self._offset = next_offset
+            self._follower.heard_from_run()
+            if event:
+                with contextlib.suppress(*journal.DAMAGE):
+                    self._take(event)
+        self._console.write(self._backlog)
+        self._backlog.clear()
+        self._caught_up = True
+        last_event = self._chain if self._chained else self._end
+        return last_event is not None or not alive
+
+    def _begins_another_run(self, event: events.StoredEvent) -> bool:
+        if event["type"] == "start" or event["type"] == "scheduled":
+            return event["run"] != self._run_id
+        return False
+
+    def _take(self, event: events.StoredEvent) -> None:
+        if self._caught_up:
+            self._console(event)
+        else:
+            self._console.progress.apply(event)
+            self._backlog.extend(self._console.lines(event))
+        if event["type"] == "end":
+            self._end = event
+        elif event["type"] == "chain":
+            self._chain = event
+
+
+class _OutputStream:
+    """A run of the bash tool has no journal, so this shows its `.out`, or failing that its `.log`."""
+
+    def __init__(self, follower: Follower, found: Standing, tail: int) -> None:
+        self._follower = follower
+        self._latest = found
+        self._path = found.place.sidecar(".out")
+        if not os.path.exists(self._path):
+            self._path = found.place.sidecar(".log")
+        self._shown = sidecars.latest_output(self._path)
+        backlog = collections.deque(self._shown.strip().splitlines(), maxlen=tail)
+        follower.console.write(Line(text) for text in backlog)
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self._latest.verdict)
+
+    def advance(self) -> bool:
+        """Show what is new. Return whether the run is over."""
+        self._latest = standing.look(self._latest.place)
+        output = sidecars.latest_output(self._path)
+        if output != self._shown:
+            new_lines = output.removeprefix(self._shown).splitlines()
+            self._follower.console.write(Line(text) for text in new_lines)
+            self._follower.heard_from_run()
+            self._shown = output
+        return not self._latest.live
