@@ -9,18 +9,32 @@ from wiggum.system import files
 USAGE = "[TOPIC | COMMAND]"
 EXAMPLE = "wiggum help proof"
 TOPICS = (
-    *("plans", "configuration", "agents", "proof", "supervision", "loops", "parallel"),
-    *("scheduling", "install", "files", "performance", "migrating", "architecture"),
+    "plans",
+    "configuration",
+    "agents",
+    "proof",
+    "supervision",
+    "loops",
+    "parallel",
+    "scheduling",
+    "install",
+    "files",
+    "performance",
+    "migrating",
+    "architecture",
 )
 _ALIASES = {"config": "configuration", "exit-codes": "files"}
+_TOPICS_ON_FIRST_LINE = 7
 
 
 def knows(word: str) -> bool:
-    return _ALIASES.get(word, word) in (*TOPICS, "-h", "--help")
+    return word in TOPICS or word in _ALIASES or word in ("-h", "--help")
 
 
 def topic_list() -> str:
-    return f"  {', '.join(TOPICS[:7])},\n  {', '.join(TOPICS[7:])}"
+    first_line = ", ".join(TOPICS[:_TOPICS_ON_FIRST_LINE])
+    second_line = ", ".join(TOPICS[_TOPICS_ON_FIRST_LINE:])
+    return f"  {first_line},\n  {second_line}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,5 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print(files.packaged(f"manual/{_ALIASES.get(args.topic, args.topic)}.md"), end="")
+    topic = _ALIASES.get(args.topic, args.topic)
+    print(files.packaged(f"manual/{topic}.md"), end="")
     return 0

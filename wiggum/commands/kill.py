@@ -18,9 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     found = target.look(args.files)
-    if not found.live and (chain := target.chain_past(found.place)):
-        now = files.shown(chain.place.subject)
-        raise UserError(f"its chain has moved on to {now}. To stop that, run: wiggum kill {chain.pid or now}")
+    chain = None if found.live else target.chain_past(found.place)
+    if chain:
+        plan = files.shown(chain.place.subject)
+        raise UserError(f"its chain has moved on to {plan}. To stop that, run: wiggum kill {chain.pid or plan}")
     if not stop.stop(found):
         raise UserError(f"there is nothing to kill: {files.shown(found.place.subject)} is not running.")
     return 0

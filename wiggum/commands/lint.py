@@ -9,9 +9,10 @@ import argparse
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lint
+from wiggum.plan.model import Plan
 from wiggum.plan.order import Order, critical_path
 from wiggum.system.output import one_line
-from wiggum.views import style
+from wiggum.views import status, style
 
 USAGE = "PLAN..."
 EXAMPLE = "wiggum lint docs/plan.md"
@@ -21,29 +22,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="PLAN", help="Markdown or JSON plans")
 
 
-def _lint(path: str) -> bool:
-    plan = plan_file.load(path)
-    order = Order(plan)
-    findings = lint.everything(plan, order)
-    lines = [finding.at(path) for finding in findings]
-    lines.append(
-        "{}: {done}/{total} done, {remaining} remaining, {dropped} dropped".format(path, **plan.counts._asdict())
-    )
-    broken = any(finding.error for finding in findings)
-    if plan.open_units and not broken:
-        lines += [
-            "Order:",
-            *(f"  {number}. {one_line(unit.label)}" for number, unit in enumerate(order.remaining(plan), 1)),
-        ]
-        longest = critical_path(order.waits(plan))
-        lines.append(
-            f"Critical path ({len(longest)} of {len(plan.open_units)} tasks): " + " -> ".join(map(lint.name, longest))
-        )
-    style.tell("\n".join(lines))
-    return broken
-
-
 def run(args: argparse.Namespace) -> int:
     if not args.files:
         raise UserError("name a plan to lint.")
-    return int(max(map(_lint, args.files)))
+    code = 0
+    for path in args.files:
+        if not _lint(path):
+            code = 1
+    return code
+
+
+def _lint(path: str) -> bool:
+    """Print what there is to say about a plan. Return whether it is free of errors."""
+    plan = plan_file.load(path)
+    order = Order(plan)
+    findings = lint.everything(plan, order)
+    sound = not any(finding.error for finding in findings)
+    lines = [finding.at(path) for finding in findings]
+    lines.append(f"{path}: {status.tally(plan.counts)}")
+    if sound and plan.open_units:
+        lines += _order_lines(plan, order)
+        lines.append(_critical_path_line(plan, order))
+    style.tell("\n".join(lines))
+    return sound
+
+
+def _order_lines(plan: Plan, order: Order) -> list[str]:
+    lines = ["Order:"]
+    for number, unit in enumerate(order.remaining(plan), 1):
+        lines.append(f"  {number}. {one_line(unit.label)}")
+    return lines
+
+
+def _critical_path_line(plan: Plan, order: Order) -> str:
+    tasks = critical_path(order.waits(plan))
+    names = " -> ".join(lint.name(task) for task in tasks)
+    return f"Critical path ({len(tasks)} of {len(plan.open_units)} tasks): {names}"

@@ -20,10 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    *names, text = args.files or [""]
-    if not text.strip() or len(names) > 1 or (not names and os.path.isfile(text)):
+    names = args.files[:-1]
+    text = args.files[-1] if args.files else ""
+    only_a_plan = not names and os.path.isfile(text)
+    if not text.strip() or len(names) > 1 or only_a_plan:
         raise UserError('give the note as one argument, in quotes: wiggum note [PLAN] "text"')
     found = target.look(names)
     Inbox(found.place.home).add_note(text)
-    style.tell(f"Noted, for the next {'prompt' if found.live else 'run'} of {files.shown(found.place.subject)}.")
+    occasion = "prompt" if found.live else "run"
+    style.tell(f"Noted, for the next {occasion} of {files.shown(found.place.subject)}.")
     return 0

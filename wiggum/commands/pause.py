@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    target.inbox_of_live_run(args.files).post(PAUSE)
+    inbox = target.inbox_of_live_run(args.files)
+    inbox.post(PAUSE)
     style.tell("The run will hold after its current task. Release it with: wiggum resume")
     return 0

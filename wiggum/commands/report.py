@@ -27,12 +27,19 @@ def run(args: argparse.Namespace) -> int:
     if not found.state.start:
         raise UserError(f"no run of {files.shown(found.place.subject)} is on record, so there is nothing to report.")
     facts = digest.of_latest_run(found.place.journal, found.state.start_offset)
-    facts.update(plan=found.place.subject, state=status.record(found, None)["state"])
+    facts["plan"] = found.place.subject
+    facts["state"] = status.state_in_words(found)
     if args.html:
-        if os.path.realpath(args.html) == found.place.subject:
-            raise UserError("the page would replace the plan. Name another file with --html.")
-        files.replace(args.html, report_page.page(facts))
-        style.mention(f"Report written to {args.html}")
-    if args.json or not args.html:
-        style.tell(json.dumps(facts, indent=2) if args.json else report.text(facts))
+        _write_page(args.html, facts)
+    if args.json:
+        style.tell(json.dumps(facts, indent=2))
+    elif not args.html:
+        style.tell(report.text(facts))
     return 0
+
+
+def _write_page(path: str, facts: digest.Json) -> None:
+    if os.path.realpath(path) == facts["plan"]:
+        raise UserError("the page would replace the plan. Name another file with --html.")
+    files.replace(path, report_page.page(facts))
+    style.mention(f"Report written to {path}")

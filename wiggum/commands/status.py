@@ -20,5 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     found = target.look(args.files)
     record = status.record(found, target.counts(found))
-    style.tell(json.dumps(record, indent=2) if args.json else status.text(record))
+    if args.json:
+        style.tell(json.dumps(record, indent=2))
+    else:
+        style.tell(status.text(record))
     return 0
