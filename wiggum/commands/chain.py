@@ -12,7 +12,7 @@ from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.plan import model
-from wiggum.runs import journal, place, queue
+from wiggum.runs import events, journal, place, queue
 from wiggum.system import files, repo
 from wiggum.system.git import Git
 from wiggum.views.console import Console
@@ -101,5 +101,5 @@ def run(args: argparse.Namespace) -> int:
         launcher.preflight()
         code = chain.work()
         if launcher.last:
-            launcher.last.emit("chain", code=code, reason=chain.broken_by)
+            launcher.last.recorder.emit(events.Chain(type="chain", code=code, reason=chain.broken_by))
         return code

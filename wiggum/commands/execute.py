@@ -15,6 +15,7 @@ from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.calls import call
 from wiggum.engine.calls.pool import AgentPool
+from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan.model import OPEN, Plan, slug
@@ -72,8 +73,8 @@ def _dry_run(plan: Plan, settings: config.Settings) -> None:
     steps = [
         f"  {'autofix' if it.autofix else 'verify'}: {it.command}" for it in settings.verify if not settings.skip_verify
     ]
-    ask = call.Ask("implement", "", "", os.getcwd(), call.Session(), {})
-    argv = pool.first.agent.argv(call.request(settings, pool.first, ask))
+    around = call.Surroundings(os.getcwd(), Session(), {})
+    argv = pool.first.agent.argv(call.request(settings, pool.first, around, read_only=False))
     agent = f"Agent: {settings.sandbox} {shlex.join(argv)}".replace(":  ", ": ", 1)
     style.tell("\n".join([*lines, "After each task:", *(steps or ["  nothing is verified"]), agent]))
     for problem in (*pool.problems(settings.permission_mode), *preflight.git(settings)):

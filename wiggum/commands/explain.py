@@ -12,6 +12,7 @@ from wiggum.control import one_shots, preflight
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed
 from wiggum.errors import UserError
+from wiggum.runs import events
 from wiggum.system.output import printable
 
 USAGE = "[FILE...] [options]"
@@ -30,14 +31,14 @@ def run(args: argparse.Namespace) -> int:
     if destination and (os.path.isdir(destination) or os.path.realpath(destination) in map(os.path.realpath, paths)):
         raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")
 
-    def work(errand: OneShot) -> None:
-        answer = errand.ask("explain", "explain", errand.run.prompts("explain", request=request)).strip()
+    def work(one_shot: OneShot) -> None:
+        answer = one_shot.ask("explain", "explain", one_shot.run.prompts.render("explain", request=request)).strip()
         if not answer:
             raise Failed("the agent gave an empty answer", "Try again.")
         if destination:
-            errand.deliver(destination, printable(answer) + "\n")
-            errand.run.say(f"Explanation written to {destination}")
+            one_shot.deliver(destination, printable(answer) + "\n")
+            one_shot.run.recorder.say(f"Explanation written to {destination}")
         else:
-            errand.run.show("answer", text=answer)
+            one_shot.run.recorder.show(events.Answer(type="answer", text=answer))
 
     return one_shots.carry_out("explain", args, preflight.settings(args, "model_plan"), "", work).code

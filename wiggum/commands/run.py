@@ -12,10 +12,11 @@ import re
 from wiggum import config
 from wiggum.agents.base import Usage
 from wiggum.control import one_shots, preflight
-from wiggum.engine.calls.call import Session
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.calls.pool import AgentPool
+from wiggum.engine.calls.session import Session
 from wiggum.errors import UserError
+from wiggum.runs import events
 from wiggum.system import files
 
 USAGE = "[PROMPT...] [options]"
@@ -50,7 +51,9 @@ def _stored(path: str, agent: str) -> Session:
         )
     if folder and folder != os.getcwd():
         raise UserError(f"{path} holds a session that {owner} can resume only in {folder}. Run it there, {remedy}.")
-    return Session(owner, session_id, Usage())
+    session = Session()
+    session.resume(owner, session_id, Usage())
+    return session
 
 
 def run(args: argparse.Namespace) -> int:
@@ -63,18 +66,18 @@ def run(args: argparse.Namespace) -> int:
     settings, path = preflight.settings(args), args.session_file
     session = _stored(path, AgentPool(settings).first.agent.name) if path and not args.new_session else Session()
 
-    def work(errand: OneShot) -> None:
-        errand.session, context = session, ""
+    def work(one_shot: OneShot) -> None:
+        one_shot.session, context = session, ""
         for number, prompt in enumerate(prompts, 1):
             before = session.id
-            answer = errand.ask("run", f"run-{number}", prompt, context)
+            answer = one_shot.ask("run", f"run-{number}", prompt, context)
             if before and session.id != before:
-                errand.run.warn(f"session {before} could not be resumed, so this prompt began a new one.")
+                one_shot.run.recorder.warn(f"session {before} could not be resumed, so this prompt began a new one.")
             if path and session.id:
                 owner = f"{session.agent}\n{os.getcwd()}\n" * (session.agent != "claude")
-                write = errand.deliver if args.new_session and number == 1 else files.replace
+                write = one_shot.deliver if args.new_session and number == 1 else files.replace
                 write(path, f"{session.id}\n{owner}")
-            errand.run.show("answer", text=answer)
+            one_shot.run.recorder.show(events.Answer(type="answer", text=answer))
             context += f"Earlier you were asked:\n\n{prompt}\n\nYou answered:\n\n{answer}\n\nNext:\n"
 
     return one_shots.carry_out("run", args, settings, path + ".log" if path else "docs/run.log", work).code

@@ -17,11 +17,11 @@ from wiggum.control.notify import Notifier
 from wiggum.control.run_lock import RunLock
 from wiggum.engine import loop
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.ending import Ending, Failed, Killed
-from wiggum.engine.run import Run, identity
+from wiggum.engine.ending import Ending, Failed, Killed, as_ending
+from wiggum.engine.run import Run
 from wiggum.errors import UserError
-from wiggum.runs import inbox, place, registry
-from wiggum.system import clock, family, files, git, proctable, repo, signals
+from wiggum.runs import events, inbox, place, registry
+from wiggum.system import clock, files, git, proctable, repo, signals
 from wiggum.system.daemon import Detached
 from wiggum.views import style
 from wiggum.views.console import Console
@@ -38,6 +38,11 @@ def hide(paths: Iterable[str]) -> None:
     for path in paths:
         if found := repo.find(os.path.dirname(path)):
             git.hide(found, [path], ["*" + files.TEMPORARY])
+
+
+def _identity() -> dict[str, Any]:
+    process = proctable.lookup(os.getpid())
+    return {"pid": os.getpid(), "birth": process.birth if process else ""}
 
 
 class Launcher:
@@ -104,7 +109,7 @@ class Launcher:
                 self.preflight()
             elif detached:
                 detached.ready()
-            return loop.drive(run, goal)
+            return loop.drive(run, self.pool, goal)
 
         try:
             return self.record(run, goal.kind, log, work, **fields)
@@ -118,12 +123,12 @@ class Launcher:
         notifier = Notifier(
             self.settings.notify, claim.place.subject, lambda text: self.console.say(f"Warning: {text}")
         )
-        run = Run(claim.id, self.settings, self.pool, claim.place, [self.console, Log(log), notifier])
+        run = Run(claim.id, self.settings, claim.place, [self.console, Log(log), notifier])
         run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         if self.last:
             self.last.inbox.forward(run.inbox)
-            run.continue_budget(self.last)
-            self.last.emit("chain", next=claim.place, run=claim.id)
+            run.budget.carry_on_from(self.last.budget)
+            self.last.recorder.emit(events.Chain(type="chain", next=claim.place, run=claim.id))
         self._held.close()
         self._held.enter_context(claim)
         self._notifiers.append(notifier)
@@ -136,18 +141,22 @@ class Launcher:
         """Do the work between a start and an end, whatever stops it."""
         ending: Ending = Failed("a bug in wiggum stopped the run")
         closing: dict[str, Any] = {}
-        try:
-            run.begin(kind=kind, command=self._command, guessed=self.pool.chosen_for_you, **fields)
-            ending, closing = work()
-        except (Ending, signals.Interrupted, UserError, OSError) as error:
-            ending = loop.as_ending(error)
-        finally:
-            run.closing = True
-            if isinstance(ending, Killed):
-                family.stop(family.of_run(run.id))
-            session = run.state.session["session"] if run.state.session and run.state.run_id == run.id else ""
-            run.emit("end", kind=kind, **ending.fields, remarks=run.remarks, log=log, session=session, **closing)
-            run.close()
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(run.children.witnessed())
+                fields.update(run=run.id, kind=kind, command=self._command, cwd=run.cwd, **_identity())
+                run.recorder.start(
+                    events.Start(type="start", agent=self.pool.first.name, guessed=self.pool.guessed, **fields)  # type: ignore
+                )
+                ending, closing = work()
+            except (Ending, signals.Interrupted, UserError, OSError) as error:
+                ending = as_ending(error)
+            finally:
+                run.wind_down(ending)
+                state = run.recorder.state
+                session = state.session["session"] if state.session and state.run_id == run.id else ""
+                closing.update(ending.fields, kind=kind, remarks=run.recorder.remarks, log=log, session=session)
+                run.recorder.emit(events.End(type="end", **closing))  # type: ignore
         return ending
 
     def _enlist(self, run: Run, sidecar: str) -> None:
@@ -186,7 +195,7 @@ class Launcher:
     def _wait_for_the_time(self, run: Run, detached: Detached, fields: dict[str, Any]) -> bool:
         """False if the schedule was cancelled."""
         at, self._at = self._at, 0
-        run.emit("scheduled", run=run.id, at=at, cwd=run.cwd, **identity(), **fields)
+        run.recorder.emit(events.Scheduled(type="scheduled", run=run.id, at=at, cwd=run.cwd, **_identity(), **fields))  # type: ignore
         self._enlist(run, ".scheduled")
         detached.ready()
         try:
@@ -195,6 +204,6 @@ class Launcher:
             if run.inbox.has(inbox.CANCEL):  # Otherwise the machine is shutting down, and the run is missed.
                 run.inbox.discard([inbox.CANCEL])
                 files.remove(run.place.sidecar(".scheduled"))
-                run.emit("cancelled")
+                run.recorder.emit(events.Cancelled(type="cancelled"))
             return False
         return True

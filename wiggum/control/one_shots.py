@@ -52,7 +52,7 @@ def carry_out(
         run = launcher.open(RunLock(place.Place(os.path.join(home, kind), home)), log)
 
         def attempt() -> tuple[Ending, dict[str, Any]]:
-            work(OneShot(run, read_only, {log} - {""}))
+            work(OneShot(run, launcher.pool, read_only, {log} - {""}))
             return Complete(), {}
 
         return launcher.record(run, kind, log, attempt)

@@ -1,1 +1,1 @@
-"""The one engine: the loop, a step, verification, the guard, retries and parallel work. It never prints."""
+"""The engine carries out a run. Start with `loop.py` and `step.py`. It never prints, and never names an agent."""

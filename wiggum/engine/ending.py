@@ -2,30 +2,44 @@
 
 from __future__ import annotations
 
-AGAIN = "Run the same command to carry on."
+import errno
+import os
+import signal
+
+from wiggum.errors import UserError
+from wiggum.system import signals
+
+RUN_AGAIN = "Run the same command to carry on."
+PUT_RIGHT = "Put that right, then run the same command."
 
 
 class Ending(Exception):
-    """Raised to stop a run, and caught in one place."""
+    """Any part of the engine raises one to stop the run. The loop catches it."""
 
     status = "complete"
     code = 4
 
-    def __init__(self, reason: str = "", advice: str = AGAIN) -> None:
+    def __init__(self, reason: str = "", advice: str = RUN_AGAIN) -> None:
         super().__init__(reason)
-        self.reason, self.advice = reason, advice
+        self.reason = reason
+        self.advice = advice
 
     def code_or(self, failure: int) -> int:
-        """The exit code of a command that has its own code for failing. A signal's still stands."""
-        return failure if self.code == Ending.code else self.code
+        """The exit code of a command that has its own code for failing. A signal's code still stands."""
+        if self.code == Ending.code:
+            return failure
+        return self.code
 
     @property
     def fields(self) -> dict[str, str]:
-        return {"status": self.status, "reason": self.reason, "advice": self.advice if self.code else ""}
+        return {"status": self.status, "reason": self.reason, "advice": self.advice}
 
 
 class Complete(Ending):
     code = 0
+
+    def __init__(self) -> None:
+        super().__init__(advice="")
 
 
 class Stalled(Ending):
@@ -47,6 +61,46 @@ class Failed(Ending):
 class Killed(Ending):
     status = "killed"
 
-    def __init__(self, signal: int) -> None:
-        super().__init__({2: "interrupted (Ctrl-C)", 1: "its terminal closed"}.get(signal, "terminated"))
-        self.code = 128 + signal
+    def __init__(self, signal_number: int) -> None:
+        if signal_number == signal.SIGINT:
+            reason = "interrupted (Ctrl-C)"
+        elif signal_number == signal.SIGHUP:
+            reason = "its terminal closed"
+        else:
+            reason = "terminated"
+        super().__init__(reason)
+        self.code = 128 + signal_number
+
+
+class DiskFull(Failed):
+    def __init__(self) -> None:
+        super().__init__("the disk is full", "Free some space, then run the same command.")
+
+
+# All that may stop a run. Any other exception is a bug in wiggum.
+STOPS = (Ending, signals.Interrupted, UserError, OSError)
+
+
+def as_ending(error: BaseException) -> Ending:
+    if isinstance(error, Ending):
+        return error
+    if isinstance(error, signals.Interrupted):
+        return Killed(error.number)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFull()
+    if os.strerror(errno.ENOSPC) in str(error):  # Git reports a full disk only in words.
+        return DiskFull()
+    return Failed(str(error), PUT_RIGHT)
+
+
+def blame_full_disk(ending: Ending, folder: str) -> Ending:
+    """On a full disk, checks and agents fail in many ways. The ending names the real cause."""
+    if isinstance(ending, (Complete, Killed)):
+        return ending
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return ending
+    if disk.f_blocks > 0 and disk.f_bavail == 0:
+        return DiskFull()
+    return ending

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import errno
-import os
 from typing import Any
 
 from wiggum.engine import step
+from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import aside, plan_file, recovery
 from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.checkout.worktrees import Branch
-from wiggum.engine.ending import Complete, Ending, Failed, Killed
+from wiggum.engine.ending import Complete, Ending, as_ending, blame_full_disk
 from wiggum.engine.run import Run
 from wiggum.engine.step import Result, Step
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.runs.inbox import PAUSE
-from wiggum.system import family, files, proctable, signals
+from wiggum.system import files, proctable, signals
 from wiggum.system.output import listed
 
 
@@ -58,13 +57,13 @@ def iterate(goal: Goal, workspace: Workspace, job: Step) -> None:
     workspace.benchmark()
 
 
-def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
+def drive(run: Run, pool: AgentPool, goal: Goal) -> tuple[Ending, dict[str, Any]]:
     """Work the goal to an ending, and leave the checkout resumable. Returns the ending and its event's fields."""
     branch, opened = None, False
     try:
         recovery.stop_orphans(run)
         goal.prepare(run)
-        branch, goal.workspace = _bench(run, goal)
+        branch, goal.workspace = _bench(run, pool, goal)
         goal.workspace.turn.take()
         recovery.resume(goal.workspace, run.settings.adopt)
         opened = True
@@ -72,9 +71,7 @@ def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
         ending = goal.conclude(_steps(goal))
     except (Ending, signals.Interrupted, UserError, OSError) as error:
         ending = as_ending(error)
-    run.closing = True
-    if isinstance(ending, Killed):
-        family.stop(family.of_run(run.id))
+    run.wind_down(ending)
     fields: dict[str, Any] = {}
     try:
         if opened:
@@ -82,12 +79,10 @@ def drive(run: Run, goal: Goal) -> tuple[Ending, dict[str, Any]]:
             fields = goal.close(ending)
             _leave(goal.workspace, branch)
     except (Ending, signals.Interrupted, UserError, OSError) as error:
-        ending = as_ending(error) if isinstance(ending, Complete) or _disk_is_full(run) else ending
+        ending = as_ending(error) if isinstance(ending, Complete) else ending
     if hasattr(goal, "workspace"):
         goal.workspace.turn.give()
-    if not isinstance(ending, (Complete, Killed)) and _disk_is_full(run):
-        ending = as_ending(OSError(errno.ENOSPC, ""))
-    return ending, fields
+    return blame_full_disk(ending, run.cwd), fields
 
 
 def _steps(goal: Goal) -> Ending:
@@ -106,31 +101,14 @@ def _steps(goal: Goal) -> Ending:
         return ending
 
 
-def as_ending(error: BaseException) -> Ending:
-    if isinstance(error, Ending):
-        return error
-    if isinstance(error, signals.Interrupted):
-        return Killed(error.number)
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or os.strerror(errno.ENOSPC) in str(error):
-        return Failed("the disk is full", "Free some space, then run the same command.")
-    return Failed(str(error), "Put that right, then run the same command.")
-
-
-def _disk_is_full(run: Run) -> bool:
-    try:
-        return os.statvfs(run.cwd).f_bavail == 0 < os.statvfs(run.cwd).f_blocks
-    except OSError:
-        return False
-
-
-def _bench(run: Run, goal: Goal) -> tuple[Branch | None, Workspace]:
+def _bench(run: Run, pool: AgentPool, goal: Goal) -> tuple[Branch | None, Workspace]:
     cwd, paths, books, branch = run.cwd, list(goal.plans), list(goal.books), None
     if goal.branch and (git := git_for(run, cwd)):
         branch = Branch(run, git, goal.branch)
         paths, books, cwd = list(branch.open(paths).values()), list(map(branch.local, books)), branch.local(cwd)
     plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
     goal.books = tuple(books)
-    return branch, Workspace(run, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))
+    return branch, Workspace(run, pool, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))
 
 
 def _announce(workspace: Workspace) -> None:
@@ -141,30 +119,37 @@ def _announce(workspace: Workspace) -> None:
     workspace.guard.arm()
     checkout.vault.prune()
     if not checkout.git:
-        run.say("This is not a git repository, so there will be no commits.")
+        run.recorder.say("This is not a git repository, so there will be no commits.")
     elif checkout.yours and checkout.commits:
         where = f"Copies are in {files.shown(checkout.vault.folder)}; --adopt would hand them to the run."
-        run.say(f"Your uncommitted files stay as they are, and out of every commit: {listed(checkout.yours)}. {where}")
+        run.recorder.say(
+            f"Your uncommitted files stay as they are, and out of every commit: {listed(checkout.yours)}. {where}"
+        )
 
 
 def _leave(workspace: Workspace, branch: Branch | None) -> None:
     """Gather what the ending must name."""
     run, checkout = workspace.run, workspace.checkout
     if checkout.own and checkout.commits:
-        run.remark(f"Unproven work stays uncommitted, for the next run to pick up: {listed(checkout.own)}")
+        run.recorder.remark(f"Unproven work stays uncommitted, for the next run to pick up: {listed(checkout.own)}")
     if checkout.byproducts and not branch:
-        run.remark(f"Checks left these untracked files, which were not committed: {listed(checkout.byproducts)}")
-    run.remarks += aside.listed(run, checkout.git)
+        run.recorder.remark(
+            f"Checks left these untracked files, which were not committed: {listed(checkout.byproducts)}"
+        )
+    for remark in aside.listed(run, checkout.git):
+        run.recorder.remark(remark)
     if notes := run.inbox.notes():
-        run.remark(f"{len(notes)} note(s) came too late, and will reach the next task that runs.")
-    marks = proctable.marks() if run.state.jobs else {}
-    if jobs := [str(pid) for pid, found in marks.items() if set(found).intersection(run.state.jobs)]:
-        run.remark(f"Jobs that the agent detached are still running (pid {listed(jobs)}). wiggum kill stops them.")
+        run.recorder.remark(f"{len(notes)} note(s) came too late, and will reach the next task that runs.")
+    marks = proctable.marks() if run.recorder.state.jobs else {}
+    if jobs := [str(pid) for pid, found in marks.items() if set(found).intersection(run.recorder.state.jobs)]:
+        run.recorder.remark(
+            f"Jobs that the agent detached are still running (pid {listed(jobs)}). wiggum kill stops them."
+        )
     if branch:
-        run.remark(f"The work is on the branch {branch.name}. Take it with: git merge {branch.name}")
+        run.recorder.remark(f"The work is on the branch {branch.name}. Take it with: git merge {branch.name}")
         left = branch.beyond_setup(checkout.scan) - checkout.byproducts
         if left or jobs:
-            run.remark(
+            run.recorder.remark(
                 f"Its checkout is kept, {f'with {listed(left)} uncommitted' if left else 'for its jobs'}: {branch.path}"
             )
         else:

@@ -5,13 +5,27 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections.abc import Iterable, Mapping
 
 from wiggum.system import files
 
 NAMES = (
-    *("sync", "implement", "fix", "merge", "review", "waited", "summary", "docs"),
-    *("plan", "repair", "feedback", "explain", "ralph", "loop"),
+    "sync",
+    "implement",
+    "fix",
+    "merge",
+    "review",
+    "waited",
+    "summary",
+    "docs",
+    "plan",
+    "repair",
+    "feedback",
+    "explain",
+    "ralph",
+    "loop",
 )
+_PLACEHOLDER = re.compile(r"\{\{(?P<name>\w+)\}\}(?P<blank_line>\n\n)?")
 
 
 @functools.cache
@@ -24,34 +38,48 @@ def overrides(cwd: str) -> dict[str, str]:
     return {name: os.path.join(cwd, ".wiggum", "prompts", f"{name}.md") for name in NAMES}
 
 
-def fill(template: str, values: dict[str, object]) -> str:
-    """Replace each `{{name}}`, in one pass, so that a value is never read as a template. An empty paragraph goes."""
+def fill(template: str, values: Mapping[str, object]) -> str:
+    """Replace each `{{name}}`. One pass does them all, so that a value is never read as a template."""
 
-    def value(found: re.Match[str]) -> str:
-        if found[1] not in values:
+    def replacement(found: re.Match[str]) -> str:
+        if found["name"] not in values:
             return found[0]
-        text = str(values[found[1]])
-        return text + (found[2] or "") if text or template[: found.start()][-1:] not in ("", "\n") else ""
+        text = str(values[found["name"]])
+        starts_a_line = found.start() == 0 or template[found.start() - 1] == "\n"
+        if starts_a_line and not text:
+            return ""  # An empty paragraph takes its blank line with it.
+        return text + (found["blank_line"] or "")
 
-    return re.sub(r"\{\{(\w+)\}\}(\n\n)?", value, template).strip() + "\n"
+    return _PLACEHOLDER.sub(replacement, template).strip() + "\n"
+
+
+def joined(parts: Iterable[str], separator: str = "\n\n") -> str:
+    """The parts that are not empty, as paragraphs unless another separator is given."""
+    return separator.join(part for part in parts if part)
 
 
 def section(title: str, body: str) -> str:
-    return f"## {title}\n\n{body.strip()}" if body.strip() else ""
+    if not body.strip():
+        return ""
+    return f"## {title}\n\n{body.strip()}"
 
 
-def bullets(items: list[str] | tuple[str, ...]) -> str:
+def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
 def quoted(output: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", output))])
+    """The output in a fence that is longer than any run of backticks inside it."""
+    longest = max((len(run) for run in re.findall(r"`+", output)), default=0)
+    fence = "`" * max(3, longest + 1)
     return f"{fence}\n{output}\n{fence}"
 
 
 class Prompts:
     def __init__(self, cwd: str) -> None:
-        self._texts = {name: files.read_if_present(path) or _packaged()[name] for name, path in overrides(cwd).items()}
+        self._templates = {}
+        for name, path in overrides(cwd).items():
+            self._templates[name] = files.read_if_present(path) or _packaged()[name]
 
-    def __call__(self, prompt: str, /, **values: object) -> str:
-        return fill(self._texts[prompt], values)
+    def render(self, name: str, /, **values: object) -> str:
+        return fill(self._templates[name], values)

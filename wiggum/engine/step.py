@@ -12,6 +12,7 @@ from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout.checkout import Rejection
 from wiggum.engine.proof.review import review
 from wiggum.engine.workspace import Workspace, trouble
+from wiggum.runs import events
 
 
 class Step(NamedTuple):
@@ -77,14 +78,19 @@ def settle(workspace: Workspace, job: Step, replies: list[Outcome]) -> Result:
         if not blocked and job.fixes and fixes[kind] < most:
             fixes[kind] += 1
             replies.append(_fix(workspace, job, red, sum(fixes.values())))
-        elif red.what in run.red_at_baseline - run.excused and job.fixes and not job.strict and not blocked:
-            run.excused.add(red.what)
-            run.warn(
+        elif (
+            red.what in workspace.verifier.red_at_baseline - workspace.verifier.excused
+            and job.fixes
+            and not job.strict
+            and not blocked
+        ):
+            workspace.verifier.excused.add(red.what)
+            run.recorder.warn(
                 f"`{red.what}` was red before the run and still is. It will not hold back commits until it passes."
             )
             fixes["excused"] += fixes.pop(kind, 0)
         else:
-            run.emit("gave-up", what=red.what, kind=red.kind, passes=fixes[kind] + 1)
+            run.recorder.emit(events.GaveUp(type="gave-up", what=red.what, kind=red.kind, passes=fixes[kind] + 1))
             break
     accepted = not red and not idle and (progressed or not job.needs_tick)
     if not accepted:
@@ -114,7 +120,7 @@ def _judge(workspace: Workspace, job: Step, so_far: Result, number: int) -> Reje
     for tracker in workspace.trackers:
         tracker.refresh()
     if run.settings.skip_commit and checkout.git:
-        run.emit("uncommitted")
+        run.recorder.emit(events.Uncommitted(type="uncommitted"))
     proposed = list(filter(None, so_far.said("commit"))) or [job.subject]
     return workspace.land(proposed[-1 if so_far.red else 0], job.steps[2])  # A hook may have refused the first.
 
@@ -122,9 +128,9 @@ def _judge(workspace: Workspace, job: Step, so_far: Result, number: int) -> Reje
 def _fix(workspace: Workspace, job: Step, red: Rejection, number: int) -> Outcome:
     phase = "merge" if red.kind == "merge" else "fix"
     earlier = "It was red before this run began. Fix it if you can; if a later task will, leave it."
-    earlier *= red.what in workspace.run.red_at_baseline and not job.strict
+    earlier *= red.what in workspace.verifier.red_at_baseline and not job.strict
     message = "If it is the message that was refused, give another as <commit>subject</commit>." * (red.kind == "hook")
-    prompt = workspace.run.prompts(
+    prompt = workspace.run.prompts.render(
         phase,
         what=describe(red),
         output=prompts.quoted(red.output),

@@ -4,39 +4,46 @@ from __future__ import annotations
 
 import contextlib
 import os
-import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from wiggum.agents import tags
 from wiggum.agents.base import FailureKind, Outcome
 from wiggum.engine import prompts
-from wiggum.engine.calls import retry
-from wiggum.engine.calls.call import Ask, Session
-from wiggum.engine.calls.pool import AgentChoice
+from wiggum.engine.calls import jobs, retry
+from wiggum.engine.calls.call import Ask, Surroundings, call
+from wiggum.engine.calls.pool import AgentChoice, AgentPool
+from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import commits
 from wiggum.engine.checkout.checkout import CHECK, USER, Checkout, Rejection
 from wiggum.engine.checkout.lock import CheckoutLock
 from wiggum.engine.checkout.plan_file import PlanFile
-from wiggum.engine.ending import OverBudget
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
-from wiggum.runs import place
-from wiggum.runs.inbox import PAUSE, WAKE
-from wiggum.system import clock, family, files, proctable
+from wiggum.runs import events, place
+from wiggum.runs.inbox import PAUSE
+from wiggum.system import files
 from wiggum.system.git import UNMERGED
 from wiggum.system.output import listed
 
 MAX_WAITS = 50  # for jobs, in answer to one prompt
 
 
-class Workspace(retry.Host):
+class Workspace:
     def __init__(
-        self, run: Run, cwd: str, name: str, plans: Mapping[str, Plan], books: list[str], sidecars: set[str]
+        self,
+        run: Run,
+        pool: AgentPool,
+        cwd: str,
+        name: str,
+        plans: Mapping[str, Plan],
+        books: list[str],
+        sidecars: set[str],
     ) -> None:
         self.run = run
+        self.pool = pool
         self.folder = os.path.join(run.place.home, name)
         self.checkout = Checkout(run, cwd, name, [*plans, *books], sidecars)
         self.trackers = [
@@ -48,7 +55,6 @@ class Workspace(retry.Host):
         self.turn = CheckoutLock(run, place.store(cwd))
         self.session = Session()
         self.changed: set[str] = set()  # by calls, since the attempt began
-        self._notes: dict[str, str] = {}
         self.focus("", 0, [])
 
     def focus(self, task: str, iteration: int, allowed: list[str]) -> None:
@@ -73,44 +79,42 @@ class Workspace(retry.Host):
         crash_is_an_answer: bool = False,
     ) -> Outcome:
         """Call the agent. If it asks to wait for a job, wait, and call it again."""
-        checkout = self.checkout
-        outside = [os.path.dirname(it.path) for it in self.trackers if not files.inside(it.path, checkout.cwd)]
-        session = Session() if review else self.session
-        ask = Ask(phase, step, prompt, checkout.cwd, session, self.env, context, review, seat, tuple(outside))
+        ask = Ask(phase, step, prompt, context, seat, review, not crash_is_an_answer)
         pointless = 0
         for _ in range(MAX_WAITS):
-            outcome = retry.answer(self.run, ask, self, crash_is_an_answer)
-            if not outcome.failure and phase not in ("sync", "review"):
-                self.run.inbox.discard(self._notes)
+            outcome = retry.answer(self, ask)
             pid = tags.parse(outcome.text).get("wait", [""])[-1]
             if review or outcome.failure or not pid or pointless > 1:
                 break
             news, waited = self._wait_for(pid)
             pointless += not waited
-            ask = ask._replace(prompt=self.run.prompts("waited", news=news), context="\n".join([context, prompt]))
+            ask = ask._replace(
+                prompt=self.run.prompts.render("waited", news=news), context="\n".join([context, prompt])
+            )
         return outcome
 
-    @contextlib.contextmanager
-    def calling(self, ask: Ask) -> Iterator[str]:
-        run, guard = self.run, self.guard
+    def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
+        run, guard, cwd = self.run, self.guard, self.checkout.cwd
         for tracker in self.trackers:
             tracker.refresh()
         guard.arm()
-        addendum, self._notes = [], {}
-        if not ask.read_only:
-            with run.mutex:
-                self._notes = {name: it for name, it in run.inbox.notes().items() if name not in run.notes_in_flight}
-                run.notes_in_flight.update(self._notes)
-            addendum = [
-                prompts.section("From the guard", prompts.bullets(guard.messages[-12:])),
-                prompts.section("Notes from the user", "\n\n".join(self._notes.values())),
-            ]
-            guard.messages.clear()
+        outside = tuple(os.path.dirname(it.path) for it in self.trackers if not files.inside(it.path, cwd))
         try:
-            yield "\n\n".join(filter(None, addendum))
+            if ask.read_only:
+                return call(run, choice, ask, Surroundings(cwd, Session(), self.env, outside))
+            with run.notes.borrowed() as notes:
+                addendum = [
+                    prompts.section("From the guard", prompts.bullets(guard.messages[-12:])),
+                    prompts.section("Notes from the user", "\n\n".join(notes.values())),
+                ]
+                guard.messages.clear()
+                ask = ask._replace(prompt=prompts.joined([ask.prompt, prompts.joined(addendum)], "\n"))
+                outcome = call(run, choice, ask, Surroundings(cwd, self.session, self.env, outside))
+                if not outcome.failure and ask.phase != "sync":
+                    run.notes.delivered(notes)
+                return outcome
         finally:
             self.changed |= guard.enforce()
-            run.notes_in_flight.difference_update(self._notes)
 
     @contextlib.contextmanager
     def resting(self, whatever_is_in_hand: bool = False) -> Iterator[None]:
@@ -141,28 +145,15 @@ class Workspace(retry.Host):
 
     def _wait_for(self, text: str) -> tuple[str, bool]:
         """Returns what to tell the agent, and whether there was a job to wait for."""
-        run, began = self.run, time.time()
-        job = proctable.lookup(int(text)) if text.isascii() and text.isdigit() and len(text) < 10 else None
-        if job is None:
-            return f"No process with the id {text[:20]} is running. If that was your job, it has ended.", False
-        marked = any(family.run_of(mark) == run.id for mark in proctable.marks().get(job.pid, ()))
-        if job.pid == os.getpid() or not (marked or job.started >= run.started):
-            return f"Process {job.pid} is not a job of yours, so there was no wait.", False
-        most = run.settings.max_wait
-
-        def over() -> bool:
-            run.check_budget()
-            if most and time.time() - began > most:
-                raise OverBudget(f"the agent's job {job.pid} ({job.name}) outlasted max_wait ({clock.span(most)})")
-            return not proctable.same(job.pid, job.birth) or run.inbox.posted_since(WAKE, began)
-
+        try:
+            job = jobs.find(self.run, text)
+        except jobs.NoSuchJob as why:
+            return str(why), False
         self.guard.arm()
         try:
-            run.wait("job", f"process {job.pid} ({job.name})", over)
+            return jobs.wait_for(self.run, job), True
         finally:
             self.changed |= self.guard.enforce()
-        state = "is still running; the user cut the wait short" if proctable.same(job.pid, job.birth) else "has ended"
-        return f"Process {job.pid} {state}.", True
 
     def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Rejection | None:
         """Verify the work in hand, with the checks of the tasks that it claims."""
@@ -199,7 +190,9 @@ class Workspace(retry.Host):
             if claims := tracker.claims:
                 tracker.reopen(claims)
                 reopened.add(checkout.relative(tracker.path))
-                self.run.emit("reopened", tasks=[task.label[:200] for task in claims[:20]])
+                self.run.recorder.emit(
+                    events.Reopened(type="reopened", tasks=[task.label[:200] for task in claims[:20]])
+                )
             tracker.accept()
         checkout.absorb(CHECK)
         if checkout.git and (
@@ -209,13 +202,8 @@ class Workspace(retry.Host):
         self.guard.disarm()
 
     def benchmark(self) -> None:
-        results = []
-        for command in self.run.settings.benchmark:
-            ran = self.run.shell(command, self.checkout.cwd, self.env)
-            self.run.emit("benchmark", command=command, output=ran.output, code=ran.code)
-            results.append(f"--- Benchmark: {command} ---\n{ran.output}")
-        if results:
-            self.run.benchmarks = prompts.section("Latest benchmarks", prompts.quoted("\n".join(results)))
+        if self.run.settings.benchmark:
+            self.run.benchmarks.measure(self.checkout.cwd, self.env)
             self.checkout.absorb(CHECK)
 
 

@@ -48,15 +48,15 @@ def run(args: argparse.Namespace) -> int:
     _check_destination(path, args.force)
     written: list[str] = []
 
-    def work(errand: OneShot) -> None:
-        plan = drafting.draft(errand, request, path or "stdout")
+    def work(one_shot: OneShot) -> None:
+        plan = drafting.draft(one_shot, request, path or "stdout")
         if path:
-            errand.deliver(path, plan.text)  # Now, so that an interrupted feedback pass loses nothing.
+            one_shot.deliver(path, plan.text)  # Now, so that an interrupted feedback pass loses nothing.
         if path and not args.no_feedback:
-            plan = drafting.with_feedback(errand, plan)
+            plan = drafting.with_feedback(one_shot, plan)
             files.replace(path, plan.text)
         for finding in lint.everything(plan, Order(plan))[:20]:
-            errand.run.warn(finding.at(plan.name))
+            one_shot.run.recorder.warn(finding.at(plan.name))
         written.append(plan.text)
 
     log = (place.base_of(paths[0]) if paths else "docs/stdin_plan") + ".log"

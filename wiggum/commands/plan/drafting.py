@@ -26,27 +26,30 @@ def _document(reply: str) -> str:
     return text[start.start() if start else 0 :].strip() + "\n"
 
 
-def _ask(errand: OneShot, phase: str, step: str, prompt: str, current: str, context: str = "") -> str:
-    files.replace(errand.scratch, current, durable=False)
-    reply = errand.ask(phase, step, prompt, context)
-    written = files.read_if_present(errand.scratch)
+def _ask(one_shot: OneShot, phase: str, step: str, prompt: str, current: str, context: str = "") -> str:
+    files.replace(one_shot.scratch, current, durable=False)
+    reply = one_shot.ask(phase, step, prompt, context)
+    written = files.read_if_present(one_shot.scratch)
     return written if written.strip() and written != current else _document(reply)
 
 
-def draft(errand: OneShot, request: str, name: str) -> Plan:
-    run = errand.run
-    prompt = run.prompts("plan", request=request)
-    plan = Plan(_ask(errand, "plan", "plan", prompt, ""), name)
+def draft(one_shot: OneShot, request: str, name: str) -> Plan:
+    run = one_shot.run
+    prompt = run.prompts.render("plan", request=request)
+    plan = Plan(_ask(one_shot, "plan", "plan", prompt, ""), name)
     if found := lint.everything(plan, Order(plan)):
-        run.say(f"The draft has {len(found)} fault(s), so the agent is asked to repair it.")
+        run.recorder.say(f"The draft has {len(found)} fault(s), so the agent is asked to repair it.")
         faults = prompts.bullets([f"line {it.line + 1}: {it.message}" for it in found[:60]])
         context = f"{prompt}\nYour draft:\n\n{prompts.quoted(plan.text)}\n"
         try:
             repaired = Plan(
-                _ask(errand, "plan", "plan-repair", run.prompts("repair", findings=faults), plan.text, context), name
+                _ask(
+                    one_shot, "plan", "plan-repair", run.prompts.render("repair", findings=faults), plan.text, context
+                ),
+                name,
             )
         except (Failed, Incomplete) as stopped:
-            run.warn(f"the plan was not repaired: {stopped.reason}")
+            run.recorder.warn(f"the plan was not repaired: {stopped.reason}")
         else:
             plan = repaired if repaired.counts.total else plan
     if not plan.counts.total:
@@ -56,19 +59,23 @@ def draft(errand: OneShot, request: str, name: str) -> Plan:
     return plan
 
 
-def with_feedback(errand: OneShot, plan: Plan) -> Plan:
-    run = errand.run
+def with_feedback(one_shot: OneShot, plan: Plan) -> Plan:
+    run = one_shot.run
     try:
         addition = _ask(
-            errand, "feedback", "plan-feedback", run.prompts("feedback", plan=prompts.quoted(plan.text)), plan.text
+            one_shot,
+            "feedback",
+            "plan-feedback",
+            run.prompts.render("feedback", plan=prompts.quoted(plan.text)),
+            plan.text,
         )
     except (Failed, Incomplete) as stopped:
-        run.warn(f"the plan got no feedback: {stopped.reason}")
+        run.recorder.warn(f"the plan got no feedback: {stopped.reason}")
         return plan
     if not re.search(r"(?m)^#", addition):
-        run.warn("the feedback held no section to add.")
+        run.recorder.warn("the feedback held no section to add.")
         return plan
     extended, trimmed = revise.extended(plan, addition)
     if trimmed:
-        run.warn("the feedback also changed what the plan said. Only its additions were kept.")
+        run.recorder.warn("the feedback also changed what the plan said. Only its additions were kept.")
     return extended

@@ -6,132 +6,168 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from wiggum.agents import base, tags
-from wiggum.agents.base import Failure, FailureKind, Outcome, Reader, Request, Update, Usage
+from wiggum.agents import tags
+from wiggum.agents.base import READ_ONLY, Failure, FailureKind, Outcome, Reader, Request, Tell, Update
 from wiggum.config import Settings
+from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentChoice
+from wiggum.engine.calls.session import Session
+from wiggum.engine.children import Child
+from wiggum.engine.recorder import Recorder
 from wiggum.engine.run import Run
+from wiggum.runs import events
 from wiggum.system import clock, family
-from wiggum.system.output import one_line
+from wiggum.system.output import Transcript, one_line
 
-EXIT_GRACE = 5  # seconds for an agent that has given its result to exit
-RETRY_PATIENCE = 300  # seconds that a CLI may spend on retries of its own
-MAX_RETRIES = 12  # of its own, in a row
-
-
-class Session:
-    """A conversation that later calls may resume."""
-
-    def __init__(self, agent: str = "", session_id: str = "", spent: Usage = Usage()) -> None:  # noqa: B008
-        self.agent, self.id, self.spent = agent, session_id, spent
-
-    def forget(self) -> None:
-        self.agent, self.id, self.spent = "", "", Usage()
+EXIT_GRACE = 5  # An agent that has given its result has this many seconds to exit.
+RETRY_PATIENCE = 300  # A CLI may spend this many seconds on retries of its own,
+MAX_RETRIES = 12  # and may make this many in a row.
+MAX_PROMPT_BYTES_KEPT = 512 * 1024
 
 
 class Ask(NamedTuple):
+    """What to ask an agent."""
+
     phase: str
-    step: str  # its label in the log
+    label: str  # The log names the call by this.
     prompt: str
+    context: str = ""  # This goes before the prompt when there is no session to remember it.
+    agent: AgentChoice | None = None  # By default, the pool's first agent is asked.
+    read_only: bool = False
+    retries_crashes: bool = True
+
+
+class Surroundings(NamedTuple):
+    """Where a call is made."""
+
     cwd: str
     session: Session
     env: Mapping[str, str]
-    context: str = ""  # goes first when there is no session to remember it
-    read_only: bool = False
-    seat: AgentChoice | None = None
-    writable: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()  # These are folders outside `cwd`.
 
 
-def request(settings: Settings, seat: AgentChoice, ask: Ask) -> Request:
-    session = ask.session if ask.session.agent == seat.agent.name else Session()
-    mode = base.READ_ONLY if ask.read_only else settings.permission_mode
-    return Request(ask.cwd, mode, seat.model, settings.effort, session.id, session.spent, ask.writable)._replace(
-        extra=settings.agent_args, no_plugins=settings.no_plugins
+def request(settings: Settings, choice: AgentChoice, around: Surroundings, read_only: bool) -> Request:
+    session = around.session
+    if session.agent != choice.agent.name:
+        session = Session()
+    return Request(
+        cwd=around.cwd,
+        mode=READ_ONLY if read_only else settings.permission_mode,
+        model=choice.model,
+        effort=settings.effort,
+        session=session.id,
+        spent=session.spent,
+        writable=around.writable,
+        extra=settings.agent_args,
+        no_plugins=settings.no_plugins,
     )
 
 
-class _Watch:
-    """Decides when to give up on a call."""
+def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outcome:
+    agent = choice.agent
+    wanted = request(run.settings, choice, around, ask.read_only)
+    prompt = ask.prompt
+    if not wanted.session:
+        prompt = prompts.joined([ask.context, prompt], "\n")
+    env = dict(around.env, WIGGUM_PHASE=ask.phase, GIT_REFLOG_ACTION="wiggum agent")
+    env.update(agent.env(wanted))
+    child = Child(run.children.sandboxed(agent.argv(wanted)), around.cwd, env, prompt.encode("utf-8", "replace"))
 
-    def __init__(self, settings: Settings, reader: Reader) -> None:
-        self._settings, self._reader = settings, reader
-        self._began = self._unconcluded_at = time.monotonic()
-        self.failure: Failure | None = None
+    path = run.children.transcript_path(ask.label)
+    began = time.monotonic()
+    with Transcript(path) as transcript:
+        run.recorder.emit(events.Call(type="call", step=ask.label, phase=ask.phase, agent=choice.name, transcript=path))
+        transcript.add(child.stdin[:MAX_PROMPT_BYTES_KEPT] + b"\n--- end of prompt ---\n")
+        reader = agent.reader(wanted, _teller(run.recorder, agent.name, ask.label, wanted.session), transcript.add)
+        watch = _Watch(run.settings, reader)
+        done = run.children.run(child, reader.feed, reader.feed_stderr, watch.overdue, watch.waits_for_job)
+        outcome = watch.outcome(done.code)
 
-    def __call__(self) -> bool:
-        reader, settings, now = self._reader, self._settings, time.monotonic()
-        if reader.concluded:
-            return now - self._unconcluded_at > EXIT_GRACE
-        self._unconcluded_at = now
-        idle = 0 < settings.idle_timeout < now - reader.progressed_at
-        if reader.trouble and (idle or reader.retries > MAX_RETRIES or now - reader.troubled_at > RETRY_PATIENCE):
-            self.failure = reader.trouble
-        elif idle:
-            self.failure = Failure(
-                FailureKind.TIMEOUT, f"no progress for {clock.span(settings.idle_timeout)} (idle timeout)"
-            )
-        elif 0 < settings.agent_timeout < now - self._began:
-            self.failure = Failure(
-                FailureKind.TIMEOUT, f"still going after {clock.span(settings.agent_timeout)} (agent timeout)"
-            )
-        return self.failure is not None
-
-
-def call(run: Run, seat: AgentChoice, ask: Ask, addendum: str) -> Outcome:
-    wanted = request(run.settings, seat, ask)
-    prompt = "\n".join(filter(None, ["" if wanted.session else ask.context, ask.prompt, addendum]))
-    stdin = prompt.encode("utf-8", "replace")
-
-    def tell(kind: Update, text: str) -> None:
-        if kind is Update.TEXT:
-            run.show("text", text=text)
-        elif kind is Update.SESSION:
-            run.emit("session", step=ask.step, session=one_line(text), resumed=wanted.session)
-        elif kind is Update.TOOL:
-            run.emit("tool", text=text)
-        else:
-            run.warn(f"{seat.agent.name}: {one_line(text, 300)}")
-
-    transcript, path = run.transcript(ask.step)
-    run.emit("call", step=ask.step, phase=ask.phase, agent=seat.name, transcript=path)
-    began, reader = time.monotonic(), seat.agent.reader(wanted, tell, transcript.add)
-    watch, outcome = _Watch(run.settings, reader), None
-
-    def waits_for_job() -> bool:
-        nonlocal outcome
-        outcome = reader.outcome(0)
-        return "wait" in tags.parse(outcome.text)
-
-    with transcript:
-        transcript.add(stdin[: 1 << 19] + b"\n--- end of prompt ---\n")
-        env = {**ask.env, "WIGGUM_PHASE": ask.phase, "GIT_REFLOG_ACTION": "wiggum agent", **seat.agent.env(wanted)}
-        argv = run.sandboxed(seat.agent.argv(wanted))
-        done = run.child(argv, ask.cwd, env, stdin, (reader.feed, reader.feed_stderr), watch, waits_for_job)
-        outcome = outcome or reader.outcome(done.code)
-    outcome = outcome._replace(code=done.code, failure=watch.failure or reader.failure(done.code))
-    _remember(ask.session, seat, wanted, outcome)
-    run.emit(
-        "called",
-        **{"step": ask.step, "phase": ask.phase, "agent": seat.agent.name, "cwd": ask.cwd, "code": done.code},
-        **{"seconds": round(time.monotonic() - began, 3), "tokens": outcome.usage.tokens, "cost": outcome.usage.cost},
-        **{
-            "session": ask.session.id,
-            "spent": ask.session.spent,
-            "tools": outcome.tools,
-            "denied": outcome.denied[:20],
-        },
-        error=outcome.failure.message if outcome.failure else None,
+    around.session.remember(agent.name, outcome)
+    run.recorder.emit(
+        events.Called(
+            type="called",
+            step=ask.label,
+            phase=ask.phase,
+            agent=agent.name,
+            cwd=around.cwd,
+            code=done.code,
+            seconds=round(time.monotonic() - began, 3),
+            tokens=outcome.usage.tokens,
+            cost=outcome.usage.cost,
+            session=around.session.id,
+            spent=around.session.spent,
+            tools=outcome.tools,
+            denied=outcome.denied[:20],
+            error=outcome.failure.message if outcome.failure else None,
+        )
     )
-    jobs = family.members(done.mark.__eq__)
-    for job in (job for job in jobs if all(job.parent != other.pid for other in jobs)):
-        run.emit("job", pid=job.pid, birth=job.birth, name=job.name, mark=done.mark)
+    _record_jobs(run.recorder, done.mark)
     return outcome
 
 
-def _remember(session: Session, seat: AgentChoice, wanted: Request, outcome: Outcome) -> None:
-    if outcome.failure and outcome.failure.kind is FailureKind.SESSION:
-        session.forget()
-    elif outcome.session and (outcome.tools or not outcome.failure):  # One that failed at once may not be saved.
-        before = wanted.spent if outcome.session == wanted.session else Usage()
-        session.agent, session.id = seat.agent.name, outcome.session
-        session.spent = Usage(before.tokens + outcome.usage.tokens, (before.cost or 0) + (outcome.usage.cost or 0))
+def _teller(recorder: Recorder, agent: str, label: str, resumed: str) -> Tell:
+    def tell(update: Update, text: str) -> None:
+        if update is Update.TEXT:
+            recorder.show(events.Text(type="text", text=text))
+        elif update is Update.SESSION:
+            recorder.emit(events.Session(type="session", step=label, session=one_line(text), resumed=resumed))
+        elif update is Update.TOOL:
+            recorder.emit(events.Tool(type="tool", text=text))
+        else:
+            recorder.warn(f"{agent}: {one_line(text, 300)}")
+
+    return tell
+
+
+def _record_jobs(recorder: Recorder, mark: str) -> None:
+    """A job is a process that the agent detached and left running. Its own children are not listed."""
+    left = family.members(lambda found: found == mark)
+    pids = {process.pid for process in left}
+    for process in left:
+        if process.parent not in pids:
+            recorder.emit(events.Job(type="job", pid=process.pid, birth=process.birth, name=process.name, mark=mark))
+
+
+class _Watch:
+    """Decides when to give up on a call, and how it went."""
+
+    def __init__(self, settings: Settings, reader: Reader) -> None:
+        self._settings = settings
+        self._reader = reader
+        self._began = time.monotonic()
+        self._last_seen_working = self._began
+        self._failure: Failure | None = None
+        self._outcome: Outcome | None = None
+
+    def overdue(self) -> bool:
+        now = time.monotonic()
+        if self._reader.concluded:
+            return now - self._last_seen_working > EXIT_GRACE
+        self._last_seen_working = now
+        self._failure = self._reason_to_give_up(now)
+        return self._failure is not None
+
+    def _reason_to_give_up(self, now: float) -> Failure | None:
+        reader = self._reader
+        idle_timeout = self._settings.idle_timeout
+        agent_timeout = self._settings.agent_timeout
+        idle = 0 < idle_timeout < now - reader.progressed_at
+        if reader.trouble:
+            retried_enough = reader.retries > MAX_RETRIES or now - reader.troubled_at > RETRY_PATIENCE
+            if idle or retried_enough:
+                return reader.trouble
+        if idle:
+            return Failure(FailureKind.TIMEOUT, f"no progress for {clock.span(idle_timeout)} (idle timeout)")
+        if 0 < agent_timeout < now - self._began:
+            return Failure(FailureKind.TIMEOUT, f"still going after {clock.span(agent_timeout)} (agent timeout)")
+        return None
+
+    def waits_for_job(self) -> bool:
+        """An agent that waits for a job may have left it in its own process group, which must then be spared."""
+        self._outcome = self._reader.outcome(0)
+        return "wait" in tags.parse(self._outcome.text)
+
+    def outcome(self, code: int) -> Outcome:
+        outcome = self._outcome or self._reader.outcome(code)
+        return outcome._replace(code=code, failure=self._failure or self._reader.failure(code))

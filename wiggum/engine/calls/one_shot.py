@@ -1,11 +1,16 @@
-"""Questions to the agent outside the loop, for `plan`, `explain` and `run`: retried and timed, never committed."""
+"""Questions to the agent outside the loop, for `plan`, `explain` and `run`. Nothing is checked or committed."""
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterator
 
+from wiggum.agents.base import Outcome
 from wiggum.engine.calls import retry
-from wiggum.engine.calls.call import Ask, Session
+from wiggum.engine.calls.call import Ask, Surroundings, call
+from wiggum.engine.calls.pool import AgentChoice, AgentPool
+from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.checkout.scan import Scanner
 from wiggum.engine.ending import Failed
@@ -16,26 +21,47 @@ from wiggum.system.output import listed
 
 
 class OneShot:
-    def __init__(self, run: Run, read_only: bool, sidecars: set[str]) -> None:
-        self.run, self.session = run, Session()
+    def __init__(self, run: Run, pool: AgentPool, read_only: bool, sidecars: set[str]) -> None:
+        self.run = run
+        self.pool = pool
+        self.session = Session()
         self.scratch = os.path.join(run.place.home, "plan.md")  # An agent that can write may answer in this file.
+        self._read_only = read_only
         git = git_for(run, run.cwd)
-        self._scanner = Scanner(git.repo.root if git else run.cwd, git, sidecars) if read_only else None
+        root = git.repo.root if git else run.cwd
+        self._scanner = Scanner(root, git, sidecars)
 
-    def deliver(self, path: str, text: str) -> None:
-        if kept := files.set_aside(path, place.kept(self.run.cwd)):
-            self.run.say(kept)
-        files.replace(path, text)
-
-    def ask(self, phase: str, step: str, prompt: str, context: str = "") -> str:
-        run, scanner = self.run, self._scanner
-        ask = Ask(phase, step, prompt, run.cwd, self.session, {"WIGGUM_PLAN": self.scratch}, context, bool(scanner))
-        before = scanner.scan() if scanner else None
-        try:
-            outcome = retry.answer(run, ask, retry.Host())
-        finally:
-            if scanner and before and (changed := scanner.changed(before, scanner.scan())):
-                run.warn(f"this call was meant to change nothing, but these files changed: {listed(changed)}")
+    def ask(self, phase: str, label: str, prompt: str, context: str = "") -> str:
+        with self._warning_of_changes():
+            outcome = retry.answer(self, Ask(phase, label, prompt, context, read_only=self._read_only))
         if outcome.failure:
             raise Failed(f"the agent was stopped: {outcome.failure.message}", "Raise the timeout, or try again.")
         return outcome.text
+
+    def deliver(self, path: str, text: str) -> None:
+        """Write a result. A copy is kept of any file that it replaces."""
+        where_kept = files.set_aside(path, place.kept(self.run.cwd))
+        if where_kept:
+            self.run.recorder.say(where_kept)
+        files.replace(path, text)
+
+    def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
+        around = Surroundings(self.run.cwd, self.session, {"WIGGUM_PLAN": self.scratch})
+        return call(self.run, choice, ask, around)
+
+    def resting(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def _warning_of_changes(self) -> Iterator[None]:
+        if not self._read_only:
+            yield
+            return
+        before = self._scanner.scan()
+        try:
+            yield
+        finally:
+            changed = self._scanner.changed(before, self._scanner.scan())
+            if changed:
+                names = listed(changed)
+                self.run.recorder.warn(f"this call was meant to change nothing, but these files changed: {names}")

@@ -19,58 +19,112 @@ class AgentChoice(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.agent.name + (f":{self.model}" if self.model else "")
+        if self.model:
+            return f"{self.agent.name}:{self.model}"
+        return self.agent.name
 
 
 class AgentPool:
     def __init__(self, settings: Settings, preferred: str = agents.DEFAULT) -> None:
         self._settings = settings
-        self.chosen_for_you = not (settings.agent or settings.agent_command or settings.rotation)
-        self.rotation = [self._seat(entry) for entry in settings.rotation]
-        name = settings.agent
-        if settings.agent_command and settings.sources.get("agent") != "flag":
-            name = Command.name
-        elif not name:
-            installed = (name for name in (preferred, *agents.AGENTS) if shutil.which(self._seat(name).agent.program))
-            name = next(installed, preferred)
-        named = self._seat(name)
-        self.first = self.rotation[0] if self.rotation else named._replace(model=settings.model or named.model)
-        self.fallbacks = [self._seat(entry) for entry in settings.fallback.split(",") if entry.strip()]
-        self.reviewer = self._seat(settings.review) if settings.review not in ("", "true") else None
-        self.away_until: dict[str, float] = {}  # by seat
-        self.out: dict[str, str] = {}  # the seats that cannot serve this run, and why
+        self._back_at: dict[str, float] = {}
+        self._retired: dict[str, str] = {}
+        self.guessed = not (settings.agent or settings.agent_command or settings.rotation)
+        self.rotation = [self._parse(entry) for entry in settings.rotation]
+        self.first = self._first_choice(preferred)
+        self.fallbacks = [self._parse(entry) for entry in settings.fallback.split(",") if entry.strip()]
+        self.reviewer: AgentChoice | None = None
+        if settings.review not in ("", "true"):
+            self.reviewer = self._parse(settings.review)
 
-    def _seat(self, entry: str) -> AgentChoice:
+    def _parse(self, entry: str) -> AgentChoice:
+        """The entry is AGENT or AGENT:MODEL."""
         name, _, model = entry.strip().partition(":")
         if name == Command.name and self._settings.agent_command:
             return AgentChoice(Command(self._settings.agent_command), model)
-        agent = agents.named(name)
-        return AgentChoice(agent(self._settings.programs.get(agent.name, "")), model)
+        agent_class = agents.named(name)
+        program = self._settings.programs.get(agent_class.name, "")
+        return AgentChoice(agent_class(program), model)
+
+    def _first_choice(self, preferred: str) -> AgentChoice:
+        settings = self._settings
+        if settings.agent_command and settings.sources.get("agent") != "flag":
+            name = Command.name
+        else:
+            name = settings.agent or self._first_installed(preferred)
+        named = self._parse(name)
+        if self.rotation:
+            return self.rotation[0]
+        return AgentChoice(named.agent, settings.model or named.model)
+
+    def _first_installed(self, preferred: str) -> str:
+        for name in (preferred, *agents.AGENTS):
+            if shutil.which(self._parse(name).agent.program):
+                return name
+        return preferred
+
+    def candidates(self, wanted: AgentChoice | None) -> list[AgentChoice]:
+        """Who may take a call, in order. Nobody stands in for a reviewer that the user named."""
+        if wanted and wanted is self.reviewer:
+            return [wanted]
+        return [wanted or self.first, *self.fallbacks]
+
+    def retire(self, choice: AgentChoice, why: str) -> None:
+        """This agent cannot serve again in this run."""
+        self._retired[choice.name] = why
+
+    def why_retired(self, choice: AgentChoice) -> str:
+        return self._retired.get(choice.name, "")
+
+    def rest(self, choice: AgentChoice, until: float) -> None:
+        self._back_at[choice.name] = until
+
+    def back_at(self, choice: AgentChoice) -> float:
+        return self._back_at.get(choice.name, 0)
+
+    def wake_all(self) -> None:
+        self._back_at.clear()
 
     def _duties(self, mode: str) -> Iterator[tuple[Agent, str]]:
-        yield from ((seat.agent, mode) for seat in (self.first, *self.rotation[1:], *self.fallbacks))
+        """Each agent that may be called, with the permission mode that it would get."""
+        for choice in (self.first, *self.rotation[1:], *self.fallbacks):
+            yield choice.agent, mode
         if self.reviewer:
             yield self.reviewer.agent, READ_ONLY
 
     def problems(self, mode: str) -> Iterator[str]:
         """What would stop an agent from working, each with its remedy."""
         sandbox = self._settings.sandbox
-        if sandbox and (missing := missing_program(sandbox)):
-            yield f"the sandbox program '{missing}' is not on PATH. Install it, or change sandbox in .wiggumrc."
+        if sandbox:
+            missing = missing_program(sandbox)
+            if missing:
+                yield f"the sandbox program '{missing}' is not on PATH. Install it, or change sandbox in .wiggumrc."
         for agent, its_mode in self._duties(mode):
             if self._settings.max_cost and not agent.reports_cost:
                 yield f"the {agent.name} agent reports no cost, so --max-cost cannot hold. Use --max-tokens instead."
-            if sandbox:  # What is installed in there, and who runs it, cannot be seen from here.
-                continue
-            if isinstance(agent, Command):
-                if missing := missing_program(agent.program):
-                    yield f"'{missing}' is not on PATH. Install it, or change agent_command in .wiggumrc."
-            elif not shutil.which(agent.program):
-                remedy = f"Install it (npm install -g {agent.package}), or choose another with --agent."
-                yield f"the agent '{agent.program}' is not installed, or not on PATH. {remedy}"
-            elif refusal := agent.refusal(its_mode):
-                yield refusal
+            if not sandbox:  # What is installed in a sandbox, and who runs it, cannot be seen from here.
+                yield from _cannot_start(agent, its_mode)
 
     def caveats(self, mode: str) -> list[str]:
-        found = ((agent.name, agent.caveats.get(its_mode)) for agent, its_mode in self._duties(mode))
-        return list({f"{name} has no '{mode}' mode: {instead}.": 0 for name, instead in found if instead})
+        """What the agents do in place of a permission mode that they lack."""
+        found = []
+        for agent, its_mode in self._duties(mode):
+            instead = agent.caveats.get(its_mode)
+            caveat = f"{agent.name} has no '{mode}' mode: {instead}."
+            if instead and caveat not in found:
+                found.append(caveat)
+        return found
+
+
+def _cannot_start(agent: Agent, mode: str) -> Iterator[str]:
+    if isinstance(agent, Command):
+        missing = missing_program(agent.program)
+        if missing:
+            yield f"'{missing}' is not on PATH. Install it, or change agent_command in .wiggumrc."
+    elif not shutil.which(agent.program):
+        remedy = f"Install it (npm install -g {agent.package}), or choose another with --agent."
+        yield f"the agent '{agent.program}' is not installed, or not on PATH. {remedy}"
+    else:
+        refusal = agent.refusal(mode)
+        if refusal:
+            yield refusal

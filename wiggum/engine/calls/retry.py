@@ -3,100 +3,149 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from typing import Protocol
 
 from wiggum.agents.base import Failure, FailureKind, Outcome
-from wiggum.engine.calls.call import Ask, call
-from wiggum.engine.calls.pool import AgentChoice
-from wiggum.engine.ending import Failed, OverBudget
+from wiggum.config import Settings
+from wiggum.engine.calls.call import Ask
+from wiggum.engine.calls.pool import AgentChoice, AgentPool
+from wiggum.engine.ending import PUT_RIGHT, Failed, OverBudget
 from wiggum.engine.run import Run
+from wiggum.runs import events
 from wiggum.runs.inbox import WAKE
 from wiggum.system import clock, signals
 
 CRASH_RETRIES = 2
 LONGEST_PAUSE = {FailureKind.LIMIT: 900, FailureKind.OUTAGE: 300, FailureKind.CRASH: 60}
+SHORT_WAIT = 1  # A wait of up to this many seconds is not worth giving up the checkout for.
 
 
-class Host:
-    """What surrounds a call. A workspace guards its checkout here; a one-off question needs nothing."""
+class Caller(Protocol):
+    """Whoever wants the answer: a workspace, or a one-shot question."""
 
-    @contextlib.contextmanager
-    def calling(self, ask: Ask) -> Iterator[str]:
-        """Yields what to add to the prompt."""
-        yield ""
+    run: Run
+    pool: AgentPool
 
-    @contextlib.contextmanager
-    def resting(self) -> Iterator[None]:
-        yield
+    def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
+        """Make one call."""
+
+    def resting(self) -> contextlib.AbstractContextManager[None]:
+        """This is held during a long wait."""
 
 
-def answer(run: Run, ask: Ask, host: Host, crash_is_an_answer: bool = False) -> Outcome:
-    """The outcome of the first call that worked or timed out. Otherwise the run ends."""
-    pool = run.pool
-    seats = [ask.seat or pool.first, *([] if ask.seat and ask.seat is pool.reviewer else pool.fallbacks)]
-    failures: Counter[tuple[str, FailureKind]] = Counter()
-    given_up: dict[str, str] = {}
-    waited, last = 0.0, Failure(FailureKind.LIMIT, "")
+def answer(caller: Caller, ask: Ask) -> Outcome:
+    """The outcome of the first call that worked or timed out. If there can be none, the run ends."""
+    retries = _Retries(caller, ask)
     while True:
-        signals.check()
-        run.check_budget()
-        reasons = {**pool.out, **given_up}
-        usable = [seat for seat in seats if seat.name not in reasons]
-        if not usable:
-            raise Failed("; ".join(reasons[seat.name] for seat in seats), "Put that right, then run the same command.")
-        seat = next((seat for seat in usable if pool.away_until.get(seat.name, 0) <= time.time()), None)
-        if seat is None:
-            waited += _wait(run, host, usable, last, waited)
-            continue
-        if seat is not seats[0]:
-            run.say(f"{seat.name} takes over from {seats[0].name} for this call.")
-        with host.calling(ask) as addendum:
-            outcome = call(run, seat, ask, addendum)
-        failure = outcome.failure
-        if (
-            not failure
-            or failure.kind is FailureKind.TIMEOUT
-            or (failure.kind is FailureKind.CRASH and crash_is_an_answer)
-        ):
+        outcome = retries.call_next_agent()
+        if outcome is not None:
             return outcome
-        failures[seat.name, failure.kind] += 1
-        last, count = failure, failures[seat.name, failure.kind]
-        if failure.kind in (FailureKind.LOGIN, FailureKind.REFUSED):
-            login = f"{seat.name} is not logged in, or its key was refused ({seat.agent.login}): {failure.message}"
-            pool.out[seat.name] = login if failure.kind is FailureKind.LOGIN else f"{seat.name}: {failure.message}"
-        elif count > _retries(run, failure):
-            given_up[seat.name] = f"{seat.name} failed {count} times: {failure.message}"
-        elif failure.kind is not FailureKind.SESSION:
-            pool.away_until[seat.name] = _back_at(run, failure, count)
 
 
-def _retries(run: Run, failure: Failure) -> float:
-    most = run.settings.max_agent_retries
-    return {FailureKind.SESSION: 1, FailureKind.CRASH: min(most, CRASH_RETRIES), FailureKind.OUTAGE: most}.get(
-        failure.kind, float("inf")
-    )
+class _Retries:
+    def __init__(self, caller: Caller, ask: Ask) -> None:
+        self._caller = caller
+        self._run = caller.run
+        self._pool = caller.pool
+        self._ask = ask
+        self._candidates = caller.pool.candidates(ask.agent)
+        self._failures: Counter[tuple[str, FailureKind]] = Counter()
+        self._given_up: dict[str, str] = {}
+        self._last_failure = Failure(FailureKind.LIMIT, "")
+        self._waited = 0.0
+
+    def call_next_agent(self) -> Outcome | None:
+        """Returns None after a failure that another call may get past."""
+        choice = self._available_agent()
+        first = self._candidates[0]
+        if choice is not first:
+            self._run.recorder.say(f"{choice.name} takes over from {first.name} for this call.")
+        outcome = self._caller.call(choice, self._ask)
+        failure = outcome.failure
+        if failure is None or failure.kind is FailureKind.TIMEOUT:
+            return outcome
+        if failure.kind is FailureKind.CRASH and not self._ask.retries_crashes:
+            return outcome
+        self._note_failure(choice, failure)
+        return None
+
+    def _available_agent(self) -> AgentChoice:
+        """The first agent that can be called. If all of them are resting, this waits."""
+        while True:
+            signals.check()
+            self._run.budget.check()
+            usable = [choice for choice in self._candidates if not self._why_unusable(choice)]
+            if not usable:
+                reasons = [self._why_unusable(choice) for choice in self._candidates]
+                raise Failed("; ".join(reasons), PUT_RIGHT)
+            for choice in usable:
+                if self._pool.back_at(choice) <= time.time():
+                    return choice
+            self._wait_for(usable)
+
+    def _why_unusable(self, choice: AgentChoice) -> str:
+        return self._given_up.get(choice.name) or self._pool.why_retired(choice)
+
+    def _note_failure(self, choice: AgentChoice, failure: Failure) -> None:
+        settings = self._run.settings
+        self._last_failure = failure
+        self._failures[choice.name, failure.kind] += 1
+        count = self._failures[choice.name, failure.kind]
+        if failure.kind is FailureKind.LOGIN:
+            why = f"{choice.name} is not logged in, or its key was refused ({choice.agent.login}): {failure.message}"
+            self._pool.retire(choice, why)
+        elif failure.kind is FailureKind.REFUSED:
+            self._pool.retire(choice, f"{choice.name}: {failure.message}")
+        elif count > _retry_limit(failure.kind, settings):
+            self._given_up[choice.name] = f"{choice.name} failed {count} times: {failure.message}"
+        elif failure.kind is not FailureKind.SESSION:  # A lost session is tried again at once, without it.
+            self._pool.rest(choice, until=_time_to_retry(failure, count, settings))
+
+    def _wait_for(self, choices: list[AgentChoice]) -> None:
+        """Wait until one of them is back, or until `wiggum resume`."""
+        run = self._run
+        began = time.time()
+        until = min(self._pool.back_at(choice) for choice in choices)
+        self._check_max_wait(choices[0], began, until)
+        run.budget.check_at(until)
+        why: events.WaitReason = "limit" if self._last_failure.kind is FailureKind.LIMIT else "retry"
+        with contextlib.ExitStack() as stack:
+            if until - began > SHORT_WAIT:
+                stack.enter_context(self._caller.resting())
+            run.wait(why, self._last_failure.message, lambda: run.inbox.posted_since(WAKE, began), until)
+        if time.time() < until:
+            self._pool.wake_all()
+        self._waited += time.time() - began
+
+    def _check_max_wait(self, choice: AgentChoice, began: float, until: float) -> None:
+        max_wait = self._run.settings.max_wait
+        if not max_wait or self._waited + until - began <= max_wait:
+            return
+        reason = f"{choice.name} is unavailable until {clock.deadline(until)}, past max_wait ({clock.span(max_wait)})"
+        if self._last_failure.message:
+            reason += f": {self._last_failure.message}"
+        raise OverBudget(reason, "Run the same command after that.")
 
 
-def _back_at(run: Run, failure: Failure, count: int) -> float:
+def _retry_limit(kind: FailureKind, settings: Settings) -> float:
+    if kind is FailureKind.SESSION:
+        return 1
+    if kind is FailureKind.CRASH:
+        return min(settings.max_agent_retries, CRASH_RETRIES)
+    if kind is FailureKind.OUTAGE:
+        return settings.max_agent_retries
+    return math.inf
+
+
+def _time_to_retry(failure: Failure, count: int, settings: Settings) -> float:
+    """A second after the reset that the agent named, or else after a pause that doubles with each failure."""
     if failure.resets_at and failure.resets_at + 1 > time.time():
         return failure.resets_at + 1
-    first = max(run.settings.retry_delay, 0.01) * (5 if failure.kind is FailureKind.LIMIT else 1)
-    return time.time() + min(first * 2.0 ** min(count - 1, 30), LONGEST_PAUSE[failure.kind])
-
-
-def _wait(run: Run, host: Host, seats: list[AgentChoice], last: Failure, waited: float) -> float:
-    """Wait until a seat is back, or until `wiggum resume`. Returns the time that it took."""
-    began, most = time.time(), run.settings.max_wait
-    until = min(run.pool.away_until.get(seat.name, 0) for seat in seats)
-    if most and waited + until - began > most:
-        reason = f"{seats[0].name} is unavailable until {clock.deadline(until)}, past max_wait ({clock.span(most)})"
-        raise OverBudget(f"{reason}: {last.message}" if last.message else reason, "Run the same command after that.")
-    run.check_budget(until)
-    with host.resting() if until - began > 1 else contextlib.nullcontext():
-        why = "limit" if last.kind is FailureKind.LIMIT else "retry"
-        run.wait(why, last.message, lambda: run.inbox.posted_since(WAKE, began), until)
-    if time.time() < until:
-        run.pool.away_until.clear()
-    return time.time() - began
+    pause = max(settings.retry_delay, 0.01)
+    if failure.kind is FailureKind.LIMIT:
+        pause *= 5
+    doublings = min(count - 1, 30)
+    return time.time() + min(pause * 2.0**doublings, LONGEST_PAUSE[failure.kind])

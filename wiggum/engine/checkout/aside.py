@@ -3,34 +3,40 @@
 from __future__ import annotations
 
 import os
+import threading
 
 from wiggum.engine.checkout import user_work
 from wiggum.engine.checkout.checkout import AGENT
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import slug
+from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.git import Git
+
+_LOCK = threading.RLock()
 
 
 def put(run: Run, git: Git, key: str, title: str, base: str, commit: str, quiet: bool = False) -> None:
     """A task has one branch. What it held before stays in its history."""
     stem = f"wiggum/{os.path.basename(run.place.home)}/{slug(title)[:40].rstrip('-') or key}"
-    with run.mutex:
+    with _LOCK:
         free = (name for name in files.numbered(stem) if not git.resolve(f"refs/heads/{name}"))
-        branch = run.state.aside[key]["branch"] if key in run.state.aside else next(free)
+        branch = run.recorder.state.aside[key]["branch"] if key in run.recorder.state.aside else next(free)
         if earlier := git.resolve(f"refs/heads/{branch}"):
             parents = ("-p", commit, "-p", earlier)
             commit = git("commit-tree", "--no-gpg-sign", commit + "^{tree}", *parents, "-m", f"Unfinished: {title}")
-        run.emit("aside", key=key, task=title, branch=branch, base=base, commit=commit, quiet=quiet)
+        run.recorder.emit(
+            events.Aside(type="aside", key=key, task=title, branch=branch, base=base, commit=commit, quiet=quiet)
+        )
         git("update-ref", f"refs/heads/{branch}", commit)
 
 
 def clear(run: Run, git: Git, key: str) -> None:
     """The work has landed, or is back in a tree. A branch that someone has added to is kept."""
-    if entry := run.state.aside.get(key):
+    if entry := run.recorder.state.aside.get(key):
         git.attempt("update-ref", "-d", f"refs/heads/{entry['branch']}", entry["commit"])
-        run.emit("reclaimed", key=key)
+        run.recorder.emit(events.Reclaimed(type="reclaimed", key=key))
 
 
 def set_aside(workspace: Workspace, key: str, title: str) -> None:
@@ -55,7 +61,7 @@ def set_aside(workspace: Workspace, key: str, title: str) -> None:
 
 def take_up(workspace: Workspace, key: str) -> str:
     """Bring back the work that was set aside for a task. Returns what to tell the agent."""
-    run, git, entry = workspace.run, workspace.checkout.git, workspace.run.state.aside.get(key)
+    run, git, entry = workspace.run, workspace.checkout.git, workspace.run.recorder.state.aside.get(key)
     if not git or not entry or not git.resolve(f"refs/heads/{entry['branch']}"):
         return ""
     patch = git.raw("diff-tree", "-r", "-p", "--binary", git.or_empty(entry["base"]), f"refs/heads/{entry['branch']}")
@@ -65,10 +71,10 @@ def take_up(workspace: Workspace, key: str) -> str:
         return f"An earlier attempt is on the branch {entry['branch']}. It no longer applies as it is; take what helps."
     workspace.checkout.absorb(AGENT)
     clear(run, git, key)
-    run.say(f"Took up the work that was set aside on {entry['branch']}.")
+    run.recorder.say(f"Took up the work that was set aside on {entry['branch']}.")
     return "The work of an earlier attempt is in the tree, uncommitted."
 
 
 def listed(run: Run, git: Git | None) -> list[str]:
-    kept = (it for it in run.state.aside.values() if git and git.resolve(f"refs/heads/{it['branch']}"))
+    kept = (it for it in run.recorder.state.aside.values() if git and git.resolve(f"refs/heads/{it['branch']}"))
     return [f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.' for entry in kept]

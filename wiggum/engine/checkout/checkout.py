@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wiggum.engine.checkout.backups import Backups
 from wiggum.engine.checkout.scan import Scan, Scanner
 from wiggum.engine.run import Run
-from wiggum.runs import place
+from wiggum.runs import events, place
 from wiggum.system import family, files, git, repo
 
 AGENT, CHECK, USER = "agent", "check", "user"
@@ -108,20 +108,24 @@ class Checkout:
         """The agent changed these, and git cannot commit them from here."""
         self.own, self.yours, self.strays = self.own - paths, self.yours | paths, self.strays | paths
         for path in sorted(paths):
-            self.run.remark(f"The changes in {path} are not committed: it is a submodule, or a repository of its own.")
+            self.run.recorder.remark(
+                f"The changes in {path} are not committed: it is a submodule, or a repository of its own."
+            )
 
     def _note_edits(self, paths: set[str], before: Scan) -> None:
         self.strays |= paths
         for path in sorted(paths):
             copy = self.vault.path(path, before.files[path].digest)
             lead = f"{path} had uncommitted changes of yours and the run edited it, so it stays uncommitted."
-            self.run.remark(lead + f" Your version: {files.shown(copy)}" * os.path.lexists(copy))
+            self.run.recorder.remark(lead + f" Your version: {files.shown(copy)}" * os.path.lexists(copy))
 
     def record(self) -> None:
         head, base = (self.scan.head, self.start.head) if self.own or self.unproven else ("", "")
         if self.git and (self.own, head, base) != self._recorded:
             self._recorded = (set(self.own), head, base)
-            self.run.emit("own", checkout=self.name, paths=sorted(self.own), head=head, base=base)
+            self.run.recorder.emit(
+                events.Own(type="own", checkout=self.name, paths=sorted(self.own), head=head, base=base)
+            )
 
     def accept(self) -> None:
         """The work in hand is proven."""

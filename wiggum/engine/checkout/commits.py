@@ -6,7 +6,9 @@ import os
 from collections.abc import Collection
 
 from wiggum.engine.checkout.checkout import AGENT, Checkout, Rejection
+from wiggum.engine.children import Child
 from wiggum.engine.ending import Failed
+from wiggum.runs import events
 from wiggum.system.git import ARGV, UNTRACKED, Git
 from wiggum.system.output import one_line
 
@@ -23,7 +25,9 @@ def commit(checkout: Checkout, message: str, step: str, only: Collection[str] | 
     staged = {path for path, file in others.items() if file.staged not in ("", UNTRACKED)}
     with git.index_without(staged, before.head) as env:
         argv = [*ARGV, "commit", "--quiet", "--message", message]
-        ran = run.command(argv, "git commit", checkout.root, {**env, "GIT_REFLOG_ACTION": "wiggum"}, role="git")
+        ran = run.children.command(
+            Child(argv, checkout.root, {**env, "GIT_REFLOG_ACTION": "wiggum"}, is_commit=True), "git commit"
+        )
     if ran.code:
         return _refused(checkout, git, ran.code, ran.output, paths)
     nested = {path for path in paths if os.path.isdir(checkout.full(path))}
@@ -38,7 +42,9 @@ def commit(checkout: Checkout, message: str, step: str, only: Collection[str] | 
     if only is not None and was_proven:
         checkout.start = checkout.start._replace(head=checkout.scan.head)
     checkout.record()
-    run.emit("commit", step=step, sha=checkout.scan.head, subject=one_line(message.split("\n")[0]))
+    run.recorder.emit(
+        events.Commit(type="commit", step=step, sha=checkout.scan.head, subject=one_line(message.split("\n")[0]))
+    )
     return None
 
 
@@ -62,4 +68,4 @@ def take_back(checkout: Checkout, head: str) -> None:
     checkout.git.move_head(head, "take back")
     checkout.git.unstage(head, set(paths))
     checkout.absorb(AGENT)
-    checkout.run.emit("retracted")
+    checkout.run.recorder.emit(events.Retracted(type="retracted"))

@@ -8,6 +8,7 @@ import os
 
 from wiggum.engine.checkout import backups, user_work
 from wiggum.engine.checkout.checkout import git_for
+from wiggum.engine.children import transcripts_folder
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
@@ -20,12 +21,12 @@ from wiggum.system.output import listed
 
 def stop_orphans(run: Run) -> None:
     """Stop what a dead run left running, but not its detached jobs, and let its last git command finish."""
-    dead = run.previous.run_id
-    if not dead or (run.previous.end and not run.previous.end.get("abrupt")):
+    dead = run.recorder.previous.run_id
+    if not dead or (run.recorder.previous.end and not run.recorder.previous.end.get("abrupt")):
         return
     signals.linger(lambda: not family.members(f"{dead}.git".__eq__), 10)
-    stopped = family.stop(family.of_run(dead, spared=run.previous.jobs))
-    run.say(
+    stopped = family.stop(family.of_run(dead, spared=run.recorder.previous.jobs))
+    run.recorder.say(
         "The last run died without an ending." + f" Stopped {len(stopped)} process(es) that it left." * bool(stopped)
     )
     if git := git_for(run, run.cwd):
@@ -62,13 +63,13 @@ def _remove_stale_locks(run: Run, found: repo.Repo) -> None:
     for lock in locks:
         made = files.changed_at(lock) or 0
         if (
-            run.previous.start
-            and made >= run.previous.start["t"] - 1
+            run.recorder.previous.start
+            and made >= run.recorder.previous.start["t"] - 1
             and not may_be_held(made + 0.1)
             and files.changed_at(lock) == made
         ):
             files.remove(lock)
-            run.say(f"Removed {files.shown(lock)}, which its git left behind.")
+            run.recorder.say(f"Removed {files.shown(lock)}, which its git left behind.")
 
 
 def resume(workspace: Workspace, adopt: bool, private: bool = False) -> bool:
@@ -77,7 +78,7 @@ def resume(workspace: Workspace, adopt: bool, private: bool = False) -> bool:
     Nobody else edits a `private` checkout.
     """
     run, checkout = workspace.run, workspace.checkout
-    record = run.state.own.get(checkout.name)
+    record = run.recorder.state.own.get(checkout.name)
     if recalled := workspace.guard.recall():
         own = _after_crash(workspace, *recalled, private)
         start, git = checkout.start.head, checkout.git
@@ -89,11 +90,13 @@ def resume(workspace: Workspace, adopt: bool, private: bool = False) -> bool:
     if workspace.guard.rules.intersection(map(checkout.full, workspace.guard.restored)):
         raise Failed("the dead run's agent had changed the settings that this run read. They are restored")
     if checkout.own and checkout.git:
-        run.say(f"Carrying on with uncommitted work: {listed(checkout.own)}")
+        run.recorder.say(f"Carrying on with uncommitted work: {listed(checkout.own)}")
     checkout.doubtful &= checkout.yours
     if checkout.doubtful:  # Its ticks may rest on these, so it does that task again.
         names = listed(checkout.doubtful)
-        run.warn(f"these changed after the last run died, while its agent lived on, and count as yours: {names}")
+        run.recorder.warn(
+            f"these changed after the last run died, while its agent lived on, and count as yours: {names}"
+        )
         workspace.guard.messages.append(
             f"If any of these is work for your task, touch it, so that it is committed: {names}"
         )
@@ -112,12 +115,16 @@ def _recorded(git: Git | None, record: Own | None) -> tuple[set[str], str | None
 
 def _after_crash(workspace: Workspace, dead: str, started: float, private: bool) -> set[str]:
     run, checkout = workspace.run, workspace.checkout
-    death = witness.Death(math.inf, math.inf) if private else witness.death(run.folder(dead), started, run.started)
+    death = (
+        witness.Death(math.inf, math.inf)
+        if private
+        else witness.death(transcripts_folder(run.place.home, dead), started, run.recorder.started)
+    )
 
     def later_than(moment: float, path: str) -> bool:
         """A file that is gone is dated by its folder."""
         changed = next(filter(None, map(files.changed_at, repo.upwards(path))))
-        return changed > moment and (os.path.lexists(path) or changed < run.started - 1)
+        return changed > moment and (os.path.lexists(path) or changed < run.recorder.started - 1)
 
     for tracker in workspace.trackers:
         try:

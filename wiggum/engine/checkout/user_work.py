@@ -42,7 +42,7 @@ def recognise(checkout: Checkout, git: Git, after: Scan) -> None:
         )
         checkout.yours.add(path)
         what = "an uncommitted file of yours, moved" if path in copies else "a file of yours that git used to ignore"
-        checkout.run.remark(f"{path} is {what}, so it is not committed.")
+        checkout.run.recorder.remark(f"{path} is {what}, so it is not committed.")
 
 
 def follow_branch(checkout: Checkout, git: Git, after: Scan) -> bool:
@@ -56,7 +56,7 @@ def follow_branch(checkout: Checkout, git: Git, after: Scan) -> bool:
         return True
     checkout.start = checkout.start._replace(head=after.head)  # That branch's commits are not ours to set aside.
     where = f"the branch {after.branch}" if after.branch else "no branch"
-    checkout.run.remark(
+    checkout.run.recorder.remark(
         f"The checkout was switched from {before.branch or 'no branch'}, so later commits are on {where}."
     )
     return False
@@ -76,7 +76,7 @@ def mend(
     ):
         ref = f"refs/wiggum/rewritten/{before.head[:12]}"
         git("update-ref", ref, before.head)
-        checkout.run.warn(f"the branch no longer holds commit {before.head[:12]}. It is kept as {ref}.")
+        checkout.run.recorder.warn(f"the branch no longer holds commit {before.head[:12]}. It is kept as {ref}.")
     if moved and after.head and checkout.yours:
         touched = git.records("log", "--format=", "--name-only", "-z", "--no-renames", since(before.head, after.head))
         if swept := {path for path in checkout.yours.intersection(touched) if not exempt(path)}:

@@ -5,17 +5,22 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import threading
 import zlib
 
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.checkout.scan import Scan, Scanner
+from wiggum.engine.children import Child
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.plan import revise
+from wiggum.runs import events
 from wiggum.system import child, files
 from wiggum.system.git import Git, literal
 from wiggum.system.output import one_line
+
+_LOCK = threading.RLock()
 
 
 def folder(identity: str) -> str:
@@ -45,12 +50,14 @@ class Worktree:
         run = self._run
         self.remove()
         os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
-        with run.mutex:  # git's list of worktrees does not take writers side by side
+        with _LOCK:  # git's list of worktrees does not take writers side by side
             self._origin("worktree", "add", "--quiet", *what[:-1], self.path, what[-1])
         os.makedirs(self.local(cwd), exist_ok=True)
         for command in run.settings.setup:
-            run.say(f"Setting up: {command}")
-            ran = run.command(child.shell(command), "setup", self.local(cwd), {"WIGGUM_PROJECT": run.cwd})
+            run.recorder.say(f"Setting up: {command}")
+            ran = run.children.command(
+                Child(child.shell(command), self.local(cwd), {"WIGGUM_PROJECT": run.cwd}), "setup"
+            )
             if ran.code:
                 self.remove()
                 raise Failed(f"setup failed: {command}: {one_line(ran.output[-300:], 300)}", "Mend setup in .wiggumrc.")
@@ -68,7 +75,7 @@ class Worktree:
     def remove(self) -> None:
         files.remove(self._ready)
         shutil.rmtree(self.path, ignore_errors=True)
-        with self._run.mutex:  # By hand, since git refuses to remove a worktree that a crash left half made.
+        with _LOCK:  # By hand, since git refuses to remove a worktree that a crash left half made.
             if record := self._origin.repo.worktrees().get(self.path):
                 shutil.rmtree(record)
 
@@ -93,7 +100,9 @@ class Branch(Worktree):
             moved[plan] = self.local(plan) if portable else plan
             if portable:
                 self._bring(plan, moved[plan], new)
-        self._run.emit("branch", name=self.name, path=self.path, plan=next(iter(moved.values()), ""))
+        self._run.recorder.emit(
+            events.Branch(type="branch", name=self.name, path=self.path, plan=next(iter(moved.values()), ""))
+        )
         return moved
 
     def _bring(self, original: str, local: str, new: bool) -> None:
@@ -110,6 +119,6 @@ class Branch(Worktree):
             )
         files.replace(last, theirs.text, durable=False)
         if self._origin.records("--no-optional-locks", "status", "--porcelain", "-z", "--", *literal([original])):
-            self._run.remark(
+            self._run.recorder.remark(
                 f"{files.shown(original)} is not committed in your checkout. Move it away before you merge."
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import Counter, deque
 
 from wiggum.engine import prompts
@@ -12,10 +13,13 @@ from wiggum.engine.step import Result, Step, describe
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
+from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import one_line
 
 STALL_AFTER = 2
+
+_LOCK = threading.RLock()
 
 
 def from_cwd(workspace: Workspace, path: str) -> str:
@@ -39,15 +43,22 @@ class Attempts:
 
     def job(self, workspace: Workspace, plan: Plan, task: Task) -> Step:
         run, limit = self._run, self._run.settings.max_iterations
-        with run.mutex:
+        with _LOCK:
             if self.count >= limit:
                 advice = "Run the same command to carry on, or raise --max-iterations."
                 raise Incomplete(f"reached the limit of {limit} iterations with tasks still open", advice)
-            run.check_budget()
+            run.budget.check()
             number = self.count = self.count + 1
             self._in_hand[task.key] = (number, one_line(task.label))
-            run.emit(
-                "iteration", number=number, limit=limit, task=one_line(task.label), key=task.key, counts=plan.counts
+            run.recorder.emit(
+                events.Iteration(
+                    type="iteration",
+                    number=number,
+                    limit=limit,
+                    task=one_line(task.label),
+                    key=task.key,
+                    counts=plan.counts,
+                )
             )
         workspace.focus(task.title, number, task.files)
         if run.settings.session != "continue":
@@ -60,7 +71,7 @@ class Attempts:
             f"`{command}`" for command in dict.fromkeys([*(step.command for step in workspace.verifier.steps), *own])
         ]
         optional = "Leave out the subtasks marked optional with `*`." * run.settings.skip_optional
-        prompt = run.prompts(
+        prompt = run.prompts.render(
             "implement",
             plan=from_cwd(workspace, workspace.trackers[0].path),
             line=f", line {task.line + 1}" * (sum(other.title == task.title for other in plan.tasks) > 1),
@@ -79,7 +90,7 @@ class Attempts:
         return [
             prompts.section("Just finished", prompts.bullets(list(self._recent))),
             prompts.section("The last attempt", f"{earlier}\n\n{self.lessons.get(key, '')}"),
-            self._run.benchmarks,
+            self._run.benchmarks.section,
         ]
 
     def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
@@ -88,21 +99,31 @@ class Attempts:
         finished = result.accepted and not (task and plan.is_open(task))
         unlandable = red is not None and red.kind in ("merge", "stuck")
         blocked = "" if finished else result.blocked
-        outcome = "blocked" if blocked else "progress" if result.accepted else "failed" if red else "no progress"
+        outcome: events.AttemptResult = (
+            "blocked" if blocked else "progress" if result.accepted else "failed" if red else "no progress"
+        )
         counts = plan.counts if not workspace.checkout.name.startswith("worker") else None
-        run.emit("attempt", result="done" if finished else outcome, progress=result.accepted, counts=counts)
+        run.recorder.emit(
+            events.Attempt(
+                type="attempt", result="done" if finished else outcome, progress=result.accepted, counts=counts
+            )
+        )
         self._fruitless[job.key] = 0 if result.accepted else self._fruitless[job.key] + 1
         self.lessons[job.key] = result.lesson or "It ended with no box ticked." * (not result.accepted)
         if finished:
             self._recent.append(one_line(title, 80))
         elif blocked:
-            run.emit("blocked", task=title, reason=blocked[:2000])
+            run.recorder.emit(events.Blocked(type="blocked", task=title, reason=blocked[:2000]))
             self._give_up(workspace, job.key, title, f"is blocked: {one_line(blocked, 600)}")
         elif red and unlandable:
             self.skipped[job.key] = f'"{title}" could not land: {one_line(f"{red.what}: {red.output}", 400)}'
         elif not result.accepted:
             stalled = self._fruitless[job.key] >= STALL_AFTER
-            run.emit("stall", number=number, stall=self._fruitless[job.key], final=stalled, counts=plan.counts)
+            run.recorder.emit(
+                events.Stall(
+                    type="stall", number=number, stall=self._fruitless[job.key], final=stalled, counts=plan.counts
+                )
+            )
             if stalled:
                 cause = f"it fails {describe(red)}" if red else _why_idle(result)
                 self._give_up(workspace, job.key, title, f"made no progress in {STALL_AFTER} attempts: {cause}")

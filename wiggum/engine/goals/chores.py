@@ -15,7 +15,9 @@ from wiggum.engine.workspace import Workspace
 def docs_job(workspace: Workspace, inputs: Sequence[str], outputs: Sequence[str], label: str) -> Step:
     workspace.guard.allowed = [os.path.relpath(path) for path in outputs]
     workspace.changed = set()
-    prompt = workspace.run.prompts("docs", inputs=prompts.bullets(list(inputs)), outputs=prompts.bullets(list(outputs)))
+    prompt = workspace.run.prompts.render(
+        "docs", inputs=prompts.bullets(list(inputs)), outputs=prompts.bullets(list(outputs))
+    )
     return Step("docs", (f"{label}-update", f"{label}-validate", f"{label}-commit"), "Update the documentation", prompt)
 
 
@@ -44,7 +46,7 @@ class CheckGoal(_Chore):
     def begin(self) -> None:
         """No baseline: nothing is excused. Green checks need no agent."""
         run = self.workspace.run
-        self._no_agent = next(run.pool.problems(run.settings.permission_mode), "")
+        self._no_agent = next(self.workspace.pool.problems(run.settings.permission_mode), "")
 
     def job(self) -> Step:
         labels = ("check", "check", "check-commit")
@@ -52,7 +54,7 @@ class CheckGoal(_Chore):
 
     def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
         if result.red and self._no_agent:
-            workspace.run.warn(f"no fix was tried: {self._no_agent}")
+            workspace.run.recorder.warn(f"no fix was tried: {self._no_agent}")
         super().judge(workspace, job, result)
 
 
@@ -64,7 +66,9 @@ class DocsGoal(_Chore):
 
     def begin(self) -> None:
         super().begin()
-        self.workspace.run.excused |= self.workspace.run.red_at_baseline  # A docs call is not asked to mend the code.
+        self.workspace.verifier.excused |= (
+            self.workspace.verifier.red_at_baseline
+        )  # A docs call is not asked to mend the code.
 
     def job(self) -> Step:
         return docs_job(self.workspace, self._inputs, self._outputs, "docs")

@@ -7,7 +7,6 @@ import time
 
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
-from wiggum.engine.calls.call import Session
 from wiggum.engine.ending import Ending
 from wiggum.engine.goals.attempts import from_cwd
 from wiggum.engine.goals.promise import PromiseGoal
@@ -40,9 +39,9 @@ class NamedGoal(PromiseGoal):
         self._save("active")
 
     def begin(self) -> None:
-        last = self.run.previous.session
+        last = self.run.recorder.previous.session
         if last and not self.fresh and last["cwd"] == self.workspace.checkout.cwd:
-            self.workspace.session = Session(last["agent"], last["session"], Usage(*last["spent"]))
+            self.workspace.session.resume(last["agent"], last["session"], Usage(*last["spent"]))
         super().begin()
 
     def _save(self, status: str) -> None:
@@ -57,7 +56,7 @@ class NamedGoal(PromiseGoal):
         if reflects:
             state["lastReflectionAt"] = self.iteration
         tracker = self.workspace.trackers[0]
-        return self.run.prompts(
+        return self.run.prompts.render(
             "loop",
             name=self._name,
             iteration=self.iteration,

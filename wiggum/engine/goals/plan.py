@@ -24,6 +24,7 @@ from wiggum.engine.workspace import Workspace
 from wiggum.plan import model
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
+from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import one_line
 
@@ -64,34 +65,40 @@ class PlanGoal(loop.Goal):
             scheduler.clear_away(MergeQueue(workspace))
             workspace.checkout.absorb(CHECK)
         self._keep_foreign_summary()
-        unchanged = (run.previous.end and run.previous.end.get("fingerprint")) == verdict.fingerprint(workspace)
+        unchanged = (run.recorder.previous.end and run.recorder.previous.end.get("fingerprint")) == verdict.fingerprint(
+            workspace
+        )
         workspace.verifier.baseline()
         self._prove_ticks("recover")
-        run.emit("phase", phase="sync", counts=self._tracker.plan.counts)
+        run.recorder.emit(events.Phase(type="phase", phase="sync", counts=self._tracker.plan.counts))
         if unchanged:
-            run.say("Nothing has changed since the last run, so the plan needs no sync.")
+            run.recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
         else:
             self._eventful = True
             name = from_cwd(workspace, self._tracker.path)
-            workspace.ask("sync", "phase1-diagnostic", run.prompts("sync", plan=name, context=self._context))
+            workspace.ask("sync", "phase1-diagnostic", run.prompts.render("sync", plan=name, context=self._context))
             self._prove_ticks("phase1")
             commits.commit(workspace.checkout, SYNC, "phase1-commit", [workspace.checkout.relative(self._tracker.path)])
         self._synced, plan = True, self._tracker.plan
         if not plan.open_units:
-            run.emit("phase", phase="skip")
+            run.recorder.emit(events.Phase(type="phase", phase="skip"))
         elif run.settings.jobs > 1 and plan.open_units[1:] and not scheduler.can_overlap(self.order(plan), plan):
-            run.say("-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task.")
+            run.recorder.say(
+                "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
+            )
 
     def _keep_foreign_summary(self) -> None:
         """The summary will be replaced. What is there now may be in no commit, and not of our writing."""
         checkout, path = self.workspace.checkout, self.books[0]
         name, digest = checkout.relative(path), checkout.scanner.digest(path)
-        if digest and digest != (self.run.previous.end and self.run.previous.end.get("summary_digest")):
+        if digest and digest != (
+            self.run.recorder.previous.end and self.run.recorder.previous.end.get("summary_digest")
+        ):
             tracked = (
                 checkout.git and files.inside(path, checkout.root) and checkout.git.listing(checkout.scan.head, [name])
             )
             if (name in checkout.scan.files or not tracked) and (kept := files.set_aside(path, checkout.vault.folder)):
-                self.run.say(kept)
+                self.run.recorder.say(kept)
 
     def _prove_ticks(self, label: str) -> None:
         """Ticks from a sync, or from a run that died. Each stands or falls by its own Check:."""
@@ -100,7 +107,9 @@ class PlanGoal(loop.Goal):
             red = {red.what for red in workspace.verifier.survey(checks)}
             if failed := [task for task in tracker.claims if red.intersection(task.checks)]:
                 tracker.reopen(failed)
-                self.run.emit("reopened", tasks=[task.label[:200] for task in failed[:20]])
+                self.run.recorder.emit(
+                    events.Reopened(type="reopened", tasks=[task.label[:200] for task in failed[:20]])
+                )
         if tracker.claims:
             message = subject(tracker.claims[0].unit) if workspace.checkout.own else SYNC
             step.perform(workspace, Step("sync", (label, label, f"{label}-commit"), message, fixes=False))
@@ -137,7 +146,7 @@ class PlanGoal(loop.Goal):
         if not ready or not scheduler.can_overlap(self.order(plan), plan):
             return False
         if refused := MergeQueue(self.workspace).commit_plan():
-            self.run.warn(f"-j needs the plan committed, and a hook refused that: {one_line(refused.output)}")
+            self.run.recorder.warn(f"-j needs the plan committed, and a hook refused that: {one_line(refused.output)}")
         return not refused
 
     def work_on(self, workspace: Workspace, key: str) -> None:
@@ -151,7 +160,7 @@ class PlanGoal(loop.Goal):
 
     def _proven(self) -> bool:
         """With no task open: False if there is more to try."""
-        run, workspace = self.run, self.workspace
+        workspace = self.workspace
         workspace.focus("", self._attempts.count, [])
         reds, broken = verdict.examine(workspace)
         for task, red in broken.items():
@@ -164,7 +173,7 @@ class PlanGoal(loop.Goal):
             return False
         if not reds and not workspace.checkout.unproven:
             return True
-        if self._repaired or (reds and all(red.what in run.excused for red in reds)):
+        if self._repaired or (reds and all(red.what in workspace.verifier.excused for red in reds)):
             cause = describe(reds[0]) if reds else "the git commit hook"
             raise Incomplete(
                 f"no task is open, but {cause} is red", "Fix it, or run wiggum check; then run the same command."
@@ -179,14 +188,14 @@ class PlanGoal(loop.Goal):
     def conclude(self, ending: Ending) -> Ending:
         run, workspace = self.run, self.workspace
         if self._attempts.count:
-            run.emit("stop", status=ending.status, number=self._attempts.count)
+            run.recorder.emit(events.Stop(type="stop", status=ending.status, number=self._attempts.count))
         if isinstance(ending, (Failed, OverBudget)) or not self._eventful:
             return ending
         try:
             self._write_up(ending)
         except Ending as stopped:
             workspace.reject()
-            run.warn(f"the summary or docs call did not happen: {stopped.reason}")
+            run.recorder.warn(f"the summary or docs call did not happen: {stopped.reason}")
             if self._docs and isinstance(ending, Complete):
                 return stopped
         if isinstance(ending, Complete):
@@ -200,12 +209,14 @@ class PlanGoal(loop.Goal):
     def _write_up(self, ending: Ending) -> None:
         run, workspace, path = self.run, self.workspace, self.books[0]
         clean, before = not workspace.checkout.unproven, workspace.checkout.scanner.digest(path)
-        run.emit("phase", phase="summary", status=ending.status)
+        run.recorder.emit(events.Phase(type="phase", phase="summary", status=ending.status))
         workspace.focus("", self._attempts.count, [])
         if run.settings.session != "continue":
             workspace.session.forget()
         name, result = from_cwd(workspace, self._tracker.path), f"{ending.status}: {ending.reason}".rstrip(": ")
-        prompt = run.prompts("summary", plan=name, ending=result, tasks=summary.brief(run), context=self._context)
+        prompt = run.prompts.render(
+            "summary", plan=name, ending=result, tasks=summary.brief(run), context=self._context
+        )
         reply = workspace.ask("summary", "phase3-summary", prompt)
         self._prose = files.read_if_present(path) if workspace.checkout.scanner.digest(path) != before else reply.text
         self._tracker.reopen(self._tracker.claims)  # No step has proven them.
@@ -214,7 +225,7 @@ class PlanGoal(loop.Goal):
             labels = ("phase3-summary", "phase3-validate", "phase3-commit")
             clean = step.settle(workspace, Step("summary", labels, "Update the issue ledger"), []).accepted
         if clean and self._docs:
-            run.emit("phase", phase="docs")
+            run.recorder.emit(events.Phase(type="phase", phase="docs"))
             self._save_summary(ending)
             step.perform(workspace, docs_job(workspace, [path, self._tracker.path], self._docs, "phase4-docs"))
 
@@ -226,14 +237,14 @@ class PlanGoal(loop.Goal):
         run, checkout, plan = self.run, self.workspace.checkout, self._tracker.plan
         complete = isinstance(ending, Complete)
         doubt = verdict.unverified(self.workspace) if complete else ""
-        run.remarks += [doubt] * bool(doubt)
-        run.remarks += self._tracker.dropped()
+        for remark in filter(None, [doubt, *self._tracker.dropped()]):
+            run.recorder.remark(remark)
         if self._eventful or not complete or not os.path.exists(self.books[0]):
             self._save_summary(ending)
         if not isinstance(ending, (Killed, Failed)) and not checkout.unproven:
             message = f"Record the run of {os.path.basename(self._tracker.path)}: {ending.status}"
             if red := commits.commit(checkout, message, "phase3-commit", checkout.books):
-                run.remark(
+                run.recorder.remark(
                     f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(red.output)}"
                 )
         fields = {"summary": self.books[0], "counts": plan.counts, "verified": complete and not doubt}

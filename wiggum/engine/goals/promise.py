@@ -13,6 +13,7 @@ from wiggum.engine.step import Result, Step, describe
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
+from wiggum.runs import events
 from wiggum.system.output import one_line
 
 
@@ -59,16 +60,24 @@ class PromiseGoal(Goal):
         if self.complete:
             return None
         if 0 < self.most < number:
-            run.emit("loop", what="limit", number=self.most)
+            run.recorder.emit(events.Loop(type="loop", what="limit", number=self.most))
             raise Incomplete(
                 f"reached the limit of {self.most} iterations", "Start it again, with a higher --max-iterations."
             )
-        run.check_budget()
+        run.budget.check()
         for tracker in workspace.trackers:
             tracker.refresh()
         counts = workspace.trackers[0].plan.counts if workspace.trackers else None
-        run.emit(
-            "iteration", number=number, limit=self.most, task=self.title, key=str(number), counts=counts, loop=True
+        run.recorder.emit(
+            events.Iteration(
+                type="iteration",
+                number=number,
+                limit=self.most,
+                task=self.title,
+                key=str(number),
+                counts=counts,
+                loop=True,
+            )
         )
         first = next((unit.title for tracker in workspace.trackers for unit in tracker.plan.open_units[:1]), "")
         workspace.focus(first, number, [])
@@ -77,7 +86,7 @@ class PromiseGoal(Goal):
         self._tree = self._look()
         checks = prompts.bullets([f"`{it.command}`" for it in workspace.verifier.steps])
         parts = [prompts.section("wiggum will run", checks), prompts.section("The last iteration", self.feedback)]
-        prompt = self.prompt("\n\n".join(filter(None, [*parts, run.benchmarks])))
+        prompt = self.prompt("\n\n".join(filter(None, [*parts, run.benchmarks.section])))
         commit = bool(self.commit_every) and number % self.commit_every == 0
         reminder = "If you gave a promise and it still holds after the fix, give it again."
         return self._job(number)._replace(prompt=prompt, seat=self.seat(), commit=commit, reminder=reminder)
@@ -93,16 +102,24 @@ class PromiseGoal(Goal):
         self.complete = bool(given) and not refusal
         self.feedback = "\n\n".join(filter(None, [result.lesson, refusal or self._hint(result)]))
         if given:
-            run.emit(
-                "loop", what="refused" if refusal else "promise", promise=given, number=number, why=one_line(refusal)
+            run.recorder.emit(
+                events.Loop(
+                    type="loop",
+                    what="refused" if refusal else "promise",
+                    promise=given,
+                    number=number,
+                    why=one_line(refusal),
+                )
             )
-        outcome = "done" if self.complete else "failed" if result.red else "progress" if changed else "no progress"
-        run.emit("attempt", result=outcome, progress=outcome in ("done", "progress"))
+        outcome: events.AttemptResult = (
+            "done" if self.complete else "failed" if result.red else "progress" if changed else "no progress"
+        )
+        run.recorder.emit(events.Attempt(type="attempt", result=outcome, progress=outcome in ("done", "progress")))
         self.iteration += 1
         self._unchanged = 0 if changed else self._unchanged + 1
         self.record(result)
         if result.blocked and not self.complete:
-            run.emit("blocked", task=self.title, reason=result.blocked[:2000])
+            run.recorder.emit(events.Blocked(type="blocked", task=self.title, reason=result.blocked[:2000]))
             raise Stalled(f"blocked: {one_line(result.blocked, 600)}", "Answer it with wiggum note, then resume.")
         if (
             self.stalls
@@ -162,7 +179,9 @@ class PromiseGoal(Goal):
         return not self.run.settings.skip_verify and bool(self.workspace.verifier.steps or self.final_checks())
 
     def close(self, ending: Ending) -> dict[str, object]:
-        self.run.remarks += [remark for tracker in self.workspace.trackers for remark in tracker.dropped()]
+        for tracker in self.workspace.trackers:
+            for remark in tracker.dropped():
+                self.run.recorder.remark(remark)
         if self.complete and not self.verified:
-            self.run.remark("The result is unverified: nothing but the agent's promise says that it is done.")
+            self.run.recorder.remark("The result is unverified: nothing but the agent's promise says that it is done.")
         return {"verified": self.complete and self.verified}

@@ -16,6 +16,7 @@ from wiggum.engine.goals.promise import PromiseGoal
 from wiggum.engine.run import Run
 from wiggum.engine.step import Result, Step
 from wiggum.plan.model import Plan
+from wiggum.runs import events
 from wiggum.runs.ralph_files import TASKS_HEADER, Json, RalphFiles, write_json
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
@@ -71,7 +72,7 @@ class RalphGoal(PromiseGoal):
                 files.remove(self._files.state)
 
     def seat(self) -> AgentChoice | None:
-        rotation = self.run.pool.rotation
+        rotation = self.workspace.pool.rotation
         return rotation[self._state.get("rotationIndex", 0) % len(rotation)] if rotation else None
 
     def prompt(self, handover: str) -> str:
@@ -95,7 +96,7 @@ class RalphGoal(PromiseGoal):
         values.update(
             tasks=prompts.section("Tasks", tasks * state["tasksMode"]), abort=abort * bool(values["abort_promise"])
         )
-        return self.run.prompts("ralph", **values)
+        return self.run.prompts.render("ralph", **values)
 
     def other_plans(self) -> list[Plan]:
         return list(feature_lists(self._state["prompt"], self.workspace.checkout.cwd).values())
@@ -114,9 +115,13 @@ class RalphGoal(PromiseGoal):
             for path in (where.state, where.history, where.questions):
                 files.remove(path)
             if where.hints().strip():
-                self.run.remark("A hint came too late for this loop. It stays in .ralph/ralph-context.md for the next.")
+                self.run.recorder.remark(
+                    "A hint came too late for this loop. It stays in .ralph/ralph-context.md for the next."
+                )
             if aborted:
-                self.run.emit("loop", what="abort", promise=abort, number=self.iteration - 1)
+                self.run.recorder.emit(
+                    events.Loop(type="loop", what="abort", promise=str(abort), number=self.iteration - 1)
+                )
                 raise Failed(f"the agent gave the abort promise {abort}", "Its reasons are in the last transcript.")
             return
         self._add_to_history(result)
@@ -146,5 +151,5 @@ class RalphGoal(PromiseGoal):
 
     def close(self, ending: Ending) -> dict[str, object]:
         if self.complete:
-            self.run.emit("loop", what="complete", number=self.iteration - 1)
+            self.run.recorder.emit(events.Loop(type="loop", what="complete", number=self.iteration - 1))
         return super().close(ending)

@@ -19,12 +19,12 @@ def _task_line(task: Json) -> str:
 
 def brief(run: Run) -> str:
     """The run so far, in a bounded number of lines, for the summary's prompt."""
-    tasks = digest.of_latest_run(run.place.journal, run.state.start_offset)["tasks"]
+    tasks = digest.of_latest_run(run.place.journal, run.recorder.state.start_offset)["tasks"]
     return bullets([*["(earlier tasks: see git log)"] * (len(tasks) > 40), *map(_task_line, tasks[-40:])])
 
 
 def text(run: Run, plan: Plan, ending: Ending, prose: str) -> str:
-    facts, counts = digest.of_latest_run(run.place.journal, run.state.start_offset), plan.counts
+    facts, counts = digest.of_latest_run(run.place.journal, run.recorder.state.start_offset), plan.counts
     cost = "no cost reported" if facts["cost"] is None else f"${facts['cost']:.2f}"
     guard = [
         f"The agent {it['what']}." + f" Undone; see {files.shown(it['saved']) or 'the log'}." * it["undone"]
@@ -34,7 +34,7 @@ def text(run: Run, plan: Plan, ending: Ending, prose: str) -> str:
         f"Status: {ending.status}",
         *[f"Reason: {one_line(ending.reason, 600)}"] * bool(ending.reason),
         f"Tasks: {counts.done}/{counts.total} done, {counts.remaining} remaining, {counts.dropped} dropped",
-        f"Run: {clock.stamp(run.started)}, {clock.span(facts['seconds'])}, {facts['agent']}",
+        f"Run: {clock.stamp(run.recorder.started)}, {clock.span(facts['seconds'])}, {facts['agent']}",
         f"Usage: {facts['calls']} agent calls, {facts['tokens']} tokens, {cost}",
     ]
     checks = [f"{'passed' if ok else 'FAILED'}: `{one_line(command)}`" for command, ok in facts["checks"].items()]
@@ -45,7 +45,7 @@ def text(run: Run, plan: Plan, ending: Ending, prose: str) -> str:
         section("Still open", bullets([one_line(task.label) for task in plan.open_units])),
         section("Checks, as last run", bullets(checks)),
         section("The guard", bullets(guard)),
-        section("Remarks", bullets(run.remarks)),
+        section("Remarks", bullets(run.recorder.remarks)),
         section("The agent's account", printable(prose)),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"

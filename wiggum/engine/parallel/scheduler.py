@@ -103,8 +103,11 @@ class Crew:
                 threading.Thread(target=self._serve, args=(tree, task)).start()
 
     def _serve(self, tree: Worktree, task: Task) -> None:
+        with self._run.recorder.as_worker(os.path.basename(tree.path)):
+            self._work_on(tree, task)
+
+    def _work_on(self, tree: Worktree, task: Task) -> None:
         landings, failure = self._landings, None
-        self._run.worker.name = os.path.basename(tree.path)
         try:
             if tree not in self._workers:
                 tree.create(landings.main.checkout.cwd, "--detach", landings.latest[0])

@@ -14,6 +14,7 @@ from wiggum.engine.parallel.merge_queue import MergeQueue
 from wiggum.engine.workspace import Workspace
 from wiggum.plan import revise
 from wiggum.plan.model import Plan
+from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.git import UNMERGED, Git, hide, since
 from wiggum.system.output import listed
@@ -29,9 +30,11 @@ class Worker(Workspace):
             path = os.path.join(tree.path, ".wiggum", "plan", os.path.basename(path))
             hide(queue.git.repo, [], ["/.wiggum/plan/"])
         super().__init__(
-            main.run, tree.local(main.checkout.cwd), f"worker-{name}", {path: queue.tracker.plan}, [], set()
+            main.run, main.pool, tree.local(main.checkout.cwd), f"worker-{name}", {path: queue.tracker.plan}, [], set()
         )
         assert self.checkout.git
+        self.verifier.red_at_baseline = main.verifier.red_at_baseline
+        self.verifier.excused = main.verifier.excused
         self._queue, self._git, self._tracker = queue, self.checkout.git, self.trackers[0]
         self._note = os.path.join(self.folder, "task.json")
         self._key = self._title = self._base = ""
@@ -93,7 +96,9 @@ class Worker(Workspace):
                 return Rejection("the landing", complaint, "stuck")
             self._conflicts, self._shelved = {}, False
             self._move_to(checkout.scan.head, queue.tracker.plan, queue.tracker.plan)
-            self.run.emit("landed", sha=checkout.scan.head, counts=queue.tracker.plan.counts)
+            self.run.recorder.emit(
+                events.Landed(type="landed", sha=checkout.scan.head, counts=queue.tracker.plan.counts)
+            )
         return None
 
     def _catch_up(self, tip: str, onto: Plan) -> None:
@@ -130,13 +135,13 @@ class Worker(Workspace):
         checkout = self.checkout
         checkout.start = checkout.start._replace(head=self._base)
         marked = any(map(self._marked, checkout.own))
-        if self._key in self.run.state.aside and (marked or self._conflict()):
+        if self._key in self.run.recorder.state.aside and (marked or self._conflict()):
             self._git.restore(checkout.scan.head, checkout.own)
         elif checkout.unproven:
             aside.set_aside(self, self._key, self._title)
         for path in checkout.strays:  # The worktree will go.
             copy = checkout.vault.rescue(checkout.full(path))
-            self.run.remark(f"What a worker did to {path} is kept in {files.shown(copy)}")
+            self.run.recorder.remark(f"What a worker did to {path} is kept in {files.shown(copy)}")
         checkout.strays.clear()
         self.guard.disarm()
         files.remove(self._note)

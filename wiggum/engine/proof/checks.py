@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from wiggum.config import Check
 from wiggum.engine.checkout.checkout import AGENT, CHECK, Checkout, Rejection
 from wiggum.engine.checkout.lock import verification_slot
+from wiggum.runs import events
 from wiggum.system import child
 
 MAX_COMMAND_CHARACTERS = 30_000
@@ -26,15 +27,17 @@ class Checks:
         self._passed: set[str] = set()  # on the tree as it is
         self._version = -1
         self._unscanned = False
+        self.red_at_baseline: set[str] = set()
+        self.excused: set[str] = set()
 
     def baseline(self) -> None:
         """Learn what is red already. A step that has ever passed for this plan is never excused."""
         if self.steps:
-            self._run.emit("phase", phase="baseline")
+            self._run.recorder.emit(events.Phase(type="phase", phase="baseline"))
             red = {red.what for red in self.survey()}
-            self._run.red_at_baseline = red - set(self._run.state.green)
+            self.red_at_baseline |= red - set(self._run.recorder.state.green)
             for command in sorted(red):
-                self._run.say(f"Red before any work: {command}")
+                self._run.recorder.say(f"Red before any work: {command}")
 
     def survey(self, checks: Iterable[str] = ()) -> list[Rejection]:
         """Every red step and check. Each gets a second run, in case it is flaky."""
@@ -58,7 +61,7 @@ class Checks:
         if all(step.command in self._passed for step in steps):
             return []
         with verification_slot(run):
-            run.emit("verify", number=number)
+            run.recorder.emit(events.Verify(type="verify", number=number))
             for last_round in (False, False, True):  # Autofixes that keep undoing each other are let be.
                 reds, stale = self._round([it for it in steps if not (last_round and it.autofix)], thorough, strict)
                 if not stale or (reds and not thorough):
@@ -66,11 +69,13 @@ class Checks:
             self._scan()
         self._version = checkout.version
         commands = {step.command for step in self.steps}
-        if green := sorted((commands & self._passed).difference(run.state.green)):
-            run.emit("green", commands=green)
-            run.red_at_baseline.difference_update(green)
-            run.excused.difference_update(green)
-        run.emit("verified", ok=all(step.command in self._passed for step in steps), number=number)
+        if green := sorted((commands & self._passed).difference(run.recorder.state.green)):
+            run.recorder.emit(events.Green(type="green", commands=green))
+            self.red_at_baseline.difference_update(green)
+            self.excused.difference_update(green)
+        run.recorder.emit(
+            events.Verified(type="verified", ok=all(step.command in self._passed for step in steps), number=number)
+        )
         return reds
 
     def _round(self, steps: list[Check], thorough: bool, strict: bool) -> tuple[list[Rejection], bool]:
@@ -84,7 +89,7 @@ class Checks:
                 self._passed.clear()
             if not red:
                 self._passed.add(step.command)
-            elif strict or step.command not in self._run.excused:
+            elif strict or step.command not in self.excused:
                 reds.append(red)
                 if not thorough:
                     break
@@ -102,20 +107,29 @@ class Checks:
         from_plan = step not in self.steps
         if len(step.command) > MAX_COMMAND_CHARACTERS and from_plan:
             return self._ignore(step.command)
-        run.emit("check", command=step.command)
-        ran = run.shell(step.command, checkout.cwd, env)
+        run.recorder.emit(events.Check(type="check", command=step.command))
+        ran = run.children.shell(step.command, checkout.cwd, env)
         changed = step.autofix and checkout.absorb(AGENT)
         if not ran.timed_out and (changed or (ran.code and (again or step.autofix))):
-            ran = run.shell(step.command, checkout.cwd, env)
+            ran = run.children.shell(step.command, checkout.cwd, env)
             _ = step.autofix and checkout.absorb(AGENT)
         self._unscanned = not step.autofix
         if ran.code and from_plan and not parses(step.command):
             return self._ignore(step.command)
-        fields = {"ok": not ran.code, "autofix": step.autofix, "seconds": round(time.monotonic() - began, 3)}
-        run.emit("checked", command=step.command, output=ran.output[-1500:] if ran.code else "", **fields)
+        seconds, output = round(time.monotonic() - began, 3), ran.output[-1500:] if ran.code else ""
+        run.recorder.emit(
+            events.Checked(
+                type="checked",
+                command=step.command,
+                output=output,
+                ok=not ran.code,
+                autofix=step.autofix,
+                seconds=seconds,
+            )
+        )
         return Rejection(step.command, ran.output) if ran.code else None
 
     def _ignore(self, command: str) -> Rejection | None:
         self.ignored.add(command)
-        self._run.warn(f"the shell cannot parse this Check:, so it is ignored: {command[:200]}")
+        self._run.recorder.warn(f"the shell cannot parse this Check:, so it is ignored: {command[:200]}")
         return None

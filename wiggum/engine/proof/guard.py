@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import threading
 from collections.abc import Callable
 
 from wiggum import config
@@ -17,9 +18,12 @@ from wiggum.errors import UserError
 from wiggum.plan import revise
 from wiggum.plan.model import OPEN
 from wiggum.plan.order import covers
+from wiggum.runs import events
 from wiggum.runs.inbox import EDITED
 from wiggum.system import files
 from wiggum.system.output import listed
+
+_LOCK = threading.RLock()
 
 
 def _never(path: str) -> bool:
@@ -56,7 +60,12 @@ class Guard:
         self._kept = {path: checkout.scanner.digest(path) for path in watched}
         for path, digest in self._kept.items():
             checkout.vault.keep(path, digest)
-        saved = {"run": self._run.id, "started": self._run.started, "scan": checkout.scan, "start": checkout.start}
+        saved = {
+            "run": self._run.id,
+            "started": self._run.recorder.started,
+            "scan": checkout.scan,
+            "start": checkout.start,
+        }
         saved.update(kept=self._kept, allowed=self.allowed, own=sorted(checkout.own), yours=sorted(checkout.yours))
         saved.update(doubtful=sorted(checkout.doubtful))
         files.replace(self._record, json.dumps(saved), durable=False)
@@ -101,16 +110,18 @@ class Guard:
             path for path in changed if patterns.TEST_FILE.search(path) and not os.path.lexists(checkout.full(path))
         ]
         if gone := [path for path in gone if path not in checkout.byproducts]:
-            self._run.emit("guard", what=f"deleted the test file {listed(gone)}", saved="", undone=False)
+            self._run.recorder.emit(
+                events.Guard(type="guard", what=f"deleted the test file {listed(gone)}", saved="", undone=False)
+            )
         return changed
 
     def _report(self, what: str, saved: str) -> None:
-        self._run.emit("guard", what=what, saved=saved, undone=True)
+        self._run.recorder.emit(events.Guard(type="guard", what=what, saved=saved, undone=True))
         self.messages.append(f"You {what}. That was undone; do not do it again.")
 
     def _save(self, patch: bytes) -> str:
         folder = os.path.join(self._run.place.home, "undone")
-        with self._run.mutex:
+        with _LOCK:
             path = os.path.join(folder, f"{self._run.id}-{len(files.names(folder)) + 1}.patch")
             files.replace(path, patch)
         return path

@@ -6,6 +6,7 @@ from wiggum.agents import tags
 from wiggum.engine import prompts
 from wiggum.engine.checkout.checkout import Checkout, Rejection
 from wiggum.engine.workspace import Workspace
+from wiggum.runs import events
 from wiggum.system.output import listed, one_line
 
 MAX_DIFF_BYTES = 150_000
@@ -27,12 +28,18 @@ def review(workspace: Workspace, step: str) -> Rejection | None:
     run, claims = workspace.run, workspace.claims
     units = {task.unit: tracker.plan.block(task.unit) for tracker in workspace.trackers for task in tracker.claims}
     claimed = prompts.bullets([one_line(task.label) for task in claims[:50]])
-    prompt = run.prompts("review", task="\n\n".join(units.values()), claimed=claimed, diff=_diff(workspace.checkout))
+    prompt = run.prompts.render(
+        "review", task="\n\n".join(units.values()), claimed=claimed, diff=_diff(workspace.checkout)
+    )
     for _ in range(2):
-        outcome = workspace.ask("review", step, prompt, seat=run.pool.reviewer, review=True)
+        outcome = workspace.ask("review", step, prompt, seat=workspace.pool.reviewer, review=True)
         verdicts = set() if outcome.failure else {it.lower() for it in tags.parse(outcome.text).get("review", ())}
         if verdicts == {"pass"} or "fail" in verdicts:
-            run.emit("reviewed", verdict="fail" if "fail" in verdicts else "pass", text=outcome.text[-2000:])
+            run.recorder.emit(
+                events.Reviewed(
+                    type="reviewed", verdict="fail" if "fail" in verdicts else "pass", text=outcome.text[-2000:]
+                )
+            )
             return Rejection("the review", outcome.text[-8000:], "review") if "fail" in verdicts else None
-    run.emit("reviewed", verdict="none", text="")
+    run.recorder.emit(events.Reviewed(type="reviewed", verdict="none", text=""))
     return Rejection("the review", "The reviewer gave no verdict.", "silent")

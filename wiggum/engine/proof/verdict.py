@@ -6,6 +6,7 @@ from wiggum.engine.checkout.checkout import CHECK, Rejection
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan, digest
 from wiggum.plan.task import Task
+from wiggum.runs import events
 
 
 def _stamp(task: Task) -> str:
@@ -19,7 +20,7 @@ def settled(plan: Plan) -> list[str]:
 
 def examine(workspace: Workspace) -> tuple[list[Rejection], dict[Task, Rejection]]:
     """The red steps, and the finished tasks whose Check: is red. Those are reopened."""
-    tracker, old = workspace.trackers[0], set(workspace.run.state.settled)
+    tracker, old = workspace.trackers[0], set(workspace.run.recorder.state.settled)
     workspace.checkout.absorb(CHECK)
     tracker.refresh()
     tasks = [task for task in tracker.plan.pick(tracker.plan.done) if task.checks and _stamp(task) not in old]
@@ -27,7 +28,7 @@ def examine(workspace: Workspace) -> tuple[list[Rejection], dict[Task, Rejection
     broken = {task: reds[check] for task in tasks for check in task.checks if check in reds}
     if broken:
         tracker.reopen(list(broken))
-        workspace.run.emit("reopened", tasks=[task.label[:200] for task in broken][:20])
+        workspace.run.recorder.emit(events.Reopened(type="reopened", tasks=[task.label[:200] for task in broken][:20]))
     tracker.accept()
     return [reds[step.command] for step in workspace.verifier.steps if step.command in reds], broken
 

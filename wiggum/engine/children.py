@@ -1,0 +1,152 @@
+"""Running a run's children: agents, checks and commits. Each is marked, so that it can be found and stopped."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from wiggum.config import Settings
+from wiggum.system import child, clock, family, files, git, proctable, signals
+from wiggum.system.output import Tail, Transcript
+from wiggum.system.witness import Witness
+
+RUNS_KEPT = 10
+COMMIT_GRACE = 2  # After a signal, a commit has this many seconds to finish.
+TIMED_OUT = 124
+
+
+class Child(NamedTuple):
+    argv: Sequence[str]
+    cwd: str
+    env: Mapping[str, str]
+    stdin: bytes = b""
+    is_commit: bool = False
+
+
+class Exit(NamedTuple):
+    code: int
+    finished: bool  # This is False if the child had to be stopped.
+    mark: str
+
+
+class Ran(NamedTuple):
+    """The result of a command, with the last lines of its output."""
+
+    code: int
+    output: str
+    timed_out: bool
+
+
+def git_mark(run_id: str) -> str:
+    """All the git commands of a run share a mark, so that the next run can wait for them."""
+    return f"{run_id}.git"
+
+
+def transcripts_folder(home: str, run_id: str) -> str:
+    return os.path.join(home, "transcripts", run_id)
+
+
+def _never() -> bool:
+    return False
+
+
+class Children:
+    def __init__(self, run_id: str, settings: Settings, home: str) -> None:
+        self._run_id = run_id
+        self._settings = settings
+        self._folder = transcripts_folder(home, run_id)
+        self._numbers = itertools.count(1)
+        self._inherited_fds: list[int] = []
+
+    @contextlib.contextmanager
+    def witnessed(self) -> Iterator[None]:
+        """Have a witness note the moment at which this run and its children die, should they crash."""
+        files.prune(os.path.dirname(self._folder), RUNS_KEPT - 1)
+        witness = Witness(self._folder)
+        self._inherited_fds = [witness.fd]
+        try:
+            yield
+        finally:
+            self._inherited_fds = []
+            witness.dismiss()
+
+    def transcript_path(self, name: str) -> str:
+        plain_name = re.sub(r"[^0-9A-Za-z]+", "-", name)[:40]
+        return os.path.join(self._folder, f"{next(self._numbers):04d}-{plain_name}.log")
+
+    def sandboxed(self, argv: list[str]) -> list[str]:
+        sandbox = self._settings.sandbox
+        if not sandbox:
+            return argv
+        return [*child.shell(f'{sandbox} "$@"'), "wiggum", *argv]
+
+    def run(
+        self,
+        wanted: Child,
+        stdout: child.Sink,
+        stderr: child.Sink,
+        overdue: Callable[[], bool],
+        spare_group: Callable[[], bool] = _never,
+    ) -> Exit:
+        """Run a child. If it overruns, or anything goes wrong, all its descendants are stopped."""
+        deaf_until = time.monotonic()
+        if wanted.is_commit:
+            mark = git_mark(self._run_id)
+            deaf_until += COMMIT_GRACE
+        else:
+            mark = f"{self._run_id}.{next(self._numbers)}"
+
+        def give_up() -> bool:
+            if time.monotonic() >= deaf_until:
+                signals.check()
+            return overdue()
+
+        env = git.environment()
+        env["PWD"] = wanted.cwd  # Some agents trust $PWD over their real working directory.
+        env.update(wanted.env)
+        env.update(family.marking(mark))
+        process = child.start(wanted.argv, wanted.cwd, env, self._inherited_fds)
+        finished = False
+        try:
+            finished = child.attend(process, wanted.stdin, stdout, stderr, give_up)
+        finally:
+            if not finished:
+                _stop_with_descendants(process.pid, mark)
+            code = child.finish(process, spare_group=finished and spare_group())
+        return Exit(code, finished, mark)
+
+    def command(self, wanted: Child, name: str) -> Ran:
+        """Run a check, a benchmark, a setup command or a commit, within `verify_timeout`."""
+        limit = self._settings.verify_timeout
+        deadline = time.monotonic() + (limit or math.inf)
+        tail = Tail()
+        with Transcript(self.transcript_path(name)) as transcript:
+
+            def keep(chunk: bytes) -> None:
+                transcript.add(chunk)
+                tail.add(chunk)
+
+            done = self.run(wanted, stdout=keep, stderr=keep, overdue=lambda: time.monotonic() > deadline)
+        if done.finished:
+            return Ran(done.code, tail.last_lines(), timed_out=False)
+        output = f"{tail.last_lines()}\n[timed out after {clock.span(limit)}, and was stopped]"
+        return Ran(TIMED_OUT, output.lstrip(), timed_out=True)
+
+    def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
+        argv = self.sandboxed(child.shell(command))
+        return self.command(Child(argv, cwd, env), name=command)
+
+    def stop_all(self) -> None:
+        family.stop(family.of_run(self._run_id))
+
+
+def _stop_with_descendants(pid: int, mark: str) -> None:
+    process = proctable.lookup(pid)
+    roots = [process] if process else []
+    family.stop(lambda found: found == mark, roots)

@@ -1,0 +1,97 @@
+"""The only writer of a run's journal. It also passes each event to the views."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from wiggum.runs import events
+from wiggum.runs.journal import Journal
+from wiggum.runs.state import State
+
+Sink = Callable[[events.Event], object]
+
+
+class Recorder:
+    def __init__(self, journal_path: str, sinks: Sequence[Sink]) -> None:
+        self._journal = Journal(journal_path)
+        self._sinks = sinks
+        self._lock = threading.RLock()
+        self._thread = threading.local()
+        self._remarks: list[str] = []
+        self._forgives_write_errors = False
+        self.previous = self._journal.state.copy()  # This is how the last run left things.
+        self.started = time.time()
+
+    @property
+    def state(self) -> State:
+        """What all the events so far add up to."""
+        return self._journal.state
+
+    @property
+    def remarks(self) -> list[str]:
+        return list(self._remarks)
+
+    def start(self, event: events.Start) -> None:
+        self.started = time.time()
+        self._journal.prune()
+        self.emit(event)
+
+    def emit(self, event: events.StoredEvent) -> None:
+        """Store the event, and show it."""
+        self._stamp(event)
+        with self._lock:
+            with self._writing():
+                self._journal.append(event)
+            self._tell_views(event)
+
+    def show(self, event: events.PassingEvent) -> None:
+        """Show the event without storing it."""
+        self._stamp(event)
+        with self._lock:
+            self._tell_views(event)
+
+    def say(self, text: str) -> None:
+        self.emit(events.Notice(type="notice", level="info", text=text))
+
+    def warn(self, text: str) -> None:
+        self.emit(events.Notice(type="notice", level="warning", text=text))
+
+    def remark(self, text: str) -> None:
+        """Keep this for the ending, the summary and the report."""
+        with self._lock:
+            if text not in self._remarks:
+                self._remarks.append(text)
+
+    @contextlib.contextmanager
+    def as_worker(self, name: str) -> Iterator[None]:
+        """Mark the events of this thread as those of a parallel worker."""
+        self._thread.worker = name
+        try:
+            yield
+        finally:
+            del self._thread.worker
+
+    def forgive_write_errors(self) -> None:
+        """From here on, a full disk must not keep the ending from being told."""
+        self._forgives_write_errors = True
+
+    def _stamp(self, event: events.Event) -> None:
+        event["t"] = round(time.time(), 3)
+        if hasattr(self._thread, "worker"):
+            event["worker"] = self._thread.worker
+
+    def _tell_views(self, event: events.Event) -> None:
+        for sink in self._sinks:
+            with self._writing():
+                sink(event)
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:
+            if not self._forgives_write_errors:
+                raise
