@@ -1,1 +1,1 @@
-"""Plans: text in, tasks out, and edits that keep every other byte. No I/O."""
+"""This package reads tasks from a plan's text, and edits that text so that every other byte stays. It does no I/O."""

@@ -7,130 +7,211 @@ import re
 from typing import NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan.task import LINE
+from wiggum.plan.task import BOM, LINE
 
 MAX_DEPTH = 100
-_FENCE = re.compile(r"(`{3,})([^`]*)$|(~{3,})(.*)$")
-_HEADING = re.compile(r"(#{1,6})(?: +|$)")
-_ITEM = re.compile(r"(?:[-*+]|([0-9]{1,9})[.)])( +|$)")
-_HIDDEN = re.compile(r"(?i)<!--|<(pre|script|style|textarea)(?:[ >]|$)")
+BULLET = "-"
+_TAB_WIDTH = 4
+_CODE_INDENT = 4  # A line that is indented so far past its margin is code, unless it continues a paragraph.
+_SHORTEST_RULE = 3
+
+_FENCE = re.compile(r"(?P<backticks>`{3,})[^`]*$|(?P<tildes>~{3,}).*$")
+_FENCE_LANGUAGE = re.compile(r" ?\w[^`]*")
+_HEADING = re.compile(r"(?P<marks>#{1,6})(?: +|$)")
+_LIST_MARKER = re.compile(r"(?:[-*+]|(?P<number>[0-9]{1,9})[.)])(?P<gap> +|$)")
+_COMMENT = re.compile(r"(?i)<!--|<(?P<tag>pre|script|style|textarea)(?:[ >]|$)")  # These tags hide text too.
+_YAML_KEY = r"[\w\"'-]+ ?:(?:\s|$)"
 
 
 class Line(NamedTuple):
-    """A live line, without its list markers and heading marks."""
+    """A live line: one that may hold a task or a part of one."""
 
     number: int
     start: int
     raw: str
-    text: str
+    text: str  # without list markers and heading marks
     items: tuple[int, ...]  # the line numbers of the list items that hold it, outermost first
-    marker: str  # "" unless an item starts here: then its number, or "-"
-    level: int  # of a heading, else 0
-    wrapped: bool  # it continues the line before
+    marker: str  # the number of the list item that starts here, BULLET, or "" if none does
+    heading_level: int  # 0 if it is no heading
+    continues_paragraph: bool
 
 
 class Document(NamedTuple):
     lines: list[Line]
-    open_fences: list[int]
-    open_comments: list[int]
-    nested: bool
+    unclosed_fences: list[int]
+    unclosed_comments: list[int]
+    has_nested_fences: bool
 
 
-def _front_matter(rows: list[str]) -> int:
-    if not rows or rows[0].lstrip("\ufeff").rstrip() != "---":
+def _starts_with_yaml_key(rows: list[str]) -> bool:
+    for row in rows:
+        if row.strip():
+            return re.match(_YAML_KEY, row) is not None
+    return False
+
+
+def _front_matter_length(rows: list[str]) -> int:
+    """The number of lines that YAML front matter takes at the top, or 0 if there is none."""
+    if not rows or rows[0].lstrip(BOM).rstrip() != "---":
         return 0
-    if not re.match(r"[\w\"'-]+ ?:(?:\s|$)", next((row for row in rows[1:] if row.strip()), "")):
+    if not _starts_with_yaml_key(rows[1:]):
         return 0
-    return next((number + 1 for number, row in enumerate(rows) if number and row.rstrip() in ("---", "...")), 0)
+    for number in range(1, len(rows)):
+        if rows[number].rstrip() in ("---", "..."):
+            return number + 1
+    return 0
 
 
 def _is_rule(text: str) -> bool:
-    return text[0] in "-*_" and not text.strip(text[0] + " ") and text.count(text[0]) >= 3
+    """Whether the text is a horizontal rule, such as `---` or `* * *`."""
+    mark = text[0]
+    if mark not in "-*_" or text.strip(mark + " "):
+        return False
+    return text.count(mark) >= _SHORTEST_RULE
+
+
+def _list_marker(text: str) -> re.Match[str] | None:
+    marker = _LIST_MARKER.match(text)
+    if marker and not _is_rule(text):
+        return marker
+    return None
 
 
 class _Scanner:
-    def __init__(self, nesting: bool) -> None:
-        self.nesting = nesting
-        self.nested = False
+    def __init__(self, fences_may_nest: bool) -> None:
+        self.fences_may_nest = fences_may_nest
+        self.has_nested_fences = False
         self.lines: list[Line] = []
-        self.open_fences: list[int] = []
-        self.margins: list[int] = []  # the column where each open item's content starts
+        self.unclosed_fences: list[int] = []
+        self.in_paragraph = False
+
+        # For each open list item, these hold its line number and the column where its content starts.
         self.items: list[int] = []
-        self.fence = ""
-        self.fence_line = self.fence_depth = self.hidden_line = 0
-        self.hidden_until = ""
-        self.paragraph = False
+        self.margins: list[int] = []
+
+        self.fence = ""  # the backticks or tildes of the open fence
+        self.fence_line = 0
+        self.fence_depth = 0
+
+        self.comment_end = ""  # the text that will close the open comment
+        self.comment_line = 0
 
     def scan(self, text: str) -> Document:
         rows = LINE.findall(text)
-        skipped, start = _front_matter(rows), 0
+        front_matter = _front_matter_length(rows)
+        start = 0
         for number, row in enumerate(rows):
-            if number >= skipped:
-                self._line(number, start, row)
+            if number >= front_matter:
+                self._read_line(number, start, row)
             start += len(row)
-        fences = self.open_fences + [self.fence_line] * bool(self.fence)
-        return Document(self.lines, fences, [self.hidden_line] * bool(self.hidden_until), self.nested)
+        if self.fence:
+            self.unclosed_fences.append(self.fence_line)
+        unclosed_comments = [self.comment_line] if self.comment_end else []
+        return Document(self.lines, self.unclosed_fences, unclosed_comments, self.has_nested_fences)
 
-    def _line(self, number: int, start: int, raw: str) -> None:
-        line = raw.lstrip("\ufeff").rstrip().expandtabs(4)
-        rest = line.lstrip(" ")
-        if not rest:
-            self.paragraph = False
+    def _read_line(self, number: int, start: int, raw: str) -> None:
+        line = raw.lstrip(BOM).rstrip().expandtabs(_TAB_WIDTH)
+        text = line.lstrip(" ")
+        if not text:
+            self.in_paragraph = False
             return
-        column = len(line) - len(rest)
+        column = len(line) - len(text)
         depth = bisect.bisect_right(self.margins, column)
-        indented = column - (self.margins[depth - 1] if depth else 0) >= 4
-        if self._swallows(rest, depth, indented):
+        margin = self.margins[depth - 1] if depth else 0
+        indented = column - margin >= _CODE_INDENT
+        if self._is_hidden(text, depth, indented):
             return
+
         marker = ""
-        while rest and not indented and not _is_rule(rest) and (item := _ITEM.match(rest)):
-            if depth >= MAX_DEPTH:
-                raise UserError(f"line {number + 1} nests lists over the limit of {MAX_DEPTH} deep.")
-            indented = len(item[2]) > 4
-            column += item.start(2) + 1 if indented or not item[2] else item.end()
-            self.margins[depth:], self.items[depth:] = [column], [number]
-            depth, marker, rest, self.paragraph = depth + 1, item[1] or "-", rest[item.end() :], False
-        heading = None if indented else _HEADING.match(rest)
-        dead = not rest or (not self.paragraph if indented else self._opens(rest, number))
-        wrapped = self.paragraph and not dead and not heading
-        if not wrapped:
-            del self.margins[depth:], self.items[depth:]
-        self.paragraph = not dead and not heading
-        if not dead:
-            text, level = (rest[heading.end() :], len(heading[1])) if heading else (rest, 0)
-            self.lines.append(Line(number, start, raw, text, tuple(self.items), marker, level, wrapped))
+        while not indented and (item := _list_marker(text)):
+            indented = len(item["gap"]) > _CODE_INDENT
+            if indented or not item["gap"]:
+                column += item.start("gap") + 1
+            else:
+                column += item.end()
+            self._open_item(number, depth, column)
+            depth += 1
+            marker = item["number"] or BULLET
+            text = text[item.end() :]
 
-    def _opens(self, rest: str, number: int) -> bool:
-        """Whether the line starts something that is not live text."""
-        if fence := _FENCE.match(rest):
-            self.fence, self.fence_line, self.fence_depth = fence[1] or fence[3], number, 1
-        elif hidden := _HIDDEN.match(rest):
-            end = f"</{hidden[1].lower()}>" if hidden[1] else "-->"
-            self.hidden_until, self.hidden_line = "" if end in rest.lower() else end, number
-        else:
-            return rest[0] == ">" or _is_rule(rest)
-        return True
+        if not self._read_content(number, text, indented):
+            self._close_items(depth)
+            self.in_paragraph = False
+            return
 
-    def _swallows(self, rest: str, depth: int, indented: bool) -> bool:
+        level = 0
+        if not indented and (heading := _HEADING.match(text)):
+            level = len(heading["marks"])
+            text = text[heading.end() :]
+        continues = self.in_paragraph and not level
+        if not continues:
+            self._close_items(depth)
+        self.in_paragraph = not level
+        self.lines.append(Line(number, start, raw, text, tuple(self.items), marker, level, continues))
+
+    def _open_item(self, number: int, depth: int, margin: int) -> None:
+        if depth >= MAX_DEPTH:
+            raise UserError(f"line {number + 1} nests lists over the limit of {MAX_DEPTH} deep.")
+        self.items[depth:] = [number]
+        self.margins[depth:] = [margin]
+        self.in_paragraph = False
+
+    def _close_items(self, depth: int) -> None:
+        del self.items[depth:]
+        del self.margins[depth:]
+
+    def _read_content(self, number: int, text: str, indented: bool) -> bool:
+        """Open the fence or comment that starts here, if one does. Return whether the text is live."""
+        if not text:
+            return False
+        if indented:
+            return self.in_paragraph
+        if fence := _FENCE.match(text):
+            self.fence = fence["backticks"] or fence["tildes"]
+            self.fence_line = number
+            self.fence_depth = 1
+            return False
+        if comment := _COMMENT.match(text):
+            self.comment_end = f"</{comment['tag'].lower()}>" if comment["tag"] else "-->"
+            self.comment_line = number
+            self._read_in_comment(text)
+            return False
+        return text[0] != ">" and not _is_rule(text)
+
+    def _is_hidden(self, text: str, depth: int, indented: bool) -> bool:
         """Whether an open fence or comment takes the line. Both end with the list item that holds them."""
         if depth < len(self.margins):
-            self.open_fences += [self.fence_line] * bool(self.fence)
-            self.fence = self.hidden_until = ""
-        if self.hidden_until:
-            self.hidden_until = "" if self.hidden_until in rest.lower() else self.hidden_until
+            if self.fence:
+                self.unclosed_fences.append(self.fence_line)
+            self.fence = ""
+            self.comment_end = ""
+        if self.comment_end:
+            self._read_in_comment(text)
             return True
-        if not self.fence:
-            return False
-        if not indented and rest.startswith(self.fence):
-            if not rest.strip(self.fence[0]):
-                self.fence_depth -= 1
-            elif self.nesting and re.fullmatch(r" ?\w[^`]*", rest[len(self.fence) :]):
-                self.fence_depth, self.nested = self.fence_depth + 1, True
-            self.fence = self.fence if self.fence_depth else ""
-        return True
+        if self.fence:
+            self._read_in_fence(text, indented)
+            return True
+        return False
+
+    def _read_in_comment(self, text: str) -> None:
+        if self.comment_end in text.lower():
+            self.comment_end = ""
+
+    def _read_in_fence(self, text: str, indented: bool) -> None:
+        if indented or not text.startswith(self.fence):
+            return
+        if not text.strip(self.fence[0]):
+            self.fence_depth -= 1
+            if not self.fence_depth:
+                self.fence = ""
+        elif self.fences_may_nest and _FENCE_LANGUAGE.fullmatch(text, len(self.fence)):
+            self.fence_depth += 1
+            self.has_nested_fences = True
 
 
 def scan(text: str) -> Document:
     """A fence that names a language nests inside one of the same length, provided that all fences then pair up."""
-    document = _Scanner(nesting=True).scan(text)
-    return _Scanner(nesting=False).scan(text) if document.nested and document.open_fences else document
+    document = _Scanner(fences_may_nest=True).scan(text)
+    if document.has_nested_fences and document.unclosed_fences:
+        return _Scanner(fences_may_nest=False).scan(text)
+    return document

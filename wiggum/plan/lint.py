@@ -11,6 +11,9 @@ from wiggum.plan.order import Order
 from wiggum.plan.task import Task, commands
 
 MAX_TASKS = 40
+_NAME_WIDTH = 60
+
+# The plans of other tools say what proves a task in words of their own: within the task, or once for many tasks.
 _OTHER_ACCEPTANCE = re.compile(r"(?i)\bExpected:|_Requirements:|Validates:|Acceptance\b")
 _SHARED_ACCEPTANCE = re.compile(r"(?im)^#+ Validation Commands|^\*\*(?:Independent Test|Checkpoint)\b")
 
@@ -25,31 +28,52 @@ class Finding(NamedTuple):
 
 
 def name(task: Task) -> str:
-    return task.id or task.label[:60]
+    return task.id or task.label[:_NAME_WIDTH]
 
 
-def defects(plan: Plan, order: Order) -> Iterator[Finding]:
-    """What changes how the plan runs."""
-    yield from (Finding(line, message) for line, message in plan.warnings)
-    if not plan.counts.total:
-        yield Finding(0, "no tasks; write each one as a line that starts with '- [ ]'")
-    seen: dict[str, Task] = {}
+def _task_defects(plan: Plan) -> Iterator[Finding]:
+    first_with_id: dict[str, Task] = {}
     for task in plan.tasks:
-        if task.id and (first := seen.setdefault(task.id.lower(), task)) is not task:
-            yield Finding(task.line, f"duplicate id {task.id}, first used on line {first.line + 1}")
+        if task.id:
+            first = first_with_id.setdefault(task.id.lower(), task)
+            if first is not task:
+                yield Finding(task.line, f"duplicate id {task.id}, first used on line {first.line + 1}")
         for field in task.named("check"):
             if not commands(field.value):
                 yield Finding(field.lines[0], "this Check: is prose and is ignored; give a command in backticks")
-    for task, line, reference in order.unknown:
+
+
+def _dependency_defects(order: Order) -> Iterator[Finding]:
+    for task, line, reference in order.unknown_references:
         yield Finding(line, f"unknown dependency '{reference}' of {name(task)}")
-    if cycle := order.cycle():
-        yield Finding(cycle[0].line, "dependency cycle: " + " -> ".join(map(name, cycle)), error=True)
+    cycle = order.cycle()
+    if cycle:
+        names = " -> ".join(name(task) for task in cycle)
+        yield Finding(cycle[0].line, f"dependency cycle: {names}", error=True)
 
 
-def unprovable(plan: Plan) -> Iterator[Finding]:
-    for unit in () if _SHARED_ACCEPTANCE.search(plan.text) else plan.open_units:
-        provable = any(task.checks or task.named("acceptance") for task in unit.walk())
-        if not provable and not _OTHER_ACCEPTANCE.search(plan.block(unit)):
+def defects(plan: Plan, order: Order) -> Iterator[Finding]:
+    """The faults that change how the plan runs."""
+    for line, message in plan.warnings:
+        yield Finding(line, message)
+    if not plan.counts.total:
+        yield Finding(0, "no tasks; write each one as a line that starts with '- [ ]'")
+    yield from _task_defects(plan)
+    yield from _dependency_defects(order)
+
+
+def _is_provable(plan: Plan, unit: Task) -> bool:
+    for task in unit.walk():
+        if task.checks or task.named("acceptance"):
+            return True
+    return _OTHER_ACCEPTANCE.search(plan.block(unit)) is not None
+
+
+def _unprovable(plan: Plan) -> Iterator[Finding]:
+    if _SHARED_ACCEPTANCE.search(plan.text):
+        return
+    for unit in plan.open_units:
+        if not _is_provable(plan, unit):
             yield Finding(unit.line, f"{name(unit)} has neither Acceptance: nor Check:")
 
 
@@ -59,4 +83,4 @@ def too_long(plan: Plan) -> Iterator[Finding]:
 
 
 def everything(plan: Plan, order: Order) -> list[Finding]:
-    return sorted([*defects(plan, order), *unprovable(plan), *too_long(plan)])
+    return sorted([*defects(plan, order), *_unprovable(plan), *too_long(plan)])

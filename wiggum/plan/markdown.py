@@ -5,110 +5,216 @@ from __future__ import annotations
 import re
 
 from wiggum.plan import blocks
-from wiggum.plan.blocks import Line
-from wiggum.plan.task import Field, Layout, Task
+from wiggum.plan.blocks import Document, Line
+from wiggum.plan.task import NO_PHASE, Field, Layout, Task
 
-_BOX = re.compile(r"\[[ xX~/-]\](?!\()(\\?\*(?=\s|$))?")
-_LOOKALIKE = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[ \]")
-_ALMOST = "this is not a task; write '- [ ]', with one space, and indent it at most 5 past the item above"
-_SECTION = re.compile(r"(?i)task \d[\w.]* ?:")
-_ID = re.compile(
-    r"(?:\*\*)?(?i:task) (\d(?:[\w.]*\w)?)(?:\*\*)? ?[:.]|\*\*([A-Za-z-]{0,8}\d(?:[\w.]*\w)?)[.:)]?\*\*"
-    r"|(?:\*\*)?(?:(\d+(?:\.\d+)+[a-z]?|T\d+[a-z]?|[A-Z]{1,8}-\d{2,})[.:)]?|(\d+[a-z]?|[A-Z]{1,8}-?\d+)[.:)])(?:\s|$)"
+_MAX_CHECK_LINES = 20
+_PARALLEL_MARKS = ("[P]", "(P)")
+
+# A box is such as "[ ]", "[x]", or "[ ]*" for an optional task. "[x](url)" is a link.
+_BOX = re.compile(r"\[[ xX~/-]\](?!\()(?P<optional>\\?\*(?=\s|$))?")
+_MISPLACED_BOX = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[ \]")
+_SECTION_TITLE = re.compile(r"(?i)task \d[\w.]* ?:")
+
+# The ways to start a title with an id. Each has one group, which holds the id.
+_BOLD = r"(?:\*\*)?"
+_NUMBER = r"\d(?:[\w.]*\w)?"
+_ID_AFTER_TASK = rf"{_BOLD}(?i:task) ({_NUMBER}){_BOLD} ?[:.]"  # "Task 3:"
+_ID_IN_BOLD = rf"\*\*([A-Za-z-]{{0,8}}{_NUMBER})[.:)]?\*\*"  # "**1.2**" or "**A1.**"
+_CLEAR_ID = r"(\d+(?:\.\d+)+[a-z]?|T\d+[a-z]?|[A-Z]{1,8}-\d{2,})[.:)]?"  # "1.2", "T001" or "US-01"
+_PUNCTUATED_ID = r"(\d+[a-z]?|[A-Z]{1,8}-?\d+)[.:)]"  # "3." or "A1:", where a bare "3" could start a sentence
+_ID = re.compile(rf"{_ID_AFTER_TASK}|{_ID_IN_BOLD}|{_BOLD}(?:{_CLEAR_ID}|{_PUNCTUATED_ID})(?:\s|$)")
+
+_FIELD_LABEL = re.compile(  # such as "Check:", "**Depends on:**" or "_Acceptance criteria_:"
+    r"(?i)[*_]{0,3}"
+    r"(?P<name>check|acceptance|files|depends)(?:s| criteria| on)?"
+    r"[*_]{0,3} ?:(?:\*\*|__|[*_] )?"
 )
-_FIELD = re.compile(r"(?i)[*_]{0,3}(check|acceptance|files|depends)(?:s| criteria| on)?[*_]{0,3} ?:(?:\*\*|__|[*_] )?")
-_CHECK_IN_TITLE = re.compile(r"(?i)(?:^|[\s(])(?:\*\*)?check(?:\*\*)?:(?:\*\*)? *(?=`)")
+_CHECK_IN_TITLE = re.compile(rf"(?i)(?:^|[\s(]){_BOLD}check{_BOLD}:{_BOLD} *(?=`)")
 _DEPENDS_IN_TITLE = re.compile(r"(?i)\(depends on:? ([^()]{1,500})\)")
 
 
+def _title(line: Line, box: re.Match[str] | None) -> str:
+    title = line.text[box.end() :] if box else line.text
+    title = title.strip()
+    if line.heading_level:
+        without_closing_marks = title.rstrip("#")
+        if without_closing_marks.endswith(" "):
+            return without_closing_marks.rstrip()
+    return title
+
+
+def _split_id(title: str) -> tuple[str, str]:
+    """The id that the title starts with, or "", and the rest of the title."""
+    match = _ID.match(title)
+    if not match:
+        return "", title
+    assert match.lastindex
+    return match[match.lastindex], title[match.end() :]
+
+
+def _fields_in_title(line: Line, title: str) -> list[Field]:
+    fields = []
+    if "`" in title and (check := _CHECK_IN_TITLE.search(line.raw)):
+        value = line.raw[check.end() :].strip().rstrip(")")
+        fields.append(Field("check", [value], [line.number]))
+    if depends := _DEPENDS_IN_TITLE.search(title):
+        fields.append(Field("after", [depends[1]], [line.number]))
+    return fields
+
+
+def _continues_field(line: Line, field: Field) -> bool:
+    if line.marker:
+        return not field.parts[0]  # A list continues a label that has nothing after it.
+    if not line.continues_paragraph:
+        return False
+    if field.name == "acceptance":
+        return True
+    if field.name == "check":  # It goes on only while a command is still to come or to close.
+        if len(field.parts) >= _MAX_CHECK_LINES:
+            return False
+        return not field.value or field.value.count("`") % 2 == 1
+    last_part = field.parts[-1]
+    if not last_part or last_part.endswith(","):
+        return True
+    return line.text[0] in "`(0123456789"  # The line starts like a path, a remark or an id.
+
+
+def _extend_field(field: Field, line: Line) -> None:
+    if line.marker and len(field.parts) > 1:
+        field.parts.append("," + line.text)  # The items of a list read as if commas joined them.
+    else:
+        field.parts.append(line.text)
+    field.lines.append(line.number)
+
+
+def _end_before(task: Task, line: Line) -> None:
+    task.span = (task.span[0], line.start)
+
+
 class _Builder:
-    def __init__(self, size: int) -> None:
-        self.size = size
+    """Takes the live lines in order, and builds the tasks. A task is unfinished until its text has ended."""
+
+    def __init__(self, text_length: int) -> None:
+        self.text_length = text_length
         self.tasks: list[Task] = []
         self.by_line: dict[int, Task] = {}
-        self.headings: list[tuple[int, Task]] = []  # the open heading tasks, with their levels
-        self.growing: list[Task] = []  # the list tasks whose text has not ended yet, outermost first
-        self.heading, self.phase = "", -1
-        self.field: Field | None = None
+        self.unfinished_headings: list[tuple[int, Task]] = []  # with their levels, outermost first
+        self.unfinished_items: list[Task] = []  # outermost first
+        self.unfinished_field: Field | None = None
+        self.heading = ""
+        self.phase = NO_PHASE
 
     def add(self, line: Line) -> None:
-        box = _BOX.match(line.text) if line.marker or line.level else None
-        if line.level and not line.items:
-            self._heading(line, box)
+        box = None
+        if line.marker or line.heading_level:
+            box = _BOX.match(line.text)
+        if line.heading_level and not line.items:
+            self._add_heading(line, box)
         elif box:
-            self._item(line, box)
+            self._add_item(line, box)
         else:
-            self._text(line)
+            self._add_text(line)
 
-    def _end(self, task: Task, line: Line) -> None:
-        task.span = (task.span[0], line.start)
+    def _add_heading(self, line: Line, box: re.Match[str] | None) -> None:
+        while self.unfinished_items:
+            _end_before(self.unfinished_items.pop(), line)
+        while self.unfinished_headings:
+            level, task = self.unfinished_headings[-1]
+            if level < line.heading_level:
+                break
+            _end_before(task, line)
+            self.unfinished_headings.pop()
+        self.unfinished_field = None
 
-    def _heading(self, line: Line, box: re.Match[str] | None) -> None:
-        while self.growing:
-            self._end(self.growing.pop(), line)
-        while self.headings and self.headings[-1][0] >= line.level:
-            self._end(self.headings.pop()[1], line)
-        self.field = None
-        if box or _SECTION.match(line.text):
-            self.headings.append((line.level, self._task(line, box, self._holder(line))))
+        if box or _SECTION_TITLE.match(line.text):
+            task = self._add_task(line, box)
+            self.unfinished_headings.append((line.heading_level, task))
         else:
-            self.heading, self.phase = line.text, line.number
+            self.heading = line.text
+            self.phase = line.number
 
-    def _holder(self, line: Line) -> Task | None:
-        """The innermost task that the line is written under."""
-        listed = next((self.by_line[item] for item in reversed(line.items) if item in self.by_line), None)
-        return listed or (self.headings[-1][1] if self.headings else None)
+    def _add_item(self, line: Line, box: re.Match[str]) -> None:
+        task = self._add_task(line, box)
+        while self.unfinished_items and self.unfinished_items[-1] is not task.parent:
+            _end_before(self.unfinished_items.pop(), line)
+        self.unfinished_items.append(task)
 
-    def _item(self, line: Line, box: re.Match[str]) -> None:
-        task = self._task(line, box, self._holder(line))
-        while self.growing and self.growing[-1] is not task.parent:
-            self._end(self.growing.pop(), line)
-        self.growing.append(task)
+    def _add_task(self, line: Line, box: re.Match[str] | None) -> Task:
+        title = _title(line, box)
+        identifier, after_id = _split_id(title)
+        parent = self._parent(line, identifier)
+        offset = None
+        if box:
+            offset = line.start + line.raw.index("[") + 1
 
-    def _task(self, line: Line, box: re.Match[str] | None, parent: Task | None) -> Task:
-        title = line.text[box.end() if box else 0 :].strip()
-        if line.level and title.rstrip("#").endswith(" "):
-            title = title.rstrip("#").rstrip()
-        found = _ID.match(title)
-        identifier = next(filter(None, found.groups())) if found else ""
-        if self.growing and parent not in self.growing:
-            leader = self.growing[0]  # Kiro leaves 3.1 unindented below 3.
-            parent = leader if leader.id and identifier.startswith(leader.id + ".") else parent
-        task = Task(title, line.number, line.start + line.raw.index("[") + 1 if box else None, parent)
-        task.id, task.ordinal = identifier, "" if parent else line.marker.strip("-")
-        task.span, task.heading, task.phase = (line.start, self.size), self.heading, self.phase
-        task.optional = bool(box and box[1]) or bool(parent and parent.optional)
-        task.parallel = title[found.end() if found else 0 :].lstrip().startswith(("[P]", "(P)"))
-        if "`" in title and (check := _CHECK_IN_TITLE.search(line.raw)):
-            task.fields.append(Field("check", [line.raw[check.end() :].strip().rstrip(")")], [line.number]))
-        if depends := _DEPENDS_IN_TITLE.search(title):
-            task.fields.append(Field("after", [depends[1]], [line.number]))
+        task = Task(title, line.number, offset, parent)
+        task.id = identifier
+        task.span = (line.start, self.text_length)
+        task.heading = self.heading
+        task.phase = self.phase
+        task.parallel = after_id.lstrip().startswith(_PARALLEL_MARKS)
+        task.fields = _fields_in_title(line, title)
         if parent:
             parent.children.append(task)
+            task.optional = parent.optional
+        elif line.marker != blocks.BULLET:
+            task.ordinal = line.marker
+        if box and box["optional"]:
+            task.optional = True
+
         self.tasks.append(task)
         self.by_line[line.number] = task
-        self.field = None
+        self.unfinished_field = None
         return task
 
-    def _text(self, line: Line) -> None:
-        owner = self._holder(line) or (self.growing[-1] if self.growing else None)
-        label = _FIELD.match(line.text)
-        if label and owner:
-            self.field = Field(label[1].lower(), [line.raw.partition(label[0])[2].strip()], [line.number])
-            owner.fields.append(self.field)
-        elif self.field and self._continues(self.field, line):
-            self.field.parts.append("," * bool(line.marker and len(self.field.parts) > 1) + line.text)
-            self.field.lines.append(line.number)
-        else:
-            self.field = None
+    def _enclosing_task(self, line: Line) -> Task | None:
+        """The innermost task that the line is written under."""
+        for item in reversed(line.items):
+            if item in self.by_line:
+                return self.by_line[item]
+        if self.unfinished_headings:
+            _, task = self.unfinished_headings[-1]
+            return task
+        return None
 
-    @staticmethod
-    def _continues(field: Field, line: Line) -> bool:
-        if line.marker or not line.wrapped:
-            return bool(line.marker) and not field.parts[0]  # a list below a bare label
-        if field.name == "check":  # only a command that is still to come or to close
-            return len(field.parts) < 20 and (not field.value or field.value.count("`") % 2 == 1)
-        return field.name == "acceptance" or field.parts[-1][-1:] in ("", ",") or line.text[0] in "`(0123456789"
+    def _parent(self, line: Line, identifier: str) -> Task | None:
+        parent = self._enclosing_task(line)
+        if self.unfinished_items and parent not in self.unfinished_items:
+            outermost = self.unfinished_items[0]
+            if outermost.id and identifier.startswith(outermost.id + "."):
+                return outermost  # Kiro leaves 3.1 unindented below 3.
+        return parent
+
+    def _field_owner(self, line: Line) -> Task | None:
+        owner = self._enclosing_task(line)
+        if owner is None and self.unfinished_items:
+            return self.unfinished_items[-1]
+        return owner
+
+    def _add_text(self, line: Line) -> None:
+        label = _FIELD_LABEL.match(line.text)
+        if label and (owner := self._field_owner(line)):
+            _, _, value = line.raw.partition(label[0])
+            self.unfinished_field = Field(label["name"].lower(), [value.strip()], [line.number])
+            owner.fields.append(self.unfinished_field)
+        elif self.unfinished_field and _continues_field(line, self.unfinished_field):
+            _extend_field(self.unfinished_field, line)
+        else:
+            self.unfinished_field = None
+
+
+def _warnings(document: Document) -> list[tuple[int, str]]:
+    warnings = []
+    for number in document.unclosed_fences:
+        warnings.append((number, "this code fence is never closed, so boxes inside it are not tasks"))
+    for number in document.unclosed_comments:
+        warnings.append((number, "this is never closed, so boxes below it are not tasks"))
+    for line in document.lines:
+        if _MISPLACED_BOX.match(line.text):
+            remedy = "write '- [ ]', with one space, and indent it at most 5 past the item above"
+            warnings.append((line.number, f"this is not a task; {remedy}"))
+    return warnings
 
 
 def parse(text: str) -> Layout:
@@ -116,9 +222,5 @@ def parse(text: str) -> Layout:
     builder = _Builder(len(text))
     for line in document.lines:
         builder.add(line)
-    warnings = [
-        *((line, "this code fence is never closed, so boxes inside it are not tasks") for line in document.open_fences),
-        *((line, "this is never closed, so boxes below it are not tasks") for line in document.open_comments),
-        *((line.number, _ALMOST) for line in document.lines if _LOOKALIKE.match(line.text)),
-    ]
-    return Layout(builder.tasks, [task for task in builder.tasks if not task.parent], warnings)
+    units = [task for task in builder.tasks if not task.parent]
+    return Layout(builder.tasks, units, _warnings(document))

@@ -9,10 +9,16 @@ from typing import NamedTuple
 
 from wiggum.errors import UserError
 from wiggum.plan import identity, jsonlist, markdown
-from wiggum.plan.task import Layout, Task
+from wiggum.plan.task import BOM, Layout, Task
 
-OPEN, DONE, DROPPED = " ", "x", "~"
-_STATES = {" ": OPEN, "/": OPEN, "-": OPEN, "x": DONE, "X": DONE, "~": DROPPED}
+# Each state is the mark that wiggum writes into a box for it.
+OPEN = " "
+DONE = "x"
+DROPPED = "~"
+_STATE_OF_MARK = {" ": OPEN, "/": OPEN, "-": OPEN, "x": DONE, "X": DONE, "~": DROPPED}
+
+_SLUG_LENGTH = 50
+_DIGEST_LENGTH = 16
 
 
 class Counts(NamedTuple):
@@ -27,69 +33,94 @@ class _Index:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.boxes = {task.offset: task for task in layout.tasks if task.offset is not None}
-        self.sections = [task for task in layout.tasks if task.offset is None]
+        self.by_offset = {task.offset: task for task in layout.tasks if task.offset is not None}
         self.by_key = {task.key: task for task in layout.tasks}
+        self.sections = [task for task in layout.tasks if task.offset is None]
 
 
 def _differences(old: str, new: str, start: int, end: int) -> Iterator[int]:
-    if old[start:end] != new[start:end]:
-        if end - start == 1:
-            yield start
-        else:
-            yield from _differences(old, new, start, (start + end) // 2)
-            yield from _differences(old, new, (start + end) // 2, end)
+    """The offsets at which two texts of one length differ. Comparing halves is far quicker than a loop."""
+    if old[start:end] == new[start:end]:
+        return
+    if end - start == 1:
+        yield start
+        return
+    middle = (start + end) // 2
+    yield from _differences(old, new, start, middle)
+    yield from _differences(old, new, middle, end)
 
 
 class Plan:
     def __init__(self, text: str, name: str, skip_optional: bool = False, previous: Plan | None = None) -> None:
-        self.text, self.name, self.skip_optional = text, name, skip_optional
+        self.text = text
+        self.name = name
+        self.skip_optional = skip_optional
         self.is_json = name.lower().endswith(".json")
-        self._index: _Index = (
-            previous._index if previous and previous._only_marks_differ(text) else self._parse(previous)
-        )
-        self.tasks, self.units, self.warnings = self._index.layout
+        self._index: _Index
+        if previous and previous._only_marks_differ(text):
+            self._index = previous._index
+        else:
+            self._index = self._parse(previous)
+        self.tasks = self._index.layout.tasks
+        self.units = self._index.layout.units
+        self.warnings = self._index.layout.warnings
 
     def _parse(self, previous: Plan | None) -> _Index:
+        parse = jsonlist.parse if self.is_json else markdown.parse
         try:
-            layout = jsonlist.parse(self.text) if self.is_json else markdown.parse(self.text)
+            layout = parse(self.text)
         except UserError as error:
             raise UserError(f"{self.name}: {error}") from None
-        identity.inherit_keys(previous.tasks if previous else [], layout.tasks)
+        old_tasks = previous.tasks if previous else []
+        identity.inherit_keys(old_tasks, layout.tasks)
         return _Index(layout)
 
     def _only_marks_differ(self, text: str) -> bool:
         if self.is_json or len(text) != len(self.text):
             return False
-        return all(
-            at in self._index.boxes and text[at] in _STATES for at in _differences(self.text, text, 0, len(text))
-        )
+        for offset in _differences(self.text, text, 0, len(text)):
+            if offset not in self._index.by_offset or text[offset] not in _STATE_OF_MARK:
+                return False
+        return True
 
     def revised(self, text: str) -> Plan:
         """The same plan with new text. Tasks keep their keys, and a tick costs no parsing."""
-        return self if text == self.text else Plan(text, self.name, self.skip_optional, self)
+        if text == self.text:
+            return self
+        return Plan(text, self.name, self.skip_optional, previous=self)
 
     def find(self, key: str) -> Task | None:
         return self._index.by_key.get(key)
 
+    def _json_state(self, task: Task) -> str:
+        passes = jsonlist.item(self.text, task).get("passes")
+        return DONE if passes is True else OPEN
+
     @cached_property
     def states(self) -> dict[str, str]:
         """The state of each box, by its task's key."""
-        text, boxes = self.text, self._index.boxes
         if self.is_json:
-            return {task.key: DONE if jsonlist.item(text, task).get("passes") is True else OPEN for task in self.tasks}
-        return {task.key: _STATES[text[offset]] for offset, task in boxes.items()}
+            return {task.key: self._json_state(task) for task in self.tasks}
+        text = self.text
+        return {task.key: _STATE_OF_MARK[text[offset]] for offset, task in self._index.by_offset.items()}
 
     @cached_property
     def counts(self) -> Counts:
-        states = "".join(self.states.values())
-        return Counts(len(states), states.count(DONE), states.count(OPEN), states.count(DROPPED))
+        marks = "".join(self.states.values())
+        return Counts(
+            total=len(marks),
+            done=marks.count(DONE),
+            remaining=marks.count(OPEN),
+            dropped=marks.count(DROPPED),
+        )
 
     def is_open(self, task: Task) -> bool:
-        """Whether it, or anything below it, is still to do."""
+        """Whether the task, or anything below it, is still to do."""
         if self.states.get(task.key) == OPEN and not (task.optional and self.skip_optional):
             return True
-        return bool(task.children) and any(map(self.is_open, task.children))
+        if not task.children:
+            return False
+        return any(map(self.is_open, task.children))
 
     @cached_property
     def open_units(self) -> list[Task]:
@@ -99,41 +130,59 @@ class Plan:
     def done(self) -> set[str]:
         """The keys of the ticked boxes, and of the sections that they finish."""
         ticked = {key for key, state in self.states.items() if state == DONE}
-        finished = (task for task in self._index.sections if not self.is_open(task))
-        return ticked | {task.key for task in finished if any(inner.key in ticked for inner in task.walk())}
+        finished_sections = set()
+        for section in self._index.sections:
+            if self.is_open(section):
+                continue
+            if any(task.key in ticked for task in section.walk()):
+                finished_sections.add(section.key)
+        return ticked | finished_sections
 
     @cached_property
     def dropped(self) -> set[str]:
         return {key for key, state in self.states.items() if state == DROPPED}
 
     def pick(self, keys: set[str]) -> list[Task]:
-        return sorted(filter(None, map(self.find, keys)), key=lambda task: task.span)
+        """The tasks that have these keys, in the order of the text."""
+        by_key = self._index.by_key
+        tasks = [by_key[key] for key in keys if key in by_key]
+        return sorted(tasks, key=lambda task: task.span)
 
     def block(self, task: Task) -> str:
-        return self.text[slice(*task.span)].lstrip("\ufeff").rstrip().replace("\r\n", "\n")
+        """The text of the task, with its fields and subtasks."""
+        start, end = task.span
+        return self.text[start:end].lstrip(BOM).rstrip().replace("\r\n", "\n")
 
     def marked(self, states: Mapping[str, str]) -> Plan:
-        """The plan with the given boxes set, by key. In Markdown each is one byte."""
-        wanted = {key: state for key, state in states.items() if self.states.get(key, state) != state}
-        tasks = self.pick(set(wanted))
+        """The plan with the given boxes set, by key."""
+        current = self.states
+        changed = {key for key, state in states.items() if key in current and current[key] != state}
+        tasks = self.pick(changed)
         if self.is_json:
-            return self.revised(
-                jsonlist.edited(self.text, {task: {"passes": wanted[task.key] == DONE} for task in tasks})
-            )
-        pieces, position = [], 0
+            changes = {task: {"passes": states[task.key] == DONE} for task in tasks}
+            return self.revised(jsonlist.edited(self.text, changes))
+        return self.revised(self._text_with_marks(tasks, states))
+
+    def _text_with_marks(self, tasks: list[Task], states: Mapping[str, str]) -> str:
+        """In Markdown each mark is one byte, and no other byte changes."""
+        pieces = []
+        position = 0
         for task in tasks:
             assert task.offset is not None
-            pieces += [self.text[position : task.offset], wanted[task.key]]
+            pieces.append(self.text[position : task.offset])
+            pieces.append(states[task.key])
             position = task.offset + 1
-        return self.revised("".join(pieces) + self.text[position:])
+        pieces.append(self.text[position:])
+        return "".join(pieces)
 
 
 def slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:50].rstrip("-")
+    dashed = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+    return dashed[:_SLUG_LENGTH].rstrip("-")
 
 
 def digest(text: str) -> str:
-    """A short mark of the text. Journals and the state of loops store these."""
+    """A short hash of the text. Journals and the state of loops store these."""
     import hashlib  # `status` has no use for it, and starts sooner without.
 
-    return hashlib.sha1(text.encode("utf-8", "replace")).hexdigest()[:16]
+    return hashlib.sha1(text.encode("utf-8", "replace")).hexdigest()[:_DIGEST_LENGTH]

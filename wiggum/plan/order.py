@@ -4,13 +4,33 @@ from __future__ import annotations
 
 import fnmatch
 import heapq
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from typing import NamedTuple
 
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task, references
+
+_RANGE_SEPARATOR = r"\u2013|-|\.\.| to | through "
+
+
+class UnknownReference(NamedTuple):
+    task: Task
+    line: int
+    reference: str
+
+
+def _positions_by_id(tasks: list[Task]) -> dict[str, int]:
+    """Where in `tasks` each id is first used. The number of a list item serves if no task has it as its id."""
+    by_ordinal: dict[str, int] = {}
+    by_id: dict[str, int] = {}
+    for position, task in enumerate(tasks):
+        if task.ordinal:
+            by_ordinal.setdefault(task.ordinal, position)
+        if task.id:
+            by_id.setdefault(task.id.lower(), position)
+    return by_ordinal | by_id
 
 
 class Order:
@@ -18,87 +38,128 @@ class Order:
 
     def __init__(self, plan: Plan) -> None:
         self.units = plan.units
-        self.unknown: list[tuple[Task, int, str]] = []
         self.needs: dict[Task, list[Task]] = {unit: [] for unit in plan.units}
+        self.unknown_references: list[UnknownReference] = []
         self._tasks = plan.tasks
-        self._ids = {task.ordinal: index for index, task in reversed(list(enumerate(plan.tasks))) if task.ordinal}
-        self._ids.update({task.id.lower(): index for index, task in reversed(list(enumerate(plan.tasks))) if task.id})
+        self._positions = _positions_by_id(plan.tasks)
         for task in plan.tasks:
             for field in task.named("depends") + task.named("after"):
-                for name in references(field.value):
-                    found = self._resolve(name.lower())
-                    self.unknown += [] if found else [(task, field.lines[0], name)]
-                    self.needs[task.unit] += [it.unit for it in found if it.unit is not task.unit or it is task]
-        self._doubtful = {task.unit for task, _, _ in self.unknown}
-        self.sequence = self._sorted(plan.units)
+                for reference in references(field.value):
+                    self._add_dependency(task, field.lines[0], reference)
+        self._units_with_unknown_needs = {unknown.task.unit for unknown in self.unknown_references}
+        self._sequence = self._sorted(plan.units)
 
-    def _resolve(self, name: str) -> list[Task]:
-        if name in self._ids:
-            return [self._tasks[self._ids[name]]]
-        ends = [self._ids.get(end.strip()) for end in re.split(r"\u2013|-|\.\.| to | through ", name)]
-        if len(ends) == 2 and ends[0] is not None and ends[1] is not None:
-            return self._tasks[ends[0] : ends[1] + 1]
-        words = (word.rstrip(".:") for word in name.split())  # ids, then words about them
-        return [self._tasks[self._ids[word]] for word in itertools.takewhile(self._ids.__contains__, words)]
+    def _add_dependency(self, task: Task, line: int, reference: str) -> None:
+        needed_tasks = self._resolve(reference.lower())
+        if not needed_tasks:
+            self.unknown_references.append(UnknownReference(task, line, reference))
+        unit = task.unit
+        for needed in needed_tasks:
+            # A need within one unit orders nothing, but a task that needs itself is a cycle.
+            if needed.unit is not unit or needed is task:
+                self.needs[unit].append(needed.unit)
+
+    def _resolve(self, reference: str) -> list[Task]:
+        """The tasks that an id means, or a range such as "1.1-1.4", or ids that are followed by words about them."""
+        if reference in self._positions:
+            return [self._tasks[self._positions[reference]]]
+
+        ends = re.split(_RANGE_SEPARATOR, reference)
+        if len(ends) == 2:
+            first = self._positions.get(ends[0].strip())
+            last = self._positions.get(ends[1].strip())
+            if first is not None and last is not None:
+                return self._tasks[first : last + 1]
+
+        tasks = []
+        for word in reference.split():
+            position = self._positions.get(word.rstrip(".:"))
+            if position is None:
+                break
+            tasks.append(self._tasks[position])
+        return tasks
 
     def _sorted(self, units: list[Task]) -> list[Task]:
-        """Always the first unit whose dependencies are behind it. Units in or after a cycle are left out."""
-        rank = {unit: index for index, unit in enumerate(units)}
-        waiting = {unit: set(self.needs[unit]) & rank.keys() if self.needs[unit] else set() for unit in units}
+        """Always take the first unit whose dependencies are behind it. Units in or after a cycle are left out."""
+        rank = {unit: position for position, unit in enumerate(units)}
+        unmet_needs = dict.fromkeys(units, 0)
         followers = defaultdict(list)
-        for unit, needs in waiting.items():
-            for need in needs:
-                followers[need].append(unit)
-        ready = [rank[unit] for unit in units if not waiting[unit]]
-        found = []
+        for unit in units:
+            for need in self.needs[unit]:
+                if need in rank:
+                    unmet_needs[unit] += 1
+                    followers[need].append(unit)
+
+        ready = [rank[unit] for unit in units if not unmet_needs[unit]]  # It is sorted, and so is a heap.
+        sequence = []
         while ready:
-            found.append(units[heapq.heappop(ready)])
-            for follower in followers[found[-1]]:
-                waiting[follower].remove(found[-1])
-                if not waiting[follower]:
+            unit = units[heapq.heappop(ready)]
+            sequence.append(unit)
+            for follower in followers.get(unit, ()):
+                unmet_needs[follower] -= 1
+                if not unmet_needs[follower]:
                     heapq.heappush(ready, rank[follower])
-        return found
+        return sequence
 
     def cycle(self) -> list[Task]:
-        placed = set(self.sequence)
-        unit = next((unit for unit in self.units if unit not in placed), None)
-        path: dict[Task, int] = {}
-        while unit and unit not in path:
-            path[unit] = len(path)
-            unit = next(need for need in self.needs[unit] if need not in placed)
-        return [*list(path)[path[unit] :], unit] if unit else []
+        """One cycle of dependencies, with its first unit repeated at the end, or [] if there is none."""
+        placed = set(self._sequence)
+        left_out = [unit for unit in self.units if unit not in placed]
+        if not left_out:
+            return []
+        unit = left_out[0]
+        visited: dict[Task, int] = {}
+        while unit not in visited:
+            visited[unit] = len(visited)
+            unmet_needs = [need for need in self.needs[unit] if need not in placed]
+            unit = unmet_needs[0]
+        path = list(visited)
+        return [*path[visited[unit] :], unit]
 
     def remaining(self, plan: Plan) -> list[Task]:
         """The open units, in the order that one worker takes them."""
         return self._sorted(plan.open_units)
 
     def next(self, plan: Plan, skipped: Collection[str]) -> Task | None:
-        ready = (unit for unit in plan.open_units if not any(map(plan.is_open, self.needs[unit])))
-        return next((unit for unit in ready if unit.key not in skipped), None)
+        for unit in plan.open_units:
+            if unit.key in skipped:
+                continue
+            if not any(map(plan.is_open, self.needs[unit])):
+                return unit
+        return None
+
+    def _declares_needs(self, unit: Task) -> bool:
+        """Whether the unit has a `Depends on:` line that can be trusted to name all that it needs."""
+        return bool(unit.named("depends")) and unit not in self._units_with_unknown_needs
 
     def waits(self, plan: Plan, skipped: Collection[str] = ()) -> dict[Task, list[Task]]:
-        """For parallel work: each open unit, in order, with the open units that it waits for."""
-        found: dict[Task, list[Task]] = {}
+        """For parallel work, list each open unit, in order, with the open units that it waits for."""
+        waits: dict[Task, list[Task]] = {}
         stuck: set[Task] = set()
-        before: list[Task] = []  # what a task that declares nothing waits for
-        earlier_phases: list[Task] = []
+        predecessors: list[Task] = []  # A unit that declares nothing waits for these.
+        earlier_phases: list[Task] = []  # If it is marked [P], it waits only for these.
         phase = None
-        for unit in self.sequence:
+        for unit in self._sequence:
             if unit.phase != phase:
-                phase, earlier_phases = unit.phase, list(before)
-            declares = bool(unit.named("depends")) and unit not in self._doubtful
+                phase = unit.phase
+                earlier_phases = list(predecessors)
+            declares_needs = self._declares_needs(unit)
             if not plan.is_open(unit):
-                before = [] if declares and not unit.parallel else before
+                if declares_needs and not unit.parallel:
+                    predecessors = []
                 continue
-            implied = [] if declares else earlier_phases if unit.parallel else before
-            found[unit] = [need for need in self.needs[unit] if plan.is_open(need)] + implied
+
+            waits[unit] = [need for need in self.needs[unit] if plan.is_open(need)]
+            if not declares_needs:
+                waits[unit] += earlier_phases if unit.parallel else predecessors
+
             if unit.key in skipped or stuck.intersection(self.needs[unit]):
-                stuck.add(unit)  # Only those who name it wait for a task that was set aside.
+                stuck.add(unit)  # Only the units that name it wait for a task that was set aside.
             elif unit.parallel:
-                before.append(unit)
+                predecessors.append(unit)
             else:
-                before = [unit]
-        return found
+                predecessors = [unit]
+        return waits
 
 
 def chain_lengths(waits: dict[Task, list[Task]]) -> dict[Task, int]:
@@ -111,22 +172,35 @@ def chain_lengths(waits: dict[Task, list[Task]]) -> dict[Task, int]:
 
 
 def critical_path(waits: dict[Task, list[Task]]) -> list[Task]:
-    depth: dict[Task, int] = {}
+    """The longest chain of units in which each waits for the one before."""
+    depths: dict[Task, int] = {}
     for unit, needs in waits.items():
-        depth[unit] = 1 + max(map(depth.__getitem__, needs), default=0)
-    path: list[Task] = []
-    choices = list(waits)
-    while choices:
-        path.append(max(choices, key=depth.__getitem__))
-        choices = waits[path[-1]]
-    return path[::-1]
+        need_depths = [depths[need] for need in needs]
+        depths[unit] = 1 + max(need_depths, default=0)
+
+    path = []
+    candidates = list(waits)
+    while candidates:
+        deepest = max(candidates, key=lambda unit: depths[unit])
+        path.append(deepest)
+        candidates = waits[deepest]
+    path.reverse()
+    return path
 
 
 def covers(named: str, path: str) -> bool:
     """Whether an entry of a `Files:` line, which may be a folder or a glob, takes in `path`."""
-    return path == named or path.startswith(named.rstrip("/") + "/") or fnmatch.fnmatchcase(path, named)
+    if path == named:
+        return True
+    if path.startswith(named.rstrip("/") + "/"):
+        return True
+    return fnmatch.fnmatchcase(path, named)
 
 
 def share_files(one: Task, other: Task) -> bool:
-    theirs = other.files
-    return any(covers(mine, path) or covers(path, mine) for mine in one.files for path in theirs)
+    other_paths = other.files
+    for path in one.files:
+        for other_path in other_paths:
+            if covers(path, other_path) or covers(other_path, path):
+                return True
+    return False

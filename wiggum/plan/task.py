@@ -6,17 +6,42 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_SPAN = re.compile(r"(?<!`)(`{1,8})(?!`)(.+?)(?<!`)\1(?!`)")
-_SUCCESS = r"(?:must |should )?(?:pass|succeed|is green|(?:exit|return)s? (?:with )?(?:code |status )?`?(?:0|zero)\b`?)"
-_MEANS_SUCCESS = re.compile(rf"(?i)[\s.,;*_]*(?:$|[(\u2013\u2014#-]|<!--|{_SUCCESS})")
-_ON_TO_THE_NEXT = re.compile(rf"(?i)(?: ?\([^()]*\)| {_SUCCESS}e?s?)*(?:\s*(?:[,;.]|&&|and\b|then\b))+\s*(?=`)")
+BOM = "\ufeff"
+NO_PHASE = -1
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # It takes the line end too, whichever kind that is.
+
+_CODE_SPAN = re.compile(
+    r"(?<!`)(?P<ticks>`{1,8})(?!`)"  # a run of backticks,
+    r"(?P<code>.+?)"
+    r"(?<!`)(?P=ticks)(?!`)"  # up to the next run of the same length
+)
+
+# What may follow a command on a line such as "Check: `make test` passes (unit), and `make lint` exits 0."
+_EXITS_ZERO = r"(?:exit|return)s? (?:with )?(?:code |status )?`?(?:0|zero)\b`?"
+_SUCCEEDS = rf"(?:must |should )?(?:pass|succeed|is green|{_EXITS_ZERO})"
+_REMARK_START = r"[(\u2013\u2014#-]|<!--"
+_PARENTHESES = r"\([^()]*\)"
+_CONJUNCTION = r"[,;.]|&&|and\b|then\b"
+_AFTER_COMMAND = re.compile(rf"(?i)[\s.,;*_]*(?:$|{_REMARK_START}|{_SUCCEEDS})")
+_BETWEEN_COMMANDS = re.compile(rf"(?i)(?: ?{_PARENTHESES}| {_SUCCEEDS}e?s?)*(?:\s*(?:{_CONJUNCTION}))+\s*(?=`)")
+
+# The parts of a line such as "Files: Create: `a b.py`, ./c.py:10-20 (new)".
+_QUOTED_PATH = r"`([^`]+)`"
+_PATH_LABEL = r"\w+:\s"
+_LINE_NUMBERS = r":[\d-]+$"
+_NOT_PATHS = ("and", "none", "n/a")
+
+# The parts of a line such as "Depends on: Tasks 1.1 and **1.2** (why). Must land first."
+_MARKUP = r"[*`#]"
+_SENTENCE_BREAK = r"\. (?=[A-Z][a-z]* )(?!Task )"
+_NO_DEPENDENCIES = r"(?i)(?:none|nothing|n/a)\b|[-\u2013\u2014]?$"
+_REFERENCE_SEPARATOR = r"[,;&]|\band\b"
 
 
 class Field(NamedTuple):
     """A `Check:`, `Acceptance:`, `Files:` or `Depends on:` line, and the lines that it wraps onto."""
 
-    name: str
+    name: str  # "check", "acceptance", "files", "depends", or "after" for a "(depends on ...)" in the title
     parts: list[str]
     lines: list[int]
 
@@ -25,39 +50,50 @@ class Field(NamedTuple):
         return " ".join(self.parts).strip()
 
 
-def spans(text: str) -> list[str]:
-    """What each code span holds."""
-    return [span[2].strip() for span in _SPAN.finditer(text)]
+def code_spans(text: str) -> list[str]:
+    return [span["code"].strip() for span in _CODE_SPAN.finditer(text)]
 
 
 def commands(value: str) -> list[str]:
     """The commands of a `Check:` line. Prose, such as "`out.txt` is empty", has none."""
-    found, certain, position = [], 0, 0
-    while span := _SPAN.match(value, position):
-        found.append(span[2].strip())
-        certain = len(found) if _MEANS_SUCCESS.match(value, span.end()) else certain
-        if not (joiner := _ON_TO_THE_NEXT.match(value, span.end())):
+    spans = []
+    command_count = 0  # A span counts only if it, or a later one, is followed by what may follow a command.
+    span = _CODE_SPAN.match(value)
+    while span:
+        spans.append(span["code"].strip())
+        if _AFTER_COMMAND.match(value, span.end()):
+            command_count = len(spans)
+        between = _BETWEEN_COMMANDS.match(value, span.end())
+        if not between:
             break
-        position = joiner.end()
-    return list(filter(None, found[:certain]))
+        span = _CODE_SPAN.match(value, between.end())
+    return [command for command in spans[:command_count] if command]
 
 
 def paths(value: str) -> list[str]:
-    quoted = re.findall(r"`([^`]+)`", value)
-    rest = re.sub(r"`[^`]+`|\([^()]*\)|\w+:\s", ",", value)
-    bare = [word.rstrip(".") for word in re.split(r"[,;\s]+", rest)]
-    named = quoted + [word for word in bare if word.strip("-*") and word.lower() not in ("and", "none", "n/a")]
-    return [re.sub(r":[\d-]+$", "", path).removeprefix("./") for path in named]
+    """The paths on a `Files:` line. Those in backticks come first."""
+    found = re.findall(_QUOTED_PATH, value)
+    unquoted = re.sub(f"{_QUOTED_PATH}|{_PARENTHESES}|{_PATH_LABEL}", ",", value)
+    for word in re.split(r"[,;\s]+", unquoted):
+        path = word.rstrip(".")
+        if path.strip("-*") and path.lower() not in _NOT_PATHS:
+            found.append(path)
+    return [re.sub(_LINE_NUMBERS, "", path).removeprefix("./") for path in found]
 
 
 def references(value: str) -> list[str]:
-    """The ids on a `Depends on:` line."""
-    value = " ".join(re.sub(r"\([^()]*\)|[*`#]", "", value).split())
-    value = re.split(r"\. (?=[A-Z][a-z]* )(?!Task )", value)[0].strip(" ._")  # A second sentence is a comment.
-    if re.match(r"(?i)(?:none|nothing|n/a)\b|[-\u2013\u2014]?$", value):
+    """The ids on a `Depends on:` line. A second sentence is a comment."""
+    words = re.sub(f"{_PARENTHESES}|{_MARKUP}", "", value).split()
+    sentences = re.split(_SENTENCE_BREAK, " ".join(words))
+    first_sentence = sentences[0].strip(" ._")
+    if re.match(_NO_DEPENDENCIES, first_sentence):
         return []
-    parts = (re.sub(r"(?i)^tasks? ", "", part.strip(" ._")) for part in re.split(r"[,;&]|\band\b", value))
-    return [part for part in parts if part]
+    found = []
+    for part in re.split(_REFERENCE_SEPARATOR, first_sentence):
+        reference = re.sub(r"(?i)^tasks? ", "", part.strip(" ._"))
+        if reference:
+            found.append(reference)
+    return found
 
 
 class Task:
@@ -66,16 +102,16 @@ class Task:
     def __init__(self, title: str, line: int, offset: int | None, parent: Task | None = None) -> None:
         self.title = title
         self.line = line  # from 0
-        self.offset = offset  # of the mark inside the box, or of the JSON item
+        self.offset = offset  # of the mark inside the box, or of the JSON item; None for a section
         self.parent = parent
         self.children: list[Task] = []
         self.fields: list[Field] = []
         self.span = (0, 0)  # of its text, subtasks included
-        self.key = ""  # An identity that survives rewording, from one revision of the plan to the next.
+        self.key = ""  # an identity that survives rewording, from one revision of the plan to the next
         self.id = ""
-        self.ordinal = ""  # The number of a list item, which `Depends on:` may use in place of an id.
-        self.heading = ""
-        self.phase = -1
+        self.ordinal = ""  # the number of a list item, which `Depends on:` may use in place of an id
+        self.heading = ""  # the nearest heading above it that is not a task
+        self.phase = NO_PHASE  # the line of that heading
         self.optional = False
         self.parallel = False
 
@@ -86,6 +122,7 @@ class Task:
 
     @property
     def unit(self) -> Task:
+        """The top-level task that this one is, or belongs to."""
         return self.parent.unit if self.parent else self
 
     def named(self, name: str) -> list[Field]:
@@ -93,12 +130,19 @@ class Task:
 
     @property
     def checks(self) -> list[str]:
-        return [command for field in self.named("check") for command in commands(field.value)]
+        checks = []
+        for field in self.named("check"):
+            checks += commands(field.value)
+        return checks
 
     @property
     def files(self) -> list[str]:
         """The paths that it and its subtasks name."""
-        return [path for task in self.walk() for field in task.named("files") for path in paths(field.value)]
+        files = []
+        for task in self.walk():
+            for field in task.named("files"):
+                files += paths(field.value)
+        return files
 
     @property
     def label(self) -> str:
@@ -107,11 +151,11 @@ class Task:
 
     @property
     def wording(self) -> str:
-        """The title without its id."""
+        """The title without its id, unless the id is all there is."""
         return self.label.removeprefix(self.id).lstrip(" .:)") or self.label
 
 
 class Layout(NamedTuple):
     tasks: list[Task]  # in the order of the text
     units: list[Task]  # the top-level tasks, in order of priority
-    warnings: list[tuple[int, str]]
+    warnings: list[tuple[int, str]]  # each with its line
