@@ -1,4 +1,4 @@
-"""One adapter per CLI: a request becomes argv, and its stream becomes events and one outcome."""
+"""Each CLI has one adapter, which turns a request into argv, and the CLI's stream into updates and one outcome."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ ALIASES = {"claude-code": "claude"}
 
 
 def named(name: str) -> type[Agent]:
-    agent = AGENTS.get(ALIASES.get(name.lower(), name.lower()))
-    if agent is None:
-        others = "For any other CLI, set agent_command in .wiggumrc."
-        raise UserError(f"unknown agent '{name}'. Use {', '.join(AGENTS)}. {others}")
-    return agent
+    key = name.lower()
+    key = ALIASES.get(key, key)
+    if key not in AGENTS:
+        known = ", ".join(AGENTS)
+        raise UserError(f"unknown agent '{name}'. Use {known}. For any other CLI, set agent_command in .wiggumrc.")
+    return AGENTS[key]

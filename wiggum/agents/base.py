@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -14,7 +13,15 @@ from typing import Any, ClassVar, NamedTuple
 from wiggum.system.output import Lines, Tail, one_line
 
 Json = dict[str, Any]
-READ_ONLY = "read-only"  # A permission mode of our own, for calls that only look.
+READ_ONLY = "read-only"  # This permission mode is wiggum's own, for calls that only look.
+
+_CANNOT_START_CODES = (126, 127)  # A shell exits with these if the program is not executable, or is missing.
+_CRASH_LINES = 5
+_CRASH_WIDTH = 600
+_TOOL_WIDTH = 120
+
+# The first of these arguments that a tool call has is the one that tells most about it.
+_MAIN_ARGUMENTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
 
 
 class FailureKind(Enum):
@@ -24,8 +31,8 @@ class FailureKind(Enum):
     OUTAGE = auto()  # Try again, after ever longer pauses.
     CRASH = auto()  # Try again, twice.
     SESSION = auto()  # Try again in a fresh session.
-    LOGIN = auto()  # This agent cannot serve the run.
-    REFUSED = auto()  # Nor after this.
+    LOGIN = auto()  # This agent cannot serve the run, since it is not logged in.
+    REFUSED = auto()  # This agent cannot serve the run, for another reason.
     TIMEOUT = auto()  # Judge whatever work was done.
 
 
@@ -60,7 +67,7 @@ class Request(NamedTuple):
     session: str = ""
     spent: Usage = Usage()  # by that session so far, since some CLIs report running totals
     writable: tuple[str, ...] = ()  # folders outside `cwd`
-    extra: tuple[str, ...] = ()
+    extra: tuple[str, ...] = ()  # the user's own arguments for the CLI
     no_plugins: bool = False
 
 
@@ -75,18 +82,21 @@ class Outcome(NamedTuple):
 
 
 class Reader(ABC):
-    """Follows one call. `tell` hears each update as it comes, and `keep` gets the bytes for the transcript."""
+    """A reader follows one call. It passes each update to `tell`, and the bytes for the transcript to `keep`."""
 
     def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
-        self.request, self.tell, self.keep = request, tell, keep
-        self.text = self.session = ""
+        self.request = request
+        self.tell = tell
+        self.keep = keep
+        self.text = ""
+        self.session = ""
         self.usage = Usage()
         self.tools: Counter[str] = Counter()
         self.denied: list[str] = []
         self.stderr = Tail()
         self.progressed_at = time.monotonic()
-        self.concluded = False  # It has given its result, and should now exit.
-        self.trouble: Failure | None = None  # It is retrying this by itself.
+        self.concluded = False  # The CLI has given its result, and should now exit.
+        self.trouble: Failure | None = None  # The CLI is retrying this failure by itself.
         self.troubled_at = 0.0
         self.retries = 0
 
@@ -101,55 +111,71 @@ class Reader(ABC):
         self.stderr.add(chunk)
 
     def outcome(self, code: int) -> Outcome:
-        failure = self.failure(code)
-        return Outcome(self.text, self.session, self.usage, dict(self.tools), self.denied, failure, code)
+        return Outcome(
+            text=self.text,
+            session=self.session,
+            usage=self.usage,
+            tools=dict(self.tools),
+            denied=self.denied,
+            failure=self.failure(code),
+            code=code,
+        )
 
-    def progress(self) -> None:
-        self.progressed_at, self.trouble, self.retries, self.concluded = time.monotonic(), None, 0, False
+    def record_progress(self) -> None:
+        self.progressed_at = time.monotonic()
+        self.trouble = None
+        self.retries = 0
+        self.concluded = False
 
-    def retrying(self, failure: Failure) -> None:
-        self.troubled_at = self.troubled_at if self.trouble else time.monotonic()
-        self.trouble, self.retries, self.concluded = failure, self.retries + 1, False
+    def record_retry(self, failure: Failure) -> None:
+        if not self.trouble:
+            self.troubled_at = time.monotonic()
+        self.trouble = failure
+        self.retries += 1
+        self.concluded = False
         self.tell(Update.WARNING, failure.message)
 
-    def opened(self, session: str) -> None:
+    def record_session(self, session: str) -> None:
         if session and session != self.session:
             self.session = session
             self.tell(Update.SESSION, session)
 
-    def said(self, text: str) -> None:
+    def record_text(self, text: str) -> None:
         self.text = text
         self.tell(Update.TEXT, text)
 
-    def used(self, tool: str, arguments: object) -> None:
+    def record_tool(self, tool: str, arguments: object) -> None:
         self.tools[tool] += 1
-        self.tell(Update.TOOL, describe(tool, arguments))
+        self.tell(Update.TOOL, describe_tool(tool, arguments))
 
-    def spent(self, tokens: int, cost: float | None) -> None:
-        total = self.usage.cost if cost is None else (self.usage.cost or 0) + cost
-        self.usage = Usage(self.usage.tokens + tokens, total)
+    def record_usage(self, tokens: int, cost: float | None) -> None:
+        total_cost = self.usage.cost
+        if cost is not None:
+            total_cost = (total_cost or 0) + cost
+        self.usage = Usage(self.usage.tokens + tokens, total_cost)
 
-    def died(self, code: int) -> Failure:
+    def exit_failure(self, code: int) -> Failure:
         """The failure of a CLI that ended with no result."""
+        kind = FailureKind.REFUSED if code in _CANNOT_START_CODES else FailureKind.CRASH
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        said = one_line(self.stderr.last_lines(5, 600), 600)
-        return Failure(
-            FailureKind.REFUSED if code in (126, 127) else FailureKind.CRASH,
-            f"{how}: {said}" if said else f"{how} and no result",
-        )
+        last_lines = one_line(self.stderr.last_lines(_CRASH_LINES, _CRASH_WIDTH), _CRASH_WIDTH)
+        if last_lines:
+            return Failure(kind, f"{how}: {last_lines}")
+        return Failure(kind, f"{how} and no result")
 
 
 class JsonReader(Reader):
-    """For a CLI that prints one JSON object a line."""
+    """A reader for a CLI that prints one JSON object a line."""
 
-    noise: ClassVar[tuple[bytes, ...]] = ()  # How the lines start that only show it to be alive.
+    # A line that starts with one of these only shows that the CLI is alive, and stays out of the transcript.
+    noise_prefixes: ClassVar[tuple[bytes, ...]] = ()
 
     def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
         super().__init__(request, tell, keep)
-        self._lines = Lines(self._line)
+        self._lines = Lines(self._read_line)
 
     @abstractmethod
-    def event(self, event: Json) -> None: ...
+    def read_event(self, event: Json) -> None: ...
 
     def feed(self, chunk: bytes) -> None:
         self._lines.add(chunk)
@@ -158,28 +184,29 @@ class JsonReader(Reader):
         self._lines.flush()
         return super().outcome(code)
 
-    def _line(self, line: bytes) -> None:
-        if line.startswith(self.noise):
-            self.progress()
+    def _read_line(self, line: bytes) -> None:
+        if line.startswith(self.noise_prefixes):
+            self.record_progress()
             return
         self.keep(line + b"\n")
+        if not line.startswith(b"{"):
+            return
         try:
-            if line.startswith(b"{"):
-                self.event(json.loads(line.decode("utf-8", "replace")))
+            self.read_event(json.loads(line.decode("utf-8", "replace")))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return  # A line of another shape, from a wrapper or a newer version. The transcript has it.
+            return  # A wrapper or a newer version printed a line of another shape. The transcript has it.
 
 
 class Agent(ABC):
     name: ClassVar[str]
     package: ClassVar[str] = ""  # on npm
-    login: ClassVar[str] = "log it in"
+    login: ClassVar[str] = "log it in"  # what to tell a user who is not logged in
     login_probe: ClassVar[tuple[str, ...]] = ()  # arguments that exit 0 when it is logged in
-    login_probe_is_final: ClassVar[bool] = True  # False if it misses some ways of logging in
-    instructions: ClassVar[str] = "AGENTS.md"
+    login_probe_is_final: ClassVar[bool] = True  # False if the probe misses some ways of logging in
     reopen: ClassVar[str] = ""  # the command that opens a session for a person, less the id
-    skills: ClassVar[str] = ".agents/skills"
-    rules: ClassVar[str] = ""
+    instructions_file: ClassVar[str] = "AGENTS.md"
+    skills_folder: ClassVar[str] = ".agents/skills"
+    rules_folder: ClassVar[str] = ""
     reports_cost: ClassVar[bool] = True
     caveats: ClassVar[Mapping[str, str]] = {}  # what it does in place of a permission mode that it lacks
     reader: ClassVar[type[Reader]]
@@ -194,38 +221,25 @@ class Agent(ABC):
         return {}
 
     def refusal(self, mode: str) -> str | None:
-        """Why it would refuse to start in this mode, with the remedy."""
+        """Why the CLI would refuse to start in this mode, with the remedy."""
         return None
 
 
 def option(flag: str, value: str) -> list[str]:
+    """The flag and its value, or nothing if the value is empty."""
     return [flag, value] if value else []
 
 
-def describe(tool: str, arguments: object) -> str:
-    if isinstance(arguments, dict):
-        keys = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
-        arguments = next((arguments[key] for key in keys if arguments.get(key)), "")
-    return one_line(f"{tool} {arguments or ''}", 120)
+def _main_argument(arguments: object) -> object:
+    if not isinstance(arguments, dict):
+        return arguments
+    for key in _MAIN_ARGUMENTS:
+        if arguments.get(key):
+            return arguments[key]
+    return None
 
 
-def api_failure(status: int | None, detail: str, message: str, resets_at: float | None = None) -> Failure:
-    """Classify a provider's error. `detail` is what the API sent, never anything that a model wrote."""
-    message = one_line(message, 400)
-    if re.search(r"(?i)prompt is too long|context_length|context window|request_too_large", detail):
-        return Failure(FailureKind.SESSION, message)
-    if (
-        re.search(r"(?i)insufficient_quota|quota exceeded\. check|credit balance|billing_error", detail)
-        or status == 402
-    ):
-        return Failure(FailureKind.REFUSED, f"{message} (no credit left: add some, or set a fallback)")
-    if status in (401, 403) or re.search(r"(?i)authentication_error|no api key", detail):
-        return Failure(FailureKind.LOGIN, message)
-    if status == 429 or re.search(r"(?i)rate.limit|usage.limit", detail):
-        return Failure(FailureKind.LIMIT, message, resets_at)
-    if status == 404:
-        return Failure(FailureKind.REFUSED, f"{message} (check the model's name)")
-    return Failure(
-        FailureKind.REFUSED if status and 400 <= status < 500 and status not in (408, 409) else FailureKind.OUTAGE,
-        message,
-    )
+def describe_tool(tool: str, arguments: object) -> str:
+    """One line for a tool call, such as "Bash make test"."""
+    argument = _main_argument(arguments) or ""
+    return one_line(f"{tool} {argument}", _TOOL_WIDTH)

@@ -1,11 +1,13 @@
-"""Claude Code."""
+"""The adapter for Claude Code."""
 
 from __future__ import annotations
 
 import os
 
-from wiggum.agents import base
+from wiggum.agents import api_errors
+from wiggum.agents.api_errors import api_failure
 from wiggum.agents.base import (
+    READ_ONLY,
     Agent,
     Failure,
     FailureKind,
@@ -13,84 +15,127 @@ from wiggum.agents.base import (
     JsonReader,
     Request,
     Update,
-    api_failure,
-    describe,
+    describe_tool,
     option,
 )
 
-_LOOKING = "Read,Grep,Glob"
-_STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "model_not_found": 404, "rate_limit": 429}
-_DEFAULTS = {
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # They keep it alive after its result.
-    "CLAUDE_CODE_MAX_RETRIES": "2",  # By default even a bad key is retried for three minutes.
-    "BASH_DEFAULT_TIMEOUT_MS": "1200000",  # With no background tasks, a slow test suite would be killed at 120 s.
+_READ_ONLY_TOOLS = "Read,Grep,Glob"
+_TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_STATUS_OF_ERROR = {
+    "authentication_failed": api_errors.UNAUTHORIZED,
+    "billing_error": api_errors.PAYMENT_REQUIRED,
+    "model_not_found": api_errors.NOT_FOUND,
+    "rate_limit": api_errors.TOO_MANY_REQUESTS,
+}
+_DEFAULT_ENVIRONMENT = {
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # Background tasks keep Claude Code alive after its result.
+    "CLAUDE_CODE_MAX_RETRIES": "2",  # By default it retries even a bad key for three minutes.
+    "BASH_DEFAULT_TIMEOUT_MS": "1200000",  # With no background tasks, it would kill a slow test suite at 120 s.
     "BASH_MAX_TIMEOUT_MS": "1200000",
 }
 
 
 class _Reader(JsonReader):
     result: Json | None = None
-    error = ""
+    error = ""  # from the last message of the main agent; those of subagents do not count
     resets_at: float | None = None
 
-    def event(self, event: Json) -> None:
-        kind = event.get("subtype") if event["type"] == "system" else event["type"]
-        if kind == "init":
-            self.opened(event["session_id"])
-            effective = event.get("permissionMode", self.request.mode)
-            if self.request.mode == "auto" != effective:
-                self.tell(Update.WARNING, f"this model has no auto mode, so Claude Code runs in '{effective}' mode")
-        elif kind == "api_retry":
-            cause = f"{event.get('error')} (HTTP {event.get('error_status')})"
-            self.retrying(api_failure(event.get("error_status"), "", cause))
-        elif kind == "rate_limit_event" and event["rate_limit_info"]["status"] == "rejected":
-            self.resets_at = float(event["rate_limit_info"]["resetsAt"])
-        elif kind == "assistant":
-            self._assistant(event)
-        elif kind == "user":
-            self.progress()
-        elif kind == "result":
-            self._result(event)
+    def read_event(self, event: Json) -> None:
+        kind = event["type"]
+        if kind == "system":
+            kind = event.get("subtype")
 
-    def _assistant(self, event: Json) -> None:
+        if kind == "init":
+            self._read_init(event)
+        elif kind == "api_retry":
+            status = event.get("error_status")
+            self.record_retry(api_failure(status, "", f"{event.get('error')} (HTTP {status})"))
+        elif kind == "rate_limit_event":
+            limit = event["rate_limit_info"]
+            if limit["status"] == "rejected":
+                self.resets_at = float(limit["resetsAt"])
+        elif kind == "assistant":
+            self._read_assistant(event)
+        elif kind == "user":
+            self.record_progress()
+        elif kind == "result":
+            self._read_result(event)
+
+    def _read_init(self, event: Json) -> None:
+        self.record_session(event["session_id"])
+        mode = event.get("permissionMode", self.request.mode)
+        if self.request.mode == "auto" and mode != "auto":
+            self.tell(Update.WARNING, f"this model has no auto mode, so Claude Code runs in '{mode}' mode")
+
+    def _read_assistant(self, event: Json) -> None:
         if not event.get("parent_tool_use_id"):
             self.error = event.get("error", "")
-        if not event.get("error"):
-            self.progress()
-            for block in event["message"]["content"]:
-                if block["type"] == "tool_use":
-                    self.used(block["name"], block.get("input"))
-                elif block["type"] == "text":
-                    self.tell(Update.TEXT, block["text"])
+        if event.get("error"):
+            return
+        self.record_progress()
+        for block in event["message"]["content"]:
+            if block["type"] == "tool_use":
+                self.record_tool(block["name"], block.get("input"))
+            elif block["type"] == "text":
+                self.tell(Update.TEXT, block["text"])
 
-    def _result(self, event: Json) -> None:
-        self.result, self.concluded, self.text = event, True, str(event.get("result") or "")
-        self.opened(event.get("session_id", ""))
-        self.denied += [describe(it["tool_name"], it.get("tool_input")) for it in event.get("permission_denials", ())]
-        if "model_usage_since_last_result" in event:  # total_cost_usd runs on across resumes
-            keys = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-            for usage in event["model_usage_since_last_result"].values():
-                self.spent(sum(usage.get(key, 0) for key in keys), usage.get("costUSD", 0))
+    def _read_result(self, event: Json) -> None:
+        self.result = event
+        self.concluded = True
+        self.text = str(event.get("result") or "")
+        self.record_session(event.get("session_id", ""))
+        denials = event.get("permission_denials", ())
+        self.denied += [describe_tool(denial["tool_name"], denial.get("tool_input")) for denial in denials]
+        if "model_usage_since_last_result" in event:
+            self._read_usage_by_model(event["model_usage_since_last_result"])
         else:
-            tokens = sum(value for key, value in event.get("usage", {}).items() if key.endswith("put_tokens"))
-            earlier = (self.request.spent.cost or 0) + (self.usage.cost or 0)
-            self.spent(tokens, max(0, event.get("total_cost_usd", 0) - earlier))
+            self._read_total_usage(event)
+
+    def _read_usage_by_model(self, usage_by_model: Json) -> None:
+        for usage in usage_by_model.values():
+            tokens = sum(usage.get(key, 0) for key in _TOKEN_KEYS)
+            self.record_usage(tokens, usage.get("costUSD", 0))
+
+    def _read_total_usage(self, event: Json) -> None:
+        usage = event.get("usage", {})
+        # The keys are input_tokens, output_tokens, and two such as cache_read_input_tokens.
+        tokens = sum(count for key, count in usage.items() if key.endswith("put_tokens"))
+        # total_cost_usd runs on across resumes, so take off what has been counted already.
+        counted = (self.request.spent.cost or 0) + (self.usage.cost or 0)
+        cost = event.get("total_cost_usd", 0) - counted
+        self.record_usage(tokens, max(0, cost))
 
     def failure(self, code: int) -> Failure | None:
         if self.result is None:
-            died = self.died(code)
-            return died._replace(kind=FailureKind.REFUSED) if "root/sudo privileges" in died.message else died
-        if not self.result.get("is_error"):
-            return None
-        errors = " ".join(map(str, self.result.get("errors", ())))
-        if "No conversation found" in errors or self.result.get("terminal_reason") == "prompt_too_long":
+            failure = self.exit_failure(code)
+            if "root/sudo privileges" in failure.message:
+                return Failure(FailureKind.REFUSED, failure.message)
+            return failure
+        if self.result.get("is_error"):
+            return self._result_failure(self.result)
+        return None
+
+    def _result_failure(self, result: Json) -> Failure:
+        errors = " ".join(map(str, result.get("errors", ())))
+        if "No conversation found" in errors or result.get("terminal_reason") == "prompt_too_long":
             return Failure(FailureKind.SESSION, errors or self.text)
         if "[auto_mode_unchecked]" in errors:
             return Failure(FailureKind.REFUSED, errors)
-        if self.error or self.result.get("api_error_status"):
-            status = _STATUS_OF.get(self.error, self.result.get("api_error_status"))
+        reported_status = result.get("api_error_status")
+        if self.error or reported_status:
+            status = _STATUS_OF_ERROR.get(self.error, reported_status)
             return api_failure(status, self.text, self.text, self.resets_at)
-        return Failure(FailureKind.CRASH, errors or self.text or str(self.result.get("subtype")))
+        return Failure(FailureKind.CRASH, errors or self.text or str(result.get("subtype")))
+
+
+def _mode_arguments(mode: str) -> list[str]:
+    if mode != READ_ONLY:
+        return ["--permission-mode", mode]
+    arguments = ["--permission-mode", "dontAsk"]
+    arguments += ["--tools", _READ_ONLY_TOOLS]
+    arguments += ["--allowedTools", _READ_ONLY_TOOLS]
+    arguments.append("--strict-mcp-config")
+    return arguments
 
 
 class Claude(Agent):
@@ -99,36 +144,28 @@ class Claude(Agent):
     login = "run 'claude' and /login, or set ANTHROPIC_API_KEY"
     login_probe = ("auth", "status")
     reopen = "claude --resume"
-    instructions = "CLAUDE.md"
-    skills = ".claude/skills"
-    rules = ".claude/rules"
+    instructions_file = "CLAUDE.md"
+    skills_folder = ".claude/skills"
+    rules_folder = ".claude/rules"
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
-        mode = ["--permission-mode", request.mode]
-        if request.mode == base.READ_ONLY:
-            mode = [
-                "--permission-mode",
-                "dontAsk",
-                "--tools",
-                _LOOKING,
-                "--allowedTools",
-                _LOOKING,
-                "--strict-mcp-config",
-            ]
-        return [
-            *(self.program, "-p", "--output-format", "stream-json", "--verbose", *mode),
-            *("--effort", request.effort or "xhigh"),
-            *option("--model", request.model),
-            *option("--resume", request.session),
-            *(word for folder in request.writable for word in ("--add-dir", folder)),
-            *request.extra,
-        ]
+        argv = [self.program, "-p", "--output-format", "stream-json", "--verbose"]
+        argv += _mode_arguments(request.mode)
+        argv += ["--effort", request.effort or "xhigh"]
+        argv += option("--model", request.model)
+        argv += option("--resume", request.session)
+        for folder in request.writable:
+            argv += ["--add-dir", folder]
+        argv += request.extra
+        return argv
 
     def env(self, request: Request) -> dict[str, str]:
-        return {name: os.environ.get(name, value) for name, value in _DEFAULTS.items()}
+        return {name: os.environ.get(name, default) for name, default in _DEFAULT_ENVIRONMENT.items()}
 
     def refusal(self, mode: str) -> str | None:
-        if mode == "bypassPermissions" and os.geteuid() == 0 and os.environ.get("IS_SANDBOX") != "1":
+        is_root = os.geteuid() == 0
+        in_sandbox = os.environ.get("IS_SANDBOX") == "1"
+        if mode == "bypassPermissions" and is_root and not in_sandbox:
             return "Claude Code refuses bypassPermissions as root. Run as another user, or use --permission-mode auto."
         return None

@@ -1,75 +1,109 @@
-"""OpenAI's Codex CLI."""
+"""The adapter for OpenAI's Codex CLI."""
 
 from __future__ import annotations
 
 import re
 import time
 
-from wiggum.agents import base
-from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, api_failure, option
+from wiggum.agents.api_errors import api_failure
+from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, describe_tool, option
 
-_NO_ASKING = ("-c", "approval_policy=never")
-_MODES = {
+_NEVER_ASK = ("-c", "approval_policy=never")
+_READ_ONLY_ARGUMENTS = ("-s", "read-only", *_NEVER_ASK)
+_WRITING_MODES = {
     "bypassPermissions": ("--dangerously-bypass-approvals-and-sandbox",),
     "auto": ("--approve-for-me",),
-    "acceptEdits": ("-s", "workspace-write", *_NO_ASKING),
+    "acceptEdits": ("-s", "workspace-write", *_NEVER_ASK),
 }
+_TOOL_NAMES = {"command_execution": "shell", "file_change": "edit"}
+_SHELL_PREFIX = r"^\S*sh -l?c "  # such as "/bin/bash -lc "
+_BAD_ARGUMENTS_CODE = 2
+_RESET = (  # such as "Try again at Jan 3rd, 2027 1:07 AM"
+    r"(?i)try again at "
+    r"(?:(?P<month>\w{3}) (?P<day>\d+)\w*, (?P<year>\d{4}) )?"
+    r"(?P<clock>\d+:\d\d [AP]M)"
+)
 
 
-def _reset(message: str) -> float | None:
+def _reset_time(message: str) -> float | None:
     """Codex gives the reset only in words: local time, to the minute, with a date unless it is today."""
-    found = re.search(r"(?i)try again at (?:(\w{3}) (\d+)\w*, (\d{4}) )?(\d+:\d\d [AP]M)", message)
-    if not found:
+    reset = re.search(_RESET, message)
+    if not reset:
         return None
-    date = " ".join(found.group(1, 2, 3)) if found[1] else time.strftime("%b %d %Y")
-    return time.mktime(time.strptime(f"{date} {found[4]}", "%b %d %Y %I:%M %p")) + 60
+    date = time.strftime("%b %d %Y")
+    if reset["month"]:
+        date = f"{reset['month']} {reset['day']} {reset['year']}"
+    minute = time.strptime(f"{date} {reset['clock']}", "%b %d %Y %I:%M %p")
+    return time.mktime(minute) + 60  # The limit may last to the end of that minute.
 
 
 def _classify(message: str) -> Failure:
     if "Missing environment variable" in message:
         return Failure(FailureKind.LOGIN, message)
-    status = re.search(r"status:? (\d{3})\b", message)
-    return api_failure(int(status[1]) if status else None, message, message, _reset(message))
+    match = re.search(r"status:? (\d{3})\b", message)
+    status = int(match[1]) if match else None
+    return api_failure(status, message, message, _reset_time(message))
+
+
+def _tool_argument(item: Json) -> str:
+    """The command that the item runs, or else the files that it changes."""
+    command = re.sub(_SHELL_PREFIX, "", item.get("command", ""))
+    if command:
+        return command
+    return " ".join(change["path"] for change in item.get("changes", ()))
 
 
 class _Reader(JsonReader):
-    failed: Failure | None = None
-    completed = False
+    turn_failure: Failure | None = None
+    turn_completed = False
 
-    def event(self, event: Json) -> None:
+    def read_event(self, event: Json) -> None:
         kind = event["type"]
         if kind == "thread.started":
-            self.opened(event["thread_id"])
+            self.record_session(event["thread_id"])
         elif kind == "error":
-            self.retrying(_classify(event["message"]))
+            self.record_retry(_classify(event["message"]))
         elif kind == "turn.failed":
-            self.failed, self.concluded = _classify(event["error"]["message"]), True
+            self.turn_failure = _classify(event["error"]["message"])
+            self.concluded = True
         elif kind == "turn.completed":
-            self.completed = self.concluded = True
-            earlier = self.request.spent.tokens if self.session == self.request.session else 0  # a running total
-            self.spent(max(0, event["usage"]["input_tokens"] + event["usage"]["output_tokens"] - earlier), None)
-        elif kind.startswith("item.") and event["item"]["type"] != "error":  # an error item is only a warning
-            self.progress()
-            self._item(event["item"], started=kind == "item.started")
+            self.turn_completed = True
+            self.concluded = True
+            self._read_usage(event["usage"])
+        elif kind.startswith("item."):
+            self._read_item(event["item"], started=kind == "item.started")
 
-    def _item(self, item: Json, started: bool) -> None:
-        if item["type"] == "agent_message":
-            self.said(item["text"])
-        elif started and item["type"] not in ("reasoning", "todo_list"):
-            self.text = ""  # What it said before a tool is a remark. An empty last reply sends no item.
-            name = {"command_execution": "shell", "file_change": "edit"}.get(item["type"]) or item["type"]
-            command = re.sub(r"^\S*sh -l?c ", "", item.get("command", ""))
-            self.used(name, command or " ".join(change["path"] for change in item.get("changes", ())))
-        elif item["type"] == "command_execution" and item.get("status") == "declined":
-            self.denied.append(base.describe("shell", item))
+    def _read_usage(self, usage: Json) -> None:
+        tokens = usage["input_tokens"] + usage["output_tokens"]
+        if self.session == self.request.session:  # Codex reports a running total for the session.
+            tokens -= self.request.spent.tokens
+        self.record_usage(max(0, tokens), None)
+
+    def _read_item(self, item: Json, started: bool) -> None:
+        kind: str = item["type"]
+        if kind == "error":  # An error item is only a warning.
+            return
+        self.record_progress()
+        if kind == "agent_message":
+            self.record_text(item["text"])
+        elif started and kind not in ("reasoning", "todo_list"):
+            # What Codex said before a tool is only a remark. It must go now, as an empty last reply sends no item.
+            self.text = ""
+            self.record_tool(_TOOL_NAMES.get(kind, kind), _tool_argument(item))
+        elif kind == "command_execution" and item.get("status") == "declined":
+            self.denied.append(describe_tool("shell", item))
 
     def failure(self, code: int) -> Failure | None:
-        if self.failed or self.completed:
-            return self.failed
-        died = self.died(code)
-        if "no rollout found" in died.message:
-            return died._replace(kind=FailureKind.SESSION)
-        return died._replace(kind=FailureKind.REFUSED) if code == 2 else died
+        if self.turn_failure:
+            return self.turn_failure
+        if self.turn_completed:
+            return None
+        failure = self.exit_failure(code)
+        if "no rollout found" in failure.message:
+            return Failure(FailureKind.SESSION, failure.message)
+        if code == _BAD_ARGUMENTS_CODE:
+            return Failure(FailureKind.REFUSED, failure.message)
+        return failure
 
 
 class Codex(Agent):
@@ -77,7 +111,7 @@ class Codex(Agent):
     package = "@openai/codex"
     login = "run 'codex login', or set the provider's API key"
     login_probe = ("login", "status")
-    login_probe_is_final = False  # A custom provider's key does not count as a login.
+    login_probe_is_final = False  # Codex does not count a custom provider's key as a login.
     reopen = "codex resume"
     reports_cost = False
     caveats = {  # noqa: RUF012
@@ -88,15 +122,17 @@ class Codex(Agent):
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
-        effort = "xhigh" if request.effort == "max" else request.effort
-        return [
-            *(self.program, "exec", "--json", "--skip-git-repo-check"),
-            *_MODES.get(request.mode, ("-s", "read-only", *_NO_ASKING)),
-            *("-c", "allow_login_shell=false"),  # A login shell would replace PATH, and lose a virtualenv.
-            *option("-m", request.model),
-            *option("-c", effort and f"model_reasoning_effort={effort}"),
-            *(word for folder in request.writable if request.mode in _MODES for word in ("--add-dir", folder)),
-            *request.extra,
-            *option("resume", request.session),
-            "-",
-        ]
+        argv = [self.program, "exec", "--json", "--skip-git-repo-check"]
+        argv += _WRITING_MODES.get(request.mode, _READ_ONLY_ARGUMENTS)
+        argv += ["-c", "allow_login_shell=false"]  # A login shell would replace PATH, and lose a virtualenv.
+        argv += option("-m", request.model)
+        if request.effort:
+            effort = "xhigh" if request.effort == "max" else request.effort
+            argv += ["-c", f"model_reasoning_effort={effort}"]
+        if request.mode in _WRITING_MODES:
+            for folder in request.writable:
+                argv += ["--add-dir", folder]
+        argv += request.extra
+        argv += option("resume", request.session)
+        argv.append("-")  # The prompt comes on stdin.
+        return argv

@@ -1,4 +1,4 @@
-"""Any other CLI: the prompt on stdin, the answer on stdout, and the exit code as the only verdict."""
+"""The adapter for any other CLI. It gets the prompt on stdin and answers on stdout, and only its exit code counts."""
 
 from __future__ import annotations
 
@@ -18,22 +18,24 @@ class _Reader(Reader):
         self._answer = Tail(MAX_ANSWER_BYTES)
 
     def feed(self, chunk: bytes) -> None:
-        self.progress()
+        self.record_progress()
         self.keep(chunk)
         self._answer.add(chunk)
 
     def feed_stderr(self, chunk: bytes) -> None:
-        self.progress()
+        self.record_progress()
         super().feed_stderr(chunk)
 
     def outcome(self, code: int) -> Outcome:
-        self.said(self._answer.text().rstrip())
+        self.record_text(self._answer.text().rstrip())
         return super().outcome(code)
 
     def failure(self, code: int) -> Failure | None:
-        if code and not self.stderr.data.strip():
+        if code == 0:
+            return None
+        if not self.stderr.data.strip():  # The command may have explained itself on stdout.
             self.stderr = self._answer
-        return self.died(code) if code else None
+        return self.exit_failure(code)
 
 
 class Command(Agent):
@@ -46,7 +48,12 @@ class Command(Agent):
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
-        return child.shell(" ".join([self.program, *map(shlex.quote, request.extra)]))
+        arguments = [shlex.quote(argument) for argument in request.extra]
+        return child.shell(" ".join([self.program, *arguments]))
 
     def env(self, request: Request) -> dict[str, str]:
-        return {"WIGGUM_PERMISSION_MODE": request.mode, "WIGGUM_MODEL": request.model, "WIGGUM_EFFORT": request.effort}
+        return {
+            "WIGGUM_PERMISSION_MODE": request.mode,
+            "WIGGUM_MODEL": request.model,
+            "WIGGUM_EFFORT": request.effort,
+        }

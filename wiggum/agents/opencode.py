@@ -1,4 +1,4 @@
-"""OpenCode."""
+"""The adapter for OpenCode."""
 
 from __future__ import annotations
 
@@ -6,89 +6,114 @@ import json
 import re
 import time
 
-from wiggum.agents.base import (
-    Agent,
-    Failure,
-    FailureKind,
-    Json,
-    JsonReader,
-    Request,
-    api_failure,
-    describe,
-    option,
-)
+from wiggum.agents.api_errors import api_failure
+from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, describe_tool, option
 
-_DENIED = {"auto": (), "acceptEdits": ("bash",)}
-_NOTHING = ("edit", "bash", "task")
+_PERMISSION_REFUSED = r"rejected permission|rule which prevents"
+_LOGGED_STREAM_ERROR = r'message="stream error"(.*)'
+_LOG_KEY = r"^[.\w]*="
+
+
+def _reset_time(body: str, headers: Json) -> float | None:
+    retry_after = str(headers.get("retry-after", ""))
+    if resets_at := re.search(r'"resets_at": ?(\d+)', body):
+        return float(resets_at[1])
+    if retry_after.isdigit():
+        return time.time() + int(retry_after)
+    return None
 
 
 def _classify(error: Json) -> Failure:
+    name = error.get("name")
     data = error.get("data", {})
-    message, body = str(data.get("message") or error.get("name")), str(data.get("responseBody", ""))
-    if error.get("name") == "ContextOverflowError":
+    message = str(data.get("message") or name)
+    if name == "ContextOverflowError":
         return Failure(FailureKind.SESSION, message)
-    if error.get("name") == "ProviderAuthError":
+    if name == "ProviderAuthError":
         return Failure(FailureKind.LOGIN, message)
-    at, after = re.search(r'"resets_at": ?(\d+)', body), str(data.get("responseHeaders", {}).get("retry-after", ""))
-    resets_at = float(at[1]) if at else time.time() + int(after) if after.isdigit() else None
+
+    body = str(data.get("responseBody", ""))
+    resets_at = _reset_time(body, data.get("responseHeaders", {}))
+    detail = message + body
     status = data.get("statusCode")
-    return api_failure(status, message + body, f"{message} (HTTP {status})" if status else message, resets_at)
+    if status:
+        message += f" (HTTP {status})"
+    return api_failure(status, detail, message, resets_at)
 
 
 class _Reader(JsonReader):
-    failed: Failure | None = None
-    reason = ""
+    last_error: Failure | None = None
+    finish_reason = ""
 
-    def event(self, event: Json) -> None:
-        self.opened(event.get("sessionID", ""))
-        kind, part = event["type"], event.get("part", {})
+    def read_event(self, event: Json) -> None:
+        self.record_session(event.get("sessionID", ""))
+        kind = event["type"]
+        part = event.get("part", {})
         if kind == "error":
-            self.failed, self.reason = _classify(event["error"]), ""
+            self.last_error = _classify(event["error"])
+            self.finish_reason = ""
         elif kind == "step_start" or (kind == "text" and part.get("synthetic")):
-            self.text, self.reason, self.concluded = "", "", False
+            self.text = ""
+            self.finish_reason = ""
+            self.concluded = False
         elif kind == "text":
-            self.progress()
-            self.said(part["text"])
+            self.record_progress()
+            self.record_text(part["text"])
         elif kind == "tool_use":
-            self.progress()
-            self._tool(part["tool"], part["state"])
+            self.record_progress()
+            self._read_tool(part["tool"], part["state"])
         elif kind == "step_finish":
-            self._finish(part)
+            self._read_finish(part["reason"], part["tokens"], part.get("cost"))
 
-    def _tool(self, name: str, state: Json) -> None:
-        self.used(name, state.get("input"))
-        if name == "invalid":  # how it reports a call to a tool that was taken away
+    def _read_tool(self, name: str, state: Json) -> None:
+        self.record_tool(name, state.get("input"))
+        if name == "invalid":  # This is how OpenCode reports a call to a tool that was taken away.
             self.denied.append(str(state["input"].get("tool")))
-        elif re.search(r"rejected permission|rule which prevents", str(state.get("error", ""))):
-            self.denied.append(describe(name, state.get("input")))
+        elif re.search(_PERMISSION_REFUSED, str(state.get("error", ""))):
+            self.denied.append(describe_tool(name, state.get("input")))
 
-    def _finish(self, part: Json) -> None:
-        self.reason, tokens = part["reason"], part["tokens"]
-        counted = tokens["input"] + tokens["output"] + tokens["reasoning"] + sum(tokens["cache"].values())
-        self.spent(counted, part.get("cost"))
-        self.concluded = self.reason == "stop"
-        if self.reason == "unknown" and not counted:  # It repeats this without end, and without a pause.
-            self.retrying(Failure(FailureKind.OUTAGE, "the model's stream closed empty"))
+    def _read_finish(self, reason: str, tokens: Json, cost: float | None) -> None:
+        self.finish_reason = reason
+        total = tokens["input"] + tokens["output"] + tokens["reasoning"] + sum(tokens["cache"].values())
+        self.record_usage(total, cost)
+        self.concluded = reason == "stop"
+        if reason == "unknown" and not total:  # OpenCode repeats such a request without end, and without a pause.
+            self.record_retry(Failure(FailureKind.OUTAGE, "the model's stream closed empty"))
 
     def feed_stderr(self, chunk: bytes) -> None:
         super().feed_stderr(chunk)
-        for logged in re.findall(r'message="stream error"(.*)', chunk.decode("utf-8", "replace")):
-            cause = logged.partition(" error")[2] or logged
-            self.retrying(api_failure(None, cause, re.sub(r"^[.\w]*=", "", cause)))
+        for logged in re.findall(_LOGGED_STREAM_ERROR, chunk.decode("utf-8", "replace")):
+            _, _, error = logged.partition(" error")
+            detail = error or logged
+            message = re.sub(_LOG_KEY, "", detail)
+            self.record_retry(api_failure(None, detail, message))
 
     def failure(self, code: int) -> Failure | None:
-        log = self.stderr.text()
-        if self.reason in ("stop", "length"):  # The exit code is 1 even after an error that it repaired.
+        if self.finish_reason in ("stop", "length"):  # OpenCode exits 1 even after an error that it repaired.
             return None
+        log = self.stderr.text()
         if "ProviderModelNotFoundError" in log:
             return Failure(FailureKind.REFUSED, f"unknown model '{self.request.model}' (write it as provider/model)")
         if "Session not found" in log:
             return Failure(FailureKind.SESSION, "session not found")
-        if self.denied and self.reason == "tool-calls" and code == 0:
-            return Failure(
-                FailureKind.REFUSED, f"permission was refused for {self.denied[-1]} (change permission_mode)"
-            )
-        return self.failed or self.died(code)
+        if self.denied and self.finish_reason == "tool-calls" and code == 0:
+            message = f"permission was refused for {self.denied[-1]} (change permission_mode)"
+            return Failure(FailureKind.REFUSED, message)
+        return self.last_error or self.exit_failure(code)
+
+
+def _permissions(request: Request) -> Json:
+    if request.mode not in ("auto", "acceptEdits"):
+        return {"edit": "deny", "bash": "deny", "task": "deny"}
+
+    permissions: Json = {}
+    if request.mode == "acceptEdits":
+        permissions["bash"] = "deny"
+    outside_project = {"*": "deny"}
+    for folder in request.writable:
+        outside_project[f"{folder}/*"] = "allow"
+    permissions["external_directory"] = outside_project
+    return permissions
 
 
 class OpenCode(Agent):
@@ -104,20 +129,19 @@ class OpenCode(Agent):
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
-        return [
-            *(self.program, "run", "--format", "json", "--auto", "--dir", request.cwd, "--title", "wiggum"),
-            *("--print-logs", "--log-level", "ERROR"),  # Its retries show nowhere else.
-            *["--pure"] * request.no_plugins,
-            *option("-m", request.model),
-            *option("--variant", request.effort),
-            *option("-s", request.session),
-            *request.extra,
-        ]
+        argv = [self.program, "run", "--format", "json", "--auto"]
+        argv += ["--dir", request.cwd]
+        argv += ["--title", "wiggum"]
+        argv += ["--print-logs", "--log-level", "ERROR"]  # OpenCode shows its retries nowhere else.
+        if request.no_plugins:
+            argv.append("--pure")
+        argv += option("-m", request.model)
+        argv += option("--variant", request.effort)
+        argv += option("-s", request.session)
+        argv += request.extra
+        return argv
 
     def env(self, request: Request) -> dict[str, str]:
         if request.mode == "bypassPermissions":
             return {}
-        rules: Json = dict.fromkeys(_DENIED.get(request.mode, _NOTHING), "deny")
-        if request.mode in _DENIED:
-            rules["external_directory"] = {"*": "deny", **{f"{folder}/*": "allow" for folder in request.writable}}
-        return {"OPENCODE_PERMISSION": json.dumps(rules)}
+        return {"OPENCODE_PERMISSION": json.dumps(_permissions(request))}

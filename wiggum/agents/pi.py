@@ -1,62 +1,90 @@
-"""Pi."""
+"""The adapter for Pi."""
 
 from __future__ import annotations
 
 import re
 
-from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, api_failure, option
+from wiggum.agents.api_errors import api_failure
+from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, option
 
-_LOOKING = "read,grep,find,ls"
-_TOOLS = {"bypassPermissions": "", "auto": "", "acceptEdits": _LOOKING + ",edit,write"}
+_READ_ONLY_TOOLS = "read,grep,find,ls"
+_TOKEN_KEYS = ("input", "output", "cacheRead", "cacheWrite")
 
 
 def _classify(error: str) -> Failure:
-    status = re.match(r"(\d{3}) ", error)
-    return api_failure(int(status[1]) if status else None, error, error)
+    match = re.match(r"(\d{3}) ", error)
+    status = int(match[1]) if match else None
+    return api_failure(status, error, error)
 
 
 class _Reader(JsonReader):
-    noise = (b'{"type":"message_update"', b'{"type":"tool_execution_update"')  # each repeats all so far
-    last: Json | None = None
+    # Each of these events repeats all that came before it.
+    noise_prefixes = (b'{"type":"message_update"', b'{"type":"tool_execution_update"')
+    last_message: Json | None = None
 
-    def event(self, event: Json) -> None:
+    def read_event(self, event: Json) -> None:
         kind = event["type"]
         if kind == "session":
-            self.opened(event["id"])
-        elif kind == "message_end" and event["message"]["role"] == "assistant":  # It echoes the prompt as a user.
-            self._message(event["message"])
+            self.record_session(event["id"])
+        elif kind == "message_end":
+            self._read_message(event["message"])
         elif kind == "tool_execution_start":
-            self.progress()
-            self.used(event["toolName"], event.get("args"))
+            self.record_progress()
+            self.record_tool(event["toolName"], event.get("args"))
         elif kind == "tool_execution_end":
-            self.progress()
-            if event.get("isError") and f"Tool {event['toolName']} not found" in str(event.get("result")):
-                self.denied.append(event["toolName"])
+            self.record_progress()
+            if event.get("isError"):
+                self._read_tool_error(event["toolName"], str(event.get("result")))
         elif kind == "auto_retry_start":
-            self.retrying(_classify(event["errorMessage"]))
+            self.record_retry(_classify(event["errorMessage"]))
         elif kind == "compaction_start":
             self.concluded = False
 
-    def _message(self, message: Json) -> None:
-        self.last, usage = message, message["usage"]
-        self.spent(sum(usage[key] for key in ("input", "output", "cacheRead", "cacheWrite")), usage["cost"]["total"])
+    def _read_tool_error(self, tool: str, error: str) -> None:
+        if f"Tool {tool} not found" in error:
+            self.denied.append(tool)
+
+    def _read_message(self, message: Json) -> None:
+        if message["role"] != "assistant":  # Pi echoes the prompt as a message from the user.
+            return
+        usage = message["usage"]
+        self.last_message = message
+        tokens = sum(usage[key] for key in _TOKEN_KEYS)
+        self.record_usage(tokens, usage["cost"]["total"])
         self.text = ""
-        if message["stopReason"] != "error":
-            self.progress()
-            self.said("".join(block["text"] for block in message["content"] if block["type"] == "text"))
-            self.concluded = message["stopReason"] == "stop"
+        if message["stopReason"] == "error":
+            return
+        self.record_progress()
+        texts = [block["text"] for block in message["content"] if block["type"] == "text"]
+        self.record_text("".join(texts))
+        self.concluded = message["stopReason"] == "stop"
 
     def failure(self, code: int) -> Failure | None:
-        if self.last and self.last["stopReason"] == "error":  # It exits 0 all the same.
-            return _classify(str(self.last.get("errorMessage")))
-        if self.last and self.last["stopReason"] in ("stop", "length"):
-            return None
-        died, log = self.died(code), self.stderr.text()
+        if self.last_message:
+            stop_reason = self.last_message["stopReason"]
+            if stop_reason == "error":  # Pi exits 0 all the same.
+                return _classify(str(self.last_message.get("errorMessage")))
+            if stop_reason in ("stop", "length"):
+                return None
+
+        log = self.stderr.text()
         if "No API key found" in log:
             return Failure(FailureKind.LOGIN, "no API key found for the selected model")
+        failure = self.exit_failure(code)
         if "No session found" in log or "Fork this session" in log:
-            return died._replace(kind=FailureKind.SESSION)
-        return died._replace(kind=FailureKind.REFUSED) if re.search(r"Model .* not found|Unknown option", log) else died
+            return Failure(FailureKind.SESSION, failure.message)
+        if re.search(r"Model .* not found|Unknown option", log):
+            return Failure(FailureKind.REFUSED, failure.message)
+        return failure
+
+
+def _mode_arguments(mode: str) -> list[str]:
+    """Pi has no permission modes, so a mode is a choice of tools."""
+    if mode in ("bypassPermissions", "auto"):
+        return []
+    if mode == "acceptEdits":
+        return ["--tools", f"{_READ_ONLY_TOOLS},edit,write"]
+    return ["--tools", _READ_ONLY_TOOLS]
 
 
 class Pi(Agent):
@@ -73,12 +101,13 @@ class Pi(Agent):
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
-        return [
-            *(self.program, "--mode", "json", "-p"),
-            *option("--tools", _TOOLS.get(request.mode, _LOOKING)),
-            *option("--model", request.model),
-            *option("--thinking", "xhigh" if request.effort == "max" else request.effort),
-            *option("--session", request.session),
-            *["--no-extensions"] * request.no_plugins,
-            *request.extra,
-        ]
+        effort = "xhigh" if request.effort == "max" else request.effort
+        argv = [self.program, "--mode", "json", "-p"]
+        argv += _mode_arguments(request.mode)
+        argv += option("--model", request.model)
+        argv += option("--thinking", effort)
+        argv += option("--session", request.session)
+        if request.no_plugins:
+            argv.append("--no-extensions")
+        argv += request.extra
+        return argv

@@ -6,35 +6,54 @@ import re
 
 from wiggum.system.output import printable
 
-_TAG = re.compile(r"(?i) {0,3}<(commit|promise|blocked|wait|review)>(.*)</\1>")
-_FENCE = re.compile(r"(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})")
-_OPENER = re.compile(r"(?i) {0,3}<(commit|blocked)>")
-_MAX_LINES = 40
+_ONE_LINE_TAG = re.compile(r"(?i) {0,3}<(?P<name>commit|promise|blocked|wait|review)>(?P<value>.*)</(?P=name)>")
+_MULTILINE_TAG_START = re.compile(r"(?i) {0,3}<(?P<name>commit|blocked)>")
+_MAX_TAG_LINES = 40
+_LIST_MARKER = r"[-*+] +|\d+[.)] +"
+_FENCE_START = re.compile(rf"(?:{_LIST_MARKER})?(?P<fence>`{{3,}}(?=[^`]*$)|~{{3,}})")
+_PROMISE_MENTION = r"(?i)<promise>([^<>\n]{1,200})</promise>"
+
+
+def _closes_fence(line: str, fence: str) -> bool:
+    text = line.strip()
+    return text.startswith(fence) and not text.strip(fence[0])
+
+
+def _multiline_value(lines: list[str], start: re.Match[str]) -> str | None:
+    """The value of the tag that starts on the first of `lines`, if the tag closes at the end of one of them."""
+    before, closing_tag, after = "\n".join(lines).partition(f"</{start['name']}>")
+    if not closing_tag:
+        return None
+    if after and not after.startswith("\n"):
+        return None
+    return before[start.end() :].strip()
 
 
 def parse(text: str) -> dict[str, list[str]]:
     """The values of each tag, in order. A commit message or a reason may run over several lines."""
-    found: dict[str, list[str]] = {}
+    values: dict[str, list[str]] = {}
     lines = [line.rstrip() for line in printable(text).split("\n")]
     fence = ""
     for number, line in enumerate(lines):
         if fence:
-            fence = "" if line.strip().startswith(fence) and not line.strip().strip(fence[0]) else fence
-        elif opened := _FENCE.match(line.strip()):
-            fence = opened[1]
-        elif tag := _TAG.fullmatch(line):
-            found.setdefault(tag[1].lower(), []).append(tag[2].strip())
-        elif opener := _OPENER.match(line):
-            value, closed, after = "\n".join(lines[number : number + _MAX_LINES]).partition(f"</{opener[1]}>")
-            if closed and after[:1] in ("", "\n"):
-                found.setdefault(opener[1].lower(), []).append(value[opener.end() :].strip())
-    return found
+            if _closes_fence(line, fence):
+                fence = ""
+        elif fence_start := _FENCE_START.match(line.strip()):
+            fence = fence_start["fence"]
+        elif tag := _ONE_LINE_TAG.fullmatch(line):
+            values.setdefault(tag["name"].lower(), []).append(tag["value"].strip())
+        elif tag := _MULTILINE_TAG_START.match(line):
+            value = _multiline_value(lines[number : number + _MAX_TAG_LINES], tag)
+            if value is not None:
+                values.setdefault(tag["name"].lower(), []).append(value)
+    return values
 
 
 def same(said: str, promise: str) -> bool:
+    """Whether the two are equal, apart from case and spacing."""
     return said.lower().split() == promise.lower().split()
 
 
 def promises_in(text: str) -> list[str]:
     """Every promise that `text` so much as mentions."""
-    return [found.strip() for found in re.findall(r"(?i)<promise>([^<>\n]{1,200})</promise>", text)]
+    return [promise.strip() for promise in re.findall(_PROMISE_MENTION, text)]

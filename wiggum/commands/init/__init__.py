@@ -63,10 +63,10 @@ def run(args: argparse.Namespace) -> int:
     agent = agents.named(name)
     wanted = {
         config.NAME: "\n".join(lines) + "\n",
-        f"{agent.skills}/wiggum/SKILL.md": files.packaged("templates/skill.md"),
+        f"{agent.skills_folder}/wiggum/SKILL.md": files.packaged("templates/skill.md"),
     }
-    if agent.rules:
-        wanted[f"{agent.rules}/wiggum.md"] = files.packaged("templates/rule.md")
+    if agent.rules_folder:
+        wanted[f"{agent.rules_folder}/wiggum.md"] = files.packaged("templates/rule.md")
     outcomes = {}
     for path, text in wanted.items():  # All questions come first, so that no answer means no change.
         if _holds(path, text):
@@ -86,6 +86,8 @@ def run(args: argparse.Namespace) -> int:
         style.warn(f"this project uses {program}, which is not on PATH here. Install or activate it before a run.")
     if not steps:
         style.warn("there is no check to run yet. Add a 'verify = COMMAND' line, or results will be unverified.")
-    if not os.path.exists(agent.instructions):
-        style.tell(f"There is no {agent.instructions}. The agent works better with one that states your conventions.")
+    if not os.path.exists(agent.instructions_file):
+        style.tell(
+            f"There is no {agent.instructions_file}. The agent works better with one that states your conventions."
+        )
     return 0
