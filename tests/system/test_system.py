@@ -46,6 +46,6 @@ def test_both_readers_agree(monkeypatch):
 
 
 def test_ps_output_in_the_form_that_macos_documents():
-    text = "  501     1   501  20480  61:02.50 Ss   Sun Jan  3 01:07:00 2027     /Applications/An App/an app\n"
-    (process,) = proctable.parse_ps(text + "  502     1   502  0  0:00.00 Z    Sun Jan  3 01:07:00 2027 (x)\n").values()
+    text = "  501     1  20480  61:02.50 Ss   Sun Jan  3 01:07:00 2027     /Applications/An App/an app\n"
+    (process,) = proctable.parse_ps(text + "  502     1  0  0:00.00 Z    Sun Jan  3 01:07:00 2027 (x)\n").values()
     assert (process.cpu_seconds, process.name, process.started) == (3662.5, "an app", utc("2027-01-03 01:07"))

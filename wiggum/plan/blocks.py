@@ -7,7 +7,8 @@ import re
 from typing import NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan.task import BOM, LINE
+from wiggum.plan.task import LINE
+from wiggum.system.files import BOM
 
 MAX_DEPTH = 100
 BULLET = "-"

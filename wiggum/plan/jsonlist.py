@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan.task import BOM, Field, Layout, Task
+from wiggum.plan.task import Field, Layout, Task
+from wiggum.system.files import BOM
 
 EDITABLE = ("passes", "notes")
 _MAX_LIST_DEPTH = 4  # The list of tasks may lie inside so many objects and arrays.

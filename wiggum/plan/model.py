@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from wiggum.errors import UserError
 from wiggum.plan import identity, jsonlist, markdown
-from wiggum.plan.task import BOM, Layout, Task
+from wiggum.plan.task import Layout, Task
+from wiggum.system.files import BOM
 
 # Each state is the mark that wiggum writes into a box for it.
 OPEN = " "

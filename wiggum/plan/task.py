@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-BOM = "\ufeff"
 NO_PHASE = -1
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # It takes the line end too, whichever kind that is.
 

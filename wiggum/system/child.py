@@ -1,4 +1,4 @@
-"""The one way to run a child: in its own session, input on stdin, output streamed, never blocked on a pipe."""
+"""The one way to run a child. It gets a session of its own, and wiggum never blocks on one of its pipes."""
 
 from __future__ import annotations
 
@@ -16,7 +16,13 @@ from typing import IO, NamedTuple
 from wiggum.system import signals
 
 Sink = Callable[[bytes], object]
-_CHUNK = 1 << 16
+
+_CHUNK_BYTES = 64 * 1024
+_READS_AFTER_EXIT = 32  # A pipe holds 1 MB at most. Anything beyond that comes from a grandchild.
+_FIRST_PAUSE_SECONDS = 0.0001
+_GRACE_SECONDS = 1
+_NOT_FOUND_CODE = 127  # A shell gives this code for a program that it cannot find.
+_NO_SIGNAL = 0  # Sending this only tests whether the receiver exists.
 
 
 class Output(NamedTuple):
@@ -28,7 +34,9 @@ class Output(NamedTuple):
 @functools.cache
 def _shell() -> list[str]:
     bash = shutil.which("bash") or shutil.which("/bin/bash")
-    return [bash, "-o", "pipefail"] if bash else ["/bin/sh"]
+    if bash:
+        return [bash, "-o", "pipefail"]
+    return ["/bin/sh"]
 
 
 def shell(command: str, *options: str) -> list[str]:
@@ -39,48 +47,82 @@ def shell(command: str, *options: str) -> list[str]:
 def start(
     argv: Sequence[str], cwd: str | None = None, env: Mapping[str, str] | None = None, fds: Sequence[int] = ()
 ) -> subprocess.Popen[bytes]:
-    pipe = subprocess.PIPE
     return subprocess.Popen(
-        argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, pass_fds=fds, start_new_session=True
+        argv,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        cwd=cwd,
+        env=env,
+        pass_fds=fds,
+        start_new_session=True,
     )
 
 
-def attend(process: subprocess.Popen[bytes], stdin: bytes, out: Sink, err: Sink, overdue: Callable[[], object]) -> bool:
-    """Feed and read the child until it exits (True) or `overdue` says to give up (False)."""
-    assert process.stdin and process.stdout and process.stderr
-    unsent = memoryview(stdin)
-    with selectors.DefaultSelector() as selector:
+class _Pipes:
+    """The three pipes of a child. Each is closed once there is nothing more to send on it, or to read."""
 
-        def close(pipe: IO[bytes]) -> None:
-            selector.unregister(pipe)
-            pipe.close()
-
+    def __init__(self, process: subprocess.Popen[bytes], stdin: bytes, out: Sink, err: Sink) -> None:
+        assert process.stdin and process.stdout and process.stderr
         os.set_blocking(process.stdin.fileno(), False)
-        selector.register(process.stdin, selectors.EVENT_WRITE, (process.stdin, None))
-        selector.register(process.stdout, selectors.EVENT_READ, (process.stdout, out))
-        selector.register(process.stderr, selectors.EVENT_READ, (process.stderr, err))
-        last_reads = 32  # A pipe holds 1 MB at most. Anything beyond that comes from a grandchild.
-        while selector.get_map() and last_reads:
-            exited = process.poll() is not None
-            ready = selector.select(0 if exited else signals.TICK)
-            for key, _ in ready:
-                pipe, sink = key.data
-                if sink is None:
-                    try:
-                        unsent = unsent[os.write(key.fd, unsent[:_CHUNK]) :]
-                    except BrokenPipeError:
-                        unsent = unsent[:0]
-                    if not unsent:
-                        close(pipe)
-                elif chunk := os.read(key.fd, _CHUNK):
-                    sink(chunk)
-                else:
-                    close(pipe)
-            if exited:
-                last_reads = last_reads - 1 if ready else 0
-            elif overdue():
-                return False
-    pause = 0.0001
+        self._unsent = memoryview(stdin)
+        self._selector = selectors.DefaultSelector()
+
+        # The selector keeps, with each pipe, what to call when that pipe is ready.
+        send = functools.partial(self._send, process.stdin)
+        receive_out = functools.partial(self._receive, process.stdout, out)
+        receive_err = functools.partial(self._receive, process.stderr, err)
+        self._selector.register(process.stdin, selectors.EVENT_WRITE, send)
+        self._selector.register(process.stdout, selectors.EVENT_READ, receive_out)
+        self._selector.register(process.stderr, selectors.EVENT_READ, receive_err)
+
+    def __enter__(self) -> _Pipes:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._selector.close()
+
+    def any_open(self) -> bool:
+        return bool(self._selector.get_map())
+
+    def transfer(self, timeout: float) -> bool:
+        """Move one chunk on each pipe that is ready. Return whether any was."""
+        ready = self._selector.select(timeout)
+        for key, _ in ready:
+            key.data()
+        return bool(ready)
+
+    def drain(self) -> None:
+        """Read what a child that has exited left in its pipes."""
+        for _ in range(_READS_AFTER_EXIT):
+            if not self.any_open() or not self.transfer(timeout=0):
+                return
+
+    def _send(self, pipe: IO[bytes]) -> None:
+        try:
+            sent = os.write(pipe.fileno(), self._unsent[:_CHUNK_BYTES])
+        except BrokenPipeError:  # The child does not want the rest.
+            self._close(pipe)
+            return
+        self._unsent = self._unsent[sent:]
+        if not self._unsent:
+            self._close(pipe)
+
+    def _receive(self, pipe: IO[bytes], sink: Sink) -> None:
+        chunk = os.read(pipe.fileno(), _CHUNK_BYTES)
+        if chunk:
+            sink(chunk)
+        else:
+            self._close(pipe)
+
+    def _close(self, pipe: IO[bytes]) -> None:
+        self._selector.unregister(pipe)
+        pipe.close()
+
+
+def _wait_for_exit(process: subprocess.Popen[bytes], overdue: Callable[[], object]) -> bool:
+    pause = _FIRST_PAUSE_SECONDS
     while process.poll() is None:
         if overdue():
             return False
@@ -89,22 +131,47 @@ def attend(process: subprocess.Popen[bytes], stdin: bytes, out: Sink, err: Sink,
     return True
 
 
-def finish(process: subprocess.Popen[bytes], *, spare_group: bool = False) -> int:
-    """Stop what is left of the child's own process group: TERM, a second's grace, KILL."""
+def attend(process: subprocess.Popen[bytes], stdin: bytes, out: Sink, err: Sink, overdue: Callable[[], object]) -> bool:
+    """Feed and read the child. Return True when it exits, or False when `overdue` says to give up."""
+    with _Pipes(process, stdin, out, err) as pipes:
+        while pipes.any_open():
+            if process.poll() is not None:
+                pipes.drain()
+                return True
+            pipes.transfer(timeout=signals.TICK)
+            if overdue():
+                return False
+    return _wait_for_exit(process, overdue)
 
-    def gone(number: int = 0) -> bool:
-        process.poll()
-        try:
-            os.killpg(process.pid, number)
-        except (ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies
-            return True
+
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> bool:
+    """Signal the child's process group. Return whether anything is left of it."""
+    process.poll()  # Until it is reaped, the child itself counts as a member.
+    try:
+        os.killpg(process.pid, number)
+    except (ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies.
         return False
+    return True
 
-    if not spare_group and not gone(signal.SIGTERM) and not signals.linger(gone, 1):
-        gone(signal.SIGKILL)
-    for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
-        with contextlib.suppress(OSError):
-            pipe.close()
+
+def _stop_group(process: subprocess.Popen[bytes]) -> None:
+    def is_gone() -> bool:
+        return not _signal_group(process, _NO_SIGNAL)
+
+    if not _signal_group(process, signal.SIGTERM):
+        return
+    if not signals.linger(is_gone, _GRACE_SECONDS):
+        _signal_group(process, signal.SIGKILL)
+
+
+def finish(process: subprocess.Popen[bytes], *, spare_group: bool = False) -> int:
+    """Stop what is left of the child's own process group, close its pipes, and return its exit code."""
+    if not spare_group:
+        _stop_group(process)
+    for pipe in (process.stdin, process.stdout, process.stderr):
+        if pipe:
+            with contextlib.suppress(OSError):
+                pipe.close()
     return process.wait()
 
 
@@ -116,16 +183,16 @@ def capture(
     stdin: bytes = b"",
     timeout: float = float("inf"),
 ) -> Output:
-    """Run one of our own helpers (git, ps, ssh) and keep all that it prints. A timeout gives a negative code."""
+    """Run a tool that wiggum itself needs (git, ps, ssh), and keep all it prints. A timeout gives a negative code."""
     out: list[bytes] = []
     err: list[bytes] = []
-    end = time.monotonic() + timeout
+    deadline = time.monotonic() + timeout
     try:
         process = start(argv, cwd, env)
     except (FileNotFoundError, PermissionError) as error:
-        return Output(127, b"", f"{error.filename}: {error.strerror}".encode())
+        return Output(_NOT_FOUND_CODE, b"", f"{error.filename}: {error.strerror}".encode())
     try:
-        attend(process, stdin, out.append, err.append, lambda: time.monotonic() > end)
+        attend(process, stdin, out.append, err.append, overdue=lambda: time.monotonic() > deadline)
     finally:
         code = finish(process)
     return Output(code, b"".join(out), b"".join(err))

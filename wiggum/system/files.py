@@ -14,30 +14,36 @@ from typing import Any
 from wiggum.errors import UserError
 
 MAX_TEXT_BYTES = 10 * 1024 * 1024
-TEMPORARY = ".wiggum-tmp"
+TEMPORARY = ".wiggum-tmp"  # The name of a half-written file ends with this.
 BOM = "\ufeff"
+PRIVATE_FOLDER_MODE = 0o700
+PRIVATE_FILE_MODE = 0o600
+_MAX_NAME_PART = 100  # A name that is built from another takes so much of it, to stay within the system's limit.
+
+
+def _with_slash(folder: str) -> str:
+    return os.path.join(folder, "")
 
 
 def shown(path: str) -> str:
-    """`path` as a person standing in the working directory would write it."""
-    here = os.path.join(os.getcwd(), "")
-    return path[len(here) :] if path.startswith(here) else path
+    """The path as a person in the working directory would write it."""
+    return path.removeprefix(_with_slash(os.getcwd()))
 
 
 def inside(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))
+    return path == folder or path.startswith(_with_slash(folder))
 
 
 def decode(data: bytes, name: str) -> str:
     if len(data) > MAX_TEXT_BYTES:
         raise UserError(f"{name} is over the limit of 10 MB. Split it.")
+    not_text = f"{name} is not UTF-8 text (it is binary, UTF-16 or another encoding). Save it as UTF-8."
+    if b"\0" in data:
+        raise UserError(not_text)
     try:
-        text = data.decode("utf-8")
+        return data.decode("utf-8")
     except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise UserError(f"{name} is not UTF-8 text (it is binary, UTF-16 or another encoding). Save it as UTF-8.")
-    return text
+        raise UserError(not_text) from None
 
 
 def read_exact(path: str) -> str:
@@ -54,6 +60,7 @@ def read_exact(path: str) -> str:
 
 
 def plain(text: str) -> str:
+    """The text with no BOM, and with Unix line ends."""
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -67,33 +74,45 @@ def read_if_present(path: str) -> str:
 
 def recall(path: str) -> Any:
     """A JSON note that a run left for its successor, or None if there is none or a power loss tore it."""
-    with contextlib.suppress(FileNotFoundError, ValueError), open(path, "rb") as file:
-        return json.load(file)
-    return None
+    try:
+        with open(path, "rb") as file:
+            return json.load(file)
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def read_stdin() -> str:
     """What was piped in. A terminal counts as nothing, so that no command sits waiting."""
     if sys.stdin.isatty():
         return ""
-    return plain(decode(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), "stdin"))
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    return plain(decode(data, "stdin"))
 
 
 def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
-    """Write by rename, through a symlink, keeping the mode. `durable` also waits for the disk."""
-    data = content if isinstance(content, bytes) else content.encode("utf-8", "replace")
-    if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout, which must not be renamed over
+    """Write a file all at once. It keeps its mode, and a symlink is followed. `durable` also waits for the disk."""
+    if isinstance(content, str):
+        content = content.encode("utf-8", "replace")
+    if os.path.exists(path) and not os.path.isfile(path):  # A rename must not replace a file such as /dev/stdout.
         with open(path, "wb") as file:
-            file.write(data)
-        return
-    path = os.path.realpath(path)
+            file.write(content)
+    else:
+        _replace_by_rename(os.path.realpath(path), content, durable)
+
+
+def _copy_mode(path: str, fd: int) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+        os.fchmod(fd, mode)
+
+
+def _replace_by_rename(path: str, data: bytes, durable: bool) -> None:
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
-    temporary = os.path.join(folder, f".{name[:100]}.{os.getpid()}{TEMPORARY}")
+    temporary = os.path.join(folder, f".{name[:_MAX_NAME_PART]}.{os.getpid()}{TEMPORARY}")
     try:
         with open(temporary, "wb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+            _copy_mode(path, file.fileno())
             file.write(data)
             file.flush()
             if durable:
@@ -105,11 +124,13 @@ def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
 
 
 def set_aside(path: str, folder: str) -> str:
-    """Copy a file that is about to be replaced. Returns what to tell the user, or "" if there was nothing in it."""
+    """Copy a file that is about to be replaced. Return what to tell the user, or "" if there was nothing in it."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return ""
-    copy = os.path.join(folder, f"replaced-{os.urandom(3).hex()}-{os.path.basename(path)[-100:]}")
-    os.makedirs(folder, 0o700, exist_ok=True)
+    unique = os.urandom(3).hex()
+    name = os.path.basename(path)[-_MAX_NAME_PART:]
+    copy = os.path.join(folder, f"replaced-{unique}-{name}")
+    os.makedirs(folder, PRIVATE_FOLDER_MODE, exist_ok=True)
     with open(path, "rb") as file:
         replace(copy, file.read())
     return f"What {shown(path)} held before is kept in {shown(copy)}"
@@ -123,14 +144,15 @@ def remove(path: str) -> None:
 def names(folder: str) -> list[str]:
     """The folder's entries in order, less half-written files. A missing folder has none."""
     try:
-        return sorted(name for name in os.listdir(folder) if not name.endswith(TEMPORARY))
+        entries = os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
+    return sorted(name for name in entries if not name.endswith(TEMPORARY))
 
 
 def prune(folder: str, keep: int) -> None:
-    """Remove all but the last folders in it, by name."""
-    import shutil
+    """Remove the folders inside `folder`, except the `keep` whose names sort last."""
+    import shutil  # `status` has no use for it, and starts sooner without.
 
     for name in names(folder)[:-keep]:
         shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
@@ -139,7 +161,8 @@ def prune(folder: str, keep: int) -> None:
 def numbered(stem: str) -> Iterator[str]:
     """Names to try until one is free: stem, stem-2, stem-3."""
     yield stem
-    yield from (f"{stem}-{number}" for number in itertools.count(2))
+    for number in itertools.count(2):
+        yield f"{stem}-{number}"
 
 
 def changed_at(path: str) -> float | None:
@@ -151,6 +174,7 @@ def changed_at(path: str) -> float | None:
 
 def packaged(path: str) -> str:
     """A text file that ships inside the package, which may be a zip archive."""
-    import pkgutil
+    import pkgutil  # `status` has no use for it, and starts sooner without.
 
-    return (pkgutil.get_data("wiggum", path) or b"").decode("utf-8")
+    data = pkgutil.get_data("wiggum", path) or b""
+    return data.decode("utf-8")

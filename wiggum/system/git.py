@@ -1,4 +1,4 @@
-"""git, called defensively: literal paths, NUL-separated output, and nothing inherited that redirects it."""
+"""Calling git defensively, with literal paths, NUL-separated output, and nothing inherited that redirects it."""
 
 from __future__ import annotations
 
@@ -17,17 +17,38 @@ from wiggum.system import child, files
 from wiggum.system.output import one_line
 from wiggum.system.repo import Repo
 
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
-_UNFINISHED = {
+# With these settings, git leaves no housekeeping running in the background.
+ARGV = ("git", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+UNTRACKED = "?"
+UNMERGED = "u"
+
+_REDIRECTING_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+)
+
+# While an operation is unfinished, git's folder has one of these entries.
+_UNFINISHED_OPERATIONS = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-ARGV = ("git", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
-UNTRACKED = "?"
-UNMERGED = "u"
+
+# Another git may hold the index for a moment, or be half-way through adding a worktree.
+_BUSY_ERROR = rb"index\.lock|/commondir"
+_BUSY_TRIES = 20
+_BUSY_PAUSE_SECONDS = 0.1
+
+_ERROR_WIDTH = 400
+_MANY_PATHS = 200  # So many paths might overflow a command line.
+_ABSENT_MODE = "000000"
+_UNCHANGED = "."
 
 
 class GitError(UserError):
@@ -38,89 +59,145 @@ class Entry(NamedTuple):
     """An uncommitted path."""
 
     staged: str  # "MODE OBJECT" if the index differs from HEAD, UNTRACKED, UNMERGED, or ""
-    new: bool  # HEAD does not have it
+    new: bool  # True if HEAD does not have it
 
 
 class Status(NamedTuple):
     head: str  # "" before the first commit
-    branch: str
+    branch: str  # "" if HEAD is detached
     entries: dict[str, Entry]
     ignored: list[str]  # An ignored folder stands for all that it holds.
 
 
 def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
-
-
-def nul_joined(records: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(record) + b"\0" for record in records)
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
 
 
 def literal(paths: Iterable[str]) -> list[str]:
+    """The paths as pathspecs in which git sees no wildcards."""
     return [f":(literal){path}" for path in paths]
+
+
+def since(base: str, head: str) -> str:
+    """The range of the commits after `base`, or of all commits if there is no base."""
+    return f"{base}..{head}" if base else head
+
+
+def _nul_joined(records: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(record) + b"\0" for record in records)
+
+
+def _parse_changed(record: str) -> tuple[str, Entry]:
+    """Such a record is "1 XY SUBMODULE HEAD_MODE INDEX_MODE DISK_MODE HEAD_OBJECT INDEX_OBJECT PATH"."""
+    _, states, _, head_mode, index_mode, _, _, index_object, path = record.split(" ", 8)
+    index_state = states[0]
+    staged = "" if index_state == _UNCHANGED else f"{index_mode} {index_object}"
+    return path, Entry(staged, new=head_mode == _ABSENT_MODE)
+
+
+def _parse_status(records: list[str]) -> Status:
+    head = ""
+    branch = ""
+    entries = {}
+    ignored = []
+    for record in records:
+        kind, _, rest = record.partition(" ")
+        if kind == "1":
+            path, entry = _parse_changed(record)
+            entries[path] = entry
+        elif kind == "u":
+            *_, path = record.split(" ", 10)  # Ten fields come before the path.
+            entries[path] = Entry(UNMERGED, new=False)
+        elif kind == "?":
+            # A nested repository is listed with a slash. A file taken out of the index is listed as changed too.
+            entries.setdefault(rest.rstrip("/"), Entry(UNTRACKED, new=True))
+        elif kind == "!":
+            ignored.append(rest)
+        elif record.startswith("# branch.oid ") and not record.endswith("(initial)"):
+            head = record.split()[-1]
+        elif record.startswith("# branch.head ") and not record.endswith("(detached)"):
+            branch = record.split()[-1]
+    return Status(head, branch, entries, ignored)
+
+
+def _is_plain_folder(path: str) -> bool:
+    """Whether it is a folder, and neither a link to one nor a repository of its own."""
+    if not os.path.isdir(path) or os.path.islink(path):
+        return False
+    return not os.path.lexists(path + "/.git")
+
+
+def _leads_through_link(path: str) -> bool:
+    folder = os.path.dirname(path)
+    return os.path.realpath(folder) != folder
 
 
 class Git:
     def __init__(self, repo: Repo, env: Mapping[str, str] | None = None) -> None:
         self.repo = repo
-        self.env = {**environment(), **(env or {})}
+        self.env = environment()
+        self.env.update(env or {})
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> child.Output:
-        for _ in range(20):  # Another git may hold the index for a moment, or be half-way through adding a worktree.
-            done = child.capture([*ARGV, *args], cwd=self.repo.root, env={**self.env, **(env or {})}, stdin=stdin)
-            if not done.code or not re.search(rb"index\.lock|/commondir", done.err):
+        """Run git, and leave it to the caller to judge the exit code."""
+        full_env = dict(self.env)
+        full_env.update(env or {})
+        for _ in range(_BUSY_TRIES):
+            output = child.capture([*ARGV, *args], cwd=self.repo.root, env=full_env, stdin=stdin)
+            if output.code == 0 or not re.search(_BUSY_ERROR, output.err):
                 break
-            time.sleep(0.1)
-        return done
+            time.sleep(_BUSY_PAUSE_SECONDS)
+        return output
 
     def succeeds(self, *args: str) -> bool:
         return self.attempt(*args).code == 0
 
     def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        done = self.attempt(*args, stdin=stdin, env=env)
-        if done.code:
-            verb = next(word for word in args if not word.startswith("-"))
-            raise GitError(f"git {verb} failed: {one_line(os.fsdecode(done.err or done.out), 400)}")
-        return done.out
+        """Run git and return the bytes that it prints, or raise GitError."""
+        output = self.attempt(*args, stdin=stdin, env=env)
+        if output.code == 0:
+            return output.out
+        words = [word for word in args if not word.startswith("-")]
+        reason = one_line(os.fsdecode(output.err or output.out), _ERROR_WIDTH)
+        raise GitError(f"git {words[0]} failed: {reason}")
 
     def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
-        return os.fsdecode(self.raw(*args, stdin=stdin, env=env)).removesuffix("\n")
+        out = self.raw(*args, stdin=stdin, env=env)
+        return os.fsdecode(out).removesuffix("\n")
 
     def records(self, *args: str) -> list[str]:
+        """Run a command that was given -z, which ends each record with a NUL."""
         return os.fsdecode(self.raw(*args)).split("\0")[:-1]
 
     def resolve(self, name: str) -> str:
         """The object that `name` means, or "" if there is none."""
-        return self.attempt("rev-parse", "--verify", "--quiet", name).out.decode().strip()
+        output = self.attempt("rev-parse", "--verify", "--quiet", name)
+        return output.out.decode().strip()
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.succeeds("merge-base", "--is-ancestor", ancestor, commit)
 
     def ignores(self, path: str) -> bool:
+        # check-ignore refuses :(literal), so "./" keeps it from reading a leading colon as magic.
         return self.succeeds("check-ignore", "--quiet", "--", f"./{path}")
 
     def or_empty(self, commit: str) -> str:
-        """`commit`, or the empty tree in a repository that has none yet."""
+        """The commit, or the empty tree in a repository that has none yet."""
         return commit or self("mktree")
 
     def status(self) -> Status:
-        head, branch, entries, ignored = "", "", {}, []
-        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames")
-        for record in self.records("--no-optional-locks", "status", *options, "--ignored=matching"):
-            if record.startswith("# branch.oid ") and not record.endswith("(initial)"):
-                head = record.split()[-1]
-            elif record.startswith("1 "):
-                _, state, _, head_mode, index_mode, _, _, blob, path = record.split(" ", 8)
-                entries[path] = Entry("" if state[0] == "." else f"{index_mode} {blob}", head_mode == "000000")
-            elif record.startswith("u "):
-                entries[record.split(" ", 10)[10]] = Entry(UNMERGED, False)
-            elif record.startswith("? "):
-                entries.setdefault(record[2:].rstrip("/"), Entry(UNTRACKED, True))
-            elif record.startswith("! "):
-                ignored.append(record[2:])
-            elif record.startswith("# branch.head ") and not record.endswith("(detached)"):
-                branch = record.split()[-1]
-        return Status(head, branch, entries, ignored)
+        records = self.records(
+            "--no-optional-locks",  # Otherwise git takes index.lock to refresh the index, in the user's way.
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "--branch",
+            "--no-ahead-behind",
+            "--untracked-files=all",
+            "--no-renames",
+            "--ignored=matching",
+        )
+        return _parse_status(records)
 
     def changed(self, old: str, new: str) -> list[str]:
         if old == new:
@@ -128,32 +205,38 @@ class Git:
         return self.records("diff-tree", "-r", "-z", "--name-only", self.or_empty(old), self.or_empty(new))
 
     def listing(self, commit: str, paths: Collection[str]) -> dict[str, str]:
-        """ "MODE OBJECT" for each of `paths` that the commit has."""
+        """The entry, "MODE OBJECT", of each of `paths` that the commit has."""
         if not commit or not paths:
             return {}
-        narrowed = ("--", *literal(paths)) if len(paths) < 200 else ()
-        rows = (record.split("\t", 1) for record in self.records("ls-tree", "-r", "-z", commit, *narrowed))
-        return {path: " ".join(info.split()[::2]) for info, path in rows if path in paths}
+        args = ["ls-tree", "-r", "-z", commit]
+        if len(paths) < _MANY_PATHS:
+            args += ["--", *literal(paths)]
+        entries = {}
+        for record in self.records(*args):
+            details, path = record.split("\t", 1)
+            if path in paths:
+                mode, _, object_id = details.split()
+                entries[path] = f"{mode} {object_id}"
+        return entries
+
+    def _is_displaced(self, path: str) -> bool:
+        """Git refuses to stage a path that a folder has replaced, or that now leads through a link."""
+        full_path = os.path.join(self.repo.root, path)
+        return _is_plain_folder(full_path) or _leads_through_link(full_path)
 
     def stage(self, paths: Iterable[str], env: Mapping[str, str] | None = None) -> None:
-        """As they are on disk. Git refuses a path that a folder has replaced, or that now leads through a link."""
-
-        def displaced(path: str) -> bool:
-            full = os.path.join(self.repo.root, path)
-            plain_folder = os.path.isdir(full) and not os.path.islink(full) and not os.path.lexists(full + "/.git")
-            return plain_folder or os.path.realpath(os.path.dirname(full)) != os.path.dirname(full)
-
+        """Stage the paths as they are on disk."""
         wanted = set(paths)
-        gone = set(filter(displaced, wanted))
-        self.set_index(dict.fromkeys(gone), env)
-        options = ("--add", "--remove", "--replace", "-z", "--stdin")
-        self("update-index", *options, stdin=nul_joined(sorted(wanted - gone)), env=env)
+        displaced = {path for path in wanted if self._is_displaced(path)}
+        self.set_index(dict.fromkeys(displaced, None), env)
+        others = _nul_joined(sorted(wanted - displaced))
+        self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=others, env=env)
 
     def unstage(self, commit: str, paths: Collection[str], env: Mapping[str, str] | None = None) -> dict[str, str]:
-        """Make the index as the commit has `paths`. Returns their entries."""
-        found = self.listing(commit, paths)
-        self.set_index({path: found.get(path) for path in paths}, env)
-        return found
+        """Put `paths` into the index as the commit has them, and return the entries of those that it has."""
+        entries = self.listing(commit, paths)
+        self.set_index({path: entries.get(path) for path in paths}, env)
+        return entries
 
     @contextlib.contextmanager
     def index_without(self, staged: Collection[str], head: str) -> Iterator[dict[str, str]]:
@@ -162,30 +245,39 @@ class Git:
             yield {}
             return
         with tempfile.TemporaryDirectory(dir=self.repo.git_dir) as folder:
-            env = {"GIT_INDEX_FILE": shutil.copy2(os.path.join(self.repo.git_dir, "index"), folder)}
+            copy = shutil.copy2(os.path.join(self.repo.git_dir, "index"), folder)
+            env = {"GIT_INDEX_FILE": copy}
             self.unstage(head, staged, env)
             yield env
 
     def move_head(self, commit: str, why: str) -> None:
-        self("update-ref", "-m", f"wiggum: {why}", *(("HEAD", commit) if commit else ("-d", "HEAD")))
+        """Point the current branch at the commit. With no commit, the branch is as it was before its first."""
+        message = f"wiggum: {why}"
+        if commit:
+            self("update-ref", "-m", message, "HEAD", commit)
+        else:
+            self("update-ref", "-m", message, "-d", "HEAD")
 
     def set_index(self, entries: Mapping[str, str | None], env: Mapping[str, str] | None = None) -> None:
         """Put "MODE OBJECT" into the index for each path, or take the path out for None."""
-        gone = [path for path, entry in entries.items() if not entry]
+        removed = [path for path, entry in entries.items() if not entry]
         kept = [f"{entry}\t{path}" for path, entry in entries.items() if entry]
-        if gone:
-            self("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(gone), env=env)
+        if removed:
+            self("update-index", "--force-remove", "-z", "--stdin", stdin=_nul_joined(removed), env=env)
         if kept:
-            self("update-index", "-z", "--index-info", stdin=nul_joined(kept), env=env)
+            self("update-index", "-z", "--index-info", stdin=_nul_joined(kept), env=env)
 
     def restore(self, commit: str, paths: Collection[str]) -> None:
         """Make `paths` as the commit has them, in the index and on disk."""
-        found = self.unstage(commit, paths)
-        for full in (os.path.join(self.repo.root, path) for path in paths if path not in found):
-            if os.path.islink(full) or not os.path.isdir(full):
-                files.remove(full)
-        if found:
-            self("checkout-index", "--force", "-u", "-z", "--stdin", stdin=nul_joined(found))
+        committed = self.unstage(commit, paths)
+        for path in paths:
+            if path in committed:
+                continue
+            full_path = os.path.join(self.repo.root, path)
+            if os.path.islink(full_path) or not os.path.isdir(full_path):
+                files.remove(full_path)
+        if committed:
+            self("checkout-index", "--force", "-u", "-z", "--stdin", stdin=_nul_joined(committed))
 
     def tree(self, base: str, disk: Iterable[str] = (), entries: Mapping[str, str | None] | None = None) -> str:
         """The tree of `base` with `disk` as they are on disk and `entries` as given. The real index is untouched."""
@@ -200,54 +292,85 @@ class Git:
         self, base: str, paths: Iterable[str], message: str, entries: Mapping[str, str | None] | None = None
     ) -> str:
         """A commit of `paths`, and of `entries` as given, on top of `base` and on no branch."""
-        parent = ("-p", base) if base else ()
-        return self("commit-tree", "--no-gpg-sign", self.tree(base, paths, entries), *parent, "-m", message)
+        args = ["commit-tree", "--no-gpg-sign", self.tree(base, paths, entries)]
+        if base:
+            args += ["-p", base]
+        return self(*args, "-m", message)
+
+    def _copy_commit(self, commit: str, parents: list[str], entries: Mapping[str, str | None]) -> str:
+        """Make the commit again, with its author and message, on other parents and with `entries` as given."""
+        details = self("show", "-s", "--format=%an%x00%ae%x00%aI%x00%B", commit)
+        name, email, date, message = details.split("\0")
+        author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
+        args = ["commit-tree", self.tree(commit, entries=entries)]
+        for parent in parents:
+            args += ["-p", parent]
+        return self(*args, stdin=os.fsencode(message), env=author)
 
     def rewrite_without(self, base: str, head: str, paths: Collection[str]) -> None:
         """Make the commits since `base` again, with `paths` left as `base` has them, and move HEAD there."""
-        found = self.listing(base, paths)
-        renamed: dict[str, str] = {}
-        for line in self("rev-list", "--reverse", "--topo-order", "--parents", since(base, head)).splitlines():
+        at_base = self.listing(base, paths)
+        entries = {path: at_base.get(path) for path in paths}
+        history = self("rev-list", "--reverse", "--topo-order", "--parents", since(base, head))
+        copies: dict[str, str] = {}
+        for line in history.splitlines():
             commit, *parents = line.split()
-            name, email, date, message = self("show", "-s", "--format=%an%x00%ae%x00%aI%x00%B", commit).split("\0")
-            author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
-            options = [word for parent in parents for word in ("-p", renamed.get(parent, parent))]
-            tree = self.tree(commit, entries={path: found.get(path) for path in paths})
-            renamed[commit] = self("commit-tree", tree, *options, stdin=os.fsencode(message), env=author)
-        self.move_head(renamed[head], "leave out files")
+            new_parents = [copies.get(parent, parent) for parent in parents]
+            copies[commit] = self._copy_commit(commit, new_parents, entries)
+        self.move_head(copies[head], "leave out files")
 
     def unfinished(self) -> str | None:
         """The merge, rebase or the like that is in progress."""
-        here = files.names(self.repo.git_dir)
-        return next((verb for name, verb in _UNFINISHED.items() if name in here), None)
+        present = files.names(self.repo.git_dir)
+        for name, operation in _UNFINISHED_OPERATIONS.items():
+            if name in present:
+                return operation
+        return None
 
     @functools.cached_property
-    def _hooks(self) -> tuple[str, bool]:
-        folder = os.path.join(self.repo.root, self("rev-parse", "--git-path", "hooks"))
-        return folder, self.succeeds("config", "--get-regexp", r"^hook\.")
+    def _hooks_folder(self) -> str:
+        return os.path.join(self.repo.root, self("rev-parse", "--git-path", "hooks"))
+
+    @functools.cached_property
+    def _has_hooks_in_config(self) -> bool:
+        return self.succeeds("config", "--get-regexp", r"^hook\.")
 
     def has_hooks(self) -> bool:
-        folder, configured = self._hooks
-        return configured or any(not name.endswith(".sample") for name in files.names(folder))
+        folder = self._hooks_folder
+        if self._has_hooks_in_config:
+            return True
+        return any(not name.endswith(".sample") for name in files.names(folder))
 
     def has_identity(self) -> bool:
         return self.succeeds("var", "GIT_AUTHOR_IDENT") and self.succeeds("var", "GIT_COMMITTER_IDENT")
 
 
-def since(base: str, head: str) -> str:
-    return f"{base}..{head}" if base else head
+def _exclude_pattern(relative_path: str) -> str:
+    """The pattern that matches this path. No pattern can hold a newline, so a wildcard stands for that."""
+    escaped = re.sub(r"([\\*?\[ ])", r"\\\1", relative_path)
+    return "/" + escaped.replace("\n", "?")
+
+
+def _append_missing_lines(path: str, lines: list[bytes]) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "a+b") as file:
+        file.seek(0)
+        content = file.read()
+        present = set(content.splitlines())
+        addition = b"".join(line + b"\n" for line in lines if line not in present)
+        if not addition:
+            return
+        if content and not content.endswith(b"\n"):
+            addition = b"\n" + addition
+        file.write(addition)
 
 
 def hide(repo: Repo, paths: Iterable[str], patterns: Iterable[str] = ()) -> None:
     """Keep files out of `git status` through info/exclude, which is never committed."""
-    inside = (os.path.relpath(path, repo.root) for path in paths if files.inside(path, repo.root))
-    wanted = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?") for path in inside]
-    exclude = os.path.join(repo.common_dir, "info", "exclude")
-    os.makedirs(os.path.dirname(exclude), exist_ok=True)
-    with open(exclude, "a+b") as file:
-        file.seek(0)
-        present = file.read()
-        known = set(present.splitlines())
-        missing = [line + b"\n" for line in map(os.fsencode, [*wanted, *patterns]) if line not in known]
-        if missing:
-            file.write((b"" if present[-1:] in (b"", b"\n") else b"\n") + b"".join(missing))
+    lines = []
+    for path in paths:
+        if files.inside(path, repo.root):
+            lines.append(_exclude_pattern(os.path.relpath(path, repo.root)))
+    lines.extend(patterns)
+    exclude_file = os.path.join(repo.common_dir, "info", "exclude")
+    _append_missing_lines(exclude_file, [os.fsencode(line) for line in lines])

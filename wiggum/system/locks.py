@@ -5,6 +5,10 @@ from __future__ import annotations
 import fcntl
 import os
 
+from wiggum.system.files import PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE
+
+_HOLDER_BYTES = 64  # The holder's name is padded to this, so that it overwrites all of the one before.
+
 
 class Lock:
     def __init__(self, path: str) -> None:
@@ -16,18 +20,19 @@ class Lock:
         return self._fd is not None
 
     def take(self, holder: str = "") -> bool:
-        """Take it if it is free, and write `holder` into it."""
-        if self._fd is None:
-            os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
-            fd = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
-            try:
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                os.close(fd)
-                return False
-            self._fd = fd
-            if holder:
-                os.pwrite(fd, holder.ljust(64).encode(), 0)
+        """Take the lock if it is free, and write `holder` into its file. Return whether it is now ours."""
+        if self.mine:
+            return True
+        os.makedirs(os.path.dirname(self.path), PRIVATE_FOLDER_MODE, exist_ok=True)
+        fd = os.open(self.path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE_MODE)
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(fd)
+            return False
+        self._fd = fd
+        if holder:
+            os.pwrite(fd, holder.ljust(_HOLDER_BYTES).encode(), 0)
         return True
 
     def release(self) -> None:
@@ -36,7 +41,7 @@ class Lock:
             self._fd = None
 
     def holder(self) -> str | None:
-        """What the holder wrote, or None if nobody holds it."""
+        """What the holder wrote, or None if nobody holds the lock."""
         try:
             fd = os.open(self.path, os.O_RDONLY)
         except OSError:
@@ -44,7 +49,7 @@ class Lock:
         try:
             fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
-            return os.pread(fd, 64, 0).decode("ascii", "replace").strip()
+            return os.pread(fd, _HOLDER_BYTES, 0).decode("ascii", "replace").strip()
         finally:
             os.close(fd)
         return None

@@ -6,22 +6,33 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
+from wiggum.system.files import PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE
+
 MAX_LINE_BYTES = 4 * 1024 * 1024
 MAX_TRANSCRIPT_BYTES = 2 * 1024 * 1024
-_CONTROL = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?"
-    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-)
+_TAIL_BYTES = 64 * 1024
+_ELLIPSIS = "..."
+_LOOKAHEAD = 8  # `one_line` reads so many times its width, since spaces and escapes may take up most of the text.
+
+_CSI_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"  # such as a colour, or a move of the cursor
+_OSC_SEQUENCE = r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?"  # such as a window's title, or a link
+_CONTROL_CHARACTERS = r"\x00-\x08\x0b-\x1f\x7f-\x9f"
+_DIRECTION_MARKS = r"\u202a-\u202e\u2066-\u2069"
+_UNPRINTABLE = re.compile(f"{_CSI_SEQUENCE}|{_OSC_SEQUENCE}|[{_CONTROL_CHARACTERS}{_DIRECTION_MARKS}]")
 
 
 def printable(text: str) -> str:
     """Text without escape sequences or control characters, other than tab and newline."""
-    return _CONTROL.sub("", text)
+    return _UNPRINTABLE.sub("", text)
 
 
 def one_line(text: str, width: int = 200) -> str:
-    line = " ".join(printable(text[: width * 8]).split())
-    return line if len(line) <= width else line[: max(0, width - 3)] + "..."
+    words = printable(text[: width * _LOOKAHEAD]).split()
+    line = " ".join(words)
+    if len(line) <= width:
+        return line
+    room = max(0, width - len(_ELLIPSIS))
+    return line[:room] + _ELLIPSIS
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
@@ -34,9 +45,9 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 
 
 class Tail:
-    """The last `size` bytes."""
+    """A tail keeps the last `size` bytes that it is given, and counts them all."""
 
-    def __init__(self, size: int = 1 << 16) -> None:
+    def __init__(self, size: int = _TAIL_BYTES) -> None:
         self._size = size
         self.data = bytearray()
         self.total = 0
@@ -50,11 +61,16 @@ class Tail:
         return self.data.decode("utf-8", "replace")
 
     def last_lines(self, count: int = 60, width: int = 8000) -> str:
-        return "\n".join(printable(self.text()).rstrip().split("\n")[-count:])[-width:]
+        lines = printable(self.text()).rstrip().split("\n")
+        text = "\n".join(lines[-count:])
+        return text[-width:]
 
 
 class Lines:
-    """Splits on newline alone, since JSON may hold a raw U+2028. Drops a line over the limit whole."""
+    """This turns chunks into lines, and drops the whole of a line that is over the limit.
+
+    Only a newline ends a line, since JSON may hold a raw U+2028.
+    """
 
     def __init__(self, receive: Callable[[bytes], object]) -> None:
         self._receive = receive
@@ -68,21 +84,25 @@ class Lines:
             self.flush()
         self._pending += rest
         if len(self._pending) > MAX_LINE_BYTES:
-            self._pending, self._overlong = bytearray(), True
+            self._pending = bytearray()
+            self._overlong = True
 
     def flush(self) -> None:
-        line, overlong = bytes(self._pending), self._overlong
-        self._pending, self._overlong = bytearray(), False
+        line = bytes(self._pending)
+        overlong = self._overlong
+        self._pending = bytearray()
+        self._overlong = False
         if line and not overlong:
             self._receive(line)
 
 
 class Transcript:
-    """A file that only its owner can read: the first 2 MB of some output, then its end."""
+    """A file that only its owner can read. It keeps the first 2 MB of some output, and then its end."""
 
     def __init__(self, path: str) -> None:
-        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-        self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb", 0)
+        os.makedirs(os.path.dirname(path), PRIVATE_FOLDER_MODE, exist_ok=True)
+        fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, PRIVATE_FILE_MODE)
+        self._file = os.fdopen(fd, "wb", buffering=0)
         self._room = MAX_TRANSCRIPT_BYTES
         self._overflow = Tail()
 
@@ -96,6 +116,7 @@ class Transcript:
 
     def __exit__(self, *_: object) -> None:
         with self._file:
-            if dropped := self._overflow.total - len(self._overflow.data):
+            dropped = self._overflow.total - len(self._overflow.data)
+            if dropped:
                 self._file.write(f"\n[{dropped} bytes left out]\n".encode())
             self._file.write(self._overflow.data)

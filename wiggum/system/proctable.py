@@ -11,29 +11,48 @@ import time
 from typing import NamedTuple
 
 from wiggum.system import child
+from wiggum.system.clock import DAY
 
-MARK = "WIGGUM_RUN"
-_MARK_IN_ENVIRON = re.compile(rb"(?:^|[\0 ])WIGGUM_RUN=([^\0\s]*)")
+MARK_VARIABLE = "WIGGUM_RUN"
+_MARK_ASSIGNMENT = MARK_VARIABLE.encode() + b"="
+_MARKS = re.compile(rb"(?:^|[\0 ])" + _MARK_ASSIGNMENT + rb"([^\0\s]*)")  # /proc separates by NUL, and `ps` by space.
+
+_KB = 1024
+_TOOL_TIMEOUT_SECONDS = 30
+_TOOL_FOLDERS = "/bin:/usr/bin:/usr/sbin"
+
+# These are positions in /proc/PID/stat, counted from the field after the process's name.
+_STAT_STATE = 0
+_STAT_PARENT = 1
+_STAT_USER_TICKS = 11
+_STAT_SYSTEM_TICKS = 12
+_STAT_START_TICKS = 19
+_STAT_RSS_PAGES = 21
+_DEAD_STATES = (b"Z", b"X")
+
+_PS_COLUMNS = ("pid", "ppid", "rss", "time", "state", "lstart", "comm")
+_PS_FIELD_COUNT = 11  # lstart takes five: "Sun Jan  3 01:07:00 2027".
 
 
 class Process(NamedTuple):
     pid: int
     parent: int
-    group: int
     started: float
-    birth: str  # With the pid, an identity that no time zone, locale or clock change can alter.
+    birth: str  # With the pid, this is an identity that no time zone, locale or clock change can alter.
     rss_kb: int
     cpu_seconds: float
     name: str
 
 
 def _use_proc() -> bool:
-    return os.environ.get("WIGGUM_PROCESS_READER") != "ps" and os.path.exists("/proc/self/stat")
+    if os.environ.get("WIGGUM_PROCESS_READER") == "ps":
+        return False
+    return os.path.exists("/proc/self/stat")
 
 
 def _read(path: str) -> bytes:
     try:
-        with open(path, "rb", 0) as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except OSError:
         return b""
@@ -45,90 +64,151 @@ def _proc_pids() -> list[int]:
 
 @functools.cache
 def boot_time() -> float:
-    found = re.search(rb"\nbtime (\d+)", _read("/proc/stat"))
-    return float(found[1]) if found else _ps("-p", "1")[1].started
+    match = re.search(rb"\nbtime (\d+)", _read("/proc/stat"))
+    if match:
+        return float(match[1])
+    first_process = _from_ps("-p", "1")[1]
+    return first_process.started
 
 
 def _from_proc(pid: int) -> Process | None:
-    head, _, tail = _read(f"/proc/{pid}/stat").rpartition(b") ")
-    fields = tail.split()
-    if not fields or fields[0] in (b"Z", b"X"):
+    # The line starts "PID (NAME) ", and the name may itself hold spaces and parentheses.
+    pid_and_name, _, rest = _read(f"/proc/{pid}/stat").rpartition(b") ")
+    _, _, name = pid_and_name.partition(b"(")
+    fields = rest.split()
+    if not fields or fields[_STAT_STATE] in _DEAD_STATES:
         return None
-    hertz = os.sysconf("SC_CLK_TCK")
+    ticks_per_second = os.sysconf("SC_CLK_TCK")
+    cpu_ticks = int(fields[_STAT_USER_TICKS]) + int(fields[_STAT_SYSTEM_TICKS])
     return Process(
-        pid,
-        parent=int(fields[1]),
-        group=int(fields[2]),
-        started=boot_time() + int(fields[19]) / hertz,
-        birth=fields[19].decode(),
-        rss_kb=int(fields[21]) * os.sysconf("SC_PAGE_SIZE") // 1024,
-        cpu_seconds=(int(fields[11]) + int(fields[12])) / hertz,
-        name=os.fsdecode(head.partition(b"(")[2]),
+        pid=pid,
+        parent=int(fields[_STAT_PARENT]),
+        started=boot_time() + int(fields[_STAT_START_TICKS]) / ticks_per_second,
+        birth=fields[_STAT_START_TICKS].decode(),
+        rss_kb=int(fields[_STAT_RSS_PAGES]) * os.sysconf("SC_PAGE_SIZE") // _KB,
+        cpu_seconds=cpu_ticks / ticks_per_second,
+        name=os.fsdecode(name),
     )
 
 
-def _system(*argv: str, neutral: bool = True) -> bytes:
-    env = {**os.environ, "PATH": os.environ.get("PATH", "") + ":/bin:/usr/bin:/usr/sbin"}
-    env.pop(MARK, None)
-    return child.capture(argv, env={**env, "TZ": "UTC", "LC_ALL": "C"} if neutral else env, timeout=30).out
+def _run_tool(*argv: str, users_locale: bool = False) -> bytes:
+    """What a system tool prints. It runs with no mark, so that it does not find itself among a run's processes."""
+    env = dict(os.environ)
+    env["PATH"] = env.get("PATH", "") + ":" + _TOOL_FOLDERS
+    env.pop(MARK_VARIABLE, None)
+    if not users_locale:
+        env["TZ"] = "UTC"
+        env["LC_ALL"] = "C"
+    return child.capture(argv, env=env, timeout=_TOOL_TIMEOUT_SECONDS).out
+
+
+def _parse_cpu_time(text: str) -> float:
+    """`ps` prints [DD-]HH:MM:SS on Linux, and MM:SS.hh on macOS."""
+    days, _, clock = text.rpartition("-")
+    seconds = 0.0
+    for part in clock.split(":"):
+        seconds = seconds * 60 + float(part)
+    return seconds + DAY * int(days or 0)
+
+
+def _parse_ps_line(line: str) -> Process | None:
+    fields = line.split(maxsplit=_PS_FIELD_COUNT - 1)  # The command comes last, and may hold spaces.
+    if len(fields) < _PS_FIELD_COUNT:
+        return None
+    pid, parent, rss_kb, cpu_time, state, *start_fields, command = fields
+    if not pid.isdigit() or state.startswith("Z"):
+        return None
+    birth = " ".join(start_fields)
+    return Process(
+        pid=int(pid),
+        parent=int(parent),
+        started=calendar.timegm(time.strptime(birth)),
+        birth=birth,
+        rss_kb=int(rss_kb),
+        cpu_seconds=_parse_cpu_time(cpu_time),
+        name=os.path.basename(command),
+    )
 
 
 def parse_ps(text: str) -> dict[int, Process]:
-    found = {}
+    processes = {}
     for line in text.splitlines():
-        fields = line.split(None, 11)
-        if len(fields) < 12 or not fields[0].isdigit() or fields[5].startswith("Z"):
-            continue
-        days, _, clock = fields[4].rpartition("-")  # [DD-]HH:MM:SS on Linux, MM:SS.hh on macOS
-        cpu = functools.reduce(lambda total, part: total * 60 + float(part), clock.split(":"), 0.0)
-        birth = " ".join(fields[6:11])
-        started = calendar.timegm(time.strptime(birth))
-        pid, parent, group, rss = map(int, fields[:4])
-        name = os.path.basename(fields[11])
-        found[pid] = Process(pid, parent, group, started, birth, rss, cpu + 86400 * int(days or 0), name)
-    return found
+        process = _parse_ps_line(line)
+        if process:
+            processes[process.pid] = process
+    return processes
 
 
-def _ps(*selection: str) -> dict[int, Process]:
-    columns = ("pid", "ppid", "pgid", "rss", "time", "state", "lstart", "comm")
-    options = [word for column in columns for word in ("-o", f"{column}=")]
-    return parse_ps(os.fsdecode(_system("ps", "-ww", *selection, *options)))
+def _from_ps(*selection: str) -> dict[int, Process]:
+    argv = ["ps", "-ww", *selection]  # Without -ww, `ps` cuts its lines to the width of a terminal.
+    for column in _PS_COLUMNS:
+        argv += ["-o", f"{column}="]
+    return parse_ps(os.fsdecode(_run_tool(*argv)))
 
 
 def table() -> dict[int, Process]:
-    """Every live process. Zombies are dead."""
+    """Every live process. A zombie counts as dead."""
     if not _use_proc():
-        return _ps("-A")
-    return {process.pid: process for process in map(_from_proc, _proc_pids()) if process}
+        return _from_ps("-A")
+    processes = {}
+    for pid in _proc_pids():
+        process = _from_proc(pid)
+        if process:
+            processes[pid] = process
+    return processes
 
 
 def lookup(pid: int) -> Process | None:
-    return _from_proc(pid) if _use_proc() else _ps("-p", str(pid)).get(pid)
+    if _use_proc():
+        return _from_proc(pid)
+    return _from_ps("-p", str(pid)).get(pid)
 
 
 def same(pid: int, birth: str) -> Process | None:
+    """The process with this pid, unless the system has since given the pid to another."""
     process = lookup(pid)
-    return process if process and process.birth == birth else None
+    if process and process.birth == birth:
+        return process
+    return None
 
 
 def working_directory(pid: int) -> str | None:
     """None where `ps` is the reader, which does not say. A process that is gone, or is another user's, gives "/"."""
+    if not _use_proc():
+        return None
     try:
-        return os.readlink(f"/proc/{pid}/cwd") if _use_proc() else None
+        return os.readlink(f"/proc/{pid}/cwd")
     except OSError:
         return "/"
 
 
+def _environments() -> dict[int, bytes]:
+    """The environment of each process. Where `ps` is the reader, the command line comes before it."""
+    if _use_proc():
+        return {pid: _read(f"/proc/{pid}/environ") for pid in _proc_pids()}
+
+    # To show the environment, the `ps` of macOS takes -E, and that of Linux takes e.
+    options = ["-A", "-ww", "-E"] if sys.platform == "darwin" else ["axeww"]
+    listing = _run_tool("ps", *options, "-o", "pid=", "-o", "command=")
+    environments = {}
+    for line in listing.split(b"\n"):
+        fields = line.split(maxsplit=1)
+        if len(fields) == 2 and fields[0].isdigit():
+            pid, environment = fields
+            environments[int(pid)] = environment
+    return environments
+
+
 def marks() -> dict[int, list[str]]:
     """For each process that a run started, the marks in its environment, outermost first."""
-    if _use_proc():
-        environs = {pid: _read(f"/proc/{pid}/environ") for pid in _proc_pids()}
-    else:
-        everything = ("-A", "-ww", "-E") if sys.platform == "darwin" else ("axeww",)
-        rows = (line.split(None, 1) for line in _system("ps", *everything, "-o", "pid=", "-o", "command=").split(b"\n"))
-        environs = {int(row[0]): row[1] for row in rows if len(row) == 2 and row[0].isdigit()}
-    found = {pid: _MARK_IN_ENVIRON.search(environ) for pid, environ in environs.items() if b"WIGGUM_RUN=" in environ}
-    return {pid: os.fsdecode(match[1]).split(",") for pid, match in found.items() if match}
+    found = {}
+    for pid, environment in _environments().items():
+        if _MARK_ASSIGNMENT not in environment:  # This is much quicker than the search, and rules out most.
+            continue
+        match = _MARKS.search(environment)
+        if match:
+            found[pid] = os.fsdecode(match[1]).split(",")
+    return found
 
 
 def lstart(process: Process) -> str:
@@ -138,16 +218,34 @@ def lstart(process: Process) -> str:
 
 def started_as(process: Process, text: str) -> bool:
     """Whether `text` is the process's `lstart`: ours in UTC, or the bash tool's in local time and language."""
-    wanted = text.split()
-    if wanted in (lstart(process).split(), time.ctime(process.started).split()):
+    words = text.split()
+    if words == lstart(process).split():
         return True
-    return wanted == os.fsdecode(_system("ps", "-o", "lstart=", "-p", str(process.pid), neutral=False)).split()
+    if words == time.ctime(process.started).split():
+        return True
+    translated = _run_tool("ps", "-o", "lstart=", "-p", str(process.pid), users_locale=True)
+    return words == os.fsdecode(translated).split()
+
+
+def _linux_swap_kb() -> tuple[int, int] | None:
+    sizes = dict(re.findall(rb"Swap(Total|Free): +(\d+)", _read("/proc/meminfo")))
+    if b"Total" not in sizes or b"Free" not in sizes:
+        return None
+    total = int(sizes[b"Total"])
+    free = int(sizes[b"Free"])
+    return total - free, total
+
+
+def _macos_swap_kb() -> tuple[int, int] | None:
+    usage = _run_tool("sysctl", "-n", "vm.swapusage")
+    megabytes = re.search(rb"total = (?P<total>[\d.]+)M +used = (?P<used>[\d.]+)M", usage)
+    if not megabytes:
+        return None
+    used = int(float(megabytes["used"]) * _KB)
+    total = int(float(megabytes["total"]) * _KB)
+    return used, total
 
 
 def swap_kb() -> tuple[int, int] | None:
-    """Swap used and swap in all, if the platform says."""
-    sizes = dict(re.findall(rb"Swap(Total|Free): +(\d+)", _read("/proc/meminfo")))
-    if len(sizes) == 2:
-        return int(sizes[b"Total"]) - int(sizes[b"Free"]), int(sizes[b"Total"])
-    found = re.search(rb"total = ([\d.]+)M +used = ([\d.]+)M", _system("sysctl", "-n", "vm.swapusage"))
-    return (int(float(found[2]) * 1024), int(float(found[1]) * 1024)) if found else None
+    """The swap that is used and the swap in all, if the platform says."""
+    return _linux_swap_kb() or _macos_swap_kb()

@@ -16,33 +16,42 @@ class Repo(NamedTuple):
     @property
     def common_dir(self) -> str:
         """Where a linked worktree's objects and refs are."""
-        return _pointer(os.path.join(self.git_dir, "commondir")) or self.git_dir
+        return _read_pointer(os.path.join(self.git_dir, "commondir")) or self.git_dir
 
     def worktrees(self) -> dict[str, str]:
         """Each linked worktree's path, and the folder where git keeps its record."""
         folder = os.path.join(self.common_dir, "worktrees")
-        records = (os.path.join(folder, name) for name in files.names(folder))
-        return {os.path.dirname(path): it for it in records if (path := _pointer(os.path.join(it, "gitdir")))}
+        records = {}
+        for name in files.names(folder):
+            record = os.path.join(folder, name)
+            dot_git = _read_pointer(os.path.join(record, "gitdir"))
+            if dot_git:
+                records[os.path.dirname(dot_git)] = record
+        return records
 
 
-def _pointer(path: str) -> str | None:
+def _read_pointer(path: str) -> str | None:
+    """The path that one of git's pointer files holds, which may be relative to that file. None if there is no file."""
     if not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
-        target = os.fsdecode(file.read().removeprefix(b"gitdir: ").rstrip(b"\r\n"))
+        content = file.read()
+    target = os.fsdecode(content.removeprefix(b"gitdir: ").rstrip(b"\r\n"))
     return os.path.realpath(os.path.join(os.path.dirname(path), target))
 
 
 def upwards(folder: str) -> Iterator[str]:
+    """The folder, and then each folder above it."""
     yield folder
-    while folder != (folder := os.path.dirname(folder)):
+    while os.path.dirname(folder) != folder:
+        folder = os.path.dirname(folder)
         yield folder
 
 
 def find(folder: str) -> Repo | None:
     for root in upwards(folder):
         dot_git = os.path.join(root, ".git")
-        git_dir = _pointer(dot_git) or dot_git
+        git_dir = _read_pointer(dot_git) or dot_git
         if os.path.exists(os.path.join(git_dir, "HEAD")):
             return Repo(root, git_dir)
     return None

@@ -6,21 +6,27 @@ import signal
 import time
 from collections.abc import Callable
 
-TICK = 0.05
+TICK = 0.05  # the seconds between two looks
+_LINGER_TICK = 0.01
 _received: list[int] = []
 
 
 class Interrupted(BaseException):
-    """Ctrl-C, TERM or a hang-up."""
+    """The process has received Ctrl-C, TERM or a hang-up."""
 
     def __init__(self, number: int) -> None:
         self.number = number
 
 
+def _record(number: int, _frame: object) -> None:
+    _received.append(number)
+
+
 def install() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means it
-            signal.signal(number, lambda received, _frame: _received.append(received))
+    signal.signal(signal.SIGINT, _record)
+    signal.signal(signal.SIGTERM, _record)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup, a hang-up stays ignored.
+        signal.signal(signal.SIGHUP, _record)
 
 
 def check() -> None:
@@ -41,9 +47,9 @@ def wait(condition: Callable[[], object], until: float = float("inf"), every: fl
 
 def linger(condition: Callable[[], object], seconds: float) -> bool:
     """A short wait that no signal cuts off, for cleaning up."""
-    end = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds
     while not condition():
-        if time.monotonic() >= end:
+        if time.monotonic() >= deadline:
             return False
-        time.sleep(0.01)
+        time.sleep(_LINGER_TICK)
     return True

@@ -11,6 +11,11 @@ from typing import NamedTuple
 
 from wiggum.system import child, files, proctable
 
+# The shell makes the first file when the run has died, and the second when its children have ended too.
+_DIED = "died"
+_QUIET = "quiet"
+_UNKNOWN = float("inf")
+
 
 class Death(NamedTuple):
     certain: float  # Changes up to here were made under the run, or by an agent that outlived it and then ended.
@@ -19,10 +24,10 @@ class Death(NamedTuple):
 
 class Witness:
     def __init__(self, folder: str) -> None:
-        os.makedirs(folder, 0o700, exist_ok=True)
+        os.makedirs(folder, files.PRIVATE_FOLDER_MODE, exist_ok=True)
         reader, self.fd = os.pipe()
-        script = f"read _; : >died; exec </dev/fd/{reader}; read _; : >quiet"
-        self._process = child.start(["/bin/sh", "-c", script], folder, {}, [reader])
+        script = f"read _; : >{_DIED}; exec </dev/fd/{reader}; read _; : >{_QUIET}"
+        self._process = child.start(["/bin/sh", "-c", script], cwd=folder, env={}, fds=[reader])
         os.close(reader)
 
     def dismiss(self) -> None:
@@ -32,8 +37,14 @@ class Witness:
 
 def death(folder: str, started: float, successor: float) -> Death:
     """When the run that began at `started` ended. After a power loss, that is before this boot."""
-    died, quiet = (files.changed_at(os.path.join(folder, name)) for name in ("died", "quiet"))
+    died = files.changed_at(os.path.join(folder, _DIED))
     if died is None:
-        latest = proctable.boot_time() if proctable.boot_time() > started else float("inf")
-        return Death(latest, latest)
-    return Death(quiet, quiet) if quiet and quiet < successor else Death(died, float("inf"))
+        booted = proctable.boot_time()
+        if booted > started:
+            return Death(certain=booted, possible=booted)
+        return Death(certain=_UNKNOWN, possible=_UNKNOWN)
+
+    quiet = files.changed_at(os.path.join(folder, _QUIET))
+    if quiet and quiet < successor:
+        return Death(certain=quiet, possible=quiet)
+    return Death(certain=died, possible=_UNKNOWN)
