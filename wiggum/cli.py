@@ -14,6 +14,11 @@ from wiggum import __version__
 from wiggum.errors import UserError
 from wiggum.system.output import printable
 
+# A shell reports 128 plus the signal's number for a program that a signal ended.
+_EXIT_INTERRUPTED = 130
+_EXIT_BROKEN_PIPE = 141
+_STDOUT_FD = 1
+
 COMMANDS = {
     "init": "set up this project",
     "plan": "turn issues into a plan",
@@ -44,12 +49,12 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}. See: {self.prog} --help")
 
 
-def _module(command: str) -> ModuleType:
+def _command_module(command: str) -> ModuleType:
     return importlib.import_module(f"wiggum.commands.{command}")
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
-    module = _module(command)
+    module = _command_module(command)
     parser = _Parser(
         prog=f"wiggum {command}",
         usage=f"%(prog)s {module.USAGE}",
@@ -62,78 +67,131 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     return parser
 
 
-def overview() -> str:
+def _overview() -> str:
     commands = "\n".join(f"  {name:<9}{about}" for name, about in COMMANDS.items())
+    topics = _command_module("help").topic_list()
     return (
         "usage: wiggum COMMAND [ARGUMENTS]\n\n"
         "Drives a coding agent through a plan, unattended, and checks every claim that it makes.\n\n"
         f"commands:\n{commands}\n\n"
         "example:\n  wiggum init && wiggum plan issue.md && wiggum execute issue_plan.md\n\n"
-        f"'wiggum COMMAND --help' lists a command's options. 'wiggum help TOPIC' prints the manual:\n"
-        f"{_module('help').topic_list()}"
+        "'wiggum COMMAND --help' lists a command's options. 'wiggum help TOPIC' prints the manual:\n"
+        f"{topics}"
     )
 
 
-def _dispatch(words: list[str]) -> int:
-    command, *rest = words or [""]
-    if command in ("--version", "-v", "version"):
-        print(f"wiggum {__version__}")
-        return 0
-    if command == "help" and rest[:1] and rest[0] in COMMANDS:
-        command, rest = rest[0], ["--help"]
-    elif command in ("", "-h", "--help") or (command == "help" and not (rest and _module("help").knows(rest[0]))):
-        print(overview(), file=sys.stdout if command else sys.stderr)
-        return 0 if command else 1
-    if command not in COMMANDS:
-        import difflib
+def _unknown_command(command: str) -> UserError:
+    import difflib  # Only a mistake needs it, and every command starts sooner without.
 
-        nearest = difflib.get_close_matches(command, COMMANDS, 1)
-        raise UserError(
-            f"unknown command '{command}'. " + (f"Did you mean '{nearest[0]}'?" if nearest else "See: wiggum help")
-        )
-    split = rest.index("--") if "--" in rest else len(rest)  # argparse's own handling differs between versions
-    args = parser_for(command).parse_intermixed_args(rest[:split])
-    args.typed, args.rest = words, rest[split + 1 :]
+    nearest = difflib.get_close_matches(command, COMMANDS, n=1)
+    if nearest:
+        return UserError(f"unknown command '{command}'. Did you mean '{nearest[0]}'?")
+    return UserError(f"unknown command '{command}'. See: wiggum help")
+
+
+def _split_at_double_dash(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """argparse's own handling of `--` differs between versions of Python."""
+    if "--" not in arguments:
+        return arguments, []
+    position = arguments.index("--")
+    return arguments[:position], arguments[position + 1 :]
+
+
+def _run_command(command: str, arguments: list[str], typed: list[str]) -> int:
+    before_dashes, after_dashes = _split_at_double_dash(arguments)
+    args = parser_for(command).parse_intermixed_args(before_dashes)
+    args.typed = typed
+    args.rest = after_dashes
     if hasattr(args, "files"):
-        args.files = [*args.files, *args.rest]
-    code: int = _module(command).run(args)
+        args.files = [*args.files, *after_dashes]
+    code: int = _command_module(command).run(args)
     return code
 
 
+def _run_help(arguments: list[str], typed: list[str]) -> int:
+    """`wiggum help` takes a command or a topic of the manual. For anything else it prints the overview."""
+    if arguments:
+        subject = arguments[0]
+        if subject in COMMANDS:
+            return _run_command(subject, ["--help"], typed)
+        if _command_module("help").knows(subject):
+            return _run_command("help", arguments, typed)
+    print(_overview())
+    return 0
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or not words[0]:
+        print(_overview(), file=sys.stderr)
+        return 1
+    command, *arguments = words
+    if command in ("--version", "-v", "version"):
+        print(f"wiggum {__version__}")
+        return 0
+    if command in ("-h", "--help"):
+        print(_overview())
+        return 0
+    if command == "help":
+        return _run_help(arguments, words)
+    if command not in COMMANDS:
+        raise _unknown_command(command)
+    return _run_command(command, arguments, words)
+
+
 def _log_crash() -> str:
+    """Write the exception that is being handled to a new file, and return the file's path."""
     import tempfile
     import traceback
 
-    with tempfile.NamedTemporaryFile(
-        "w", prefix="wiggum-crash-", suffix=".log", delete=False, errors="replace"
-    ) as file:
-        file.write(f"wiggum {__version__}, Python {sys.version}\n{sys.argv}\n{traceback.format_exc()}")
-    return file.name
+    details = f"wiggum {__version__}, Python {sys.version}\n{sys.argv}\n{traceback.format_exc()}"
+    with tempfile.NamedTemporaryFile("w", prefix="wiggum-crash-", suffix=".log", delete=False, errors="replace") as log:
+        log.write(details)
+    return log.name
 
 
-def main(argv: list[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else argv
-    for name in ("stdin", "stdout", "stderr"):  # If one is closed, the next file that we open would take its place.
-        if getattr(sys, name) is None:
+def _prepare_streams() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # It is closed, so the next file that wiggum opens would take its place.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout as it exits, and would complain of the broken pipe."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, _STDOUT_FD)
+
+
+def _print_error(message: str) -> None:
+    print(printable(message).replace("\n", " "), file=sys.stderr)
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    if os.path.basename(sys.argv[0]) == "ralph":
+        words = ["ralph", *words]
+    _prepare_streams()
     try:
         try:
-            return _dispatch(["ralph", *words] if os.path.basename(sys.argv[0]) == "ralph" else words)
+            return _dispatch(words)
         finally:
-            print(end="", flush=True)
+            print(end="", flush=True)  # A broken pipe must show here, where it is caught.
     except BrokenPipeError:  # The reader has all that it wants, as with `| head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 141
+        _discard_stdout()
+        return _EXIT_BROKEN_PIPE
     except KeyboardInterrupt:
-        return 130
+        return _EXIT_INTERRUPTED
     except UserError as error:
-        message, code = f"{error.label}{error}", error.code
+        _print_error(f"{error.label}{error}")
+        return error.code
     except OSError as error:
-        message, code = f"Error: {error.filename or 'the system refused'}: {error.strerror or error}.", 1
+        subject = error.filename or "the system refused"
+        reason = error.strerror or error
+        _print_error(f"Error: {subject}: {reason}.")
+        return 1
     except Exception as error:
-        message, code = f"Error: a bug in wiggum ({error!r}). The details are in {_log_crash()}", 1
-    print(printable(message).replace("\n", " "), file=sys.stderr)
-    return code
+        log = _log_crash()
+        _print_error(f"Error: a bug in wiggum ({error!r}). The details are in {log}")
+        return 1

@@ -13,14 +13,22 @@ from typing import Any, NamedTuple
 
 from wiggum.errors import UserError
 from wiggum.system import files
-from wiggum.system.clock import parse_duration
+from wiggum.system.clock import HOUR, MINUTE, parse_duration
 
 NAME = ".wiggumrc"
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MODES = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan")
+
 _ALIASES = {"iterations": "max_iterations", "autofix": "verify"}
-_NEVER_SKIPPED = ("permission_mode", "sandbox")  # Ignoring a mistake in these would loosen the run.
-_FORGIVEN = ("effort",)
+_SAFETY_KEYS = ("permission_mode", "sandbox")  # Ignoring a misspelling of one of these would loosen the run.
+_COUNT_LIMIT = 2**53  # From here up, a float cannot hold every whole number.
+_MAX_QUOTED_KEY = 80  # A message quotes at most so much of an unknown key.
+_DOLLARS = r"\$?(?:[0-9]{1,9}\.?|[0-9]{0,9}\.[0-9]+)"  # such as "5", "$5." or ".50"
+_PATH_FROM_VARIABLE = r"\$[\w{}]+/"  # such as "$HOME/"
+_COMMENT = r"(?:^|\s)#.*"
+
+# A parser turns text into a value, or raises a ValueError that says what it expected.
+Parser = Callable[[str], object]
 
 
 class Check(NamedTuple):
@@ -30,55 +38,100 @@ class Check(NamedTuple):
 
 def count(text: str, least: int = 0) -> int:
     digits = text.strip("\"'")
-    if not re.fullmatch(r"[0-9]{1,16}", digits) or not least <= int(digits) < 2**53:
-        raise ValueError(f"a whole number, {least} or more")
-    return int(digits)
+    if re.fullmatch(r"[0-9]{1,16}", digits) and least <= int(digits) < _COUNT_LIMIT:
+        return int(digits)
+    raise ValueError(f"a whole number, {least} or more")
 
 
 def _positive(text: str) -> int:
-    return count(text, 1)
+    return count(text, least=1)
 
 
 def _dollars(text: str) -> float:
-    if not re.fullmatch(r"\$?(?:[0-9]{1,9}\.?|[0-9]{0,9}\.[0-9]+)", text):
+    if not re.fullmatch(_DOLLARS, text):
         raise ValueError("dollars, such as 5 or 0.50")
     return float(text.lstrip("$"))
 
 
 def _boolean(text: str) -> bool:
-    if text.lower() not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
-        raise ValueError("true or false")
-    return text.lower() in ("true", "1", "yes", "on")
+    word = text.lower()
+    if word in ("true", "1", "yes", "on"):
+        return True
+    if word in ("false", "0", "no", "off"):
+        return False
+    raise ValueError("true or false")
 
 
 def _reviewer(text: str) -> str:
+    """The value is "true", "" for no review, or the AGENT[:MODEL] that reviews."""
     try:
-        return "true" if _boolean(text) else ""
+        wanted = _boolean(text)
     except ValueError:
         return text
+    return "true" if wanted else ""
+
+
+def _is_quoted(text: str) -> bool:
+    if len(text) < 2:
+        return False
+    return text[0] in "\"'" and text[-1] == text[0]
+
+
+def _is_one_quoted_word(text: str) -> bool:
+    """Whether the opening quote is closed only at the very end, as in `"a b"` and not in `"a" "b"`."""
+    if not _is_quoted(text):
+        return False
+    quote = text[0]
+    inner = text[1:-1]
+    if quote == '"':  # A backslash escapes only inside double quotes.
+        inner = re.sub(r"\\.", "", inner)
+    return quote not in inner
+
+
+def _is_path(text: str) -> bool:
+    if re.match(_PATH_FROM_VARIABLE, text):
+        return True
+    return os.path.exists(os.path.expandvars(text))
 
 
 def _command(text: str) -> str:
     """The command as written. Only quotes around the whole of it are taken off, as the bash tool's files have them."""
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
-        inner = text[1:-1]
-        one_word = text[0] not in (re.sub(r"\\.", "", inner) if text[0] == '"' else inner)
-        if one_word and not os.path.exists(os.path.expandvars(inner)) and not re.match(r"\$[\w{}]+/", inner):
-            return shlex.split(text)[0]
-    return text
+    if not _is_one_quoted_word(text):
+        return text
+    if _is_path(text[1:-1]):  # The shell needs these quotes, since the program's path may hold a space.
+        return text
+    return shlex.split(text)[0]
 
 
-class _Choice(tuple[str, ...]):
+class _Choice:
+    """A parser for one of a few words, in any case."""
+
+    def __init__(self, choices: tuple[str, ...]) -> None:
+        self.choices = choices
+
     def __call__(self, text: str) -> str:
-        found = next((choice for choice in self if choice.lower() == text.lower()), None)
-        if found is None:
-            raise ValueError("one of " + ", ".join(self))
-        return found
+        for choice in self.choices:
+            if choice.lower() == text.lower():
+                return choice
+        raise ValueError("one of " + ", ".join(self.choices))
 
 
-def _key(default: Any, parse: Callable[[str], object], value: str, about: str, *flags: str) -> Any:
-    """A config key. Its flag is its name with dashes, unless `flags` says otherwise. A tuple makes it repeatable."""
-    return dataclasses.field(default=default, metadata={"parse": parse, "value": value, "about": about, "flags": flags})
+class Key(NamedTuple):
+    default: object
+    parse: Parser
+    metavar: str  # what `--help` calls the value, or "" if the flag takes none
+    about: str
+    flags: tuple[str, ...]  # empty if the flag is the key's name with dashes
+
+    @property
+    def repeatable(self) -> bool:
+        return isinstance(self.default, tuple)
+
+
+def _key(default: Any, parse: Parser, metavar: str, about: str, *flags: str) -> Any:
+    """A field of `Settings` that is also a config key."""
+    key = Key(default, parse, metavar, about, flags)
+    return dataclasses.field(default=default, metadata={"key": key})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -124,131 +177,217 @@ class Settings:
     notify: str = _key("", _command, "COMMAND", "run at an ending, a block and a long wait; JSON on stdin")
     verbose: bool = _key(False, _boolean, "", "show what the agent says")
 
-    # Set by the ralph command, which has flags for them.
+    # The ralph command sets these, from flags of its own.
     agent_args: tuple[str, ...] = ()
     no_plugins: bool = False
     rotation: tuple[str, ...] = ()
     programs: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
-    # Where the values came from.
+    # These say where the values came from.
     path: str = ""
     sources: Mapping[str, str] = dataclasses.field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
 
-KEYS = {field.name: field for field in dataclasses.fields(Settings) if field.metadata}
+KEYS: dict[str, Key] = {field.name: field.metadata["key"] for field in dataclasses.fields(Settings) if field.metadata}
 
+# These are the keys that each kind of command offers as flags, in the order of its `--help`.
 AGENT_FLAGS = (
-    *("agent", "model", "effort", "permission_mode", "fallback", "verbose"),
-    *("idle_timeout", "agent_timeout", "max_wait", "max_cost", "max_tokens", "max_time"),
+    "agent",
+    "model",
+    "effort",
+    "permission_mode",
+    "fallback",
+    "verbose",
+    "idle_timeout",
+    "agent_timeout",
+    "max_wait",
+    "max_cost",
+    "max_tokens",
+    "max_time",
 )
 STEP_FLAGS = (*AGENT_FLAGS, "max_validation_retries", "verify_timeout", "skip_verify", "skip_commit", "adopt")
-LOOP_FLAGS = (*STEP_FLAGS, "session", "benchmark", "worktree", "stall_iterations")
-PLAN_FLAGS = (
-    *(*STEP_FLAGS, "session", "benchmark", "worktree"),
-    *("max_iterations", "keep_going", "review", "skip_optional", "jobs"),
-)
+_MANY_STEP_FLAGS = (*STEP_FLAGS, "session", "benchmark", "worktree")
+LOOP_FLAGS = (*_MANY_STEP_FLAGS, "stall_iterations")
+PLAN_FLAGS = (*_MANY_STEP_FLAGS, "max_iterations", "keep_going", "review", "skip_optional", "jobs")
 
 
-def argument(parse: Callable[[str], object]) -> Callable[[str], object]:
-    """`parse` as an argparse type."""
+class _ArgumentType:
+    def __init__(self, parse: Parser) -> None:
+        self._parse = parse
+        self.choices = parse.choices if isinstance(parse, _Choice) else ()  # The shell completions offer these.
 
-    def convert(text: str) -> object:
+    def __call__(self, text: str) -> object:
         try:
-            return parse(text)
+            return self._parse(text)
         except ValueError as error:
             raise argparse.ArgumentTypeError(f"invalid value '{text}' (expected {error})") from None
 
-    convert.__dict__["choices"] = parse if isinstance(parse, _Choice) else ()
-    return convert
+
+def argument(parse: Parser) -> Parser:
+    """Make an argparse type of a parser."""
+    return _ArgumentType(parse)
 
 
-def written(name: str, value: object) -> str:
-    """A value as `.wiggumrc` would have it."""
-    if isinstance(value, float) and KEYS[name].metadata["value"] == "TIME":
-        size, unit = next((it for it in ((3600, "h"), (60, "m")) if value and not value % it[0]), (1, "s"))
-        return f"{value / size:g}{unit}"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _format_duration(seconds: float) -> str:
+    if seconds == 0:
+        return "0s"
+    if seconds % HOUR == 0:
+        return f"{seconds / HOUR:g}h"
+    if seconds % MINUTE == 0:
+        return f"{seconds / MINUTE:g}m"
+    return f"{seconds:g}s"
+
+
+def format_value(name: str, value: object) -> str:
+    """The value as `.wiggumrc` would have it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and KEYS[name].parse is parse_duration:
+        return _format_duration(value)
+    return str(value)
+
+
+def _add_flag(group: argparse._ArgumentGroup, name: str) -> None:
+    key = KEYS[name]
+    flags = key.flags or ("--" + name.replace("_", "-"),)
+    about = key.about
+    if key.default:
+        about += f"; default: {format_value(name, key.default)}"
+
+    # A flag that is not given leaves no attribute, so that it cannot override the file.
+    options: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": about}
+    if key.metavar:
+        options["type"] = argument(key.parse)
+        options["metavar"] = key.metavar
+    else:
+        options["action"] = "store_true"
+    if key.repeatable:
+        options["action"] = "append"
+    if name == "review":  # It may be given with no value.
+        options["nargs"] = "?"
+        options["const"] = "true"
+    group.add_argument(*flags, **options)
 
 
 def add_flags(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
     group = parser.add_argument_group("settings (each beats its key in .wiggumrc)")
     for name in names:
-        key = KEYS[name]
-        options: dict[str, Any] = {"action": "store_true"}
-        if key.metadata["value"]:
-            options = {"type": argument(key.metadata["parse"]), "metavar": key.metadata["value"]}
-            options.update({"action": "append"} if key.default == () else {})
-            options.update({"nargs": "?", "const": "true"} if name == "review" else {})
-        flags = key.metadata["flags"] or ["--" + name.replace("_", "-")]
-        about = key.metadata["about"] + f"; default: {written(name, key.default)}" * bool(key.default)
-        group.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=about, **options)
+        _add_flag(group, name)
 
 
-def locate() -> str:
-    """The first of ./.wiggumrc and ~/.wiggumrc. They are never merged."""
-    candidates = (os.path.abspath(NAME), os.path.join(os.path.expanduser("~"), NAME))
-    return next((path for path in candidates if os.path.lexists(path)), "")
+def _find_file() -> str:
+    """The first of ./.wiggumrc and ~/.wiggumrc, or "" if there is neither. They are never merged."""
+    in_project = os.path.abspath(NAME)
+    in_home = os.path.join(os.path.expanduser("~"), NAME)
+    for path in (in_project, in_home):
+        if os.path.lexists(path):
+            return path
+    return ""
 
 
-class _Reader:
-    def __init__(self, path: str, typed: Mapping[str, object]) -> None:
-        self.typed = typed
+def _without_comment_and_quotes(text: str) -> str:
+    text = re.sub(_COMMENT, "", text).strip()
+    if _is_quoted(text):
+        return text[1:-1]
+    return text
+
+
+def _forgives_bad_value(name: str) -> bool:
+    return name == "effort" or KEYS[name].parse is _boolean
+
+
+class _FileReader:
+    def __init__(self, flags: Mapping[str, object]) -> None:
+        self._flags = flags
         self.values: dict[str, Any] = {}
         self.sources: dict[str, str] = {}
         self.warnings: list[str] = []
-        for number, line in enumerate(files.read(path).split("\n") if path else (), 1):
-            if line.strip() and not line.lstrip().startswith("#"):
-                self._line(line, f"{files.shown(path)}:{number}")
 
-    def _line(self, line: str, where: str) -> None:
-        given, equals, text = (part.strip() for part in line.partition("="))
-        spelt = given.lower().replace("-", "_")
-        name = _ALIASES.get(spelt, spelt)
-        if not equals or name not in KEYS:
-            self._unknown(given, bool(equals), where)
+    def read(self, path: str) -> None:
+        for number, line in enumerate(files.read(path).split("\n"), start=1):
+            line = line.strip()
+            if line and not line.startswith("#"):
+                self._read_line(line, f"{files.shown(path)}:{number}")
+
+    def _read_line(self, line: str, where: str) -> None:
+        if "=" not in line:
+            first_word = re.split(r"[\s:]", line)[0][:_MAX_QUOTED_KEY]
+            self._skip_line(f"{where} is not 'key = value'", first_word, after_suggestion=" = ...")
             return
-        parse = KEYS[name].metadata["parse"]
-        if parse is not _command:
-            text = re.sub(r"(?:^|\s)#.*", "", text).strip()
-            text = text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+        label, _, text = line.partition("=")
+        self._read_setting(label.strip(), text.strip(), where)
+
+    def _read_setting(self, label: str, text: str, where: str) -> None:
+        """`label` is the key as the user wrote it, and messages quote it so."""
+        spelling = label.lower().replace("-", "_")
+        name = _ALIASES.get(spelling, spelling)
+        if name not in KEYS:
+            word = label[:_MAX_QUOTED_KEY]
+            self._skip_line(f"unknown config key '{word}' at {where}", word)
+            return
+
+        key = KEYS[name]
+        if key.parse is not _command:  # In a command, the shell decides what `#` and quotes mean.
+            text = _without_comment_and_quotes(text)
         try:
-            value = parse(text)
+            value = key.parse(text)
         except ValueError as error:
-            problem = f"invalid value for {given}: '{text}' at {where} (expected {error})"
-            if parse is not _boolean and name not in _FORGIVEN:
-                raise UserError(problem + ".") from None
-            self.warnings.append(problem + "; using the default.")
+            problem = f"invalid value for {label}: '{text}' at {where} (expected {error})"
+            if not _forgives_bad_value(name):
+                raise UserError(f"{problem}.") from None
+            self.warnings.append(f"{problem}; using the default.")
             return
-        if KEYS[name].default == ():
-            item = Check(value, spelt == "autofix") if name == "verify" else value
-            self.warnings += [] if value else [f"{given} at {where} has no value; ignored."]
-            value = (*self.values.get(name, ()), *[item] * bool(value))
-        self.values[name], self.sources[name] = value, where
 
-    def _unknown(self, given: str, equals: bool, where: str) -> None:
-        word = given[:80] if equals else re.split(r"[\s:]", given)[0][:80]
-        nearest = difflib.get_close_matches(word.lower(), [*KEYS, *_ALIASES], 1, 0.6)
-        problem = f"unknown config key '{word}' at {where}" if equals else f"{where} is not 'key = value'"
-        problem += f"; did you mean '{nearest[0]}{'' if equals else ' = ...'}'?" if nearest else "; ignored."
-        if nearest and nearest[0] in _NEVER_SKIPPED and nearest[0] not in self.typed:
-            raise UserError(problem)
-        self.warnings.append(problem)
+        self.sources[name] = where
+        if not key.repeatable:
+            self.values[name] = value
+        elif not value:
+            self.warnings.append(f"{label} at {where} has no value; ignored.")
+        elif name == "verify":
+            self._append(name, Check(str(value), autofix=spelling == "autofix"))
+        else:
+            self._append(name, value)
+
+    def _append(self, name: str, item: object) -> None:
+        earlier = self.values.get(name, ())
+        self.values[name] = (*earlier, item)
+
+    def _skip_line(self, problem: str, word: str, after_suggestion: str = "") -> None:
+        """Warn of a line that names no key. It is an error if `word` looks like a safety key that no flag gives."""
+        matches = difflib.get_close_matches(word.lower(), [*KEYS, *_ALIASES], n=1)
+        if not matches:
+            self.warnings.append(f"{problem}; ignored.")
+            return
+        nearest = matches[0]
+        message = f"{problem}; did you mean '{nearest}{after_suggestion}'?"
+        if nearest in _SAFETY_KEYS and nearest not in self._flags:
+            raise UserError(message)
+        self.warnings.append(message)
 
 
 def load(args: argparse.Namespace, model_key: str = "model") -> Settings:
     """The settings in force. `model_key` names the key that gives this command's model."""
-    path = locate()
-    typed = {name: value for name, value in vars(args).items() if name in KEYS}
-    reader = _Reader(path, typed)
-    values, sources = reader.values, reader.sources
-    values["model"] = values.get(model_key) or values.get("model", "")
-    for name, value in typed.items():
-        values[name] = (*values.get(name, ()), *value) if isinstance(value, list) else value
+    flags = {name: value for name, value in vars(args).items() if name in KEYS}
+    reader = _FileReader(flags)
+    path = _find_file()
+    if path:
+        reader.read(path)
+
+    values = reader.values
+    sources = reader.sources
+    if values.get(model_key):
+        values["model"] = values[model_key]
+    for name, value in flags.items():
+        if isinstance(value, list):  # A repeatable flag adds to what the file gave.
+            from_file = values.get(name, ())
+            values[name] = (*from_file, *value)
+        else:
+            values[name] = value
         sources[name] = "flag"
     return Settings(**values, path=path, sources=sources, warnings=tuple(reader.warnings))
 
 
 def in_place(settings: Settings, worktree: bool = False) -> Settings:
-    """Without the keys that only a plan's tasks can use."""
+    """The settings without the keys that only a plan's tasks can use."""
     return dataclasses.replace(settings, jobs=1, keep_going=False, review="", worktree=worktree)

@@ -2,8 +2,9 @@
 
 
 class UserError(Exception):
-    """One line that names the cause and the remedy, and the exit code to leave with."""
+    """The message is one line that names the cause and the remedy. wiggum prints it and exits with `code`."""
 
     def __init__(self, message: str, code: int = 1, label: str = "Error: ") -> None:
         super().__init__(message)
-        self.code, self.label = code, label
+        self.code = code
+        self.label = label

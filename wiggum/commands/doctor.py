@@ -7,6 +7,8 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
 
 from wiggum import config
 from wiggum.agents.base import Agent
@@ -21,91 +23,175 @@ from wiggum.views import style
 
 USAGE = "[options]"
 EXAMPLE = 'env -i HOME="$HOME" PATH=/usr/local/bin:/usr/bin:/bin wiggum doctor    # as cron sees it'
-OK, WARN, FAIL = "ok", "warn", "FAIL"
-Findings = Iterator[tuple[str, str]]
+
+_PROBE_TIMEOUT_SECONDS = 30
+_VALUE_WIDTH = 70
+_LEVEL_WIDTH = 5
+_FINDING_WIDTH = 1000
+_STDOUT_FD = 1
+
+
+class _Level(Enum):
+    OK = "ok"
+    WARN = "warn"
+    FAIL = "FAIL"
+
+
+_COLOURS = {_Level.OK: style.GREEN, _Level.WARN: style.YELLOW, _Level.FAIL: style.RED}
+
+
+class _Finding(NamedTuple):
+    level: _Level
+    text: str
+
+
+class _Answer(NamedTuple):
+    succeeded: bool
+    text: str
+
+
+def _ok(text: str) -> _Finding:
+    return _Finding(_Level.OK, text)
+
+
+def _warning(text: str) -> _Finding:
+    return _Finding(_Level.WARN, text)
+
+
+def _failure(text: str) -> _Finding:
+    return _Finding(_Level.FAIL, text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     config.add_flags(parser, ("agent", "fallback", "permission_mode"))
 
 
-def _ask(*argv: str) -> tuple[bool, str]:
-    done = child.capture(argv, timeout=30)
-    return done.code == 0, one_line((done.out or done.err).decode("utf-8", "replace"))
+def _probe(*argv: str) -> _Answer:
+    output = child.capture(argv, timeout=_PROBE_TIMEOUT_SECONDS)
+    printed = output.out or output.err
+    return _Answer(output.code == 0, one_line(printed.decode("utf-8", "replace")))
 
 
-def _agent(agent: Agent) -> Findings:
-    works, version = _ask(agent.program, "--version")
-    if not works:
-        yield FAIL, f"{agent.name} does not start ({version}). Install it again: npm install -g {agent.package}"
-        return
-    yield OK, f"{agent.name}: {version}, at {shutil.which(agent.program)}"
+def _examine_login(agent: Agent) -> _Finding:
     if not agent.login_probe:
-        yield WARN, f"{agent.name} cannot say whether it is logged in. Try: wiggum run --agent {agent.name} hello"
-    elif _ask(agent.program, *agent.login_probe)[0]:
-        yield OK, f"{agent.name} is logged in"
+        return _warning(f"{agent.name} cannot say whether it is logged in. Try: wiggum run --agent {agent.name} hello")
+    if _probe(agent.program, *agent.login_probe).succeeded:
+        return _ok(f"{agent.name} is logged in")
+    text = f"{agent.name} is not logged in: {agent.login}."
+    if agent.login_probe_is_final:
+        return _failure(text)
+    return _warning(text)
+
+
+def _examine_agent(agent: Agent) -> Iterator[_Finding]:
+    """This says nothing of an agent that is not installed, since the pool reports that."""
+    if not agent.package:
+        if not missing_program(agent.program):
+            yield _ok(f"agent_command: {agent.program}")
+        return
+    path = shutil.which(agent.program)
+    if not path:
+        return
+    version = _probe(agent.program, "--version")
+    if version.succeeded:
+        yield _ok(f"{agent.name}: {version.text}, at {path}")
+        yield _examine_login(agent)
     else:
-        yield FAIL if agent.login_probe_is_final else WARN, f"{agent.name} is not logged in: {agent.login}."
+        remedy = f"Install it again: npm install -g {agent.package}"
+        yield _failure(f"{agent.name} does not start ({version.text}). {remedy}")
 
 
-def _agents(settings: Settings) -> Findings:
+def _examine_agents(settings: Settings) -> Iterator[_Finding]:
     pool = AgentPool(settings)
-    yield from ((FAIL, problem) for problem in pool.problems(settings.permission_mode))
-    yield from ((WARN, caveat) for caveat in pool.caveats(settings.permission_mode))
-    for agent in {seat.agent.name: seat.agent for seat in (pool.first, *pool.fallbacks)}.values():
-        if agent.package and shutil.which(agent.program):
-            yield from _agent(agent)
-        elif not agent.package and not missing_program(agent.program):
-            yield OK, f"agent_command: {agent.program}"
+    for problem in pool.problems(settings.permission_mode):
+        yield _failure(problem)
+    for caveat in pool.caveats(settings.permission_mode):
+        yield _warning(caveat)
+    seats = (pool.first, *pool.fallbacks)
+    distinct_agents = {seat.agent.name: seat.agent for seat in seats}
+    for agent in distinct_agents.values():
+        yield from _examine_agent(agent)
 
 
-def _git(settings: Settings) -> Findings:
+def _examine_git(settings: Settings) -> Iterator[_Finding]:
     problems = list(preflight.git(settings))
-    yield from ((FAIL, problem) for problem in problems)
+    for problem in problems:
+        yield _failure(problem)
     if not repo.find(os.getcwd()):
-        yield WARN, "this is not a git repository, so there will be no commits. Run: git init"
+        yield _warning("this is not a git repository, so there will be no commits. Run: git init")
     elif not problems:
-        author = _ask("git", "var", "GIT_AUTHOR_IDENT")[1].rsplit(" ", 2)[0]
-        yield OK, f"{_ask('git', '--version')[1]}, committing as {author}"
+        identity = _probe("git", "var", "GIT_AUTHOR_IDENT").text
+        author = identity.rsplit(" ", 2)[0]  # The time and its zone follow the name and address.
+        version = _probe("git", "--version").text
+        yield _ok(f"{version}, committing as {author}")
 
 
-def _checks(settings: Settings) -> Findings:
+def _examine_command(command: str) -> _Finding:
+    missing = missing_program(command)
+    if missing:
+        return _failure(f"'{missing}' is not on PATH, and this needs it: {command}. Install it, or mend the line.")
+    for part in re.split(r"&&|\|", command):
+        missing = missing_program(part)
+        if missing:
+            return _warning(f"'{missing}' is not on PATH, unless an earlier part of this puts it there: {command}")
+    return _ok(f"can start: {command}")
+
+
+def _examine_commands(settings: Settings) -> Iterator[_Finding]:
     if not settings.verify:
-        yield WARN, "there is no verify step, so only Check: lines can prove a task. Run: wiggum init"
-    for command in (*(step.command for step in settings.verify), *settings.setup, *settings.benchmark, settings.notify):
-        if missing := missing_program(command):
-            yield FAIL, f"'{missing}' is not on PATH, and this needs it: {command}. Install it, or mend the line."
-        elif later := next(filter(None, map(missing_program, re.split(r"&&|\|", command))), None):
-            yield WARN, f"'{later}' is not on PATH, unless an earlier part of this puts it there: {command}"
-        elif command:
-            yield OK, f"can start: {command}"
-    yield from ((WARN, warning) for warning in (*preflight.virtualenv(), *settings.warnings))
+        yield _warning("there is no verify step, so only Check: lines can prove a task. Run: wiggum init")
+    checks = [check.command for check in settings.verify]
+    for command in (*checks, *settings.setup, *settings.benchmark, settings.notify):
+        if command:
+            yield _examine_command(command)
+    for warning in (*preflight.virtualenv(), *settings.warnings):
+        yield _warning(warning)
 
 
-def _in_force(settings: Settings) -> list[str]:
+def _config_lines(name: str, value: object) -> Iterator[tuple[str, str]]:
+    """The key and the value of each line that would give this setting in `.wiggumrc`."""
+    if value == "":
+        return
+    items = value if isinstance(value, tuple) else (value,)
+    for item in items:
+        if not isinstance(item, config.Check):
+            yield name, config.format_value(name, item)
+        elif item.autofix:
+            yield "autofix", item.command
+        else:
+            yield "verify", item.command
+
+
+def _describe_settings(settings: Settings) -> str:
     rows = []
     for name in config.KEYS:
-        value = getattr(settings, name)
-        for item in value if isinstance(value, tuple) else [value] * (value != ""):
-            label, item = ("autofix" if item.autofix else name, item.command) if name == "verify" else (name, item)
-            text = config.written(name, item)
-            rows.append([f"  {label} = {one_line(text, 70)}", f"({settings.sources.get(name, 'default')})"])
-    return [
-        f"Config: {files.shown(settings.path) or 'no .wiggumrc here or in the home directory'}",
-        *style.columns(rows),
-    ]
+        source = settings.sources.get(name, "default")
+        for key, value in _config_lines(name, getattr(settings, name)):
+            rows.append([f"  {key} = {one_line(value, _VALUE_WIDTH)}", f"({source})"])
+    path = files.shown(settings.path) or "no .wiggumrc here or in the home directory"
+    lines = [f"Config: {path}", *style.columns(rows)]
+    return "\n".join(lines) + "\n"
+
+
+def _print_finding(finding: _Finding) -> None:
+    label = finding.level.value.ljust(_LEVEL_WIDTH)
+    painted = style.paint(label, _COLOURS[finding.level], _STDOUT_FD)
+    print(painted, one_line(finding.text, _FINDING_WIDTH))
 
 
 def run(args: argparse.Namespace) -> int:
-    findings: list[tuple[str, str]] = []
+    findings: list[_Finding] = []
     try:
         settings = config.load(args)
-        style.tell("\n".join(_in_force(settings)) + "\n")
-        for examine in (_git, _checks, _agents):
-            findings += examine(settings)
+        style.tell(_describe_settings(settings))
+        findings += _examine_git(settings)
+        findings += _examine_commands(settings)
+        findings += _examine_agents(settings)
     except UserError as error:
-        findings.append((FAIL, str(error)))
-    for level, text in findings:
-        colour = {OK: style.GREEN, WARN: style.YELLOW, FAIL: style.RED}[level]
-        print(style.paint(level.ljust(5), colour, 1), one_line(text, 1000))
-    return int(any(level == FAIL for level, _ in findings))
+        findings.append(_failure(str(error)))
+
+    for finding in findings:
+        _print_finding(finding)
+    if any(finding.level is _Level.FAIL for finding in findings):
+        return 1
+    return 0

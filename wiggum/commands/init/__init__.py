@@ -7,9 +7,12 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from enum import Enum
 
 from wiggum import agents, config
+from wiggum.agents.base import Agent
 from wiggum.commands.init import presets
+from wiggum.commands.init.presets import Candidate, Preset
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.errors import UserError
 from wiggum.system import files
@@ -18,76 +21,139 @@ from wiggum.views import style
 
 USAGE = "[PRESET] [--yes] [--agent NAME]"
 EXAMPLE = "wiggum init python --yes"
+_STDIN_FD = 0
+
+
+class _Action(Enum):
+    """What to do with a file. The value is what the user reads before the file's name."""
+
+    WRITE = "Wrote"
+    KEEP = "Kept your"
+    UP_TO_DATE = "Up to date:"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = ", ".join(presets.PRESETS)
-    about = f"{names}; default: whichever the files suggest"
-    parser.add_argument("preset", nargs="?", type=str.lower, choices=presets.PRESETS, metavar="PRESET", help=about)
+    parser.add_argument(
+        "preset",
+        nargs="?",
+        type=str.lower,
+        choices=presets.PRESETS,
+        metavar="PRESET",
+        help=f"{names}; default: whichever the files suggest",
+    )
     parser.add_argument("-y", "--yes", action="store_true", help="overwrite without asking")
     parser.add_argument("--agent", metavar="NAME", help="claude, codex, opencode or pi")
 
 
-def _agrees(path: str) -> bool:
+def _configured_agent() -> str:
+    try:
+        settings = config.load(argparse.Namespace())
+    except UserError:  # The file that is about to be replaced may be broken.
+        return ""
+    name, _, _ = settings.agent.partition(":")
+    return name
+
+
+def _default_agent() -> str:
+    return AgentPool(config.Settings()).first.agent.name
+
+
+def _config_text(preset: Preset, check_lines: list[str], agent_name: str | None) -> str:
+    lines = [f"# .wiggumrc - {preset.title} project", *check_lines, ""]
+    if agent_name:
+        lines.append(f"agent = {agent_name}")
+    lines.append("max_iterations = 30")
+    lines.append("max_validation_retries = 5")
+    lines.append("permission_mode = auto")
+    return "\n".join(lines) + "\n"
+
+
+def _agent_files(agent: type[Agent]) -> dict[str, str]:
+    texts = {f"{agent.skills_folder}/wiggum/SKILL.md": files.packaged("templates/skill.md")}
+    if agent.rules_folder:
+        texts[f"{agent.rules_folder}/wiggum.md"] = files.packaged("templates/rule.md")
+    return texts
+
+
+def _ask_to_overwrite(path: str) -> bool:
     print(f"{path} is there already, and differs. Overwrite it? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
-    if not os.isatty(0) or not answer:
-        style.mention("")
+    if not os.isatty(_STDIN_FD) or not answer:
+        style.mention("")  # No terminal has echoed a newline after the question.
     if not answer:
         raise UserError(f"{path} exists, and stdin has no answer. Nothing was written. Pass --yes to overwrite it.")
     return answer.strip().lower() in ("y", "yes")
 
 
-def _holds(path: str, text: str) -> bool:
+def _has_text(path: str, text: str) -> bool:
     try:
         return files.read(path) == text
     except UserError:
         return False
 
 
-def _agent_name(typed: str | None) -> tuple[str, bool]:
-    """The agent, and whether someone chose it."""
-    try:
-        settings = config.load(argparse.Namespace())
-    except UserError:  # The file that is about to be replaced may be broken.
-        settings = config.Settings()
-    chosen = typed or settings.agent.partition(":")[0]
-    return agents.named(chosen).name if chosen else AgentPool(config.Settings()).first.agent.name, bool(chosen)
+def _choose_action(path: str, text: str, overwrite: bool) -> _Action:
+    if _has_text(path, text):
+        return _Action.UP_TO_DATE
+    if overwrite or not os.path.lexists(path):
+        return _Action.WRITE
+    if _ask_to_overwrite(path):
+        return _Action.WRITE
+    return _Action.KEEP
+
+
+def _tell_action(action: _Action, path: str, check_lines: list[str]) -> None:
+    lines = [f"{action.value} {path}"]
+    if path == config.NAME:
+        lines += [f"  {line}" for line in check_lines]
+    style.tell("\n".join(lines))
+
+
+def _warn_of_missing_programs(check_lines: list[str]) -> None:
+    missing = []
+    for line in check_lines:
+        _, _, command = line.partition(" = ")
+        program = missing_program(command)
+        if program and program not in missing:
+            missing.append(program)
+    for program in missing:
+        style.warn(f"this project uses {program}, which is not on PATH here. Install or activate it before a run.")
+
+
+def _tell_what_is_lacking(candidates: list[Candidate], check_lines: list[str], agent: type[Agent]) -> None:
+    for candidate in candidates:
+        if candidate.obstacle:
+            style.tell(f"Left out '{candidate.line}': {candidate.obstacle}.")
+    _warn_of_missing_programs(check_lines)
+    if not check_lines:
+        style.warn("there is no check to run yet. Add a 'verify = COMMAND' line, or results will be unverified.")
+    instructions = agent.instructions_file
+    if not os.path.exists(instructions):
+        style.tell(f"There is no {instructions}. The agent works better with one that states your conventions.")
 
 
 def run(args: argparse.Namespace) -> int:
-    preset, (name, chosen) = presets.choose(args.preset), _agent_name(args.agent)
-    steps, left_out = presets.steps(preset)
-    lines = [f"# .wiggumrc - {preset.title} project", *steps, "", *[f"agent = {name}"] * chosen]
-    lines += ["max_iterations = 30", "max_validation_retries = 5", "permission_mode = auto"]
-    agent = agents.named(name)
-    wanted = {
-        config.NAME: "\n".join(lines) + "\n",
-        f"{agent.skills_folder}/wiggum/SKILL.md": files.packaged("templates/skill.md"),
-    }
-    if agent.rules_folder:
-        wanted[f"{agent.rules_folder}/wiggum.md"] = files.packaged("templates/rule.md")
-    outcomes = {}
-    for path, text in wanted.items():  # All questions come first, so that no answer means no change.
-        if _holds(path, text):
-            outcomes[path] = "Up to date:"
-        else:
-            outcomes[path] = "Wrote" if not os.path.lexists(path) or args.yes or _agrees(path) else "Kept your"
-        if outcomes[config.NAME] == "Kept your":
+    preset = presets.choose(args.preset)
+    chosen_agent = args.agent or _configured_agent()
+    agent = agents.named(chosen_agent or _default_agent())
+    candidates = list(preset.candidates())
+    check_lines = [candidate.line for candidate in candidates if not candidate.obstacle]
+
+    agent_name = agent.name if chosen_agent else None  # The file names an agent only if someone chose it.
+    texts = {config.NAME: _config_text(preset, check_lines, agent_name)}
+    texts.update(_agent_files(agent))
+
+    actions = {}
+    for path, text in texts.items():  # All questions come first, so that no answer means no change.
+        actions[path] = _choose_action(path, text, overwrite=args.yes)
+        if path == config.NAME and actions[path] is _Action.KEEP:
             style.tell(f"Kept your {config.NAME}. Nothing was written.")
             return 0
-    for path, outcome in outcomes.items():
-        if outcome == "Wrote":
-            files.replace(path, wanted[path])
-        style.tell(f"{outcome} {path}" + "".join(f"\n  {step}" for step in steps if path == config.NAME))
-    for reason in left_out:
-        style.tell(f"Left out {reason}")
-    for program in filter(None, {missing_program(step.partition(" = ")[2]) for step in steps}):
-        style.warn(f"this project uses {program}, which is not on PATH here. Install or activate it before a run.")
-    if not steps:
-        style.warn("there is no check to run yet. Add a 'verify = COMMAND' line, or results will be unverified.")
-    if not os.path.exists(agent.instructions_file):
-        style.tell(
-            f"There is no {agent.instructions_file}. The agent works better with one that states your conventions."
-        )
+
+    for path, action in actions.items():
+        if action is _Action.WRITE:
+            files.replace(path, texts[path])
+        _tell_action(action, path, check_lines)
+    _tell_what_is_lacking(candidates, check_lines, agent)
     return 0

@@ -1,4 +1,4 @@
-"""The checks that each kind of project usually has, less those that this one cannot run."""
+"""The checks that each kind of project usually has, and what keeps this project from running any of them."""
 
 from __future__ import annotations
 
@@ -14,95 +14,146 @@ from wiggum.control.preflight import PYTHON_MARKERS
 from wiggum.errors import UserError
 from wiggum.system import files
 
-_LOCKFILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_NODE_LOCKFILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_NODE_RUNNERS = {"npm": "npx", "pnpm": "pnpm exec", "yarn": "yarn", "bun": "bunx"}
+_NPM_PLACEHOLDER = "no test specified"  # `npm init` writes a test script that says this, and fails.
+_PYTHON_LOCKFILES = {"uv.lock": "uv", "poetry.lock": "poetry"}
 _PYTHON_MANIFESTS = (*PYTHON_MARKERS, "requirements-dev.txt", "setup.cfg", "pytest.ini", "tox.ini")
-_PYTHON_RUNNERS = {"uv.lock": "uv", "poetry.lock": "poetry"}
+_VIRTUALENVS = (".venv", "venv")
 
 
 class Candidate(NamedTuple):
-    line: str
-    obstacle: str  # why it cannot run here, if it cannot
+    line: str  # for .wiggumrc
+    obstacle: str = ""  # why it cannot run here, if it cannot
 
 
 class Preset(NamedTuple):
     title: str
-    markers: tuple[str, ...]
+    markers: tuple[str, ...]  # Any one of these files suggests the preset.
     candidates: Callable[[], Iterator[Candidate]]
 
 
-def _absent(program: str) -> str:
-    return "" if shutil.which(program) else f"{program} is not on PATH"
+def _needing_program(line: str, program: str) -> Candidate:
+    if shutil.which(program):
+        return Candidate(line)
+    return Candidate(line, f"{program} is not on PATH")
 
 
-def _package() -> dict[str, Any]:
-    try:
-        package = json.loads(files.read_if_present("package.json") or "{}")
-        return {key: {**package.get(key, {})} for key in ("scripts", "dependencies", "devDependencies")}
-    except (ValueError, TypeError, AttributeError) as error:
-        raise UserError(f"package.json cannot be read ({error}). Mend it first.") from None
+def _package_section(package: Any, name: str) -> dict[str, Any]:
+    return {**package.get(name, {})}  # Unlike dict(), this raises TypeError for all but a mapping.
 
 
-def _node(prettier: bool = False) -> Iterator[Candidate]:
-    package = _package()
-    scripts = {
-        name: str(script) for name, script in package["scripts"].items() if "no test specified" not in str(script)
-    }
-    manager = next((name for lockfile, name in _LOCKFILES.items() if os.path.exists(lockfile)), "npm")
+def _node_manager() -> str:
+    for lockfile, manager in _NODE_LOCKFILES.items():
+        if os.path.exists(lockfile):
+            return manager
+    return "npm"
 
-    def lacks(script: str) -> str:
-        return "" if script in scripts else f"package.json has no {script} script"
 
-    for script in (
-        "typecheck" if "typecheck" in scripts and "type-check" not in scripts else "type-check",
-        "test",
-        "build",
-    ):
-        verb = "test" if script == "test" and manager != "bun" else f"run {script}"  # `bun test` is bun's own runner
-        yield Candidate(f"verify = {manager} {verb}", lacks(script))
-    if prettier:
-        runner = {"npm": "npx", "pnpm": "pnpm exec", "yarn": "yarn", "bun": "bunx"}[manager]
-        installed = "prettier" in {**package["dependencies"], **package["devDependencies"]}
-        yield Candidate(f"autofix = {runner} prettier --write .", "" if installed else "package.json lacks prettier")
-    else:
-        yield Candidate(f"autofix = {manager} run lint{' --' * (manager == 'npm')} --fix", lacks("lint"))
+class _NodeProject:
+    def __init__(self) -> None:
+        try:
+            package = json.loads(files.read_if_present("package.json") or "{}")
+            scripts = _package_section(package, "scripts")
+            self.dependencies = _package_section(package, "dependencies")
+            self.dependencies.update(_package_section(package, "devDependencies"))
+        except (ValueError, TypeError, AttributeError) as error:
+            raise UserError(f"package.json cannot be read ({error}). Mend it first.") from None
+        self.scripts = {name for name, script in scripts.items() if _NPM_PLACEHOLDER not in str(script)}
+        self.manager = _node_manager()
+
+    def _needing_script(self, line: str, script: str) -> Candidate:
+        if script in self.scripts:
+            return Candidate(line)
+        return Candidate(line, f"package.json has no {script} script")
+
+    def checks(self) -> Iterator[Candidate]:
+        type_check = "type-check"
+        if type_check not in self.scripts and "typecheck" in self.scripts:
+            type_check = "typecheck"
+        test = "run test" if self.manager == "bun" else "test"  # `bun test` is bun's own runner.
+        yield self._needing_script(f"verify = {self.manager} run {type_check}", type_check)
+        yield self._needing_script(f"verify = {self.manager} {test}", "test")
+        yield self._needing_script(f"verify = {self.manager} run build", "build")
+
+    def lint(self) -> Candidate:
+        fix = "-- --fix" if self.manager == "npm" else "--fix"  # npm passes on only the flags after `--`.
+        return self._needing_script(f"autofix = {self.manager} run lint {fix}", "lint")
+
+    def prettier(self) -> Candidate:
+        line = f"autofix = {_NODE_RUNNERS[self.manager]} prettier --write ."
+        if "prettier" in self.dependencies:
+            return Candidate(line)
+        return Candidate(line, "package.json lacks prettier")
+
+
+def _node() -> Iterator[Candidate]:
+    project = _NodeProject()
+    yield from project.checks()
+    yield project.lint()
+
+
+def _astro() -> Iterator[Candidate]:
+    project = _NodeProject()
+    yield from project.checks()
+    yield project.prettier()
+
+
+def _python_command(tool: str) -> str | None:
+    """The command that runs the tool, if the project locks it, has it in a virtualenv, or declares it."""
+    for lockfile, runner in _PYTHON_LOCKFILES.items():
+        if f'name = "{tool}"' in files.read_if_present(lockfile):
+            return f"{runner} run {tool}"
+    declared = any(re.search(rf"\b{tool}\b", files.read_if_present(name)) for name in _PYTHON_MANIFESTS)
+    for virtualenv in _VIRTUALENVS:
+        path = f"{virtualenv}/bin/{tool}"
+        if os.path.exists(path):
+            return path
+    return tool if declared else None
+
+
+def _needing_python_tool(template: str, tool: str) -> Candidate:
+    command = _python_command(tool)
+    if command:
+        return Candidate(template.format(tool=command))
+    return _needing_program(template.format(tool=tool), tool)
 
 
 def _python() -> Iterator[Candidate]:
-    def locate(tool: str) -> tuple[str, str]:
-        for lockfile, runner in _PYTHON_RUNNERS.items():
-            if f'name = "{tool}"' in files.read_if_present(lockfile):
-                return f"{runner} run {tool}", ""
-        local = next(filter(os.path.exists, (f".venv/bin/{tool}", f"venv/bin/{tool}")), "")
-        declared = any(re.search(rf"\b{tool}\b", files.read_if_present(name)) for name in _PYTHON_MANIFESTS)
-        return local or tool, "" if local or declared else _absent(tool)
-
-    (ruff, no_ruff), (pytest, no_pytest) = locate("ruff"), locate("pytest")
-    yield Candidate(f"autofix = {ruff} format . && {ruff} check --fix .", no_ruff)
-    yield Candidate(f"verify = {pytest}", no_pytest)
+    yield _needing_python_tool("autofix = {tool} format . && {tool} check --fix .", "ruff")
+    yield _needing_python_tool("verify = {tool}", "pytest")
 
 
 def _bash() -> Iterator[Candidate]:
-    globs = " ".join(pattern for pattern in ("*.sh", "*/*.sh") if glob.glob(pattern))
-    yield Candidate(
-        f"verify = shellcheck -s bash {globs or '*.sh'}", _absent("shellcheck") if globs else "there is no .sh file"
-    )
-    yield Candidate("verify = bats test/", _absent("bats") if glob.glob("test/*.bats") else "test/ has no .bats file")
+    shellcheck = "verify = shellcheck -s bash"
+    patterns = [pattern for pattern in ("*.sh", "*/*.sh") if glob.glob(pattern)]
+    if patterns:
+        yield _needing_program(" ".join([shellcheck, *patterns]), "shellcheck")
+    else:
+        yield Candidate(f"{shellcheck} *.sh", "there is no .sh file")
+
+    bats = "verify = bats test/"
+    if glob.glob("test/*.bats"):
+        yield _needing_program(bats, "bats")
+    else:
+        yield Candidate(bats, "test/ has no .bats file")
 
 
 def _go() -> Iterator[Candidate]:
-    lines = ("autofix = go fmt ./...", "verify = go vet ./...", "verify = go test ./...")
-    return (Candidate(line, "") for line in lines)
+    yield Candidate("autofix = go fmt ./...")
+    yield Candidate("verify = go vet ./...")
+    yield Candidate("verify = go test ./...")
 
 
 def _rust() -> Iterator[Candidate]:
-    yield Candidate("autofix = cargo fmt", _absent("cargo-fmt"))
-    yield Candidate("verify = cargo clippy --all-targets -- -D warnings", _absent("cargo-clippy"))
-    yield Candidate("verify = cargo test", "")
+    yield _needing_program("autofix = cargo fmt", "cargo-fmt")
+    yield _needing_program("verify = cargo clippy --all-targets -- -D warnings", "cargo-clippy")
+    yield Candidate("verify = cargo test")
 
 
 PRESETS = {  # in the order of detection
     "next": Preset("Next.js", ("next.config.js", "next.config.ts", "next.config.mjs"), _node),
-    "astro": Preset("Astro", ("astro.config.mjs", "astro.config.ts"), lambda: _node(prettier=True)),
+    "astro": Preset("Astro", ("astro.config.mjs", "astro.config.ts"), _astro),
     "python": Preset("Python", PYTHON_MARKERS, _python),
     "node": Preset("Node.js", ("package.json",), _node),
     "go": Preset("Go", ("go.mod",), _go),
@@ -112,15 +163,10 @@ PRESETS = {  # in the order of detection
 
 
 def choose(name: str | None) -> Preset:
-    detected = (preset for preset in PRESETS.values() if any(map(os.path.exists, preset.markers)))
-    if found := PRESETS[name] if name else next(detected, None):
-        return found
+    """The named preset, or else the first that the project's files suggest."""
+    if name:
+        return PRESETS[name]
+    for preset in PRESETS.values():
+        if any(os.path.exists(marker) for marker in preset.markers):
+            return preset
     raise UserError(f"cannot tell what kind of project this is. Name one of: {', '.join(PRESETS)}.")
-
-
-def steps(preset: Preset) -> tuple[list[str], list[str]]:
-    """The lines for .wiggumrc, and those that were left out, each with its reason."""
-    candidates = list(preset.candidates())
-    return [it.line for it in candidates if not it.obstacle], [
-        f"'{it.line}': {it.obstacle}." for it in candidates if it.obstacle
-    ]
