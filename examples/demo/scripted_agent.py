@@ -5,59 +5,87 @@ import sys
 from pathlib import Path
 
 CODE = Path("wordcount.py")
-CARELESS = "list(Counter(words(text)).most_common(limit))"
-CAREFUL = "sorted(count(text).items(), key=lambda pair: (-pair[1], pair[0]))[:limit]"
+CARELESS_RANKING = "list(Counter(words(text)).most_common(limit))"
+CAREFUL_RANKING = "sorted(count(text).items(), key=lambda pair: (-pair[1], pair[0]))[:limit]"
+
+TEST = """\
+import unittest
+
+import wordcount
 
 
-def edit(old: str, new: str, path: Path = CODE) -> None:
+class Test(unittest.TestCase):
+    def test_{name}(self):
+        self.assertEqual(wordcount.{call}, {expected})
+"""
+
+COMMAND_LINE = """\
+if __name__ == "__main__":
+    for word, times in top(sys.stdin.read(), 10):
+        print(times, word)"""
+
+README = """\
+# wordcount
+
+Prints the ten commonest words:
+
+    python3 wordcount.py < book.txt
+"""
+
+
+def replace(path: Path, old: str, new: str) -> None:
     path.write_text(path.read_text().replace(old, new, 1))
 
 
-def add(code: str) -> None:
+def add_code(code: str) -> None:
     CODE.write_text(f"{CODE.read_text()}\n\n{code}\n")
 
 
 def add_test(name: str, call: str, expected: str) -> None:
-    Path(f"tests/test_{name}.py").write_text(
-        "import unittest\n\nimport wordcount\n\n\nclass Test(unittest.TestCase):\n"
-        f"    def test_{name}(self):\n        self.assertEqual(wordcount.{call}, {expected})\n"
-    )
+    text = TEST.format(name=name, call=call, expected=expected)
+    Path(f"tests/test_{name}.py").write_text(text)
 
 
 def implement(number: str) -> str:
-    """Returns the commit's subject."""
+    """Make the edits for the task with this number, and return the commit's subject."""
     if number == "1":
-        edit('"""\n', '"""\n\nimport re\n')
-        edit("text.split()", 're.findall(r"\\w+", text.lower())')
+        replace(CODE, '"""\n', '"""\n\nimport re\n')
+        replace(CODE, "text.split()", 're.findall(r"\\w+", text.lower())')
         add_test("case", 'words("Yes. YES?")', '["yes", "yes"]')
         return "Ignore case and punctuation"
     if number == "2":
-        edit("import re\n", "import re\nfrom collections import Counter\n")
-        add("def count(text: str) -> dict[str, int]:\n    return Counter(words(text))")
+        replace(CODE, "import re\n", "import re\nfrom collections import Counter\n")
+        add_code("def count(text: str) -> dict[str, int]:\n    return Counter(words(text))")
         add_test("count", 'count("")', "{}")
         return "Count each word"
     if number == "3":
-        add(f"def top(text: str, limit: int) -> list[tuple[str, int]]:\n    return {CARELESS}")
+        add_code(f"def top(text: str, limit: int) -> list[tuple[str, int]]:\n    return {CARELESS_RANKING}")
         add_test("top", 'top("a b b", 1)', '[("b", 2)]')
         return "Rank the words"
     if number == "4":
-        edit("import re\n", "import re\nimport sys\n")
-        add('if __name__ == "__main__":\n    for word, times in top(sys.stdin.read(), 10):\n        print(times, word)')
+        replace(CODE, "import re\n", "import re\nimport sys\n")
+        add_code(COMMAND_LINE)
         return "Add a command line"
-    Path("README.md").write_text(
-        "# wordcount\n\nPrints the ten commonest words:\n\n    python3 wordcount.py < book.txt\n"
-    )
+    Path("README.md").write_text(README)
     return "Write the README"
 
 
+def tick(title: str) -> None:
+    plan = Path(os.environ["WIGGUM_PLAN"])
+    replace(plan, f"[ ] {title}", f"[x] {title}")
+
+
 def main() -> None:
-    sys.stdin.read()
-    phase, task = os.environ["WIGGUM_PHASE"], os.environ["WIGGUM_TASK"]
+    sys.stdin.read()  # The script has no use for the prompt.
+    phase = os.environ["WIGGUM_PHASE"]
+    title = os.environ["WIGGUM_TASK"]
     if phase == "implement":
-        print(f"<commit>{implement(task.strip('*')[0])}</commit>")
-        edit(f"[ ] {task}", f"[x] {task}", Path(os.environ["WIGGUM_PLAN"]))
+        number = title.strip("*")[0]
+        subject = implement(number)
+        print(f"<commit>{subject}</commit>")
+        tick(title)
     elif phase == "fix":
-        edit(CARELESS, CAREFUL)
+        replace(CODE, CARELESS_RANKING, CAREFUL_RANKING)
     elif phase == "summary":
         print("Scripted: five tasks were replayed. The first version of `top` left ties unsorted.")
 
