@@ -7,35 +7,57 @@ from wiggum import agents
 from wiggum.agents import tags
 from wiggum.agents.base import FailureKind, Request, Usage
 
-FAILURES = {
-    **dict.fromkeys(("success", "resume", "recovered", "retry-recovered", "background-task", "permission-denied")),
-    **dict.fromkeys(("auth-failure", "not-logged-in"), FailureKind.LOGIN),
-    **dict.fromkeys(("rate-limit", "usage-limit"), FailureKind.LIMIT),
-    **dict.fromkeys(("overloaded", "server-error"), FailureKind.OUTAGE),
-    **dict.fromkeys(("prompt-too-long", "context-overflow", "unknown-session"), FailureKind.SESSION),
-    **dict.fromkeys(("auto-unavailable", "quota", "permission-rejected"), FailureKind.REFUSED),
+CHUNK_BYTES = 7  # The reader gets each line in several pieces.
+
+# A recording's name is AGENT-SCENARIO.
+FAILURE_BY_SCENARIO = {
+    "success": None,
+    "resume": None,
+    "recovered": None,
+    "retry-recovered": None,
+    "background-task": None,
+    "permission-denied": None,
+    "auth-failure": FailureKind.LOGIN,
+    "not-logged-in": FailureKind.LOGIN,
+    "rate-limit": FailureKind.LIMIT,
+    "usage-limit": FailureKind.LIMIT,
+    "overloaded": FailureKind.OUTAGE,
+    "server-error": FailureKind.OUTAGE,
+    "prompt-too-long": FailureKind.SESSION,
+    "context-overflow": FailureKind.SESSION,
+    "unknown-session": FailureKind.SESSION,
+    "auto-unavailable": FailureKind.REFUSED,
+    "quota": FailureKind.REFUSED,
+    "permission-rejected": FailureKind.REFUSED,
     "max-budget": FailureKind.CRASH,
 }
 
 
-def replay(name, chunk=7, **request):
+def replay(name, **request_fields):
+    agent, _, _ = name.partition("-")
+    request = Request("/", "dontAsk", **request_fields)
+    reader = agents.named(agent).reader(request, tell=lambda update, text: None, keep=lambda chunk: None)
     data = (SAMPLES / "streams" / f"{name}.jsonl").read_bytes()
-    reader = agents.named(name.split("-")[0]).reader(Request("/", "dontAsk", **request), lambda *_: None, len)
-    for start in range(0, len(data), chunk):
-        reader.feed(data[start : start + chunk])
+    for start in range(0, len(data), CHUNK_BYTES):
+        reader.feed(data[start : start + CHUNK_BYTES])
     return reader.outcome(0)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (SAMPLES / "streams").iterdir()))
 def test_each_recording_is_classified_whatever_the_exit_code(name):
+    _, _, scenario = name.partition("-")
     failure = replay(name).failure
-    assert (failure and failure.kind) == FAILURES[name.partition("-")[2]]
+    kind = failure.kind if failure else None
+    assert kind == FAILURE_BY_SCENARIO[scenario]
 
 
 @pytest.mark.parametrize("agent", agents.AGENTS)
 def test_a_success_gives_text_tools_session_and_usage(agent):
     outcome = replay(f"{agent}-success")
-    assert outcome.text and outcome.tools and outcome.session and outcome.usage.tokens
+    assert outcome.text
+    assert outcome.tools
+    assert outcome.session
+    assert outcome.usage.tokens
     assert (outcome.usage.cost is None) == (agent == "codex")
 
 
@@ -46,7 +68,8 @@ def test_a_usage_limit_gives_its_reset(agent):
 
 def test_a_running_total_is_not_counted_twice():
     whole = replay("codex-resume")
-    assert replay("codex-resume", session=whole.session, spent=Usage(100)).usage.tokens == whole.usage.tokens - 100
+    resumed = replay("codex-resume", session=whole.session, spent=Usage(tokens=100))
+    assert resumed.usage.tokens == whole.usage.tokens - 100
 
 
 @pytest.mark.parametrize(

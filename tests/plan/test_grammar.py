@@ -18,6 +18,10 @@ def sample(name):
     return Plan((SAMPLES / "plans" / name).read_bytes().decode(), name)
 
 
+def ids(tasks):
+    return [task.id for task in tasks]
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_each_sample_gives_its_counts_however_it_is_saved(name):
     text = sample(name).text
@@ -30,13 +34,17 @@ def test_each_sample_gives_its_counts_however_it_is_saved(name):
 def test_ticking_or_reopening_changes_one_byte(name):
     plan = sample(name)
     for key, state in plan.states.items():
-        old, new = plan.text.encode(), plan.marked({key: OPEN if state == DONE else DONE}).text.encode()
-        assert len(old) == len(new) and sum(a != b for a, b in zip(old, new)) == 1
+        other_state = OPEN if state == DONE else DONE
+        old = plan.text.encode()
+        new = plan.marked({key: other_state}).text.encode()
+        assert len(old) == len(new)
+        assert sum(a != b for a, b in zip(old, new)) == 1
 
 
 @pytest.mark.parametrize("name", MARKDOWN)
 def test_no_edit_gets_a_task_past_the_guard(name):
-    chance, plan = random.Random(name), sample(name)
+    chance = random.Random(name)
+    plan = sample(name)
     for _ in range(30):
         lines = plan.text.splitlines(keepends=True)
         for _ in range(chance.randrange(1, 4)):
@@ -51,19 +59,26 @@ def test_fields():
         "- [ ] **1.2** a\n  - **Files:** `a b.py`, c.py (new)\n  - Check: `` echo `x` `` and `y` passes\n  - [ ] sub\n"
     )
     (task,) = Plan(text, "p.md").units
-    assert (task.id, task.files, task.checks, len(task.children)) == ("1.2", ["a b.py", "c.py"], ["echo `x`", "y"], 1)
+    assert task.id == "1.2"
+    assert task.files == ["a b.py", "c.py"]
+    assert task.checks == ["echo `x`", "y"]
+    assert len(task.children) == 1
 
 
 def test_parallel_marks_free_a_task_within_its_phase():
     plan = Plan("## A\n- [ ] T1 a\n## B\n- [ ] T2 [P] b\n- [ ] T3 [P] c\n- [ ] T4 d\n", "p.md")
-    waits = {task.id: [need.id for need in needs] for task, needs in Order(plan).waits(plan).items()}
+    waits = {task.id: ids(needs) for task, needs in Order(plan).waits(plan).items()}
     assert waits == {"T1": [], "T2": ["T1"], "T3": ["T1"], "T4": ["T1", "T2", "T3"]}
 
 
 def test_json_goes_by_priority_and_dependencies():
-    items = [{"id": "a", "priority": 3}, {"id": "b", "priority": 1, "dependsOn": ["c"]}, {"id": "c", "priority": 2}]
-    plan = Plan(json.dumps([{**item, "passes": False} for item in items]), "p.json")
-    assert [task.id for task in Order(plan).remaining(plan)] == ["c", "b", "a"]
+    items = [
+        {"id": "a", "priority": 3, "passes": False},
+        {"id": "b", "priority": 1, "dependsOn": ["c"], "passes": False},
+        {"id": "c", "priority": 2, "passes": False},
+    ]
+    plan = Plan(json.dumps(items), "p.json")
+    assert ids(Order(plan).remaining(plan)) == ["c", "b", "a"]
 
 
 def test_nesting_has_a_limit():
@@ -88,8 +103,10 @@ def test_the_final_command_takes_its_directory_and_variables():
     ],
 )
 def test_every_recorded_final_command_counts(section, passes):
-    found = gate.final_commands(f"## Final Verification\n\n{section}\n")
-    assert found and all(subprocess.run(["bash", "-c", it]).returncode == 0 for it in found) == passes
+    commands = gate.final_commands(f"## Final Verification\n\n{section}\n")
+    assert commands
+    codes = [subprocess.run(["bash", "-c", command]).returncode for command in commands]
+    assert all(code == 0 for code in codes) == passes
 
 
 @pytest.mark.parametrize(
@@ -110,8 +127,9 @@ def test_the_commands_of_a_check(line, checks):
 
 @pytest.mark.parametrize("line", ["1.1 1.2", "1.1,\xa0and 1.2", "1.1-1.2 (why). Must land before 1.3, 1.4"])
 def test_dependencies_as_people_write_them(line):
-    plan = Plan(f"- [ ] 1.0 a\n  Depends on: {line}\n" + "".join(f"- [ ] 1.{n} b\n" for n in range(1, 5)), "p.md")
-    assert [task.id for task in Order(plan).needs[plan.units[0]]] == ["1.1", "1.2"]
+    other_tasks = "- [ ] 1.1 b\n- [ ] 1.2 b\n- [ ] 1.3 b\n- [ ] 1.4 b\n"
+    plan = Plan(f"- [ ] 1.0 a\n  Depends on: {line}\n{other_tasks}", "p.md")
+    assert ids(Order(plan).needs[plan.units[0]]) == ["1.1", "1.2"]
 
 
 def test_boxes_that_just_miss_being_tasks_get_a_warning():

@@ -41,11 +41,15 @@ def test_both_readers_agree(monkeypatch):
         first = proctable.table()[child.pid]
         monkeypatch.setenv("WIGGUM_PROCESS_READER", "ps")
         second = proctable.table()[child.pid]
-    assert first.parent == second.parent == os.getpid() and proctable.lstart(first) == proctable.lstart(second)
+    assert first.parent == second.parent == os.getpid()
+    assert proctable.lstart(first) == proctable.lstart(second)
     assert proctable.lookup(child.pid) is None
 
 
 def test_ps_output_in_the_form_that_macos_documents():
-    text = "  501     1  20480  61:02.50 Ss   Sun Jan  3 01:07:00 2027     /Applications/An App/an app\n"
-    (process,) = proctable.parse_ps(text + "  502     1  0  0:00.00 Z    Sun Jan  3 01:07:00 2027 (x)\n").values()
-    assert (process.cpu_seconds, process.name, process.started) == (3662.5, "an app", utc("2027-01-03 01:07"))
+    live = "  501     1  20480  61:02.50 Ss   Sun Jan  3 01:07:00 2027     /Applications/An App/an app\n"
+    zombie = "  502     1  0  0:00.00 Z    Sun Jan  3 01:07:00 2027 (x)\n"
+    (process,) = proctable.parse_ps(live + zombie).values()
+    assert process.cpu_seconds == 3662.5
+    assert process.name == "an app"
+    assert process.started == utc("2027-01-03 01:07")
