@@ -165,10 +165,12 @@ class Settings:
     jobs: int = _key(1, _positive, "N", "work on up to N independent tasks at once", "--jobs", "-j")
     worktree: bool = _key(False, _boolean, "", "work on a branch of its own, in a separate checkout")
     max_verify_jobs: int = _key(0, count, "N", "verifications at once on this machine")
-    idle_timeout: float = _key(1800.0, parse_duration, "TIME", "stop an agent that makes no progress for so long")
-    agent_timeout: float = _key(7200.0, parse_duration, "TIME", "the longest agent call")
-    verify_timeout: float = _key(3600.0, parse_duration, "TIME", "the longest check")
-    max_wait: float = _key(43200.0, parse_duration, "TIME", "the longest wait for a limit, an outage or a job")
+    idle_timeout: float = _key(
+        30.0 * MINUTE, parse_duration, "TIME", "stop an agent that makes no progress for so long"
+    )
+    agent_timeout: float = _key(2.0 * HOUR, parse_duration, "TIME", "the longest agent call")
+    verify_timeout: float = _key(1.0 * HOUR, parse_duration, "TIME", "the longest check")
+    max_wait: float = _key(12.0 * HOUR, parse_duration, "TIME", "the longest wait for a limit, an outage or a job")
     max_agent_retries: int = _key(8, count, "N", "retries of a call after a server or network error")
     retry_delay: float = _key(2.0, parse_duration, "TIME", "the first pause before a retry; it doubles")
     max_cost: float = _key(0.0, _dollars, "DOLLARS", "stop once the run has cost this much")

@@ -34,7 +34,7 @@ def _release_inherited_files() -> None:
 
 
 class Detached:
-    """Making one forks. In the detached process, `pid` is 0.
+    """The constructor forks, and returns in both processes. In the detached one, `pid` is 0.
 
     The launcher waits until that process calls `ready`. There, `pid` is the process's id, or -1 if it died first.
     """
