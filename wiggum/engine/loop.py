@@ -105,7 +105,7 @@ def _bench(run: Run, pool: AgentPool, goal: Goal) -> tuple[Branch | None, Worksp
     cwd, paths, books, branch = run.cwd, list(goal.plans), list(goal.books), None
     if goal.branch and (git := git_for(run, cwd)):
         branch = Branch(run, git, goal.branch)
-        paths, books, cwd = list(branch.open(paths).values()), list(map(branch.local, books)), branch.local(cwd)
+        paths, books, cwd = branch.open(paths), list(map(branch.local, books)), branch.local(cwd)
     plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
     goal.books = tuple(books)
     return branch, Workspace(run, pool, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))

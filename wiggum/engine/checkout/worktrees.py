@@ -1,4 +1,4 @@
-"""Checkouts of the run's own, outside the project: one for `--worktree`, and one per parallel worker."""
+"""Checkouts of the run's own, outside the project: one for `--worktree`, and one for each parallel worker."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import shutil
 import threading
 import zlib
+from collections.abc import Iterable
 
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.checkout.checkout import git_for
@@ -20,52 +21,59 @@ from wiggum.system import child, files
 from wiggum.system.git import Git, literal
 from wiggum.system.output import one_line
 
-_LOCK = threading.RLock()
+_GITS_LIST = threading.Lock()  # Git's list of worktrees does not take writers side by side.
 
 
 def folder(identity: str) -> str:
-    """Under the home directory, since /tmp does not survive a reboot."""
+    """Worktrees go under the home directory, since /tmp does not survive a reboot."""
     name = f"{os.path.basename(identity)}-{zlib.crc32(os.fsencode(identity)):08x}"
     return os.path.realpath(os.path.join(os.path.expanduser("~"), ".wiggum", "worktrees", name))
 
 
 class Worktree:
     def __init__(self, run: Run, origin: Git, path: str) -> None:
-        self._run, self._origin, self.path = run, origin, path
-        self._ready = path + ".ready"
-
-    def local(self, path: str) -> str:
-        """The same place in this checkout."""
-        root = self._origin.repo.root
-        return (
-            os.path.normpath(os.path.join(self.path, os.path.relpath(path, root))) if files.inside(path, root) else path
-        )
+        self.path = path
+        self._run = run
+        self._origin = origin
+        self._ready = path + ".ready"  # This is written last. It holds the digests of the files that setup made.
 
     @property
     def exists(self) -> bool:
         return os.path.exists(self._ready) and os.path.exists(os.path.join(self.path, ".git"))
 
-    def create(self, cwd: str, *what: str) -> None:
-        """`what` is the options and the commit for `git worktree add`. Then the `setup` commands run."""
-        run = self._run
+    def local(self, path: str) -> str:
+        """The same place in this checkout. A path outside the repository stays as it is."""
+        root = self._origin.repo.root
+        if not files.inside(path, root):
+            return path
+        return os.path.normpath(os.path.join(self.path, os.path.relpath(path, root)))
+
+    def create(self, cwd: str, commit: str, options: Iterable[str] = ()) -> None:
+        """Add the worktree with these options for git. Then run the `setup` commands in its copy of `cwd`."""
         self.remove()
         os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
-        with _LOCK:  # git's list of worktrees does not take writers side by side
-            self._origin("worktree", "add", "--quiet", *what[:-1], self.path, what[-1])
+        with _GITS_LIST:
+            self._origin("worktree", "add", "--quiet", *options, self.path, commit)
         os.makedirs(self.local(cwd), exist_ok=True)
+        made = self._set_up(self.local(cwd))
+        files.replace(self._ready, json.dumps(made), durable=False)
+
+    def _set_up(self, cwd: str) -> dict[str, str]:
+        run = self._run
+        if not run.settings.setup:
+            return {}
         for command in run.settings.setup:
             run.recorder.say(f"Setting up: {command}")
-            ran = run.children.command(
-                Child(child.shell(command), self.local(cwd), {"WIGGUM_PROJECT": run.cwd}), "setup"
-            )
+            ran = run.children.command(Child(child.shell(command), cwd, {"WIGGUM_PROJECT": run.cwd}), "setup")
             if ran.code:
                 self.remove()
                 raise Failed(f"setup failed: {command}: {one_line(ran.output[-300:], 300)}", "Mend setup in .wiggumrc.")
-        made = {}
-        if run.settings.setup and (git := git_for(run, self.path)):
-            git("reset", "--hard", "--quiet")  # What it did to tracked files is no task's work.
-            made = {path: file.digest for path, file in Scanner(self.path, git, set()).scan().files.items()}
-        files.replace(self._ready, json.dumps(made), durable=False)
+        git = git_for(run, self.path)
+        if not git:
+            return {}
+        git("reset", "--hard", "--quiet")  # What setup did to tracked files is no task's work.
+        scan = Scanner(self.path, git, set()).scan()
+        return {path: file.digest for path, file in scan.files.items()}
 
     def beyond_setup(self, scan: Scan) -> set[str]:
         """The uncommitted paths that are not as `setup` left them."""
@@ -73,10 +81,12 @@ class Worktree:
         return {path for path, file in scan.files.items() if made.get(path) != file.digest}
 
     def remove(self) -> None:
+        """This is done by hand, since git refuses to remove a worktree that a crash left half made."""
         files.remove(self._ready)
         shutil.rmtree(self.path, ignore_errors=True)
-        with _LOCK:  # By hand, since git refuses to remove a worktree that a crash left half made.
-            if record := self._origin.repo.worktrees().get(self.path):
+        with _GITS_LIST:
+            record = self._origin.repo.worktrees().get(self.path)
+            if record:
                 shutil.rmtree(record)
 
 
@@ -84,40 +94,51 @@ class Branch(Worktree):
     """A whole run on a branch of its own. A rerun carries on there, until the branch is merged or deleted."""
 
     def __init__(self, run: Run, origin: Git, name: str) -> None:
-        self.name = f"wiggum/{name}"
         super().__init__(run, origin, os.path.join(folder(origin.repo.root), "branch-" + name))
+        self.name = f"wiggum/{name}"
 
-    def open(self, plans: list[str]) -> dict[str, str]:
+    def open(self, plans: Iterable[str]) -> list[str]:
         """Returns where each plan is edited. One that git would not commit stays where it is."""
-        git, root = self._origin, self._origin.repo.root
-        tip = git.resolve(f"refs/heads/{self.name}")
-        new = not self.exists and (not tip or git.contains("HEAD", tip))
-        if not self.exists:
-            self.create(self._run.cwd, *(("-B", self.name, "HEAD") if new else (self.name,)))
-        moved = {}
+        is_new = self._check_out()
+        local_plans = []
         for plan in plans:
-            portable = files.inside(plan, root) and not git.ignores(os.path.relpath(plan, root))
-            moved[plan] = self.local(plan) if portable else plan
-            if portable:
-                self._bring(plan, moved[plan], new)
-        self._run.recorder.emit(
-            events.Branch(type="branch", name=self.name, path=self.path, plan=next(iter(moved.values()), ""))
-        )
-        return moved
+            if self._origin_can_commit(plan):
+                self._bring(plan, is_new)
+                local_plans.append(self.local(plan))
+            else:
+                local_plans.append(plan)
+        first = local_plans[0] if local_plans else ""
+        self._run.recorder.emit(events.Branch(type="branch", name=self.name, path=self.path, plan=first))
+        return local_plans
 
-    def _bring(self, original: str, local: str, new: bool) -> None:
+    def _check_out(self) -> bool:
+        """Returns whether the branch starts anew."""
+        if self.exists:
+            return False
+        tip = self._origin.resolve(f"refs/heads/{self.name}")
+        if tip and not self._origin.contains("HEAD", tip):
+            self.create(self._run.cwd, self.name)
+            return False
+        self.create(self._run.cwd, "HEAD", ["-B", self.name])
+        return True
+
+    def _origin_can_commit(self, path: str) -> bool:
+        root = self._origin.repo.root
+        return files.inside(path, root) and not self._origin.ignores(os.path.relpath(path, root))
+
+    def _bring(self, original: str, is_new: bool) -> None:
         """Copy the user's plan to the branch. On a rerun, copy what they have changed in it since."""
-        last, theirs = (
-            os.path.join(self._run.place.home, "original-" + os.path.basename(original)),
-            plan_file.load(original),
-        )
-        if new or not os.path.exists(local):
-            files.replace(local, theirs.text)
-        elif os.path.exists(last) and (base := plan_file.load(last)).text != theirs.text:
-            files.replace(
-                local, revise.carried(base, base.revised(theirs.text), base.revised(files.read_exact(local))).text
-            )
-        files.replace(last, theirs.text, durable=False)
+        local = self.local(original)
+        last_brought = os.path.join(self._run.place.home, "original-" + os.path.basename(original))
+        text = plan_file.load(original).text
+        if is_new or not os.path.exists(local):
+            files.replace(local, text)
+        elif os.path.exists(last_brought):
+            base = plan_file.load(last_brought)
+            if base.text != text:
+                merged = revise.carried(base, base.revised(text), base.revised(files.read_exact(local)))
+                files.replace(local, merged.text)
+        files.replace(last_brought, text, durable=False)
         if self._origin.records("--no-optional-locks", "status", "--porcelain", "-z", "--", *literal([original])):
             self._run.recorder.remark(
                 f"{files.shown(original)} is not committed in your checkout. Move it away before you merge."

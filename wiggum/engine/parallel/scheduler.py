@@ -110,7 +110,7 @@ class Crew:
         landings, failure = self._landings, None
         try:
             if tree not in self._workers:
-                tree.create(landings.main.checkout.cwd, "--detach", landings.latest[0])
+                tree.create(landings.main.checkout.cwd, landings.latest[0], ["--detach"])
                 self._workers[tree] = Worker(landings, tree)
             worker = self._workers[tree]
             base, plan = landings.latest

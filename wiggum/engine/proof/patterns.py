@@ -6,23 +6,37 @@ import re
 from collections.abc import Iterable
 
 TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?|specs?|__tests__)/|(?:^|/)test_[^/]*$|[._-](?:test|spec)s?\.\w+$|Tests?\.\w+$|\.bats$"
+    r"""
+      (?:^|/)(?:tests?|specs?|__tests__)/  # tests/a.py
+    | (?:^|/)test_[^/]*$                   # test_a.py
+    | [._-](?:test|spec)s?\.\w+$           # a_test.go, a.spec.ts
+    | Tests?\.\w+$                         # ParserTest.java
+    | \.bats$
+    """,
+    re.VERBOSE,
 )
-_PIECES = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-
-def _translate(glob: str) -> str:
-    def piece(found: re.Match[str]) -> str:
-        text = found[0]
-        if len(text) > 2 and text[0] == "[":
-            return "[" + "^" * (text[1] == "!") + re.escape(text[1:-1].lstrip("!")).replace(r"\-", "-") + "]"
-        return _PIECES.get(text) or re.escape(text)
-
-    anywhere = "/" not in glob.rstrip("/")
-    body = re.sub(r"\*\*/|\*\*|\[\w-\w\]|\[!?\w+\]|.", piece, glob.removeprefix("./").strip("/"))
-    return "(?:.*/)?" * anywhere + body + "(?:/.*)?"
+_PIECE_OF_GLOB = re.compile(r"\*\*/|\*\*|\[\w-\w\]|\[!?\w+\]|.")
+_ANY_FOLDERS = "(?:.*/)?"
+_ALL_BELOW = "(?:/.*)?"
+_WILDCARDS = {"**/": _ANY_FOLDERS, "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def matcher(globs: Iterable[str]) -> re.Pattern[str]:
     """As in .gitignore: a name with no slash matches at any depth, and a folder takes in all below it."""
-    return re.compile("|".join(map(_translate, globs)) or "(?!)", re.DOTALL)
+    return re.compile("|".join(_translate(glob) for glob in globs), re.DOTALL)
+
+
+def _translate(glob: str) -> str:
+    pattern = _PIECE_OF_GLOB.sub(_translate_piece, glob.removeprefix("./").strip("/"))
+    if "/" not in glob.rstrip("/"):
+        pattern = _ANY_FOLDERS + pattern
+    return pattern + _ALL_BELOW
+
+
+def _translate_piece(found: re.Match[str]) -> str:
+    piece = found[0]
+    if piece in _WILDCARDS:
+        return _WILDCARDS[piece]
+    if len(piece) == 1:
+        return re.escape(piece)
+    return piece.replace("[!", "[^")  # It is a class, such as [a-z] or [!abc].
