@@ -1,0 +1,36 @@
+"""Why work cannot land."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+from wiggum.engine import prompts
+
+
+class Cause(enum.Enum):
+    """The journal stores these values."""
+
+    CHECK = "check"
+    HOOK = "hook"  # Git would not commit the work.
+    REVIEW = "review"
+    SILENT_REVIEW = "silent"  # The reviewer gave no verdict.
+    MERGE = "merge"  # The work does not go with what other workers have landed.
+    STUCK = "stuck"  # A file of the user's is in the way of the landing.
+
+
+class Rejection(NamedTuple):
+    cause: Cause
+    what: str  # For a check, this is its command.
+    output: str
+
+    @property
+    def description(self) -> str:
+        if self.cause is Cause.CHECK:
+            return f"`{self.what}`"
+        return self.what
+
+    @property
+    def lesson(self) -> str:
+        """What a later attempt should know."""
+        return f"It failed {self.description}:\n\n{prompts.quoted(self.output)}"
