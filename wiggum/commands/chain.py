@@ -80,12 +80,10 @@ class _Chain:
             self._say("It is complete already, and has not changed since.")
             return 0
         plans.examine(path, settings)
-        goal = plans.goal(path, self._args, settings)
-        goal.branch = branch * settings.worktree
+        assignment = plans.assignment(path, self._args, settings, branch)
         launcher.preflight()
-        ending = launcher.drive(
-            RunLock(where), goal, link=link, behind=[*self._behind], ahead=self.ahead[1:], queue=self._queue
-        )
+        chain = events.Launch(link=link, behind=list(self._behind), ahead=self.ahead[1:], queue=self._queue)
+        ending = launcher.drive(RunLock(where), assignment, chain=chain)
         return ending.code_or(LINK_FAILED)
 
 

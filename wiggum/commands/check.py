@@ -11,7 +11,7 @@ import os
 from wiggum import config
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
-from wiggum.engine.goals.chores import CheckGoal
+from wiggum.engine.goals.chores import check_assignment
 from wiggum.errors import UserError
 from wiggum.runs import place
 from wiggum.views import style
@@ -39,5 +39,5 @@ def run(args: argparse.Namespace) -> int:
         style.warn(warning)
     with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
         where = place.of(os.path.abspath("wiggum check"), os.getcwd())
-        ending = launcher.drive(RunLock(where), CheckGoal(), log="")
+        ending = launcher.drive_unlisted(RunLock(where), check_assignment())
     return ending.code_or(STILL_RED)

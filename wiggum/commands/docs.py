@@ -8,7 +8,7 @@ import os
 from wiggum import config
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
-from wiggum.engine.goals.chores import DocsGoal
+from wiggum.engine.goals.chores import docs_assignment
 from wiggum.errors import UserError
 from wiggum.runs import place
 from wiggum.views.console import STDOUT, Console
@@ -32,4 +32,4 @@ def run(args: argparse.Namespace) -> int:
         launcher.preflight()
         where = place.of(os.path.abspath("wiggum docs"), os.getcwd())
         log = os.path.abspath(place.base_of(args.outputs[0]) + ".log")
-        return launcher.drive(RunLock(where), DocsGoal(args.inputs, args.outputs), log).code
+        return launcher.drive_unlisted(RunLock(where), docs_assignment(args.inputs, args.outputs), log).code

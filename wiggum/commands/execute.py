@@ -93,8 +93,8 @@ def run(args: argparse.Namespace) -> int:
     path = os.path.realpath(paths[0]) if paths else _save(text)
     plans.examine(path, settings)
     summary = args.summary_file or ("" if paths else path.removesuffix("_plan.md") + "_summary.md")
-    goal = plans.goal(path, args, settings, summary, paths[1:])
+    assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, paths[1:])
     with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
         launcher.preflight()
-        log = None if paths else os.path.abspath("docs/stdin_summary.log")
-        return launcher.drive(RunLock(place.of(path, os.getcwd())), goal, log).code
+        log = "" if paths else os.path.abspath("docs/stdin_summary.log")
+        return launcher.drive(RunLock(place.of(path, os.getcwd())), assignment, log).code

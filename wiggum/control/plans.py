@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from wiggum import agents, config
 from wiggum.control import launch, preflight
-from wiggum.engine.goals.plan import PlanGoal
+from wiggum.engine.checkout import plan_file
+from wiggum.engine.goal import Assignment
+from wiggum.engine.goals import plan as plan_goal
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan, slug
 from wiggum.runs import place
@@ -31,7 +33,7 @@ def named(args: argparse.Namespace) -> list[str]:
 
 
 def examine(path: str, settings: config.Settings) -> Plan:
-    copy = os.path.join(place.of(path, os.getcwd()).home, "copy-of-" + os.path.basename(path))
+    copy = plan_file.copy_path(path, place.of(path, os.getcwd()).home)
     if not os.path.lexists(path) and os.path.exists(copy):
         raise UserError(f"file not found: {files.shown(path)}. Its last run kept a copy: {files.shown(copy)}")
     return preflight.plan(path, settings.skip_optional)
@@ -41,14 +43,19 @@ def branch_name(path: str) -> str:
     return slug(os.path.basename(place.base_of(path))) or "plan"
 
 
-def goal(
-    path: str, args: argparse.Namespace, settings: config.Settings, summary: str = "", context: Sequence[str] = ()
-) -> PlanGoal:
+def assignment(
+    path: str,
+    args: argparse.Namespace,
+    settings: config.Settings,
+    branch: str,
+    summary: str = "",
+    context: Sequence[str] = (),
+) -> Assignment:
+    """The `branch` is used only with `--worktree`."""
     summary = os.path.realpath(summary or place.base_of(path) + "_summary.md")
     if summary == path or os.path.isdir(summary):
         raise UserError(f"the summary cannot go to {files.shown(summary)}. Name another file with --summary-file.")
     docs = [name.strip() for name in args.update_docs.split(",") if name.strip()]
-    elsewhere = settings.worktree or settings.jobs > 1  # A worktree lacks the files that are not committed.
-    found = PlanGoal(path, summary, [os.path.abspath(it) if elsewhere else it for it in context], docs)
-    found.branch = branch_name(path) * settings.worktree
-    return found
+    if settings.worktree or settings.jobs > 1:  # A worktree lacks the files that are not committed.
+        context = [os.path.abspath(name) for name in context]
+    return plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "")

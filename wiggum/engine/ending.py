@@ -30,10 +30,6 @@ class Ending(Exception):
             return failure
         return self.code
 
-    @property
-    def fields(self) -> dict[str, str]:
-        return {"status": self.status, "reason": self.reason, "advice": self.advice}
-
 
 class Complete(Ending):
     code = 0

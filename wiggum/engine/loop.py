@@ -1,156 +1,174 @@
-"""The loop. `execute`, `ralph`, named loops, `check` and `docs` are this one loop over different goals."""
+"""The story of a run. `execute`, `ralph`, named loops, `check` and `docs` are this one loop over different goals.
+
+A goal chooses steps, and `step.py` performs them. Any part may stop the run by raising an Ending.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+import contextlib
+from typing import Protocol
 
-from wiggum.engine import step
+from wiggum.engine import opening
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import aside, plan_file, recovery
-from wiggum.engine.checkout.checkout import git_for
+from wiggum.engine.checkout import aside, recovery
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import Branch
-from wiggum.engine.ending import Complete, Ending, as_ending, blame_full_disk
+from wiggum.engine.ending import STOPS, Complete, Ending, as_ending
+from wiggum.engine.goal import Assignment, Goal, Sequel, Steps
+from wiggum.engine.leaving import leave
+from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
+from wiggum.engine.proof.policy import Leniency
+from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.run import Run
-from wiggum.engine.step import Result, Step
-from wiggum.engine.workspace import Workspace
-from wiggum.errors import UserError
-from wiggum.runs.inbox import PAUSE
-from wiggum.system import files, proctable, signals
-from wiggum.system.output import listed
+from wiggum.engine.step import Labels, Lands, Step, perform
+from wiggum.engine.workspace import Focus, Workspace
+from wiggum.runs import events
+from wiggum.system import signals
+
+BASELINE_CHANGES = Step(
+    phase="fix",
+    labels=Labels("baseline", "baseline", "baseline-commit"),
+    subject="Apply what the project's checks changed",
+    purpose="The project's own formatters and checks made this change, before any task began.",
+    lands=Lands.CODE_ONLY,
+    leniency=Leniency.AT_ONCE,
+    may_fix=False,
+)
 
 
-class Goal:
-    """Says what the next prompt is, and whether the work is finished."""
-
-    kind = ""
-    plans: tuple[str, ...] = ()  # The first is the one that the agent works through.
-    books: tuple[str, ...] = ()  # other files that are the run's and never count as a change
-    sidecars: tuple[str, ...] = ()  # files that git must never show
-    branch = ""  # for --worktree
-    fresh = False  # It has nothing to do with the last run in its place.
-    workspace: Workspace
-
-    def prepare(self, run: Run) -> None:
-        """Called once the run has begun, before anything is looked at."""
-
-    def begin(self) -> None:
-        self.workspace.verifier.baseline()
-
-    def next(self) -> Step | None:
-        """None once the work is finished and proven. Raises an Ending to stop."""
-        raise NotImplementedError
-
-    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
-        raise NotImplementedError
-
-    def conclude(self, ending: Ending) -> Ending:
-        """Calls that follow the steps. Not reached after a signal or an error."""
-        return ending
-
-    def close(self, ending: Ending) -> dict[str, Any]:
-        """Always reached, and makes no call. Returns fields for the ending's event."""
-        return {}
+def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, events.Closing]:
+    """Work to an ending, and leave the checkout so that the same command can carry on."""
+    recovery.stop_orphans(run)
+    assignment.prepare()
+    workspace, branch = opening.make_workspace(run, pool, assignment)
+    with workspace.lock.held():  # Runs in one checkout take turns.
+        opening.take_over(workspace, adopt=run.settings.adopt)  # Earlier runs may have left work, or died.
+        goal = None
+        try:
+            with workspace.guard.armed():
+                opening.announce(workspace)
+                workspace.hold_while_paused()  # A pause carries over from the plan before this one in a chain.
+                clear_away_workers(workspace)
+                goal = assignment.make_goal(workspace)
+            ending = _pursue(workspace, goal, assignment.takes_baseline)
+            _wrap_up(workspace, goal, ending)
+        except STOPS as error:
+            ending = as_ending(error)
+        return _close(workspace, branch, goal, ending)
 
 
-def iterate(goal: Goal, workspace: Workspace, job: Step) -> None:
-    goal.judge(workspace, job, step.perform(workspace, job))
-    workspace.benchmark()
-
-
-def drive(run: Run, pool: AgentPool, goal: Goal) -> tuple[Ending, dict[str, Any]]:
-    """Work the goal to an ending, and leave the checkout resumable. Returns the ending and its event's fields."""
-    branch, opened = None, False
+def _pursue(workspace: Workspace, goal: Goal, takes_baseline: bool) -> Ending:
     try:
-        recovery.stop_orphans(run)
-        goal.prepare(run)
-        branch, goal.workspace = _bench(run, pool, goal)
-        goal.workspace.turn.take()
-        recovery.resume(goal.workspace, run.settings.adopt)
-        opened = True
-        _announce(goal.workspace)
-        ending = goal.conclude(_steps(goal))
-    except (Ending, signals.Interrupted, UserError, OSError) as error:
-        ending = as_ending(error)
-    run.wind_down(ending)
-    fields: dict[str, Any] = {}
-    try:
-        if opened:
-            goal.workspace.reject()
-            fields = goal.close(ending)
-            _leave(goal.workspace, branch)
-    except (Ending, signals.Interrupted, UserError, OSError) as error:
-        ending = as_ending(error) if isinstance(ending, Complete) else ending
-    if hasattr(goal, "workspace"):
-        goal.workspace.turn.give()
-    return blame_full_disk(ending, run.cwd), fields
-
-
-def _steps(goal: Goal) -> Ending:
-    try:
-        if goal.workspace.run.inbox.has(PAUSE):  # from earlier in a chain
-            goal.workspace.between_tasks()
-        goal.begin()
-        while True:
-            goal.workspace.between_tasks()
+        with workspace.attempt():
+            if takes_baseline:
+                _take_baseline(workspace)
+            _perform_each(workspace, goal.opening())  # For a plan, this is the sync.
+        scheduler = _choose_scheduler(workspace, goal)
+        while not goal.met:
+            workspace.between_steps()
             signals.check()
-            if not (job := goal.next()):
-                return Complete()
-            iterate(goal, goal.workspace, job)
+            found_work = scheduler.advance()
+            if not found_work:
+                verdict = _give_verdict(workspace, goal)
+                _perform_each(workspace, goal.answer(verdict))
     except Ending as ending:
-        goal.workspace.reject()
         return ending
+    return Complete()
 
 
-def _bench(run: Run, pool: AgentPool, goal: Goal) -> tuple[Branch | None, Workspace]:
-    cwd, paths, books, branch = run.cwd, list(goal.plans), list(goal.books), None
-    if goal.branch and (git := git_for(run, cwd)):
-        branch = Branch(run, git, goal.branch)
-        paths, books, cwd = branch.open(paths), list(map(branch.local, books)), branch.local(cwd)
-    plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
-    goal.books = tuple(books)
-    return branch, Workspace(run, pool, cwd, "branch" if branch else "", plans, books, set(goal.sidecars))
+def _take_baseline(workspace: Workspace) -> None:
+    """Learn what is red already. What the checks change meanwhile is no task's work, so it lands by itself."""
+    recorder = workspace.run.recorder
+    if not workspace.checks.configured:
+        return
+    recorder.emit(events.Phase(type="phase", phase="baseline"))
+    began_clean = not workspace.has_work_in_hand
+    red = workspace.survey()
+    workspace.baseline.measure(red, workspace.checks.passed)
+    for command in sorted(red):
+        recorder.say(f"Red before any work: {command}")
+    if began_clean and workspace.checkout.unproven:
+        perform(workspace, BASELINE_CHANGES)
 
 
-def _announce(workspace: Workspace) -> None:
-    run, checkout = workspace.run, workspace.checkout
-    for plan in workspace.trackers:
-        if not plan.claims:
-            plan.accept()
-    workspace.guard.arm()
-    checkout.vault.prune()
-    if not checkout.git:
-        run.recorder.say("This is not a git repository, so there will be no commits.")
-    elif checkout.yours and checkout.commits:
-        where = f"Copies are in {files.shown(checkout.vault.folder)}; --adopt would hand them to the run."
-        run.recorder.say(
-            f"Your uncommitted files stay as they are, and out of every commit: {listed(checkout.yours)}. {where}"
-        )
+class Scheduler(Protocol):
+    def advance(self) -> bool:
+        """Perform some of the goal's steps. Returns False if it had none to offer."""
 
 
-def _leave(workspace: Workspace, branch: Branch | None) -> None:
-    """Gather what the ending must name."""
-    run, checkout = workspace.run, workspace.checkout
-    if checkout.own and checkout.commits:
-        run.recorder.remark(f"Unproven work stays uncommitted, for the next run to pick up: {listed(checkout.own)}")
-    if checkout.byproducts and not branch:
-        run.recorder.remark(
-            f"Checks left these untracked files, which were not committed: {listed(checkout.byproducts)}"
-        )
-    for remark in aside.listed(run, checkout.git):
-        run.recorder.remark(remark)
-    if notes := run.inbox.notes():
-        run.recorder.remark(f"{len(notes)} note(s) came too late, and will reach the next task that runs.")
-    marks = proctable.marks() if run.recorder.state.jobs else {}
-    if jobs := [str(pid) for pid, found in marks.items() if set(found).intersection(run.recorder.state.jobs)]:
-        run.recorder.remark(
-            f"Jobs that the agent detached are still running (pid {listed(jobs)}). wiggum kill stops them."
-        )
-    if branch:
-        run.recorder.remark(f"The work is on the branch {branch.name}. Take it with: git merge {branch.name}")
-        left = branch.beyond_setup(checkout.scan) - checkout.byproducts
-        if left or jobs:
-            run.recorder.remark(
-                f"Its checkout is kept, {f'with {listed(left)} uncommitted' if left else 'for its jobs'}: {branch.path}"
-            )
-        else:
-            branch.remove()
+class SerialScheduler:
+    """One step at a time, in the run's own checkout."""
+
+    def __init__(self, workspace: Workspace, goal: Goal) -> None:
+        self._workspace = workspace
+        self._goal = goal
+
+    def advance(self) -> bool:
+        step = self._goal.next_step()
+        if step is None:
+            return False
+        result = perform(self._workspace, step)
+        sequel = self._goal.learn(step, result)
+        if sequel is Sequel.SET_ASIDE and step.task:
+            aside.set_aside(self._workspace.checkout, step.task)
+        self._workspace.benchmark()
+        return True
+
+
+def _choose_scheduler(workspace: Workspace, goal: Goal) -> Scheduler:
+    """With `-j`, workers perform the same steps in worktrees. What cannot overlap is still done one at a time."""
+    serial = SerialScheduler(workspace, goal)
+    if workspace.run.settings.jobs > 1 and goal.tasks:
+        return ParallelScheduler(workspace, goal.tasks, otherwise=serial.advance)
+    return serial
+
+
+def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
+    """Run every check on the tree as it stands. Nothing is excused here."""
+    workspace.focus_on(Focus(goal.iteration))
+    workspace.checkout.ownership.rescan(Author.CHECK)
+    workspace.refresh_plans()
+    verdict = workspace.survey(goal.final_checks())
+    if not workspace.checkout.unproven:
+        workspace.baseline.advance(workspace.checks.passed)
+    return verdict
+
+
+def _wrap_up(workspace: Workspace, goal: Goal, ending: Ending) -> None:
+    """For a plan, these steps are the summary and the docs. They may change the tree, so it is judged once more."""
+    count = _perform_each(workspace, goal.closing(ending))
+    if count and isinstance(ending, Complete):
+        goal.confirm(_give_verdict(workspace, goal))
+
+
+def _perform_each(workspace: Workspace, steps: Steps) -> int:
+    """Perform each step that the generator yields, and hand it the result. Returns how many it yielded."""
+    count = 0
+    with workspace.attempt(), contextlib.suppress(StopIteration):
+        step = next(steps)
+        while True:
+            count += 1
+            try:
+                result = perform(workspace, step)
+            except Ending as ending:
+                step = steps.throw(ending)
+            else:
+                step = steps.send(result)
+    return count
+
+
+def _close(
+    workspace: Workspace, branch: Branch | None, goal: Goal | None, ending: Ending
+) -> tuple[Ending, events.Closing]:
+    """This is reached however the run ends, and makes no call."""
+    workspace.run.wind_down(ending)
+    closing: events.Closing = {}
+    try:
+        workspace.reject()  # No unproven tick stays in a plan.
+        if goal:
+            closing = goal.close(ending)
+        leave(workspace, branch)  # The ending names all that is uncommitted, set aside or still running.
+    except STOPS as error:
+        if isinstance(ending, Complete):
+            ending = as_ending(error)
+    return ending, closing

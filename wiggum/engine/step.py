@@ -1,139 +1,304 @@
-"""One step, for every goal: implement, guard, verify, fix, review, commit."""
+"""One step: implement, prove, land. Whatever the goal, this is the only way for code to be committed.
+
+`perform` has the order of events, and `Attempt` has each verb.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
+import enum
 from typing import NamedTuple
 
-from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
+from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice
-from wiggum.engine.checkout.checkout import Rejection
+from wiggum.engine.checkout import aside, commits
+from wiggum.engine.checkout.aside import TaskName
+from wiggum.engine.destination import IN_PLACE, Destination
+from wiggum.engine.proof import policy, verdict
+from wiggum.engine.proof.policy import Action, FixPolicy, Leniency
 from wiggum.engine.proof.review import review
-from wiggum.engine.workspace import Workspace, trouble
+from wiggum.engine.rejection import Cause, Rejection
+from wiggum.engine.result import Result
+from wiggum.engine.workspace import Focus, Workspace
 from wiggum.runs import events
+from wiggum.system.git import UNMERGED
+from wiggum.system.output import listed
+
+BASELINE_HINT = "It was red before this run began. Fix it if you can; if a later task will, leave it."
+MESSAGE_HINT = "If it is the message that was refused, give another as <commit>subject</commit>."
+ONLY_PASS = (1, 1)
+
+
+class Lands(enum.Enum):
+    """What a step commits."""
+
+    WORK = enum.auto()  # The work in hand, with the plan and the summary.
+    TICKED_WORK = enum.auto()  # The same, but only with a ticked or dropped task to show for it.
+    CODE_ONLY = enum.auto()  # The work in hand, without the plan and the summary.
+    LATER = enum.auto()  # The work is proven, and a later step commits it.
+    NOTHING = enum.auto()  # The work is not even proven. It stays in hand, and a later step faces the gate with it.
+
+
+class Labels(NamedTuple):
+    """The log names the parts of a step by these."""
+
+    call: str
+    fix: str
+    commit: str
 
 
 class Step(NamedTuple):
+    """What a goal wants done."""
+
     phase: str
-    steps: tuple[str, str, str]  # the log's labels for the call, its fixes and the commit
-    subject: str  # the commit message, unless the agent proposes one
-    prompt: str = ""  # With none, the step only settles what is already in the tree.
-    key: str = ""
-    seat: AgentChoice | None = None
-    needs_tick: bool = False  # Work is committed only with a box to show for it.
-    commit: bool = True
-    strict: bool = False  # No step is excused.
-    fixes: bool = True
-    reminder: str = ""  # for its fix calls
+    labels: Labels
+    subject: str = ""  # This is the commit's, unless the agent proposes one.
+    prompt: str = ""  # With no prompt, the step only deals with what is already in the tree.
+    purpose: str = ""  # This tells a reviewer what work that ticks no task is for.
+    task: TaskName | None = None
+    focus: Focus = Focus()
+    agent: AgentChoice | None = None
+    fresh_session: bool = False
+    retries_crashes: bool = True
+    lands: Lands = Lands.WORK
+    leniency: Leniency = Leniency.AFTER_FIXES
+    may_fix: bool = True
+    fix_reminder: str = ""
 
 
-class Result(NamedTuple):
-    replies: list[Outcome]
-    red: Rejection | None = None
-    accepted: bool = False
-    blocked: str = ""
+class Proof(NamedTuple):
+    """The checks and the review have passed on this version of the tree. Only `Attempt.prove` makes one."""
 
-    def said(self, tag: str) -> list[str]:
-        return [value for it in self.replies if not it.failure for value in tags.parse(it.text).get(tag, ())]
+    version: int
+
+
+def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLACE) -> Result:
+    """The guard is armed throughout. If the run is stopped half-way, the step's ticks are reopened."""
+    workspace.focus_on(step.focus)
+    attempt = Attempt(workspace, step, destination)
+    with workspace.attempt():
+        findings = attempt.prepare()
+        attempt.implement(findings)
+        if step.lands is Lands.NOTHING:
+            attempt.reopen_false_ticks()
+            return attempt.result()
+        if attempt.did_nothing:
+            return attempt.reject()
+
+        while True:
+            proof = attempt.prove()
+            if isinstance(proof, Rejection):
+                rejection: Rejection | None = proof
+            elif step.lands is Lands.TICKED_WORK and not workspace.progressed:
+                return attempt.reject()
+            else:
+                rejection = attempt.land(proof)
+            if rejection is None:
+                return attempt.result(accepted=True)
+
+            rejection = destination.send_back(rejection)
+            action = attempt.decide(rejection)
+            if action is Action.FIX:
+                attempt.fix(rejection)
+            elif action is Action.EXCUSE:
+                attempt.excuse(rejection)
+            else:
+                return attempt.give_up(rejection)
+
+
+class Attempt:
+    """A step while it is being performed."""
+
+    def __init__(self, workspace: Workspace, step: Step, destination: Destination) -> None:
+        self._workspace = workspace
+        self._checkout = workspace.checkout
+        self._run = workspace.run
+        self._step = step
+        self._destination = destination
+        self._policy = FixPolicy(workspace.run.settings, step.may_fix)
+        self._prompt = step.prompt
+        self._replies: list[Outcome] = []
+        self._hook_refused = False
+
+    # Implement.
+
+    def prepare(self) -> list[str]:
+        """Do whatever comes before a task's first call. Returns what the agent should be told of it."""
+        task = self._step.task
+        if task is None:
+            return []
+        findings = []
+        taken_up = aside.take_up(self._checkout, task.key)
+        if taken_up:
+            findings.append(taken_up)
+        elif self._checkout.unproven:
+            findings.append("The tree holds work that is not proven yet. Build on it.")
+        return findings
+
+    def implement(self, findings: list[str]) -> None:
+        """Call the agent. After this call and every other, the guard undoes what it may not change."""
+        step = self._step
+        if step.fresh_session:
+            self._workspace.session.forget()
+        if not step.prompt:
+            return
+        if findings:
+            self._prompt += "\n" + prompts.section("Before you start", "\n\n".join(findings)) + "\n"
+        ask = Ask(step.phase, step.labels.call, self._prompt, agent=step.agent, retries_crashes=step.retries_crashes)
+        self._replies.append(self._workspace.ask(ask))
 
     @property
-    def lesson(self) -> str:
-        """What the next attempt should know of this one."""
-        red = f"It failed {describe(self.red)}:\n\n{prompts.quoted(self.red.output)}" if self.red else ""
-        return "\n\n".join(filter(None, [trouble(self.replies[-1]) if self.replies else "", red]))
+    def did_nothing(self) -> bool:
+        return bool(self._replies) and not self._workspace.changed and not self._workspace.progressed
 
+    def reopen_false_ticks(self) -> None:
+        """A tick whose own `Check:` is red falls now, so that it cannot hold back the true ones at the gate."""
+        workspace = self._workspace
+        claimed_checks = verdict.checks_of(workspace.claims)
+        if not claimed_checks:
+            return
+        red = workspace.survey(claimed_checks)
+        for plan_file in workspace.plan_files:
+            workspace.reopen(plan_file, list(verdict.broken(plan_file.claims, red)))
 
-def describe(red: Rejection) -> str:
-    return f"`{red.what}`" if red.kind == "check" else red.what
+    # Prove.
 
+    def prove(self) -> Proof | Rejection:
+        rejection = self._check(self._policy.next_pass)
+        if rejection is None and self._needs_review:
+            rejection = review(self._checkout, self._workspace.plan_files, self._step.purpose, self._ask_reviewer)
+            if rejection is None:
+                rejection = self._check(self._policy.next_pass)  # Some reviewers cannot be kept from editing.
+        return rejection or Proof(self._checkout.ownership.version)
 
-def perform(workspace: Workspace, job: Step) -> Result:
-    """If anything stops the step half-way, the caller's clean-up reopens its ticks."""
-    replies = []
-    if job.prompt:
-        loop = job.phase == "loop"  # There, the next iteration is the retry.
-        replies.append(workspace.ask(job.phase, job.steps[0], job.prompt, seat=job.seat, crash_is_an_answer=loop))
-    return settle(workspace, job, replies)
+    def _check(self, number: tuple[int, int]) -> Rejection | None:
+        """Run the project's checks, and those of the tasks that the work claims. Nothing is run twice on one tree."""
+        workspace = self._workspace
+        conflict = self._destination.conflict() or self._unfinished_merge()
+        if conflict:
+            return conflict
+        excused = self._excusable_checks()
+        if self._step.leniency is not Leniency.AT_ONCE:
+            excused &= workspace.baseline.excused
+        return workspace.checks.first_red(self._task_checks(), workspace.env, excused, number)
 
+    def _task_checks(self) -> list[str]:
+        return [*verdict.checks_of(self._workspace.claims), *self._destination.landed_checks()]
 
-def settle(workspace: Workspace, job: Step, replies: list[Outcome]) -> Result:
-    run, fixes = workspace.run, Counter[str]()
-    workspace.guard.arm()
-    refusal: Rejection | None = None
-    while True:
-        so_far = Result(replies, refusal)
-        blocked = next((reason or "no reason given" for reason in so_far.said("blocked")), "")
-        progressed = _progressed(workspace)
-        idle = bool(job.prompt) and not workspace.changed and not progressed and not fixes
-        red = None if idle else _judge(workspace, job, so_far, fixes["check"] + 1)
-        if not red:
-            break
-        refusal = red if red.kind == "hook" else refusal
-        kind = "check" if red.kind in ("check", "hook") else red.kind
-        most = {"review": run.settings.max_review_rounds, "stuck": 0, "silent": 0}.get(
-            kind, run.settings.max_validation_retries
+    def _excusable_checks(self) -> set[str]:
+        return policy.excusable(self._step.leniency, self._workspace.baseline.red, self._task_checks())
+
+    def _unfinished_merge(self) -> Rejection | None:
+        ownership = self._checkout.ownership
+        unmerged = [path for path in ownership.run_files if ownership.scan.files[path].staged == UNMERGED]
+        if not unmerged:
+            return None
+        advice = f"Resolve these, and git add them: {listed(unmerged, 50)}"
+        return Rejection(Cause.HOOK, "the merge that you began", advice)
+
+    @property
+    def _needs_review(self) -> bool:
+        """With `--review`, that goes for every tick, and for all code that is about to be committed."""
+        workspace = self._workspace
+        if not self._run.settings.review:
+            return False
+        if self._step.lands is Lands.TICKED_WORK and not workspace.progressed:
+            return False
+        return workspace.has_work_in_hand
+
+    def _ask_reviewer(self, prompt: str) -> Outcome:
+        label = f"{self._step.labels.fix}-review"
+        return self._workspace.ask(Ask("review", label, prompt, agent=self._workspace.pool.reviewer, read_only=True))
+
+    # Land.
+
+    def land(self, proof: Proof) -> Rejection | None:
+        """Commit proven work, and deliver it. A proof belongs to one tree, so any change has the checks run again."""
+        workspace = self._workspace
+        if self._step.lands is Lands.LATER:
+            workspace.accept_ticks()
+            workspace.baseline.advance(workspace.checks.passed)
+            return None
+        workspace.refresh_plans()
+        with self._destination.reserved():  # In a parallel run, this moves the work on top of what has landed.
+            rejection = self._check_if_changed_since(proof.version) or self._commit() or self._destination.deliver()
+            if rejection is None:
+                workspace.accept()
+        return rejection
+
+    def _commit(self) -> Rejection | None:
+        checkout = self._checkout
+        head = checkout.head
+        version = checkout.ownership.version
+        if checkout.git and not checkout.makes_commits:
+            self._run.recorder.emit(events.Uncommitted(type="uncommitted"))
+        with_bookkeeping = self._step.lands is not Lands.CODE_ONLY
+        refusal = commits.commit_work(checkout, self._subject(), self._step.labels.commit, with_bookkeeping)
+        if refusal or checkout.head == head:
+            return refusal
+        rejection = self._check_if_changed_since(version)
+        if rejection is None:
+            return None
+        commits.take_back(checkout, head)
+        return rejection._replace(output=f"{rejection.output}\n[This is after the commit hook changed files.]")
+
+    def _check_if_changed_since(self, version: int) -> Rejection | None:
+        if self._checkout.ownership.version == version:
+            return None
+        return self._check(ONLY_PASS)
+
+    def _subject(self) -> str:
+        """The agent's first proposal describes the work. Later ones describe fixes, unless a hook refused the first."""
+        proposed = [subject for subject in self.result().said("commit") if subject]
+        if not proposed:
+            return self._step.subject
+        return proposed[-1] if self._hook_refused else proposed[0]
+
+    # When the work is rejected.
+
+    def decide(self, rejection: Rejection) -> Action:
+        return self._policy.decide(rejection, self._excusable_checks(), blocked=bool(self.result().blocked))
+
+    def fix(self, rejection: Rejection) -> None:
+        step = self._step
+        hints = []
+        if rejection.what in self._excusable_checks():
+            hints.append(BASELINE_HINT)
+        if rejection.cause is Cause.HOOK:
+            hints.append(MESSAGE_HINT)
+            self._hook_refused = True
+        hints.append(step.fix_reminder)
+        phase = "merge" if rejection.cause is Cause.MERGE else "fix"
+        prompt = self._run.prompts.render(
+            phase,
+            what=rejection.description,
+            output=prompts.quoted(rejection.output),
+            history=prompts.joined(hints, " "),
         )
-        if not blocked and job.fixes and fixes[kind] < most:
-            fixes[kind] += 1
-            replies.append(_fix(workspace, job, red, sum(fixes.values())))
-        elif (
-            red.what in workspace.verifier.red_at_baseline - workspace.verifier.excused
-            and job.fixes
-            and not job.strict
-            and not blocked
-        ):
-            workspace.verifier.excused.add(red.what)
-            run.recorder.warn(
-                f"`{red.what}` was red before the run and still is. It will not hold back commits until it passes."
-            )
-            fixes["excused"] += fixes.pop(kind, 0)
-        else:
-            run.recorder.emit(events.GaveUp(type="gave-up", what=red.what, kind=red.kind, passes=fixes[kind] + 1))
-            break
-    accepted = not red and not idle and (progressed or not job.needs_tick)
-    if not accepted:
-        workspace.reject()
-    elif job.commit:
-        workspace.accept()
-    else:
-        for tracker in workspace.trackers:
-            tracker.accept()
-    return Result(replies, red, accepted, blocked)
+        label = f"{step.labels.fix}-fix-{self._policy.calls + 1}"
+        before = self._all_that_a_fix_can_change()
+        self._replies.append(self._workspace.ask(Ask(phase, label, prompt, context=self._prompt, agent=step.agent)))
+        self._policy.count_fix(rejection, changed_something=self._all_that_a_fix_can_change() != before)
 
+    def _all_that_a_fix_can_change(self) -> object:
+        plans = [plan_file.plan.text for plan_file in self._workspace.plan_files]
+        return self._checkout.ownership.version, plans, self._subject()
 
-def _progressed(workspace: Workspace) -> bool:
-    return any(tracker.progressed for tracker in workspace.trackers)
+    def excuse(self, rejection: Rejection) -> None:
+        self._workspace.baseline.excuse(rejection.what)
+        self._policy.count_excuse()
 
+    def give_up(self, rejection: Rejection) -> Result:
+        passes = self._policy.fixes_for(rejection.cause) + 1
+        event = events.GaveUp(type="gave-up", what=rejection.what, kind=rejection.cause.value, passes=passes)
+        self._run.recorder.emit(event)
+        return self.reject(rejection)
 
-def _judge(workspace: Workspace, job: Step, so_far: Result, number: int) -> Rejection | None:
-    """Verify the work in hand, have it reviewed, and commit it. Returns the first thing that stood in the way."""
-    run, checkout = workspace.run, workspace.checkout
-    counted = (number, run.settings.max_validation_retries * job.fixes + 1)
-    red = workspace.first_red(counted, job.strict)
-    if not red and run.settings.review and workspace.claims:
-        # A reviewer that cannot be made read-only may have edited something.
-        red = review(workspace, job.steps[1] + "-review") or workspace.first_red(counted, job.strict)
-    if red or not job.commit or (job.needs_tick and not _progressed(workspace)):
-        return red
-    for tracker in workspace.trackers:
-        tracker.refresh()
-    if run.settings.skip_commit and checkout.git:
-        run.recorder.emit(events.Uncommitted(type="uncommitted"))
-    proposed = list(filter(None, so_far.said("commit"))) or [job.subject]
-    return workspace.land(proposed[-1 if so_far.red else 0], job.steps[2])  # A hook may have refused the first.
+    def reject(self, rejection: Rejection | None = None) -> Result:
+        """The ticks are reopened and nothing is committed. The work stays in the tree, for the next attempt."""
+        self._workspace.reject()
+        return self.result(rejection=rejection)
 
-
-def _fix(workspace: Workspace, job: Step, red: Rejection, number: int) -> Outcome:
-    phase = "merge" if red.kind == "merge" else "fix"
-    earlier = "It was red before this run began. Fix it if you can; if a later task will, leave it."
-    earlier *= red.what in workspace.verifier.red_at_baseline and not job.strict
-    message = "If it is the message that was refused, give another as <commit>subject</commit>." * (red.kind == "hook")
-    prompt = workspace.run.prompts.render(
-        phase,
-        what=describe(red),
-        output=prompts.quoted(red.output),
-        history=" ".join(filter(None, [earlier, message, job.reminder])),
-    )
-    return workspace.ask(phase, f"{job.steps[1]}-fix-{number}", prompt, context=job.prompt, seat=job.seat)
+    def result(self, accepted: bool = False, rejection: Rejection | None = None) -> Result:
+        return Result(tuple(self._replies), self._workspace.changed, accepted, rejection)

@@ -1,214 +1,239 @@
-"""A place to work: a checkout with its plans, guard, verifier and session. Parallel workers have one each."""
+"""A place to work: a checkout with its plans, guard, checks and session. Each parallel worker has its own."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from wiggum.agents import tags
-from wiggum.agents.base import FailureKind, Outcome
+from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
 from wiggum.engine.calls import jobs, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import commits
-from wiggum.engine.checkout.checkout import CHECK, USER, Checkout, Rejection
+from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import CheckoutLock
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
+from wiggum.engine.ending import STOPS
+from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
-from wiggum.engine.run import Run
+from wiggum.engine.proof.verdict import Verdict
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.runs import events, place
 from wiggum.runs.inbox import PAUSE
 from wiggum.system import files
-from wiggum.system.git import UNMERGED
-from wiggum.system.output import listed
 
-MAX_WAITS = 50  # for jobs, in answer to one prompt
+MAX_WAITS = 50  # In answer to one prompt, the agent may ask this often to wait for a job,
+MAX_POINTLESS_WAITS = 2  # and this often for one that is not there.
+MAX_TITLE_CHARACTERS = 4000
+
+
+class Focus(NamedTuple):
+    """What is being worked on. The agent and the checks find it in their environment."""
+
+    iteration: int = 0
+    title: str = ""
+    files: Sequence[str] = ()  # The agent may change what these cover, even if it is protected.
 
 
 class Workspace:
-    def __init__(
-        self,
-        run: Run,
-        pool: AgentPool,
-        cwd: str,
-        name: str,
-        plans: Mapping[str, Plan],
-        books: list[str],
-        sidecars: set[str],
-    ) -> None:
-        self.run = run
+    def __init__(self, checkout: Checkout, pool: AgentPool, plans: Mapping[str, Plan], summary_path: str = "") -> None:
+        self.run = checkout.run
         self.pool = pool
-        self.folder = os.path.join(run.place.home, name)
-        self.checkout = Checkout(run, cwd, name, [*plans, *books], sidecars)
-        self.trackers = [
-            PlanFile(path, plan, os.path.join(self.folder, "copy-of-" + os.path.basename(path)))
-            for path, plan in plans.items()
-        ]
-        self.guard = Guard(self.checkout, self.trackers, self.folder)
-        self.verifier = Checks(self.checkout)
-        self.turn = CheckoutLock(run, place.store(cwd))
+        self.checkout = checkout
+        self.folder = os.path.join(self.run.place.home, checkout.name)  # This is its part of the run's record.
+        self.plan_files = [PlanFile(path, plan, self.folder) for path, plan in plans.items()]
+        self.summary_path = summary_path
+        self.guard = Guard(checkout, self.plan_files, self.folder)
+        self.checks = Checks(checkout)
+        self.baseline = Baseline(self.run.recorder)
+        self.lock = CheckoutLock(self.run, place.store(checkout.cwd))
         self.session = Session()
-        self.changed: set[str] = set()  # by calls, since the attempt began
-        self.focus("", 0, [])
-
-    def focus(self, task: str, iteration: int, allowed: list[str]) -> None:
-        """Set what children see, and which protected files the task may change."""
-        title = task[:4000].replace("\0", "").encode("utf-8", "replace").decode()
-        plan = self.trackers[0].path if self.trackers else ""
-        self.env = self.verifier.env = {"WIGGUM_PLAN": plan, "WIGGUM_TASK": title, "WIGGUM_ITERATION": str(iteration)}
-        self.guard.allowed, self.changed = allowed, set()
+        self._focus = Focus()
+        self._changed: set[str] = set()
 
     @property
     def claims(self) -> list[Task]:
-        return [task for tracker in self.trackers for task in tracker.claims]
+        return [task for plan_file in self.plan_files for task in plan_file.claims]
 
-    def ask(
-        self,
-        phase: str,
-        step: str,
-        prompt: str,
-        context: str = "",
-        seat: AgentChoice | None = None,
-        review: bool = False,
-        crash_is_an_answer: bool = False,
-    ) -> Outcome:
-        """Call the agent. If it asks to wait for a job, wait, and call it again."""
-        ask = Ask(phase, step, prompt, context, seat, review, not crash_is_an_answer)
-        pointless = 0
+    @property
+    def progressed(self) -> bool:
+        """Whether a task has been ticked or dropped since work last landed."""
+        return any(plan_file.progress for plan_file in self.plan_files)
+
+    @property
+    def has_work_in_hand(self) -> bool:
+        return self.checkout.unproven or bool(self.claims)
+
+    @property
+    def changed(self) -> frozenset[str]:
+        """The files that the agent has changed since the focus was set."""
+        return frozenset(self._changed)
+
+    @property
+    def env(self) -> dict[str, str]:
+        title = self._focus.title[:MAX_TITLE_CHARACTERS].replace("\0", "")
+        return {
+            "WIGGUM_PLAN": self.plan_files[0].path if self.plan_files else "",
+            "WIGGUM_TASK": title.encode("utf-8", "replace").decode(),
+            "WIGGUM_ITERATION": str(self._focus.iteration),
+        }
+
+    def focus_on(self, focus: Focus) -> None:
+        self._focus = focus
+        self._changed = set()
+        self.guard.protection.allow(focus.files)
+
+    # Calling the agent.
+
+    def ask(self, ask: Ask) -> Outcome:
+        """Get an answer from the agent. If it asks to wait for a job, wait, and call it again."""
+        context = f"{ask.context}\n{ask.prompt}"
+        pointless_waits = 0
         for _ in range(MAX_WAITS):
             outcome = retry.answer(self, ask)
             pid = tags.parse(outcome.text).get("wait", [""])[-1]
-            if review or outcome.failure or not pid or pointless > 1:
+            if not pid or outcome.failure or ask.read_only or pointless_waits >= MAX_POINTLESS_WAITS:
                 break
-            news, waited = self._wait_for(pid)
-            pointless += not waited
-            ask = ask._replace(
-                prompt=self.run.prompts.render("waited", news=news), context="\n".join([context, prompt])
-            )
+            try:
+                job = jobs.find(self.run, pid)
+            except jobs.NoSuchJob as refusal:
+                pointless_waits += 1
+                news = str(refusal)
+            else:
+                with self._guarded():
+                    news = jobs.wait_for(self.run, job)
+            ask = ask._replace(prompt=self.run.prompts.render("waited", news=news), context=context)
         return outcome
 
     def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
-        run, guard, cwd = self.run, self.guard, self.checkout.cwd
-        for tracker in self.trackers:
-            tracker.refresh()
-        guard.arm()
-        outside = tuple(os.path.dirname(it.path) for it in self.trackers if not files.inside(it.path, cwd))
-        try:
-            if ask.read_only:
-                return call(run, choice, ask, Surroundings(cwd, Session(), self.env, outside))
-            with run.notes.borrowed() as notes:
-                addendum = [
-                    prompts.section("From the guard", prompts.bullets(guard.messages[-12:])),
-                    prompts.section("Notes from the user", "\n\n".join(notes.values())),
-                ]
-                guard.messages.clear()
-                ask = ask._replace(prompt=prompts.joined([ask.prompt, prompts.joined(addendum)], "\n"))
-                outcome = call(run, choice, ask, Surroundings(cwd, self.session, self.env, outside))
-                if not outcome.failure and ask.phase != "sync":
-                    run.notes.delivered(notes)
-                return outcome
-        finally:
-            self.changed |= guard.enforce()
+        """Make one call, under the guard. A call that may write also gets the guard's messages and the user's notes."""
+        self.refresh_plans()
+        if ask.read_only:
+            with self._guarded():
+                return call(self.run, choice, ask, self._surroundings(Session()))
+        with self.run.notes.borrowed() as notes:
+            from_guard = prompts.section("From the guard", prompts.bullets(self.guard.take_messages()))
+            from_user = prompts.section("Notes from the user", "\n\n".join(notes.values()))
+            prompt = prompts.joined([ask.prompt, prompts.joined([from_guard, from_user])], "\n")
+            with self._guarded():
+                outcome = call(self.run, choice, ask._replace(prompt=prompt), self._surroundings(self.session))
+            if not outcome.failure and ask.phase != "sync":  # A note is meant for a task, so it outlasts the sync.
+                self.run.notes.delivered(notes)
+            return outcome
+
+    def _surroundings(self, session: Session) -> Surroundings:
+        cwd = self.checkout.cwd
+        outside = [plan_file.path for plan_file in self.plan_files if not files.inside(plan_file.path, cwd)]
+        return Surroundings(cwd, session, self.env, writable=tuple(os.path.dirname(path) for path in outside))
 
     @contextlib.contextmanager
-    def resting(self, whatever_is_in_hand: bool = False) -> Iterator[None]:
-        """Let other runs have the checkout, unless there is work in hand. Then take in what the user changed."""
-        in_hand = self.checkout.unproven or bool(self.claims)
-        if whatever_is_in_hand or not in_hand:
-            self.turn.give()
-        self.guard.disarm()
-        try:
-            yield
-            self.turn.take()
-        finally:
-            self.checkout.absorb(USER)
-            for tracker in self.trackers:
-                claimed = bool(tracker.claims)
-                tracker.refresh()
-                if not claimed:
-                    tracker.accept()
+    def _guarded(self) -> Iterator[None]:
+        """Whatever changes in here is the agent's doing."""
+        with self.guard.armed():
+            try:
+                yield
+            finally:
+                self._changed |= self.guard.enforce()
 
-    def between_tasks(self) -> None:
-        """Hold while paused, and let a waiting run have its turn."""
-        if self.run.inbox.has(PAUSE):
-            with self.resting(whatever_is_in_hand=True):
-                self.run.wait("pause", "", lambda: not self.run.inbox.has(PAUSE))
-        elif self.turn.wanted():
-            with self.resting():
-                pass
+    # Judging the work in hand.
 
-    def _wait_for(self, text: str) -> tuple[str, bool]:
-        """Returns what to tell the agent, and whether there was a job to wait for."""
-        try:
-            job = jobs.find(self.run, text)
-        except jobs.NoSuchJob as why:
-            return str(why), False
-        self.guard.arm()
-        try:
-            return jobs.wait_for(self.run, job), True
-        finally:
-            self.changed |= self.guard.enforce()
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[None]:
+        """If anything stops the run in here, no unproven tick is left in a plan."""
+        with self.guard.armed():
+            try:
+                yield
+            except STOPS:
+                with contextlib.suppress(*STOPS):  # The loop tries once more, when every child has been stopped.
+                    self.reject()
+                raise
 
-    def first_red(self, number: tuple[int, int], strict: bool, also: Sequence[str] = ()) -> Rejection | None:
-        """Verify the work in hand, with the checks of the tasks that it claims."""
-        found = self.checkout.scan.files
-        if unmerged := [path for path in self.checkout.own if found[path].staged == UNMERGED]:
-            return Rejection(
-                "the merge that you began", f"Resolve these, and git add them: {listed(unmerged, 50)}", "hook"
-            )
-        checks = [check for task in self.claims for check in task.checks]
-        return self.verifier.first_red([*checks, *also], number, strict)
-
-    def land(self, message: str, step: str) -> Rejection | None:
-        """Commit proven work. If a hook changes it, it must be proven again."""
-        checkout, head, version = self.checkout, self.checkout.scan.head, self.checkout.version
-        if red := commits.commit(checkout, message, step):
-            return red
-        if checkout.version != version and checkout.scan.head != head and (red := self.first_red((1, 1), strict=False)):
-            commits.take_back(checkout, head)
-            return red._replace(output=f"{red.output}\n[This is after the commit hook changed files.]")
-        return None
+    def survey(self, task_checks: Iterable[str] = ()) -> Verdict:
+        """Run all the configured checks, and these."""
+        return {rejection.what: rejection for rejection in self.checks.survey(task_checks, self.env)}
 
     def accept(self) -> None:
-        for tracker in self.trackers:
-            tracker.accept()
-        self.checkout.accept()
-        self.guard.restored.clear()
-        self.guard.disarm()
+        """The work in hand has landed, and is the base of what follows."""
+        self.accept_ticks()
+        self.baseline.advance(self.checks.passed)
+        self.checkout.ownership.accept()
+        self.guard.forget_restorations()
+
+    def accept_ticks(self) -> None:
+        for plan_file in self.plan_files:
+            plan_file.accept()
 
     def reject(self) -> None:
         """Reopen every unproven tick. The work stays in the tree. A tick that the agent committed is taken back."""
-        checkout, reopened = self.checkout, set()
-        for tracker in self.trackers:
-            tracker.refresh()
-            if claims := tracker.claims:
-                tracker.reopen(claims)
-                reopened.add(checkout.relative(tracker.path))
-                self.run.recorder.emit(
-                    events.Reopened(type="reopened", tasks=[task.label[:200] for task in claims[:20]])
-                )
-            tracker.accept()
-        checkout.absorb(CHECK)
-        if checkout.git and (
-            committed := reopened.intersection(checkout.git.changed(checkout.start.head, checkout.scan.head))
-        ):
-            commits.commit(checkout, "Reopen tasks that were not proven", "guard-commit", committed)
-        self.guard.disarm()
+        checkout = self.checkout
+        reopened = set()
+        for plan_file in self.plan_files:
+            plan_file.refresh()
+            if plan_file.claims:
+                self.reopen(plan_file, plan_file.claims)
+                reopened.add(checkout.relative(plan_file.path))
+            plan_file.accept()
+        checkout.ownership.rescan(Author.CHECK)
+        if checkout.git and reopened:
+            committed = reopened.intersection(checkout.git.changed(checkout.base, checkout.head))
+            commits.commit_bookkeeping(checkout, committed, "Reopen tasks that were not proven", "guard-commit")
+
+    def reopen(self, plan_file: PlanFile, tasks: list[Task]) -> None:
+        if tasks:
+            plan_file.reopen(tasks)
+            self.run.recorder.emit(events.Reopened(type="reopened", tasks=[task.label[:200] for task in tasks[:20]]))
+
+    def refresh_plans(self) -> None:
+        for plan_file in self.plan_files:
+            plan_file.refresh()
 
     def benchmark(self) -> None:
         if self.run.settings.benchmark:
             self.run.benchmarks.measure(self.checkout.cwd, self.env)
-            self.checkout.absorb(CHECK)
+            self.checkout.ownership.rescan(Author.CHECK)
 
+    # Sharing the checkout with the user, and with other runs.
 
-def trouble(outcome: Outcome) -> str:
-    """What the next prompt should know about a call that was cut off."""
-    if not outcome.failure:
-        return ""
-    return f"The last call {'was stopped: ' * (outcome.failure.kind is FailureKind.TIMEOUT)}{outcome.failure.message}."
+    def hold_while_paused(self) -> None:
+        inbox = self.run.inbox
+        if inbox.has(PAUSE):
+            with self.left_to_the_user(), self.lock.given_up():
+                self.run.wait("pause", "", lambda: not inbox.has(PAUSE))
+
+    def between_steps(self) -> None:
+        """Hold while paused, and let a waiting run have its turn."""
+        self.hold_while_paused()
+        if self.lock.wanted:
+            with self.resting():
+                pass
+
+    @contextlib.contextmanager
+    def resting(self) -> Iterator[None]:
+        """Other runs may have the checkout meanwhile, unless there is work in hand."""
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self.left_to_the_user())
+            if not self.has_work_in_hand:
+                stack.enter_context(self.lock.given_up())
+            yield
+
+    @contextlib.contextmanager
+    def left_to_the_user(self) -> Iterator[None]:
+        """Whatever changes in here is the user's doing. Their ticks need no proof, unless ours are mixed in."""
+        with self.guard.suspended():
+            try:
+                yield
+            finally:
+                self.checkout.ownership.rescan(Author.USER)
+                for plan_file in self.plan_files:
+                    had_claims = bool(plan_file.claims)
+                    plan_file.refresh()
+                    if not had_claims:
+                        plan_file.accept()

@@ -23,7 +23,7 @@ class _Stamp(TypedDict, total=False):
 # A run begins and ends.
 
 
-class Launch(TypedDict, total=False):
+class Launch(_Stamp, total=False):
     """How the run of a plan or loop was started."""
 
     plan: str
@@ -35,7 +35,7 @@ class Launch(TypedDict, total=False):
     queue: str
 
 
-class Scheduled(_Stamp, Launch):
+class Scheduled(Launch):
     type: Literal["scheduled"]
     run: str
     at: float
@@ -48,7 +48,7 @@ class Cancelled(_Stamp):
     type: Literal["cancelled"]
 
 
-class Start(_Stamp, Launch):
+class Start(Launch):
     type: Literal["start"]
     run: str
     kind: str  # the verb: execute, ralph, loop, check, docs, plan, explain or run
@@ -60,7 +60,7 @@ class Start(_Stamp, Launch):
     birth: str
 
 
-class Closing(TypedDict, total=False):
+class Closing(_Stamp, total=False):
     """What a goal adds to the end of its run."""
 
     verified: bool
@@ -74,7 +74,7 @@ class Closing(TypedDict, total=False):
     abrupt: bool  # `wiggum kill` wrote this ending, since the run could not.
 
 
-class End(_Stamp, Closing):
+class End(Closing):
     type: Literal["end"]
     kind: str
     status: str

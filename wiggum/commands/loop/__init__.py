@@ -20,7 +20,7 @@ from wiggum.commands.loop import chores
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import plan_file
-from wiggum.engine.goals.named import NamedGoal
+from wiggum.engine.goals import named
 from wiggum.errors import UserError
 from wiggum.plan import model
 from wiggum.runs import named_loops, place
@@ -111,6 +111,5 @@ def run(args: argparse.Namespace) -> int:
             files.replace(path, text)
         plan_file.load(path)
         named_loops.write(folder, name, state)
-        goal = NamedGoal(folder, name, state)
-        goal.fresh, goal.branch = fresh, f"loop-{name}" * settings.worktree
-        return launcher.drive(claim, goal).code
+        branch = f"loop-{name}" if settings.worktree else ""
+        return launcher.drive(claim, named.assignment(folder, name, state, fresh, branch)).code

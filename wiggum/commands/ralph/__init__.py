@@ -16,7 +16,7 @@ from wiggum.agents import tags
 from wiggum.commands.ralph import edits
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
-from wiggum.engine.goals.ralph import RalphGoal
+from wiggum.engine.goals import ralph
 from wiggum.errors import UserError
 from wiggum.runs import place
 from wiggum.runs.ralph_files import Json, RalphFiles
@@ -165,8 +165,8 @@ def run(args: argparse.Namespace) -> int:
         launcher.preflight()
         seat = launcher.pool.first
         state.update(agent=seat.agent.name.replace("claude", "claude-code"), model=seat.model)
-        goal = RalphGoal(where, state, where.read_history(fresh))
-        goal.fresh, goal.branch = fresh, "ralph" * settings.worktree
+        branch = "ralph" if settings.worktree else ""
+        assignment = ralph.assignment(where, state, where.read_history(fresh), fresh, branch)
         claim = RunLock(place.of(where.subject, os.getcwd()))
         if stored and fresh:
             style.mention(
@@ -174,4 +174,4 @@ def run(args: argparse.Namespace) -> int:
             )
         elif not fresh:
             style.mention(f"Carrying on with the loop at iteration {state['iteration']}.")
-        return launcher.drive(claim, goal).code
+        return launcher.drive(claim, assignment).code

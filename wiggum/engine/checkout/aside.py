@@ -4,77 +4,117 @@ from __future__ import annotations
 
 import os
 import threading
+from typing import NamedTuple
 
 from wiggum.engine.checkout import user_work
-from wiggum.engine.checkout.checkout import AGENT
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.run import Run
-from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import slug
+from wiggum.plan.task import Task
 from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.git import Git
+from wiggum.system.output import one_line
 
-_LOCK = threading.RLock()
+_NAMING = threading.Lock()  # Two workers must not choose the same name for a branch.
 
 
-def put(run: Run, git: Git, key: str, title: str, base: str, commit: str, quiet: bool = False) -> None:
-    """A task has one branch. What it held before stays in its history."""
-    stem = f"wiggum/{os.path.basename(run.place.home)}/{slug(title)[:40].rstrip('-') or key}"
-    with _LOCK:
-        free = (name for name in files.numbered(stem) if not git.resolve(f"refs/heads/{name}"))
-        branch = run.recorder.state.aside[key]["branch"] if key in run.recorder.state.aside else next(free)
-        if earlier := git.resolve(f"refs/heads/{branch}"):
+class TaskName(NamedTuple):
+    """What the journal knows a task by."""
+
+    key: str
+    title: str
+
+    @classmethod
+    def of(cls, task: Task) -> TaskName:
+        return cls(task.key, one_line(task.label))
+
+
+def set_aside(checkout: Checkout, task: TaskName) -> None:
+    """Save the work in hand, then put the checkout back as it was before the task."""
+    git = checkout.git
+    ownership = checkout.ownership
+    if not git or not checkout.unproven:
+        return
+    head = checkout.head
+    base = checkout.base
+    if user_work.committed_by_others(git, base, head):
+        base = head  # A person's commits stay, so the agent's commits among them must stay too.
+    paths = ownership.run_files.union(git.changed(base, head)) - ownership.user_files - checkout.bookkeeping
+    if paths:
+        at_base = git.listing(base, checkout.bookkeeping)
+        bookkeeping = {path: at_base.get(path) for path in checkout.bookkeeping_in_tree}
+        commit = git.snapshot(head, ownership.run_files, f"Unfinished: {task.title}", bookkeeping)
+        put_on_branch(checkout.run, git, task, base, commit, quiet=False)
+    if head != base:
+        git.move_head(base, "set aside")
+    git.restore(base, paths)
+    ownership.rescan(Author.AGENT)
+    ownership.accept()
+
+
+def put_on_branch(run: Run, git: Git, task: TaskName, base: str, commit: str, quiet: bool) -> None:
+    """A task has one branch. What the branch held before stays in its history."""
+    with _NAMING:
+        branch = _branch_for(run, git, task)
+        earlier = _tip(git, branch)
+        if earlier:
             parents = ("-p", commit, "-p", earlier)
-            commit = git("commit-tree", "--no-gpg-sign", commit + "^{tree}", *parents, "-m", f"Unfinished: {title}")
+            message = f"Unfinished: {task.title}"
+            commit = git("commit-tree", "--no-gpg-sign", commit + "^{tree}", *parents, "-m", message)
         run.recorder.emit(
-            events.Aside(type="aside", key=key, task=title, branch=branch, base=base, commit=commit, quiet=quiet)
+            events.Aside(
+                type="aside", key=task.key, task=task.title, branch=branch, base=base, commit=commit, quiet=quiet
+            )
         )
         git("update-ref", f"refs/heads/{branch}", commit)
 
 
+def take_up(checkout: Checkout, key: str) -> str:
+    """Bring back any work that was set aside for a task. Returns what to tell the agent."""
+    run = checkout.run
+    git = checkout.git
+    entry = run.recorder.state.aside.get(key)
+    if not git or not entry or not _tip(git, entry["branch"]):
+        return ""
+    branch = entry["branch"]
+    patch = git.raw("diff-tree", "-r", "-p", "--binary", git.or_empty(entry["base"]), f"refs/heads/{branch}")
+    if not _apply(git, patch):
+        return f"An earlier attempt is on the branch {branch}. It no longer applies as it is; take what helps."
+    checkout.ownership.rescan(Author.AGENT)
+    clear(run, git, key)
+    run.recorder.say(f"Took up the work that was set aside on {branch}.")
+    return "The work of an earlier attempt is in the tree, uncommitted."
+
+
 def clear(run: Run, git: Git, key: str) -> None:
     """The work has landed, or is back in a tree. A branch that someone has added to is kept."""
-    if entry := run.recorder.state.aside.get(key):
+    entry = run.recorder.state.aside.get(key)
+    if entry:
         git.attempt("update-ref", "-d", f"refs/heads/{entry['branch']}", entry["commit"])
         run.recorder.emit(events.Reclaimed(type="reclaimed", key=key))
 
 
-def set_aside(workspace: Workspace, key: str, title: str) -> None:
-    """Save the work in hand, then put the checkout back as it was before the task."""
-    checkout, git = workspace.checkout, workspace.checkout.git
-    if not git or not checkout.unproven:
-        return
-    base, head = checkout.start.head, checkout.scan.head
-    base = head if user_work.committed_by_others(git, base, head) else base
-    paths = checkout.own.union(git.changed(base, head)) - checkout.yours - checkout.books
-    if paths:
-        committed = git.listing(base, checkout.books)
-        books = {path: committed.get(path) for path in checkout.books if not path.startswith("../")}
-        commit = git.snapshot(head, checkout.own, f"Unfinished: {title}", books)
-        put(workspace.run, git, key, title, base, commit)
-    if head != base:
-        git.move_head(base, "set aside")
-    git.restore(base, paths)
-    checkout.absorb(AGENT)
-    checkout.accept()
+def waiting(run: Run, git: Git) -> list[events.Aside]:
+    """The work that is still on a branch."""
+    return [entry for entry in run.recorder.state.aside.values() if _tip(git, entry["branch"])]
 
 
-def take_up(workspace: Workspace, key: str) -> str:
-    """Bring back the work that was set aside for a task. Returns what to tell the agent."""
-    run, git, entry = workspace.run, workspace.checkout.git, workspace.run.recorder.state.aside.get(key)
-    if not git or not entry or not git.resolve(f"refs/heads/{entry['branch']}"):
-        return ""
-    patch = git.raw("diff-tree", "-r", "-p", "--binary", git.or_empty(entry["base"]), f"refs/heads/{entry['branch']}")
-    workspace.guard.arm()
-    refused = git.attempt("apply", "--whitespace=nowarn", stdin=patch).code
-    if refused and git.attempt("apply", "--reverse", "--check", stdin=patch).code:  # After a crash it may be there.
-        return f"An earlier attempt is on the branch {entry['branch']}. It no longer applies as it is; take what helps."
-    workspace.checkout.absorb(AGENT)
-    clear(run, git, key)
-    run.recorder.say(f"Took up the work that was set aside on {entry['branch']}.")
-    return "The work of an earlier attempt is in the tree, uncommitted."
+def _apply(git: Git, patch: bytes) -> bool:
+    if git.attempt("apply", "--whitespace=nowarn", stdin=patch).code == 0:
+        return True
+    return git.attempt("apply", "--reverse", "--check", stdin=patch).code == 0  # A run that crashed had applied it.
 
 
-def listed(run: Run, git: Git | None) -> list[str]:
-    kept = (it for it in run.recorder.state.aside.values() if git and git.resolve(f"refs/heads/{it['branch']}"))
-    return [f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.' for entry in kept]
+def _branch_for(run: Run, git: Git, task: TaskName) -> str:
+    entry = run.recorder.state.aside.get(task.key)
+    if entry:
+        return entry["branch"]
+    name = slug(task.title)[:40].rstrip("-") or task.key
+    names = files.numbered(f"wiggum/{os.path.basename(run.place.home)}/{name}")
+    return next(branch for branch in names if not _tip(git, branch))
+
+
+def _tip(git: Git, branch: str) -> str:
+    return git.resolve(f"refs/heads/{branch}")

@@ -1,10 +1,8 @@
-"""Copies of uncommitted files, and patches of what was undone. Both stay out of git, since they may hold secrets."""
+"""Copies of uncommitted files. They stay out of git, since they may hold secrets."""
 
 from __future__ import annotations
 
 import contextlib
-import difflib
-import io
 import os
 import shutil
 import time
@@ -12,11 +10,12 @@ import time
 from wiggum.engine.checkout.scan import MAX_HASHED_BYTES, MISSING
 from wiggum.system import files
 
-DAYS_KEPT = 30
+SECONDS_KEPT = 30 * 24 * 60 * 60
 MAX_BYTES_PER_RUN = 256 * 1024 * 1024
 
 
 def content(path: str) -> bytes | None:
+    """What git would store for the path, or None if it is not a file or a link."""
     if os.path.islink(path):
         return os.fsencode(os.readlink(path))
     if not os.path.isfile(path):
@@ -32,7 +31,8 @@ class Backups:
         self._room = MAX_BYTES_PER_RUN
 
     def path(self, original: str, digest: str) -> str:
-        return os.path.join(self.folder, f"{digest[:12]}-{os.path.basename(original)[-100:]}")
+        name = os.path.basename(original)[-100:]
+        return os.path.join(self.folder, f"{digest[:12]}-{name}")
 
     def keep(self, original: str, digest: str) -> None:
         copy = self.path(original, digest)
@@ -40,27 +40,31 @@ class Backups:
             return
         self._seen.add(copy)
         if os.path.lexists(copy):
-            os.utime(copy, follow_symlinks=False)
-        elif os.path.islink(original) or (os.path.isfile(original) and os.access(original, os.R_OK)):
-            size = os.lstat(original).st_size
-            if size <= min(MAX_HASHED_BYTES, self._room):
-                self._room -= size
-                os.makedirs(self.folder, 0o700, exist_ok=True)
-                _copy(original, copy)
+            os.utime(copy, follow_symlinks=False)  # This keeps it from being pruned.
+            return
+        is_readable_file = os.path.isfile(original) and os.access(original, os.R_OK)
+        if not is_readable_file and not os.path.islink(original):
+            return
+        size = os.lstat(original).st_size
+        if size <= min(MAX_HASHED_BYTES, self._room):
+            self._room -= size
+            os.makedirs(self.folder, 0o700, exist_ok=True)
+            _copy(original, copy)
 
     def restore(self, original: str, digest: str) -> bool:
-        """False if there is no copy of it."""
+        """Returns False if there is no copy of it, or a folder has taken its place."""
         if digest == MISSING:
             files.remove(original)
-        elif os.path.lexists(self.path(original, digest)) and not os.path.isdir(original):
-            os.makedirs(os.path.dirname(original), exist_ok=True)
-            _copy(self.path(original, digest), original)
-        else:
+            return True
+        copy = self.path(original, digest)
+        if not os.path.lexists(copy) or os.path.isdir(original):
             return False
+        os.makedirs(os.path.dirname(original), exist_ok=True)
+        _copy(copy, original)
         return True
 
     def rescue(self, original: str) -> str:
-        """Copy a file or folder of any size. Returns where it is."""
+        """Copy a file or folder of any size. Returns where the copy is."""
         copy = self.path(original, os.urandom(6).hex())
         os.makedirs(self.folder, 0o700, exist_ok=True)
         if os.path.isdir(original):
@@ -70,8 +74,11 @@ class Backups:
         return copy
 
     def prune(self) -> None:
-        for path in (os.path.join(self.folder, name) for name in files.names(self.folder)):
-            if (files.changed_at(path) or 0) < time.time() - DAYS_KEPT * 86400 and not os.path.isdir(path):
+        oldest = time.time() - SECONDS_KEPT
+        for name in files.names(self.folder):
+            path = os.path.join(self.folder, name)
+            changed = files.changed_at(path) or 0
+            if changed < oldest and not os.path.isdir(path):
                 files.remove(path)
 
 
@@ -83,13 +90,3 @@ def _copy(source: str, target: str) -> None:
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
-
-
-def patch(name: str, old: bytes | None, new: bytes | None) -> bytes:
-    """A unified diff that `git apply` and `patch -p1` take."""
-    sides = [
-        (side + os.fsencode(name) if text is not None else b"/dev/null") for side, text in ((b"a/", old), (b"b/", new))
-    ]
-    old_lines, new_lines = (io.BytesIO(text or b"").readlines() for text in (old, new))
-    lines = difflib.diff_bytes(difflib.unified_diff, old_lines, new_lines, sides[0], sides[1])
-    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)

@@ -3,69 +3,101 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Iterable
 
-from wiggum.engine.checkout.checkout import AGENT, Checkout, Rejection
-from wiggum.engine.children import Child
-from wiggum.engine.ending import Failed
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.children import Child, Ran
+from wiggum.engine.ending import PUT_RIGHT, Failed
+from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
 from wiggum.system.git import ARGV, UNTRACKED, Git
 from wiggum.system.output import one_line
 
-
-def commit(checkout: Checkout, message: str, step: str, only: Collection[str] | None = None) -> Rejection | None:
-    """Commit the work in hand, or `only` these files, as they are on disk."""
-    git, run, before, was_proven = checkout.git, checkout.run, checkout.scan, not checkout.unproven
-    paths = before.files.keys() & (checkout.own | checkout.books if only is None else only)
-    if not git or not checkout.commits or not paths:
-        return None
-    git.stage(paths)
-    message = message[:8000].encode("utf-8", "replace").decode()
-    others = {path: file for path, file in before.files.items() if path not in paths}
-    staged = {path for path, file in others.items() if file.staged not in ("", UNTRACKED)}
-    with git.index_without(staged, before.head) as env:
-        argv = [*ARGV, "commit", "--quiet", "--message", message]
-        ran = run.children.command(
-            Child(argv, checkout.root, {**env, "GIT_REFLOG_ACTION": "wiggum"}, is_commit=True), "git commit"
-        )
-    if ran.code:
-        return _refused(checkout, git, ran.code, ran.output, paths)
-    nested = {path for path in paths if os.path.isdir(checkout.full(path))}
-    if git.has_hooks() or nested:
-        if staged:  # What a hook staged went to the other index.
-            git.unstage("HEAD", set(git.changed(before.head, "HEAD")) - staged)
-        checkout.absorb(AGENT)
-        checkout.give_up_on(nested & checkout.own)
-    else:  # Nothing else can have changed, so a second look would only cost time.
-        checkout.scan = before._replace(head=git.resolve("HEAD"), files=others)
-        checkout.own &= others.keys()
-    if only is not None and was_proven:
-        checkout.start = checkout.start._replace(head=checkout.scan.head)
-    checkout.record()
-    run.recorder.emit(
-        events.Commit(type="commit", step=step, sha=checkout.scan.head, subject=one_line(message.split("\n")[0]))
-    )
-    return None
+MAX_MESSAGE_CHARACTERS = 8000
+GIT_DIED = 128  # Git exits so on an error of its own. A hook's refusal gives 1.
 
 
-def _refused(checkout: Checkout, git: Git, code: int, output: str, paths: set[str]) -> Rejection | None:
-    head = checkout.scan.head
-    pending = paths.intersection(git.records("diff-index", "--cached", "--name-only", "-z", git.or_empty(head)))
-    git.unstage(head, paths)
-    checkout.absorb(AGENT)
-    if not pending:  # There was nothing to commit, as with edits inside a submodule.
-        checkout.give_up_on(checkout.own & paths)
-        return None
-    if code == 128:
-        raise Failed(f"git commit failed: {one_line(output, 400)}", "Put that right, then run the same command.")
-    return Rejection("the git commit hook", output, "hook")
+def commit_work(checkout: Checkout, message: str, label: str, with_bookkeeping: bool) -> Rejection | None:
+    """Commit the work in hand. Only `step.py` may call this, with a proof."""
+    paths = checkout.ownership.run_files
+    if with_bookkeeping:
+        paths |= checkout.bookkeeping
+    return _commit(checkout, paths, message, label)
+
+
+def commit_bookkeeping(checkout: Checkout, paths: Iterable[str], message: str, label: str) -> Rejection | None:
+    """Commit the plan or the summary. They are not code, so they need no proof."""
+    return _commit_beside_the_work(checkout, checkout.bookkeeping.intersection(paths), message, label)
+
+
+def commit_restoration(checkout: Checkout, paths: Iterable[str], message: str) -> None:
+    """Commit files that were put back as they were, after the agent committed a change to them."""
+    _commit_beside_the_work(checkout, paths, message, "guard-commit")
 
 
 def take_back(checkout: Checkout, head: str) -> None:
     """Undo our own commit on top of `head`. Its content stays in the tree."""
-    assert checkout.git
-    paths = checkout.git.changed(head, checkout.scan.head)
-    checkout.git.move_head(head, "take back")
-    checkout.git.unstage(head, set(paths))
-    checkout.absorb(AGENT)
+    git = checkout.git
+    assert git
+    paths = git.changed(head, checkout.head)
+    git.move_head(head, "take back")
+    git.unstage(head, set(paths))
+    checkout.ownership.rescan(Author.AGENT)
     checkout.run.recorder.emit(events.Retracted(type="retracted"))
+
+
+def _commit_beside_the_work(checkout: Checkout, paths: Iterable[str], message: str, label: str) -> Rejection | None:
+    """Such a commit does not count as work in hand, unless it lies on top of some."""
+    had_work_in_hand = checkout.unproven
+    head = checkout.head
+    rejection = _commit(checkout, paths, message, label)
+    if checkout.head != head and not had_work_in_hand:
+        checkout.ownership.move_base(checkout.head)
+    return rejection
+
+
+def _commit(checkout: Checkout, wanted: Iterable[str], message: str, label: str) -> Rejection | None:
+    """Commit those of the paths that are uncommitted, as they are on disk."""
+    git = checkout.git
+    ownership = checkout.ownership
+    before = ownership.scan
+    paths = before.files.keys() & wanted
+    if not git or not checkout.makes_commits or not paths:
+        return None
+    message = message[:MAX_MESSAGE_CHARACTERS].encode("utf-8", "replace").decode()
+    staged = {path for path, file in before.files.items() if file.staged not in ("", UNTRACKED)}
+    left_staged = staged - paths
+
+    git.stage(paths)
+    with git.index_without(left_staged, before.head) as env:
+        argv = [*ARGV, "commit", "--quiet", "--message", message]
+        child = Child(argv, checkout.root, dict(env, GIT_REFLOG_ACTION="wiggum"), is_commit=True)
+        ran = checkout.run.children.command(child, "git commit")
+    if ran.code:
+        return _refused(checkout, git, ran, paths)
+
+    submodules = {path for path in paths if os.path.isdir(checkout.full(path))}
+    if git.has_hooks() or submodules:
+        if left_staged:  # What a hook staged went to the other index, so the real one is behind.
+            git.unstage("HEAD", set(git.changed(before.head, "HEAD")) - left_staged)
+        ownership.rescan(Author.AGENT)
+        ownership.give_up_on(submodules & ownership.run_files)
+    else:
+        ownership.committed(paths, git.resolve("HEAD"))
+    subject = one_line(message.split("\n")[0])
+    checkout.run.recorder.emit(events.Commit(type="commit", step=label, sha=checkout.head, subject=subject))
+    return None
+
+
+def _refused(checkout: Checkout, git: Git, ran: Ran, paths: set[str]) -> Rejection | None:
+    head = checkout.head
+    staged = git.records("diff-index", "--cached", "--name-only", "-z", git.or_empty(head))
+    git.unstage(head, paths)
+    checkout.ownership.rescan(Author.AGENT)
+    if paths.isdisjoint(staged):  # There was nothing to commit, as with edits inside a submodule.
+        checkout.ownership.give_up_on(checkout.ownership.run_files & paths)
+        return None
+    if ran.code == GIT_DIED:
+        raise Failed(f"git commit failed: {one_line(ran.output, 400)}", PUT_RIGHT)
+    return Rejection(Cause.HOOK, "the git commit hook", ran.output)

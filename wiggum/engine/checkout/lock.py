@@ -1,4 +1,4 @@
-"""Sharing a machine: turns in one work tree, and slots for verification."""
+"""Runs that share a checkout take turns in it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator
 
 from wiggum.engine.run import Run
-from wiggum.runs import registry
 from wiggum.system import family
 from wiggum.system.locks import Lock
 
@@ -17,39 +16,39 @@ class CheckoutLock:
 
     def __init__(self, run: Run, store: str) -> None:
         self._run = run
-        self._turn, self._gate = Lock(os.path.join(store, "turn")), Lock(os.path.join(store, "gate"))
+        self._turn = Lock(os.path.join(store, "turn"))
+        self._gate = Lock(os.path.join(store, "gate"))
 
-    def _try(self) -> bool:
-        shared = any(family.run_of(mark) == self._turn.holder() for mark in family.inherited())
-        return shared or (self._gate.take() and self._turn.take(self._run.id))
+    @property
+    def wanted(self) -> bool:
+        """Whether another run is waiting, or has the turn."""
+        return not self._turn.mine or self._gate.held()
 
-    def take(self) -> None:
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
         try:
-            if not self._turn.mine and not self._try():
-                self._run.wait("turn", "another run is at work in this checkout", self._try)
+            self._take()
+            yield
+        finally:
+            self._turn.release()
+
+    @contextlib.contextmanager
+    def given_up(self) -> Iterator[None]:
+        """Let other runs have the checkout, then wait for it again. A run that is ending does not wait."""
+        self._turn.release()
+        yield
+        self._take()
+
+    def _take(self) -> None:
+        try:
+            if not self._turn.mine and not self._try_to_take():
+                self._run.wait("turn", "another run is at work in this checkout", self._try_to_take)
         finally:
             self._gate.release()
 
-    def give(self) -> None:
-        self._turn.release()
-
-    def wanted(self) -> bool:
-        return not self._turn.mine or self._gate.held()
-
-
-@contextlib.contextmanager
-def verification_slot(run: Run) -> Iterator[None]:
-    """One of the machine's `max_verify_jobs` slots. A run inside a check already has its parent's."""
-    most = 0 if os.environ.get("WIGGUM_PHASE") == "verify" else min(run.settings.max_verify_jobs, 256)
-    slots = [Lock(os.path.join(registry.folder(), ".verify", str(number))) for number in range(most)]
-
-    def taken() -> bool:
-        return not slots or any(slot.take() for slot in slots)
-
-    try:
-        if not taken():
-            run.wait("slot", f"max_verify_jobs = {most}", taken)
-        yield
-    finally:
-        for slot in slots:
-            slot.release()
+    def _try_to_take(self) -> bool:
+        holder = self._turn.holder()
+        nested_in_holder = any(family.run_of(mark) == holder for mark in family.inherited())
+        if nested_in_holder:  # The holder is waiting for this run, so they share the turn.
+            return True
+        return self._gate.take() and self._turn.take(self._run.id)

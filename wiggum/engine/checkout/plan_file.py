@@ -8,59 +8,96 @@ import os
 from wiggum.plan.model import OPEN, Plan
 from wiggum.plan.task import Task
 from wiggum.system import files
-from wiggum.system.output import one_line
 
 
 def load(path: str, skip_optional: bool = False) -> Plan:
     return Plan(files.read_exact(path), files.shown(path), skip_optional)
 
 
+def copy_path(path: str, folder: str) -> str:
+    """Where the run's record keeps the plan as last proven."""
+    return os.path.join(folder, "copy-of-" + os.path.basename(path))
+
+
 class PlanFile:
-    def __init__(self, path: str, plan: Plan, copy: str) -> None:
-        self.path, self.copy = path, copy
-        self.plan = self.proven = plan
+    def __init__(self, path: str, plan: Plan, folder: str) -> None:
+        self.path = path
+        self._plan = plan
+        self._proven = plan
+        self._copy = copy_path(path, folder)
         self._copied: Plan | None = None
+
+    @property
+    def plan(self) -> Plan:
+        """The plan as it was last read or written."""
+        return self._plan
+
+    @property
+    def claims(self) -> list[Task]:
+        """The tasks that are ticked, and not proven yet."""
+        return self._plan.pick(self._plan.done - self._proven.done)
+
+    @property
+    def progress(self) -> list[Task]:
+        """The claims, and the tasks that were dropped since the last proof."""
+        ticked = self._plan.done - self._proven.done
+        dropped = self._plan.dropped - self._proven.dropped
+        return self._plan.pick(ticked | dropped)
 
     def refresh(self) -> None:
         """Take in edits from outside a call: the user's, or a formatter's."""
         if os.path.exists(self.path):
-            self.plan = self.plan.revised(files.read_exact(self.path))
+            self._plan = self._plan.revised(files.read_exact(self.path))
         else:
-            self.write(self.plan)
+            self.write(self._plan)
+
+    def allow(self, plan: Plan, text_on_disk: str | None) -> None:
+        """Take in what may stand of an agent's edits."""
+        self._plan = plan
+        if plan.text != text_on_disk:
+            self.write(plan)
 
     def write(self, plan: Plan) -> None:
         try:
             files.replace(self.path, plan.text)
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT) and self._copied:
-                os.replace(self.copy, self.path)  # A rename needs no room, and leaves the plan as last proven.
-                self.plan, self._copied = self._copied, None
+                os.replace(self._copy, self.path)  # A rename needs no room, and leaves the plan as last proven.
+                self._plan = self._copied
+                self._copied = None
             raise
-        self.plan = plan
-
-    @property
-    def claims(self) -> list[Task]:
-        return self.plan.pick(self.plan.done - self.proven.done)
-
-    @property
-    def progressed(self) -> bool:
-        return bool(self.plan.done - self.proven.done or self.plan.dropped - self.proven.dropped)
-
-    def dropped(self) -> list[str]:
-        """Remarks for the ending."""
-        return [f"Dropped: {one_line(task.label)}" for task in self.plan.pick(self.plan.dropped)[:50]]
+        self._plan = plan
 
     def reopen(self, tasks: list[Task]) -> None:
         """Open these boxes. A section has none, so unless one of its own is among them, its last tick is opened."""
         keys = {task.key for task in tasks if task.offset is not None}
-        for section in (task for task in tasks if task.offset is None):
-            ticked = [task.key for task in section.walk() if task.offset is not None and task.key in self.plan.done]
-            keys.update([] if keys.intersection(ticked) else ticked[-1:])
+        for section in tasks:
+            if section.offset is None:
+                ticked = self._ticked_boxes(section)
+                if ticked and keys.isdisjoint(ticked):
+                    keys.add(ticked[-1])
         if keys:
-            self.write(self.plan.marked(dict.fromkeys(keys, OPEN)))
+            self.write(self._plan.marked(dict.fromkeys(keys, OPEN)))
+
+    def _ticked_boxes(self, section: Task) -> list[str]:
+        return [task.key for task in section.walk() if task.offset is not None and task.key in self._plan.done]
 
     def accept(self) -> None:
-        self.proven = self.plan
-        if self._copied is not self.plan:
-            files.replace(self.copy, self.plan.text, durable=False)
-            self._copied = self.plan
+        """Every tick in the plan now counts as proven."""
+        self._proven = self._plan
+        if self._copied is not self._plan:
+            files.replace(self._copy, self._plan.text, durable=False)
+            self._copied = self._plan
+
+    def start_from(self, proven: Plan, current: Plan) -> None:
+        """Replace the plan. Whatever `current` has ticked beyond `proven` is a claim."""
+        self._plan = proven
+        self.accept()
+        self.write(current)
+
+    def recall(self) -> None:
+        """Go back to the plan as a run that died had last proven it. The file is left as it is."""
+        text = files.read_exact(self._copy)
+        if text:
+            self._plan = self._plan.revised(text)
+        self._proven = self._plan

@@ -1,4 +1,4 @@
-"""Attempts at a plan's tasks: what each is told, and what follows from how it went. Workers share one."""
+"""Attempts at a plan's tasks: what each is told, and what follows from how it went. Workers share one of these."""
 
 from __future__ import annotations
 
@@ -6,139 +6,195 @@ import threading
 from collections import Counter, deque
 
 from wiggum.engine import prompts
-from wiggum.engine.checkout import aside
+from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
-from wiggum.engine.run import Run
-from wiggum.engine.step import Result, Step, describe
-from wiggum.engine.workspace import Workspace
+from wiggum.engine.goal import Sequel, Tasks
+from wiggum.engine.rejection import Cause
+from wiggum.engine.result import Result
+from wiggum.engine.step import Labels, Lands, Step
+from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.model import Plan
+from wiggum.plan.order import Order
 from wiggum.plan.task import Task
 from wiggum.runs import events
-from wiggum.system import files
 from wiggum.system.output import one_line
 
 STALL_AFTER = 2
-
-_LOCK = threading.RLock()
-
-
-def from_cwd(workspace: Workspace, path: str) -> str:
-    cwd = workspace.checkout.cwd
-    return path[len(cwd) + 1 :] if files.inside(path, cwd) else path
+RECENT_TASKS = 3
 
 
 def subject(task: Task) -> str:
-    return one_line(task.label.split(" Check: `")[0], 100) or "Finish a task"
+    title = task.label.split(" Check: `")[0]
+    return one_line(title, 100) or "Finish a task"
 
 
-class Attempts:
-    def __init__(self, run: Run, context: str) -> None:
-        self._run, self._context = run, context
-        self.count = 0
-        self.skipped: dict[str, str] = {}  # the tasks that were set aside, and why
-        self.lessons: dict[str, str] = {}
+class Attempts(Tasks):
+    def __init__(self, main: Workspace, context: str) -> None:
+        self._run = main.run
+        self._main_plan = main.plan_files[0]
+        self._context = context
+        self._lock = threading.Lock()
+        self._count = 0
+        self._order: Order | None = None
+        self._skipped: dict[str, str] = {}
+        self._lessons: dict[str, str] = {}
         self._fruitless: Counter[str] = Counter()
-        self._recent: deque[str] = deque(maxlen=3)
-        self._in_hand: dict[str, tuple[int, str]] = {}
+        self._recent: deque[str] = deque(maxlen=RECENT_TASKS)
 
-    def job(self, workspace: Workspace, plan: Plan, task: Task) -> Step:
-        run, limit = self._run, self._run.settings.max_iterations
-        with _LOCK:
-            if self.count >= limit:
+    @property
+    def attempts_made(self) -> int:
+        return self._count
+
+    @property
+    def skipped(self) -> frozenset[str]:
+        return frozenset(self._skipped)
+
+    @property
+    def reasons_for_skipping(self) -> list[str]:
+        return list(self._skipped.values())
+
+    def order(self, plan: Plan) -> Order:
+        """It is worked out again only when more than ticks have changed."""
+        if self._order is None or self._order.units is not plan.units:
+            self._order = Order(plan)
+        return self._order
+
+    def teach(self, task: Task, lesson: str) -> None:
+        """The next attempt at the task is told this."""
+        self._lessons[task.unit.key] = lesson
+
+    def step_for(self, workspace: Workspace, task: Task) -> Step:
+        name = TaskName.of(task)
+        number = self._count_attempt(name, workspace.plan_files[0].plan)
+        return Step(
+            phase="implement",
+            labels=Labels(f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}"),
+            subject=subject(task),
+            prompt=self._prompt(workspace, task),
+            task=name,
+            focus=Focus(number, task.title, task.files),
+            fresh_session=self._run.settings.session != "continue",
+            lands=Lands.TICKED_WORK,
+        )
+
+    def _count_attempt(self, task: TaskName, plan: Plan) -> int:
+        limit = self._run.settings.max_iterations
+        with self._lock:
+            if self._count >= limit:
                 advice = "Run the same command to carry on, or raise --max-iterations."
                 raise Incomplete(f"reached the limit of {limit} iterations with tasks still open", advice)
-            run.budget.check()
-            number = self.count = self.count + 1
-            self._in_hand[task.key] = (number, one_line(task.label))
-            run.recorder.emit(
+            self._run.budget.check()
+            self._count += 1
+            self._run.recorder.emit(
                 events.Iteration(
-                    type="iteration",
-                    number=number,
-                    limit=limit,
-                    task=one_line(task.label),
-                    key=task.key,
-                    counts=plan.counts,
+                    type="iteration", number=self._count, limit=limit, task=task.title, key=task.key, counts=plan.counts
                 )
             )
-        workspace.focus(task.title, number, task.files)
-        if run.settings.session != "continue":
-            workspace.session.forget()
-        earlier = aside.take_up(workspace, task.key)
-        if not earlier and workspace.checkout.unproven:
-            earlier = "The tree holds work that is not proven yet. Build on it."
-        own = [] if run.settings.skip_verify else [check for it in task.walk() for check in it.checks]
-        checks = [
-            f"`{command}`" for command in dict.fromkeys([*(step.command for step in workspace.verifier.steps), *own])
-        ]
-        optional = "Leave out the subtasks marked optional with `*`." * run.settings.skip_optional
-        prompt = run.prompts.render(
-            "implement",
-            plan=from_cwd(workspace, workspace.trackers[0].path),
-            line=f", line {task.line + 1}" * (sum(other.title == task.title for other in plan.tasks) > 1),
-            task=plan.block(task),
-            tick='set its "passes" to true'
-            if plan.is_json
-            else f"tick its boxes, `[x]`, subtasks too. {optional}".rstrip(". "),
-            checks=prompts.section("wiggum will run", prompts.bullets(checks)),
-            context=self._context,
-            handover="\n\n".join(filter(None, self._handover(task.key, earlier))),
-        )
-        steps = (f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}")
-        return Step("implement", steps, subject(task), prompt, task.key, needs_tick=True)
+            return self._count
 
-    def _handover(self, key: str, earlier: str) -> list[str]:
-        return [
+    def _prompt(self, workspace: Workspace, task: Task) -> str:
+        plan_file = workspace.plan_files[0]
+        plan = plan_file.plan
+        has_namesake = any(other.title == task.title and other is not task for other in plan.tasks)
+        handover = [
             prompts.section("Just finished", prompts.bullets(list(self._recent))),
-            prompts.section("The last attempt", f"{earlier}\n\n{self.lessons.get(key, '')}"),
+            prompts.section("The last attempt", self._lessons.get(task.key, "")),
             self._run.benchmarks.section,
         ]
+        return self._run.prompts.render(
+            "implement",
+            plan=workspace.checkout.for_agent(plan_file.path),
+            line=f", line {task.line + 1}" if has_namesake else "",
+            task=plan.block(task),
+            tick=self._how_to_tick(plan),
+            checks=self._checks_section(workspace, task),
+            context=self._context,
+            handover=prompts.joined(handover),
+        )
 
-    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
-        run, plan, red = self._run, workspace.trackers[0].plan, result.red
-        (number, title), task = self._in_hand.pop(job.key), plan.find(job.key)
-        finished = result.accepted and not (task and plan.is_open(task))
-        unlandable = red is not None and red.kind in ("merge", "stuck")
-        blocked = "" if finished else result.blocked
-        outcome: events.AttemptResult = (
-            "blocked" if blocked else "progress" if result.accepted else "failed" if red else "no progress"
+    def _how_to_tick(self, plan: Plan) -> str:
+        if plan.is_json:
+            return 'set its "passes" to true'
+        how = "tick its boxes, `[x]`, subtasks too"
+        if self._run.settings.skip_optional:
+            how += ". Leave out the subtasks marked optional with `*`"
+        return how
+
+    def _checks_section(self, workspace: Workspace, task: Task) -> str:
+        commands = workspace.checks.commands
+        if not self._run.settings.skip_verify:
+            for inner in task.walk():
+                commands += inner.checks
+        return prompts.section(
+            "wiggum will run", prompts.bullets(f"`{command}`" for command in dict.fromkeys(commands))
         )
-        counts = plan.counts if not workspace.checkout.name.startswith("worker") else None
-        run.recorder.emit(
-            events.Attempt(
-                type="attempt", result="done" if finished else outcome, progress=result.accepted, counts=counts
-            )
-        )
-        self._fruitless[job.key] = 0 if result.accepted else self._fruitless[job.key] + 1
-        self.lessons[job.key] = result.lesson or "It ended with no box ticked." * (not result.accepted)
+
+    def learn(self, workspace: Workspace, step: Step, result: Result) -> Sequel:
+        assert step.task
+        key, title = step.task
+        plan = workspace.plan_files[0].plan
+        task = plan.find(key)
+        finished = result.accepted and (task is None or not plan.is_open(task))
+        self._record(key, result, finished)
         if finished:
             self._recent.append(one_line(title, 80))
-        elif blocked:
-            run.recorder.emit(events.Blocked(type="blocked", task=title, reason=blocked[:2000]))
-            self._give_up(workspace, job.key, title, f"is blocked: {one_line(blocked, 600)}")
-        elif red and unlandable:
-            self.skipped[job.key] = f'"{title}" could not land: {one_line(f"{red.what}: {red.output}", 400)}'
-        elif not result.accepted:
-            stalled = self._fruitless[job.key] >= STALL_AFTER
-            run.recorder.emit(
-                events.Stall(
-                    type="stall", number=number, stall=self._fruitless[job.key], final=stalled, counts=plan.counts
-                )
-            )
-            if stalled:
-                cause = f"it fails {describe(red)}" if red else _why_idle(result)
-                self._give_up(workspace, job.key, title, f"made no progress in {STALL_AFTER} attempts: {cause}")
+            return Sequel.GO_ON
+        if result.blocked:
+            self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
+            return self._give_up(step.task, f"is blocked: {one_line(result.blocked, 600)}")
+        rejection = result.rejection
+        if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK):
+            why = one_line(f"{rejection.what}: {rejection.output}", 400)
+            self._skipped[key] = f'"{title}" could not land: {why}'
+            return Sequel.SET_ASIDE
+        if result.accepted:
+            return Sequel.GO_ON
+        fruitless = self._fruitless[key]
+        stalled = fruitless >= STALL_AFTER
+        self._run.recorder.emit(
+            events.Stall(type="stall", number=step.focus.iteration, stall=fruitless, final=stalled, counts=plan.counts)
+        )
+        if stalled:
+            return self._give_up(step.task, f"made no progress in {STALL_AFTER} attempts: {_why_fruitless(result)}")
+        return Sequel.GO_ON
 
-    def _give_up(self, workspace: Workspace, key: str, title: str, why: str) -> None:
-        reason = f'"{title}" {why}'
+    def _record(self, key: str, result: Result, finished: bool) -> None:
+        counts = self._main_plan.plan.counts
+        how = _how_it_went(result, finished)
+        self._run.recorder.emit(events.Attempt(type="attempt", result=how, progress=result.accepted, counts=counts))
+        if result.accepted:
+            self._fruitless[key] = 0
+            self._lessons[key] = result.lesson
+        else:
+            self._fruitless[key] += 1
+            self._lessons[key] = result.lesson or "It ended with no box ticked."
+
+    def _give_up(self, task: TaskName, why: str) -> Sequel:
+        reason = f'"{task.title}" {why}'
         if not self._run.settings.keep_going:
             raise Stalled(reason, "Mend the task or answer the agent (wiggum note), then run the same command.")
-        self.skipped[key] = reason
-        if not workspace.checkout.name.startswith("worker"):
-            aside.set_aside(workspace, key, title)
+        self._skipped[task.key] = reason
+        return Sequel.SET_ASIDE
 
 
-def _why_idle(result: Result) -> str:
+def _how_it_went(result: Result, finished: bool) -> events.AttemptResult:
+    if finished:
+        return "done"
+    if result.blocked:
+        return "blocked"
+    if result.accepted:
+        return "progress"
+    if result.rejection:
+        return "failed"
+    return "no progress"
+
+
+def _why_fruitless(result: Result) -> str:
+    if result.rejection:
+        return f"it fails {result.rejection.description}"
     last = result.replies[-1]
     if last.denied:
         return f"the agent was refused {last.denied[0]} (see permission_mode)"
-    return last.failure.message if last.failure else "the agent ticked no box"
+    if last.failure:
+        return last.failure.message
+    return "the agent ticked no box"

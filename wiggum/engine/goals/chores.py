@@ -7,68 +7,83 @@ from collections.abc import Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.ending import Failed, Incomplete, Stalled
-from wiggum.engine.loop import Goal
-from wiggum.engine.step import Result, Step, describe
-from wiggum.engine.workspace import Workspace
+from wiggum.engine.goal import Assignment, Goal, Sequel
+from wiggum.engine.proof.policy import Leniency
+from wiggum.engine.result import Result
+from wiggum.engine.run import Run
+from wiggum.engine.step import Labels, Step
+from wiggum.engine.workspace import Focus, Workspace
 
 
-def docs_job(workspace: Workspace, inputs: Sequence[str], outputs: Sequence[str], label: str) -> Step:
-    workspace.guard.allowed = [os.path.relpath(path) for path in outputs]
-    workspace.changed = set()
-    prompt = workspace.run.prompts.render(
-        "docs", inputs=prompts.bullets(list(inputs)), outputs=prompts.bullets(list(outputs))
+def check_assignment() -> Assignment:
+    """It takes no baseline, since nothing is excused."""
+    return Assignment("check", _CheckGoal, takes_baseline=False)
+
+
+def docs_assignment(inputs: Sequence[str], outputs: Sequence[str]) -> Assignment:
+    def make_goal(workspace: Workspace) -> Goal:
+        step = docs_step(workspace.run, inputs, outputs, "docs")
+        return _OneStep(step._replace(leniency=Leniency.AT_ONCE))  # A docs call is not asked to mend the code.
+
+    return Assignment("docs", make_goal)
+
+
+def repair_step(label: str) -> Step:
+    """Have the agent mend whatever is red, and land all that is in hand."""
+    return Step(
+        phase="fix",
+        labels=Labels(label, label, f"{label}-commit"),
+        subject="Make the checks pass",
+        purpose="Finish the work that is left in the tree, and make the project's checks pass without weakening them.",
+        leniency=Leniency.NEVER,
     )
-    return Step("docs", (f"{label}-update", f"{label}-validate", f"{label}-commit"), "Update the documentation", prompt)
 
 
-class _Chore(Goal):
-    done = False
-
-    def job(self) -> Step:
-        raise NotImplementedError
-
-    def next(self) -> Step | None:
-        return None if self.done else self.job()
-
-    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
-        self.done = True
-        if result.red:
-            raise Incomplete(f"{describe(result.red)} is still red")
-        if result.blocked and job.prompt:
-            raise Stalled(f"blocked: {result.blocked}")
-        if result.replies and (failure := result.replies[0].failure) and job.prompt:
-            raise Failed(failure.message)
+def docs_step(run: Run, inputs: Sequence[str], outputs: Sequence[str], label: str, iteration: int = 0) -> Step:
+    return Step(
+        phase="docs",
+        labels=Labels(f"{label}-update", f"{label}-validate", f"{label}-commit"),
+        subject="Update the documentation",
+        prompt=run.prompts.render("docs", inputs=prompts.bullets(inputs), outputs=prompts.bullets(outputs)),
+        purpose=f"Bring these documents up to date, and change nothing else: {', '.join(outputs)}",
+        focus=Focus(iteration, files=[os.path.relpath(path) for path in outputs]),
+    )
 
 
-class CheckGoal(_Chore):
-    kind = "check"
+class _OneStep(Goal):
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._done = False
 
-    def begin(self) -> None:
-        """No baseline: nothing is excused. Green checks need no agent."""
-        run = self.workspace.run
-        self._no_agent = next(self.workspace.pool.problems(run.settings.permission_mode), "")
+    @property
+    def met(self) -> bool:
+        return self._done
 
-    def job(self) -> Step:
-        labels = ("check", "check", "check-commit")
-        return Step("fix", labels, "Make the checks pass", strict=True, fixes=not self._no_agent)
+    def next_step(self) -> Step:
+        return self._step
 
-    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
-        if result.red and self._no_agent:
-            workspace.run.recorder.warn(f"no fix was tried: {self._no_agent}")
-        super().judge(workspace, job, result)
+    def learn(self, step: Step, result: Result) -> Sequel:
+        if result.rejection:
+            raise Incomplete(f"{result.rejection.description} is still red")
+        if step.prompt:
+            if result.blocked:
+                raise Stalled(f"blocked: {result.blocked}")
+            failure = result.replies[0].failure
+            if failure:
+                raise Failed(failure.message)
+        self._done = True
+        return Sequel.GO_ON
 
 
-class DocsGoal(_Chore):
-    kind = "docs"
+class _CheckGoal(_OneStep):
+    """Green checks need no agent, so a missing one matters only when a check is red."""
 
-    def __init__(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-        self._inputs, self._outputs = inputs, outputs
+    def __init__(self, workspace: Workspace) -> None:
+        self._run = workspace.run
+        self._agent_problems = list(workspace.pool.problems(self._run.settings.permission_mode))
+        super().__init__(repair_step("check")._replace(may_fix=not self._agent_problems))
 
-    def begin(self) -> None:
-        super().begin()
-        self.workspace.verifier.excused |= (
-            self.workspace.verifier.red_at_baseline
-        )  # A docs call is not asked to mend the code.
-
-    def job(self) -> Step:
-        return docs_job(self.workspace, self._inputs, self._outputs, "docs")
+    def learn(self, step: Step, result: Result) -> Sequel:
+        if result.rejection and self._agent_problems:
+            self._run.recorder.warn(f"no fix was tried: {self._agent_problems[0]}")
+        return super().learn(step, result)

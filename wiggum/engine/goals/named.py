@@ -8,12 +8,11 @@ import time
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
 from wiggum.engine.ending import Ending
-from wiggum.engine.goals.attempts import from_cwd
-from wiggum.engine.goals.promise import PromiseGoal
-from wiggum.engine.run import Run
-from wiggum.engine.step import Result
+from wiggum.engine.goal import Assignment, Goal
+from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
+from wiggum.engine.workspace import Workspace
 from wiggum.plan import gate
-from wiggum.runs import named_loops
+from wiggum.runs import events, named_loops
 from wiggum.runs.ralph_files import Json
 from wiggum.system import clock, files
 
@@ -23,64 +22,84 @@ REFLECTION = (
 )
 
 
+def assignment(folder: str, name: str, state: Json, fresh: bool, branch: str) -> Assignment:
+    def prepare() -> None:
+        state.update(status="active", iteration=max(1, state["iteration"]))
+        named_loops.write(folder, name, state)
+
+    def make_goal(workspace: Workspace) -> Goal:
+        last = workspace.run.recorder.previous.session
+        if last and not fresh and last["cwd"] == workspace.checkout.cwd:
+            workspace.session.resume(last["agent"], last["session"], Usage(*last["spent"]))
+        return NamedGoal(workspace, folder, name, state)
+
+    plans = (os.path.realpath(state["taskFile"]),)
+    sidecars = (named_loops.path(folder, name),)
+    return Assignment("loop", make_goal, plans, sidecars=sidecars, branch=branch, fresh=fresh, prepare=prepare)
+
+
 class NamedGoal(PromiseGoal):
-    kind = "loop"
-    default_session = "continue"
+    def __init__(self, workspace: Workspace, folder: str, name: str, state: Json) -> None:
+        user_set_a_limit = state["maxIterations"] not in (0, named_loops.DEFAULT_LIMIT)
+        rules = LoopRules(
+            title=name,
+            first_iteration=state["iteration"],
+            max_iterations=state["maxIterations"],
+            stops_when_idle=not user_set_a_limit or "stall_iterations" in workspace.run.settings.sources,
+            default_session="continue",
+            commit_every=state.get("commitEvery", 1),
+        )
+        super().__init__(workspace, rules)
+        self._task_file = workspace.plan_files[0]
+        self._folder = folder
+        self._name = name
+        self._state = state
 
-    def __init__(self, folder: str, name: str, state: Json) -> None:
-        self._folder, self._name, self._state = folder, name, state
-        self.iteration, self.most = max(1, state["iteration"]), state["maxIterations"]
-        self.commit_every, self.title = state.get("commitEvery", 1), name
-        self.plans, self.sidecars = (os.path.realpath(state["taskFile"]),), (named_loops.path(folder, name),)
-
-    def prepare(self, run: Run) -> None:
-        super().prepare(run)
-        self.stalls = self.most in (0, named_loops.DEFAULT_LIMIT) or "stall_iterations" in run.settings.sources
-        self._save("active")
-
-    def begin(self) -> None:
-        last = self.run.recorder.previous.session
-        if last and not self.fresh and last["cwd"] == self.workspace.checkout.cwd:
-            self.workspace.session.resume(last["agent"], last["session"], Usage(*last["spent"]))
-        super().begin()
-
-    def _save(self, status: str) -> None:
-        self._state.update(status=status, iteration=self.iteration - (status == "completed"))
-        if status == "completed":
-            self._state["completedAt"] = clock.iso(time.time())
-        named_loops.write(self._folder, self._name, self._state)
-
-    def prompt(self, handover: str) -> str:
-        state, every, items = self._state, self._state["reflectEvery"], self._state["itemsPerIteration"]
-        reflects = bool(every) and self.iteration > 1 and (self.iteration - 1) % every == 0
-        if reflects:
-            state["lastReflectionAt"] = self.iteration
-        tracker = self.workspace.trackers[0]
-        return self.run.prompts.render(
+    def _prompt(self, handover: str) -> str:
+        items = self._state["itemsPerIteration"]
+        reflection = ""
+        if self._is_time_to_reflect():
+            self._state["lastReflectionAt"] = self.iteration
+            reflection = self._state.get("reflectInstructions") or REFLECTION
+        return self._run.prompts.render(
             "loop",
             name=self._name,
             iteration=self.iteration,
-            max_iterations=self.most or "unlimited",
-            file=from_cwd(self.workspace, tracker.path),
-            task=prompts.quoted(files.plain(tracker.plan.text).strip()),
+            max_iterations=self._rules.max_iterations or "unlimited",
+            file=self._workspace.checkout.for_agent(self._task_file.path),
+            task=prompts.quoted(files.plain(self._task_file.plan.text).strip()),
             amount=f"about {items} item(s)" if items else "the next items",
-            reflection=prompts.section("Reflect", (state.get("reflectInstructions") or REFLECTION) * reflects),
+            reflection=prompts.section("Reflect", reflection),
             handover=handover,
         )
 
-    def final_checks(self) -> list[str] | str:
-        commands = gate.final_commands(self.workspace.trackers[0].plan.text)
-        if commands or self.run.settings.skip_verify:
-            return commands
+    def _is_time_to_reflect(self) -> bool:
+        every: int = self._state["reflectEvery"]
+        done = self.iteration - 1
+        return bool(every) and done > 0 and done % every == 0
+
+    def _final_commands(self) -> list[str]:
+        return gate.final_commands(self._task_file.plan.text)
+
+    def _what_is_missing(self) -> str:
+        if self._final_commands() or self._run.settings.skip_verify:
+            return ""
         return 'the task file records no final command. Under "## Final Verification", write: Command: `the command`'
 
-    def record(self, result: Result) -> None:
-        self._save("completed" if self.complete else "active")
+    def _save_progress(self, finished: Iteration) -> None:
+        if self.met:
+            self._save(status="completed", iteration=finished.number, completedAt=clock.iso(time.time()))
+        else:
+            self._save(status="active", iteration=self.iteration)
 
-    def close(self, ending: Ending) -> dict[str, object]:
-        if not self.complete:
-            self._save("paused")
-            ending.advice = f"Carry on with: wiggum loop resume {self._name}" + " --max-iterations N" * (
-                0 < self.most < self.iteration
-            )
+    def _save(self, **changes: object) -> None:
+        self._state.update(changes)
+        named_loops.write(self._folder, self._name, self._state)
+
+    def close(self, ending: Ending) -> events.Closing:
+        if not self.met:
+            self._save(status="paused", iteration=self.iteration)
+            ending.advice = f"Carry on with: wiggum loop resume {self._name}"
+            if self._is_past_the_limit:
+                ending.advice += " --max-iterations N"
         return super().close(ending)

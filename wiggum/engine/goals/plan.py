@@ -1,255 +1,224 @@
-"""Executing a plan: baseline, sync, steps, summary, docs, verdict."""
+"""The goal of `execute`: a plan with no open task, on a tree where every check is green."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from wiggum.engine import loop, prompts, step
+from wiggum.engine import prompts
 from wiggum.engine.checkout import commits
-from wiggum.engine.checkout.checkout import CHECK
-from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
-from wiggum.engine.goals import summary
-from wiggum.engine.goals.attempts import Attempts, from_cwd, subject
-from wiggum.engine.goals.chores import docs_job
-from wiggum.engine.parallel import scheduler
-from wiggum.engine.parallel.merge_queue import MergeQueue
-from wiggum.engine.proof import verdict
-from wiggum.engine.run import Run
-from wiggum.engine.step import Result, Step, describe
-from wiggum.engine.workspace import Workspace
+from wiggum.engine.goal import Assignment, Goal, Sequel, Steps
+from wiggum.engine.goals.attempts import Attempts, subject
+from wiggum.engine.goals.chores import repair_step
+from wiggum.engine.goals.write_up import WriteUp
+from wiggum.engine.proof import verdict as verdicts
+from wiggum.engine.proof.verdict import Verdict
+from wiggum.engine.rejection import Rejection
+from wiggum.engine.result import Result
+from wiggum.engine.step import Labels, Lands, Step
+from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan import model
-from wiggum.plan.model import Plan
-from wiggum.plan.order import Order
+from wiggum.plan.task import Task
 from wiggum.runs import events
-from wiggum.system import files
 from wiggum.system.output import one_line
 
 MAX_REOPENINGS = 2
-SYNC = "Sync the plan with the repository"
+MAX_DROPS_LISTED = 50
+SYNC_SUBJECT = "Sync the plan with the repository"
 
 
-class PlanGoal(loop.Goal):
-    kind = "execute"
+def assignment(path: str, summary: str, context: Sequence[str], docs: Sequence[str], branch: str) -> Assignment:
+    """The agent is told to read the `context` files, and at the end to update the `docs`."""
+    background = prompts.section("Background to read", prompts.bullets(context))
 
-    def __init__(self, path: str, summary_path: str, context: Sequence[str], docs: Sequence[str]) -> None:
-        self.plans, self.books, self._docs = (path,), (summary_path,), docs
-        self._context = prompts.section("Background to read", prompts.bullets(list(context)))
-        self._order: Order | None = None
-        self._reopened: Counter[str] = Counter()
-        self._synced = self._repaired = self._eventful = False
-        self._prose = ""
+    def make_goal(workspace: Workspace) -> Goal:
+        write_up = WriteUp(workspace, background, docs)
+        write_up.keep_foreign_summary()
+        return PlanGoal(workspace, background, write_up)
 
-    def prepare(self, run: Run) -> None:
-        self.run, self._attempts = run, Attempts(run, self._context)
+    return Assignment("execute", make_goal, plans=(path,), summary=summary, branch=branch)
+
+
+def remark_on_drops(workspace: Workspace) -> None:
+    for plan_file in workspace.plan_files:
+        plan = plan_file.plan
+        for task in plan.pick(plan.dropped)[:MAX_DROPS_LISTED]:
+            workspace.run.recorder.remark(f"Dropped: {one_line(task.label)}")
+
+
+class PlanGoal(Goal):
+    def __init__(self, workspace: Workspace, background: str, write_up: WriteUp) -> None:
+        self._workspace = workspace
+        self._run = workspace.run
+        self._checkout = workspace.checkout
+        self._plan_file = workspace.plan_files[0]
+        self._background = background
+        self._write_up = write_up
+        self._attempts = Attempts(workspace, background)
+        last_end = self._run.recorder.previous.end
+        self._needs_sync = last_end is None or last_end.get("fingerprint") != self._fingerprint()
+        self._opened = False
+        self._reopenings: Counter[str] = Counter()
+        self._repair: Result | None = None
+        self._met = False
 
     @property
-    def _tracker(self) -> PlanFile:
-        return self.workspace.trackers[0]
+    def tasks(self) -> Attempts:
+        return self._attempts
 
     @property
-    def skipped(self) -> Collection[str]:
-        return self._attempts.skipped
+    def met(self) -> bool:
+        return self._met
 
-    def order(self, plan: Plan) -> Order:
-        if self._order is None or self._order.units is not plan.units:
-            self._order = Order(plan)
-        return self._order
+    @property
+    def iteration(self) -> int:
+        return self._attempts.attempts_made
 
-    def begin(self) -> None:
-        run, workspace = self.run, self.workspace
-        if workspace.checkout.git:
-            scheduler.clear_away(MergeQueue(workspace))
-            workspace.checkout.absorb(CHECK)
-        self._keep_foreign_summary()
-        unchanged = (run.recorder.previous.end and run.recorder.previous.end.get("fingerprint")) == verdict.fingerprint(
-            workspace
-        )
-        workspace.verifier.baseline()
-        self._prove_ticks("recover")
-        run.recorder.emit(events.Phase(type="phase", phase="sync", counts=self._tracker.plan.counts))
-        if unchanged:
-            run.recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
+    def _fingerprint(self) -> str:
+        return verdicts.fingerprint(self._checkout, self._plan_file.plan)
+
+    def opening(self) -> Steps:
+        """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
+        recorder = self._run.recorder
+        if self._plan_file.claims:
+            yield Step("sync", Labels("recover", "recover", ""), lands=Lands.NOTHING)
+        yield from self._land_ticks("recover")
+        recorder.emit(events.Phase(type="phase", phase="sync", counts=self._plan_file.plan.counts))
+        if self._needs_sync:
+            yield from self._sync()
         else:
-            self._eventful = True
-            name = from_cwd(workspace, self._tracker.path)
-            workspace.ask("sync", "phase1-diagnostic", run.prompts.render("sync", plan=name, context=self._context))
-            self._prove_ticks("phase1")
-            commits.commit(workspace.checkout, SYNC, "phase1-commit", [workspace.checkout.relative(self._tracker.path)])
-        self._synced, plan = True, self._tracker.plan
-        if not plan.open_units:
-            run.recorder.emit(events.Phase(type="phase", phase="skip"))
-        elif run.settings.jobs > 1 and plan.open_units[1:] and not scheduler.can_overlap(self.order(plan), plan):
-            run.recorder.say(
-                "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
-            )
+            recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
+        self._opened = True
+        if not self._plan_file.plan.open_units:
+            recorder.emit(events.Phase(type="phase", phase="skip"))
 
-    def _keep_foreign_summary(self) -> None:
-        """The summary will be replaced. What is there now may be in no commit, and not of our writing."""
-        checkout, path = self.workspace.checkout, self.books[0]
-        name, digest = checkout.relative(path), checkout.scanner.digest(path)
-        if digest and digest != (
-            self.run.recorder.previous.end and self.run.recorder.previous.end.get("summary_digest")
-        ):
-            tracked = (
-                checkout.git and files.inside(path, checkout.root) and checkout.git.listing(checkout.scan.head, [name])
-            )
-            if (name in checkout.scan.files or not tracked) and (kept := files.set_aside(path, checkout.vault.folder)):
-                self.run.recorder.say(kept)
+    def _sync(self) -> Steps:
+        path = self._plan_file.path
+        self._write_up.something_happened()
+        prompt = self._run.prompts.render("sync", plan=self._checkout.for_agent(path), context=self._background)
+        yield Step("sync", Labels("phase1-diagnostic", "phase1", ""), prompt=prompt, lands=Lands.NOTHING)
+        yield from self._land_ticks("phase1")
+        commits.commit_bookkeeping(self._checkout, [self._checkout.relative(path)], SYNC_SUBJECT, "phase1-commit")
 
-    def _prove_ticks(self, label: str) -> None:
-        """Ticks from a sync, or from a run that died. Each stands or falls by its own Check:."""
-        workspace, tracker = self.workspace, self._tracker
-        if checks := [check for task in tracker.claims for check in task.checks]:
-            red = {red.what for red in workspace.verifier.survey(checks)}
-            if failed := [task for task in tracker.claims if red.intersection(task.checks)]:
-                tracker.reopen(failed)
-                self.run.recorder.emit(
-                    events.Reopened(type="reopened", tasks=[task.label[:200] for task in failed[:20]])
-                )
-        if tracker.claims:
-            message = subject(tracker.claims[0].unit) if workspace.checkout.own else SYNC
-            step.perform(workspace, Step("sync", (label, label, f"{label}-commit"), message, fixes=False))
-        else:
-            tracker.accept()
+    def _land_ticks(self, label: str) -> Steps:
+        claims = self._plan_file.claims
+        if not claims:
+            self._plan_file.accept()
+            return
+        message = subject(claims[0].unit) if self._checkout.ownership.run_files else SYNC_SUBJECT
+        yield Step("sync", Labels(label, label, f"{label}-commit"), message, may_fix=False)
 
-    def next(self) -> Step | None:
-        while True:
-            self._tracker.refresh()
-            self._tracker.accept()
-            plan = self._tracker.plan
-            task = self.order(plan).next(plan, self.skipped)
-            if task and self._in_parallel(plan):
-                count = self._attempts.count
-                scheduler.Crew(MergeQueue(self.workspace), self).work()
-                if self._attempts.count > count:
-                    continue
-            if task:
-                return self._attempts.job(self.workspace, plan, task)
-            if plan.open_units:
-                reasons = list(self._attempts.skipped.values()) or [
-                    "the open tasks wait for each other (see wiggum lint)"
-                ]
-                raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
-            if not plan.counts.total:
-                raise Incomplete("the plan has no tasks", "Write each task as a line that starts with '- [ ]'.")
-            if self._proven():
-                return None
+    def next_step(self) -> Step | None:
+        self._plan_file.refresh()
+        self._plan_file.accept()  # Between steps, any new tick is the user's.
+        plan = self._plan_file.plan
+        task = self._attempts.order(plan).next(plan, self._attempts.skipped)
+        if task:
+            return self._attempts.step_for(self._workspace, task)
+        if plan.open_units:
+            reasons = self._attempts.reasons_for_skipping or ["the open tasks wait for each other (see wiggum lint)"]
+            raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
+        if not plan.counts.total:
+            raise Incomplete("the plan has no tasks", "Write each task as a line that starts with '- [ ]'.")
+        return None
 
-    def _in_parallel(self, plan: Plan) -> bool:
-        """Work that is in hand here is finished here first."""
-        checkout = self.workspace.checkout
-        ready = self.run.settings.jobs > 1 and bool(checkout.scan.head) and not checkout.unproven
-        if not ready or not scheduler.can_overlap(self.order(plan), plan):
-            return False
-        if refused := MergeQueue(self.workspace).commit_plan():
-            self.run.recorder.warn(f"-j needs the plan committed, and a hook refused that: {one_line(refused.output)}")
-        return not refused
+    def learn(self, step: Step, result: Result) -> Sequel:
+        return self._attempts.learn(self._workspace, step, result)
 
-    def work_on(self, workspace: Workspace, key: str) -> None:
-        tracker = workspace.trackers[0]
-        while key not in self.skipped and (task := tracker.plan.find(key)) and tracker.plan.is_open(task):
-            loop.iterate(self, workspace, self._attempts.job(workspace, tracker.plan, task))
+    def final_checks(self) -> list[str]:
+        return verdicts.checks_of(self._tasks_to_judge())
 
-    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
-        self._eventful = True
-        self._attempts.judge(workspace, job, result)
+    def _tasks_to_judge(self) -> list[Task]:
+        return verdicts.tasks_to_judge(self._plan_file.plan, self._run.recorder.state.settled)
 
-    def _proven(self) -> bool:
-        """With no task open: False if there is more to try."""
-        workspace = self.workspace
-        workspace.focus("", self._attempts.count, [])
-        reds, broken = verdict.examine(workspace)
-        for task, red in broken.items():
-            self._eventful = True
-            self._reopened[task.key] += 1
-            self._attempts.lessons[task.unit.key] = "It was done, and has since broken. " + Result([], red).lesson
-            if self._reopened[task.key] > MAX_REOPENINGS:
-                raise Stalled(f'the Check: of "{one_line(task.label)}" keeps going red: {describe(red)}')
+    def answer(self, verdict: Verdict) -> Steps:
+        """A finished task whose `Check:` has gone red is done again. Anything else that is red gets one repair."""
+        broken = self._reopen_broken_tasks(verdict)
+        for task, rejection in broken.items():
+            self._do_again(task, rejection)
         if broken:
-            return False
-        if not reds and not workspace.checkout.unproven:
-            return True
-        if self._repaired or (reds and all(red.what in workspace.verifier.excused for red in reds)):
-            cause = describe(reds[0]) if reds else "the git commit hook"
-            raise Incomplete(
-                f"no task is open, but {cause} is red", "Fix it, or run wiggum check; then run the same command."
-            )
-        self._repaired = self._eventful = True
-        workspace.session.forget()
-        step.perform(
-            workspace, Step("fix", ("verdict", "verdict", "verdict-commit"), "Make the checks pass", strict=True)
-        )
-        return False
+            return
+        if not verdict and not self._checkout.unproven:
+            self._met = True
+            return
+        all_excused = bool(verdict) and self._workspace.baseline.excused.issuperset(verdict)
+        if self._repair is not None or all_excused:
+            advice = "Fix it, or run wiggum check; then run the same command."
+            raise Incomplete(f"no task is open, but {self._obstacle(verdict)} is red", advice)
+        self._write_up.something_happened()
+        self._repair = yield repair_step("verdict")._replace(focus=Focus(self.iteration), fresh_session=True)
 
-    def conclude(self, ending: Ending) -> Ending:
-        run, workspace = self.run, self.workspace
-        if self._attempts.count:
-            run.recorder.emit(events.Stop(type="stop", status=ending.status, number=self._attempts.count))
-        if isinstance(ending, (Failed, OverBudget)) or not self._eventful:
-            return ending
-        try:
-            self._write_up(ending)
-        except Ending as stopped:
-            workspace.reject()
-            run.recorder.warn(f"the summary or docs call did not happen: {stopped.reason}")
-            if self._docs and isinstance(ending, Complete):
-                return stopped
-        if isinstance(ending, Complete):
-            reds, broken = verdict.examine(workspace)
-            if red := next(iter([*reds, *broken.values()]), None):
-                return Incomplete(f"{describe(red)} is red on the final tree")
-            if self._tracker.plan.open_units:
-                return Incomplete("a task was added or reopened after the last step")
-        return ending
+    def _reopen_broken_tasks(self, verdict: Verdict) -> dict[Task, Rejection]:
+        broken = verdicts.broken(self._tasks_to_judge(), verdict)
+        self._workspace.reopen(self._plan_file, list(broken))
+        self._plan_file.accept()
+        return broken
 
-    def _write_up(self, ending: Ending) -> None:
-        run, workspace, path = self.run, self.workspace, self.books[0]
-        clean, before = not workspace.checkout.unproven, workspace.checkout.scanner.digest(path)
-        run.recorder.emit(events.Phase(type="phase", phase="summary", status=ending.status))
-        workspace.focus("", self._attempts.count, [])
-        if run.settings.session != "continue":
-            workspace.session.forget()
-        name, result = from_cwd(workspace, self._tracker.path), f"{ending.status}: {ending.reason}".rstrip(": ")
-        prompt = run.prompts.render(
-            "summary", plan=name, ending=result, tasks=summary.brief(run), context=self._context
-        )
-        reply = workspace.ask("summary", "phase3-summary", prompt)
-        self._prose = files.read_if_present(path) if workspace.checkout.scanner.digest(path) != before else reply.text
-        self._tracker.reopen(self._tracker.claims)  # No step has proven them.
-        self._tracker.accept()
-        if clean and workspace.changed:
-            labels = ("phase3-summary", "phase3-validate", "phase3-commit")
-            clean = step.settle(workspace, Step("summary", labels, "Update the issue ledger"), []).accepted
-        if clean and self._docs:
-            run.recorder.emit(events.Phase(type="phase", phase="docs"))
-            self._save_summary(ending)
-            step.perform(workspace, docs_job(workspace, [path, self._tracker.path], self._docs, "phase4-docs"))
+    def _do_again(self, task: Task, rejection: Rejection) -> None:
+        self._write_up.something_happened()
+        self._reopenings[task.key] += 1
+        if self._reopenings[task.key] > MAX_REOPENINGS:
+            raise Stalled(f'the Check: of "{one_line(task.label)}" keeps going red: {rejection.description}')
+        self._attempts.teach(task, f"It was done, and has since broken. {rejection.lesson}")
 
-    def _save_summary(self, ending: Ending) -> None:
-        files.replace(self.books[0], summary.text(self.run, self._tracker.plan, ending, self._prose))
-        self.workspace.checkout.absorb(CHECK)
+    def _obstacle(self, verdict: Verdict) -> str:
+        if verdict:
+            return verdicts.first_red(verdict).description
+        if self._repair and self._repair.rejection:
+            return self._repair.rejection.description
+        return "the git commit hook"
 
-    def close(self, ending: Ending) -> dict[str, Any]:
-        run, checkout, plan = self.run, self.workspace.checkout, self._tracker.plan
+    def closing(self, ending: Ending) -> Steps:
+        if self.iteration:
+            self._run.recorder.emit(events.Stop(type="stop", status=ending.status, number=self.iteration))
+            self._write_up.something_happened()
+        if not isinstance(ending, (Failed, OverBudget)):
+            yield from self._write_up.steps(ending, self.iteration)
+
+    def confirm(self, verdict: Verdict) -> None:
+        self._reopen_broken_tasks(verdict)
+        if verdict:
+            raise Incomplete(f"{verdicts.first_red(verdict).description} is red on the final tree")
+        if self._plan_file.plan.open_units:
+            raise Incomplete("a task was added or reopened after the last step")
+
+    def close(self, ending: Ending) -> events.Closing:
         complete = isinstance(ending, Complete)
-        doubt = verdict.unverified(self.workspace) if complete else ""
-        for remark in filter(None, [doubt, *self._tracker.dropped()]):
-            run.recorder.remark(remark)
-        if self._eventful or not complete or not os.path.exists(self.books[0]):
-            self._save_summary(ending)
-        if not isinstance(ending, (Killed, Failed)) and not checkout.unproven:
-            message = f"Record the run of {os.path.basename(self._tracker.path)}: {ending.status}"
-            if red := commits.commit(checkout, message, "phase3-commit", checkout.books):
-                run.recorder.remark(
-                    f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(red.output)}"
-                )
-        fields = {"summary": self.books[0], "counts": plan.counts, "verified": complete and not doubt}
-        if complete and not run.settings.skip_verify:
-            fields.update(settled=verdict.settled(plan))
-        fields.update(summary_digest=checkout.scanner.digest(self.books[0]))
-        fields.update(plan_digest=model.digest(plan.text), checked=not run.settings.skip_verify)
-        return {**fields, "fingerprint": verdict.fingerprint(self.workspace) if self._synced else ""}
+        checked = not self._run.settings.skip_verify
+        doubt = self._doubt() if complete else ""
+        if doubt:
+            self._run.recorder.remark(doubt)
+        remark_on_drops(self._workspace)
+        plan = self._plan_file.plan
+        self._write_up.finish(ending)
+        if not isinstance(ending, (Killed, Failed)) and not self._checkout.unproven:
+            self._commit_plan_and_summary(ending)
+        summary = self._workspace.summary_path
+        closing = events.Closing(
+            verified=complete and not doubt,
+            checked=checked,
+            counts=plan.counts,
+            summary=summary,
+            summary_digest=self._checkout.scanner.digest(summary),
+            plan_digest=model.digest(plan.text),
+            fingerprint=self._fingerprint() if self._opened else "",
+        )
+        if complete and checked:
+            closing["settled"] = verdicts.settled(plan)
+        return closing
+
+    def _doubt(self) -> str:
+        """What a complete ending cannot vouch for."""
+        if self._run.settings.skip_verify:
+            return "The result is unverified: checks were turned off (--no-verify)."
+        return verdicts.unverified(self._plan_file.plan, self._workspace.checks)
+
+    def _commit_plan_and_summary(self, ending: Ending) -> None:
+        message = f"Record the run of {os.path.basename(self._plan_file.path)}: {ending.status}"
+        refusal = commits.commit_bookkeeping(self._checkout, self._checkout.bookkeeping, message, "phase3-commit")
+        if refusal:
+            self._run.recorder.remark(
+                f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(refusal.output)}"
+            )

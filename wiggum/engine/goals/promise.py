@@ -2,186 +2,310 @@
 
 from __future__ import annotations
 
+import abc
+from typing import NamedTuple
+
 from wiggum.agents import tags
-from wiggum.engine import prompts, step
+from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentChoice
-from wiggum.engine.checkout.checkout import Rejection
 from wiggum.engine.ending import Ending, Incomplete, Stalled
-from wiggum.engine.loop import Goal
-from wiggum.engine.run import Run
-from wiggum.engine.step import Result, Step, describe
-from wiggum.engine.workspace import Workspace
+from wiggum.engine.goal import Goal, Sequel, Steps
+from wiggum.engine.goals.plan import remark_on_drops
+from wiggum.engine.proof import verdict as verdicts
+from wiggum.engine.proof.verdict import Verdict
+from wiggum.engine.rejection import Cause, Rejection
+from wiggum.engine.result import Result, tagged
+from wiggum.engine.step import Labels, Lands, Step
+from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
 from wiggum.runs import events
 from wiggum.system.output import one_line
 
+FIX_REMINDER = "If you gave a promise and it still holds after the fix, give it again."
+
+
+class LoopRules(NamedTuple):
+    title: str
+    first_iteration: int
+    max_iterations: int  # With 0, there is no limit.
+    stops_when_idle: bool
+    default_session: str
+    min_iterations: int = 1
+    commit_every: int = 1  # With 0, the work is committed only at the end.
+    promises: tuple[str, ...] = ("COMPLETE",)
+
+
+class Iteration(NamedTuple):
+    """One iteration, once its step is over."""
+
+    number: int
+    result: Result
+    changed_something: bool
+    promise: str  # The agent gave this one. It is empty if the agent gave none.
+
 
 class PromiseGoal(Goal):
-    iteration = 1  # the one in hand, or next
-    least = 1
-    most = 0
-    commit_every = 1
-    promises: tuple[str, ...] = ("COMPLETE",)
-    title = ""
-    stalls = True  # It ends when iterations change nothing.
-    default_session = "fresh"
+    def __init__(self, workspace: Workspace, rules: LoopRules) -> None:
+        self._workspace = workspace
+        self._run = workspace.run
+        self._rules = rules
+        self._number = rules.first_iteration
+        self._plans_before: list[str] = []
+        self._awaiting_verdict: Iteration | None = None
+        self._feedback = ""
+        self._idle_iterations = 0
+        self._met = False
 
-    def prepare(self, run: Run) -> None:
-        self.run = run
-        self.complete = False
-        self.feedback = ""
-        self._unchanged = 0
-        self._tree = ""
+    # Each kind of loop fills these in.
 
-    def prompt(self, handover: str) -> str:
-        raise NotImplementedError
+    @abc.abstractmethod
+    def _prompt(self, handover: str) -> str: ...
 
-    def seat(self) -> AgentChoice | None:
-        return None
+    @abc.abstractmethod
+    def _save_progress(self, finished: Iteration) -> None:
+        """An iteration is over, and `iteration` is already the next one's number."""
 
-    def record(self, result: Result) -> None:
-        """An iteration is over, and `iteration` is the next one's number."""
+    @abc.abstractmethod
+    def _what_is_missing(self) -> str:
+        """Why no promise can hold yet, whatever the checks say."""
 
-    def final_checks(self) -> list[str] | str:
-        """Commands that must pass for a promise to hold, or why there can be none yet."""
+    def _final_commands(self) -> list[str]:
         return []
 
-    def other_plans(self) -> list[Plan]:
+    def _other_plans(self) -> list[Plan]:
         """Task lists that have appeared since the loop began."""
         return []
 
-    def _job(self, number: int) -> Step:
-        labels = (f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
-        return Step("loop", labels, f"Ralph iteration {number}: work in progress")
+    def _agent(self) -> AgentChoice | None:
+        return None
 
-    def next(self) -> Step | None:
-        run, workspace, number = self.run, self.workspace, self.iteration
-        if self.complete:
+    def _on_reaching_the_limit(self) -> None:
+        return
+
+    # The goal.
+
+    @property
+    def met(self) -> bool:
+        return self._met
+
+    @property
+    def iteration(self) -> int:
+        """The number of the iteration in hand, or of the next."""
+        return self._number
+
+    @property
+    def _is_past_the_limit(self) -> bool:
+        return 0 < self._rules.max_iterations < self._number
+
+    def next_step(self) -> Step | None:
+        if self._awaiting_verdict:
             return None
-        if 0 < self.most < number:
-            run.recorder.emit(events.Loop(type="loop", what="limit", number=self.most))
-            raise Incomplete(
-                f"reached the limit of {self.most} iterations", "Start it again, with a higher --max-iterations."
-            )
-        run.budget.check()
-        for tracker in workspace.trackers:
-            tracker.refresh()
-        counts = workspace.trackers[0].plan.counts if workspace.trackers else None
-        run.recorder.emit(
+        self._begin_iteration()
+        workspace = self._workspace
+        rules = self._rules
+        self._plans_before = self._plan_texts()
+        checks = prompts.bullets(f"`{command}`" for command in workspace.checks.commands)
+        handover = [
+            prompts.section("wiggum will run", checks),
+            prompts.section("The last iteration", self._feedback),
+            self._run.benchmarks.section,
+        ]
+        commits_now = rules.commit_every > 0 and self._number % rules.commit_every == 0
+        return _bare_step(self._number)._replace(
+            prompt=self._prompt(prompts.joined(handover)),
+            focus=Focus(self._number, self._first_open_title()),
+            agent=self._agent(),
+            fresh_session=(self._run.settings.session or rules.default_session) != "continue",
+            retries_crashes=False,  # The next iteration is the retry.
+            lands=Lands.WORK if commits_now else Lands.LATER,
+            fix_reminder=FIX_REMINDER,
+        )
+
+    def _begin_iteration(self) -> None:
+        recorder = self._run.recorder
+        plan_files = self._workspace.plan_files
+        limit = self._rules.max_iterations
+        if self._is_past_the_limit:
+            recorder.emit(events.Loop(type="loop", what="limit", number=limit))
+            self._on_reaching_the_limit()
+            advice = "Start it again, with a higher --max-iterations."
+            raise Incomplete(f"reached the limit of {limit} iterations", advice)
+        self._run.budget.check()
+        self._workspace.refresh_plans()
+        recorder.emit(
             events.Iteration(
                 type="iteration",
-                number=number,
-                limit=self.most,
-                task=self.title,
-                key=str(number),
-                counts=counts,
+                number=self._number,
+                limit=limit,
+                task=self._rules.title,
+                key=str(self._number),
+                counts=plan_files[0].plan.counts if plan_files else None,
                 loop=True,
             )
         )
-        first = next((unit.title for tracker in workspace.trackers for unit in tracker.plan.open_units[:1]), "")
-        workspace.focus(first, number, [])
-        if (run.settings.session or self.default_session) != "continue":
-            workspace.session.forget()
-        self._tree = self._look()
-        checks = prompts.bullets([f"`{it.command}`" for it in workspace.verifier.steps])
-        parts = [prompts.section("wiggum will run", checks), prompts.section("The last iteration", self.feedback)]
-        prompt = self.prompt("\n\n".join(filter(None, [*parts, run.benchmarks.section])))
-        commit = bool(self.commit_every) and number % self.commit_every == 0
-        reminder = "If you gave a promise and it still holds after the fix, give it again."
-        return self._job(number)._replace(prompt=prompt, seat=self.seat(), commit=commit, reminder=reminder)
 
-    def _look(self) -> str:
-        return repr([hash(tracker.plan.text) for tracker in self.workspace.trackers])
+    def _plan_texts(self) -> list[str]:
+        return [plan_file.plan.text for plan_file in self._workspace.plan_files]
 
-    def judge(self, workspace: Workspace, job: Step, result: Result) -> None:
-        run, number = self.run, self.iteration
-        changed = bool(workspace.changed) or self._look() != self._tree
-        given = next((it for it in self.promises if any(tags.same(said, it) for said in result.said("promise"))), None)
-        refusal = self._refusal(result, given) if given else ""
-        self.complete = bool(given) and not refusal
-        self.feedback = "\n\n".join(filter(None, [result.lesson, refusal or self._hint(result)]))
-        if given:
-            run.recorder.emit(
+    def _first_open_title(self) -> str:
+        for plan_file in self._workspace.plan_files:
+            if plan_file.plan.open_units:
+                return plan_file.plan.open_units[0].title
+        return ""
+
+    def learn(self, step: Step, result: Result) -> Sequel:
+        """A promise that nothing speaks against goes on to a verdict. Any other iteration is over now."""
+        changed_something = bool(result.changed) or self._plan_texts() != self._plans_before
+        iteration = Iteration(self._number, result, changed_something, self._promise_among(result.said("promise")))
+        if not iteration.promise:
+            self._finish(iteration, refusal="")
+            return Sequel.GO_ON
+        refusal = self._objection(iteration)
+        if refusal:
+            self._finish(iteration, refusal)
+        else:
+            self._awaiting_verdict = iteration
+        return Sequel.GO_ON
+
+    def _promise_among(self, said: list[str]) -> str:
+        for promise in self._rules.promises:
+            if any(tags.same(text, promise) for text in said):
+                return promise
+        return ""
+
+    def _objection(self, iteration: Iteration) -> str:
+        result = iteration.result
+        least = self._rules.min_iterations
+        if iteration.number < least:
+            return f"The promise is not accepted before iteration {least}. Look for what can be better."
+        repeated = any(tags.same(text, iteration.promise) for text in tagged(result.replies[-1], "promise"))
+        if result.blocked or not (repeated or result.rejection):
+            return "The promise was refused: your last message was blocked, or did not repeat it."
+        unfinished = self._open_task() or self._what_is_missing()
+        if unfinished:
+            return f"The promise was refused: {unfinished}"
+        if result.rejection:
+            return _refusal_for(result.rejection)
+        return ""
+
+    def _open_task(self) -> str:
+        plans = [plan_file.plan for plan_file in self._workspace.plan_files]
+        try:
+            plans += self._other_plans()
+        except UserError as error:
+            return str(error)
+        for plan in plans:
+            if plan.open_units:
+                return f'{plan.name} has open tasks, starting with "{one_line(plan.open_units[0].label)}".'
+        return ""
+
+    def final_checks(self) -> list[str]:
+        commands = self._final_commands()
+        for plan_file in self._workspace.plan_files:
+            commands += verdicts.checks_of(plan_file.plan.pick(plan_file.plan.done))
+        return commands
+
+    def answer(self, verdict: Verdict) -> Steps:
+        iteration = self._awaiting_verdict
+        assert iteration
+        self._awaiting_verdict = None
+        refusal = self._objection(iteration) or self._refusal_by(verdict)  # A pause may have let the user add a task.
+        if not refusal and self._has_something_to_commit():
+            result = yield _bare_step(iteration.number)._replace(may_fix=False)
+            if result.rejection:
+                refusal = _refusal_for(result.rejection)
+        self._met = not refusal
+        self._finish(iteration, refusal)
+
+    def _refusal_by(self, verdict: Verdict) -> str:
+        if verdict:
+            return _refusal_for(verdicts.first_red(verdict))
+        unparsable = self._workspace.checks.unparsable.intersection(self._final_commands())
+        if unparsable:
+            return _refusal_for(Rejection(Cause.CHECK, min(unparsable), "The shell cannot parse it."))
+        return ""
+
+    def _has_something_to_commit(self) -> bool:
+        checkout = self._workspace.checkout
+        ownership = checkout.ownership
+        uncommitted = ownership.run_files | checkout.bookkeeping.intersection(ownership.scan.files)
+        return checkout.makes_commits and bool(uncommitted)
+
+    def _finish(self, iteration: Iteration, refusal: str) -> None:
+        result = iteration.result
+        self._feedback = prompts.joined([result.lesson, refusal or self._hint(result)])
+        self._record(iteration, refusal)
+        self._number += 1
+        self._idle_iterations = 0 if iteration.changed_something else self._idle_iterations + 1
+        self._save_progress(iteration)
+        if not self._met:
+            self._stop_if_stuck(iteration)
+
+    def _hint(self, result: Result) -> str:
+        mentioned = [text for reply in result.replies for text in tags.promises_in(reply.text)]
+        promise = self._promise_among(mentioned)
+        if not promise:
+            return ""
+        how = "on a line of its own, outside quotes and code"
+        return f"You only mentioned the promise. To give it, put <promise>{promise}</promise> {how}."
+
+    def _record(self, iteration: Iteration, refusal: str) -> None:
+        recorder = self._run.recorder
+        if iteration.promise:
+            recorder.emit(
                 events.Loop(
                     type="loop",
                     what="refused" if refusal else "promise",
-                    promise=given,
-                    number=number,
+                    promise=iteration.promise,
+                    number=iteration.number,
                     why=one_line(refusal),
                 )
             )
-        outcome: events.AttemptResult = (
-            "done" if self.complete else "failed" if result.red else "progress" if changed else "no progress"
-        )
-        run.recorder.emit(events.Attempt(type="attempt", result=outcome, progress=outcome in ("done", "progress")))
-        self.iteration += 1
-        self._unchanged = 0 if changed else self._unchanged + 1
-        self.record(result)
-        if result.blocked and not self.complete:
-            run.recorder.emit(events.Blocked(type="blocked", task=self.title, reason=result.blocked[:2000]))
+        how = self._how_it_went(iteration)
+        recorder.emit(events.Attempt(type="attempt", result=how, progress=how in ("done", "progress")))
+
+    def _how_it_went(self, iteration: Iteration) -> events.AttemptResult:
+        if self._met:
+            return "done"
+        if iteration.result.rejection:
+            return "failed"
+        if iteration.changed_something:
+            return "progress"
+        return "no progress"
+
+    def _stop_if_stuck(self, iteration: Iteration) -> None:
+        rules = self._rules
+        result = iteration.result
+        if result.blocked:
+            self._run.recorder.emit(events.Blocked(type="blocked", task=rules.title, reason=result.blocked[:2000]))
             raise Stalled(f"blocked: {one_line(result.blocked, 600)}", "Answer it with wiggum note, then resume.")
-        if (
-            self.stalls
-            and not self.complete
-            and 0 < run.settings.stall_iterations <= self._unchanged
-            and number >= self.least
-        ):
-            cause = f"; the agent {one_line(failure.message)}" if (failure := result.replies[-1].failure) else ""
-            raise Stalled(f"{self._unchanged} iterations in a row changed nothing{cause}", "Add a hint, then resume.")
+        idle_too_long = 0 < self._run.settings.stall_iterations <= self._idle_iterations
+        if rules.stops_when_idle and idle_too_long and iteration.number >= rules.min_iterations:
+            reason = f"{self._idle_iterations} iterations in a row changed nothing"
+            if result.last_failure:
+                reason += f"; the agent {one_line(result.last_failure.message)}"
+            raise Stalled(reason, "Add a hint, then resume.")
 
-    def _hint(self, result: Result) -> str:
-        mentioned = (said for reply in result.replies for said in tags.promises_in(reply.text))
-        if wanted := next((it for said in mentioned for it in self.promises if tags.same(said, it)), None):
-            how = "on a line of its own, outside quotes and code"
-            return f"You only mentioned the promise. To give it, put <promise>{wanted}</promise> {how}."
-        return ""
+    def closing(self, ending: Ending) -> Steps:
+        """Work that was waiting for its turn to be committed lands now."""
+        if self._rules.commit_every != 1 and not self._met and self._has_something_to_commit():
+            yield _bare_step(self._number - 1)._replace(may_fix=False)
 
-    def _refusal(self, result: Result, given: str) -> str:
-        workspace = self.workspace
-        if self.iteration < self.least:
-            return f"The promise is not accepted before iteration {self.least}. Look for what can be better."
-        repeated = any(tags.same(said, given) for said in Result(result.replies[-1:]).said("promise"))
-        if result.blocked or not (repeated or result.red):
-            return "The promise was refused: your last message was blocked, or did not repeat it."
-        try:
-            plans = [*(tracker.plan for tracker in workspace.trackers), *self.other_plans()]
-        except UserError as error:
-            return f"The promise was refused: {error}"
-        for plan in plans:
-            if plan.open_units:
-                first = one_line(plan.open_units[0].label)
-                return f'The promise was refused: {plan.name} has open tasks, starting with "{first}".'
-        checks = self.final_checks()
-        if isinstance(checks, str):
-            return f"The promise was refused: {checks}"
-        final = list(checks)
-        checks += [check for it in workspace.trackers for task in it.plan.pick(it.plan.done) for check in task.checks]
-        red = result.red or next(iter(workspace.verifier.survey(checks)), None)
-        if not red and (unparsed := workspace.verifier.ignored.intersection(final)):
-            red = Rejection(min(unparsed), "The shell cannot parse it.")
-        red = red or self._commit_the_rest(self.iteration)
-        return f"The promise was refused: {describe(red)} is red.\n\n{prompts.quoted(red.output)}" if red else ""
+    def close(self, ending: Ending) -> events.Closing:
+        remark_on_drops(self._workspace)
+        has_checks = bool(self._workspace.checks.configured or self._final_commands())
+        verified = self._met and has_checks and not self._run.settings.skip_verify
+        if self._met and not verified:
+            self._run.recorder.remark("The result is unverified: nothing but the agent's promise says that it is done.")
+        return events.Closing(verified=verified)
 
-    def _commit_the_rest(self, number: int) -> Rejection | None:
-        checkout = self.workspace.checkout
-        if checkout.commits and (checkout.own or checkout.books.intersection(checkout.scan.files)):
-            return step.perform(self.workspace, self._job(number)._replace(fixes=False)).red
-        return None
 
-    def conclude(self, ending: Ending) -> Ending:
-        if self.commit_every != 1 and not self.complete:
-            self._commit_the_rest(self.iteration - 1)
-        return ending
+def _bare_step(number: int) -> Step:
+    """With no prompt, it only lands what is in hand."""
+    labels = Labels(f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
+    return Step("loop", labels, f"Ralph iteration {number}: work in progress", focus=Focus(number))
 
-    @property
-    def verified(self) -> bool:
-        return not self.run.settings.skip_verify and bool(self.workspace.verifier.steps or self.final_checks())
 
-    def close(self, ending: Ending) -> dict[str, object]:
-        for tracker in self.workspace.trackers:
-            for remark in tracker.dropped():
-                self.run.recorder.remark(remark)
-        if self.complete and not self.verified:
-            self.run.recorder.remark("The result is unverified: nothing but the agent's promise says that it is done.")
-        return {"verified": self.complete and self.verified}
+def _refusal_for(rejection: Rejection) -> str:
+    return f"The promise was refused: {rejection.description} is red.\n\n{prompts.quoted(rejection.output)}"

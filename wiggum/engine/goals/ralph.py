@@ -12,144 +12,215 @@ from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import backups, plan_file
 from wiggum.engine.ending import Ending, Failed
-from wiggum.engine.goals.promise import PromiseGoal
-from wiggum.engine.run import Run
-from wiggum.engine.step import Result, Step
+from wiggum.engine.goal import Assignment, Goal
+from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
+from wiggum.engine.result import Result
+from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.runs import events
 from wiggum.runs.ralph_files import TASKS_HEADER, Json, RalphFiles, write_json
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 
-SHORT_ITERATION = 30
+SHORT_ITERATION = 30  # seconds
 HISTORY_KEPT = 200
+MAX_NAMES_TRIED = 100
+_QUOTED_JSON_NAME = re.compile(r"""(?<=[`"'])[^`"'\n\0]{1,300}\.json(?=[`"'])""")
 _HAS_PASSES = re.compile(rb'"passes"\s*:\s*"?(?:true|false)')
 
 
-def feature_lists(prompt: str, cwd: str) -> dict[str, Plan]:
+def assignment(where: RalphFiles, state: Json, history: Json, fresh: bool, branch: str) -> Assignment:
+    template = files.read(state["promptTemplate"]) if state.get("promptTemplate") else ""
+    previous_state = where.state + ".previous"
+    plans = list(_feature_lists(state["prompt"], os.getcwd()))
+    if state["tasksMode"]:
+        plans.insert(0, where.tasks)
+
+    def prepare() -> None:
+        if state["tasksMode"] and not os.path.exists(where.tasks):
+            files.replace(where.tasks, TASKS_HEADER)
+        if fresh and os.path.exists(where.state):
+            os.replace(where.state, previous_state)
+        write_json(where.state, state)
+
+    def make_goal(workspace: Workspace) -> Goal:
+        return RalphGoal(workspace, where, state, history, template)
+
+    sidecars = (where.state, previous_state, where.history, where.context, where.questions)
+    return Assignment("ralph", make_goal, tuple(plans), sidecars=sidecars, branch=branch, fresh=fresh, prepare=prepare)
+
+
+def _feature_lists(prompt: str, cwd: str) -> dict[str, Plan]:
     """The JSON plans that the prompt names. One that is broken raises, since it may have open tasks."""
+    words = [word.rstrip(".") for word in re.findall(r"[\w./-]+", prompt)]
+    names = _QUOTED_JSON_NAME.findall(prompt) + [word for word in words if word.endswith(".json")]
     found = {}
-    names = re.findall(r"""(?<=[`"'])[^`"'\n\0]{1,300}\.json(?=[`"'])""", prompt)
-    names += [word.rstrip(".") for word in re.findall(r"[\w./-]+", prompt) if word.rstrip(".").endswith(".json")]
-    for path in dict.fromkeys(os.path.realpath(os.path.join(cwd, name)) for name in names[:100]):
-        if (
-            os.path.isfile(path)
-            and os.path.getsize(path) <= files.MAX_TEXT_BYTES
-            and _HAS_PASSES.search(backups.content(path) or b"")
-        ):
+    for name in names[:MAX_NAMES_TRIED]:
+        path = os.path.realpath(os.path.join(cwd, name))
+        if path not in found and _is_feature_list(path):
             found[path] = plan_file.load(path)
     return found
 
 
-class RalphGoal(PromiseGoal):
-    kind = "ralph"
+def _is_feature_list(path: str) -> bool:
+    if not os.path.isfile(path) or os.path.getsize(path) > files.MAX_TEXT_BYTES:
+        return False
+    return bool(_HAS_PASSES.search(backups.content(path) or b""))
 
-    def __init__(self, where: RalphFiles, state: Json, history: Json) -> None:
-        self._files, self._state, self._history = where, state, history
-        self._template = files.read(state["promptTemplate"]) if state.get("promptTemplate") else ""
-        self.iteration, self.least, self.most = state["iteration"], state["minIterations"], state["maxIterations"]
-        self.promises = (state["completionPromise"], *map(str, state.get("alsoAccepted", ())))
-        self.title = one_line(state["prompt"], 100)
-        self.plans = (*[where.tasks] * state["tasksMode"], *feature_lists(state["prompt"], os.getcwd()))
-        self.sidecars = (where.state, where.state + ".previous", where.history, where.context, where.questions)
+
+class RalphGoal(PromiseGoal):
+    def __init__(self, workspace: Workspace, where: RalphFiles, state: Json, history: Json, template: str) -> None:
+        also_accepted = [str(promise) for promise in state.get("alsoAccepted", ())]
+        rules = LoopRules(
+            title=one_line(state["prompt"], 100),
+            first_iteration=state["iteration"],
+            min_iterations=state["minIterations"],
+            max_iterations=state["maxIterations"],
+            stops_when_idle=not state["maxIterations"] or "stall_iterations" in workspace.run.settings.sources,
+            default_session="fresh",
+            promises=(state["completionPromise"], *also_accepted),
+        )
+        super().__init__(workspace, rules)
+        self._files = where
+        self._state = state
+        self._history = history
+        self._template = template
         self._hints = ""
         self._began = 0.0
 
-    def prepare(self, run: Run) -> None:
-        super().prepare(run)
-        self.stalls = not self.most or "stall_iterations" in run.settings.sources
-        if self._state["tasksMode"] and not os.path.exists(self._files.tasks):
-            files.replace(self._files.tasks, TASKS_HEADER)
-        if self.fresh and os.path.exists(self._files.state):
-            os.replace(self._files.state, self._files.state + ".previous")
-        write_json(self._files.state, self._state)
+    def _agent(self) -> AgentChoice | None:
+        rotation = self._workspace.pool.rotation
+        if not rotation:
+            return None
+        index: int = self._state.get("rotationIndex", 0)
+        return rotation[index % len(rotation)]
 
-    def next(self) -> Step | None:
-        try:
-            return super().next()
-        finally:
-            if 0 < self.most < self.iteration and not self.complete:
-                files.remove(self._files.state)
-
-    def seat(self) -> AgentChoice | None:
-        rotation = self.workspace.pool.rotation
-        return rotation[self._state.get("rotationIndex", 0) % len(rotation)] if rotation else None
-
-    def prompt(self, handover: str) -> str:
-        state, self._hints, self._began = self._state, self._files.hints(), time.time()
-        listed = self.workspace.trackers[0].plan.text.strip() if state["tasksMode"] else ""
+    def _prompt(self, handover: str) -> str:
+        state = self._state
+        self._hints = self._files.hints()
+        self._began = time.time()
+        task_list = self._workspace.plan_files[0].plan.text.strip() if state["tasksMode"] else ""
         values: dict[str, object] = {
-            **{"iteration": self.iteration, "min_iterations": self.least, "max_iterations": self.most or "unlimited"},
-            **{"prompt": state["prompt"], "completion_promise": self.promises[0], "task_promise": state["taskPromise"]},
-            **{"abort_promise": state.get("abortPromise", ""), "context": self._hints.strip(), "tasks": listed},
+            "iteration": self.iteration,
+            "min_iterations": self._rules.min_iterations,
+            "max_iterations": self._rules.max_iterations or "unlimited",
+            "prompt": state["prompt"],
+            "completion_promise": state["completionPromise"],
+            "task_promise": state["taskPromise"],
+            "abort_promise": state.get("abortPromise", ""),
+            "context": self._hints.strip(),
+            "tasks": task_list,
         }
+        hints_section = prompts.section("Hints from the user", self._hints)
         if self._template:
-            hints = "" if "{{context}}" in self._template else prompts.section("Hints from the user", self._hints)
-            extras = [hints, prompts.section("The last iteration", self.feedback)]
-            return "\n".join(filter(None, [prompts.fill(self._template, values), *extras]))
-        abort = f"If it cannot be done at all, give <promise>{values['abort_promise']}</promise> in the same way."
-        tasks = (
-            f"Work from `.ralph/ralph-tasks.md`; if it has no tasks, write some, as `- [ ] text`. Do one task: mark "
-            f"it `[/]`, then `[x]` when it works, and end with <promise>{state['taskPromise']}</promise>.\n\n{listed}"
+            parts = [prompts.fill(self._template, values)]
+            if "{{context}}" not in self._template:
+                parts.append(hints_section)
+            parts.append(prompts.section("The last iteration", self._feedback))
+            return prompts.joined(parts, "\n")
+        values["context"] = hints_section
+        values["tasks"] = self._tasks_section(task_list)
+        return self._run.prompts.render("ralph", abort=self._how_to_abort(), handover=handover, **values)
+
+    def _tasks_section(self, task_list: str) -> str:
+        if not self._state["tasksMode"]:
+            return ""
+        how = (
+            "Work from `.ralph/ralph-tasks.md`; if it has no tasks, write some, as `- [ ] text`. Do one task: mark "
+            f"it `[/]`, then `[x]` when it works, and end with <promise>{self._state['taskPromise']}</promise>."
         )
-        values.update(context=prompts.section("Hints from the user", self._hints), handover=handover)
-        values.update(
-            tasks=prompts.section("Tasks", tasks * state["tasksMode"]), abort=abort * bool(values["abort_promise"])
-        )
-        return self.run.prompts.render("ralph", **values)
+        return prompts.section("Tasks", f"{how}\n\n{task_list}")
 
-    def other_plans(self) -> list[Plan]:
-        return list(feature_lists(self._state["prompt"], self.workspace.checkout.cwd).values())
+    def _how_to_abort(self) -> str:
+        promise = self._state.get("abortPromise")
+        if not promise:
+            return ""
+        return f"If it cannot be done at all, give <promise>{promise}</promise> in the same way."
 
-    def final_checks(self) -> list[str] | str:
-        none_done = self._state["tasksMode"] and not self.workspace.trackers[0].plan.counts.done
-        return ".ralph/ralph-tasks.md has no finished task. Write the tasks, and do them." if none_done else []
+    def _other_plans(self) -> list[Plan]:
+        return list(_feature_lists(self._state["prompt"], self._workspace.checkout.cwd).values())
 
-    def record(self, result: Result) -> None:
-        state, where = self._state, self._files
-        if self._hints and not result.replies[0].failure:
-            where.use_hints(self._hints)
-        abort = state.get("abortPromise")
-        aborted = bool(abort) and not self.complete and any(tags.same(it, str(abort)) for it in result.said("promise"))
-        if self.complete or aborted:
-            for path in (where.state, where.history, where.questions):
-                files.remove(path)
-            if where.hints().strip():
-                self.run.recorder.remark(
-                    "A hint came too late for this loop. It stays in .ralph/ralph-context.md for the next."
-                )
-            if aborted:
-                self.run.recorder.emit(
-                    events.Loop(type="loop", what="abort", promise=str(abort), number=self.iteration - 1)
-                )
-                raise Failed(f"the agent gave the abort promise {abort}", "Its reasons are in the last transcript.")
+    def _what_is_missing(self) -> str:
+        if self._state["tasksMode"] and not self._workspace.plan_files[0].plan.counts.done:
+            return ".ralph/ralph-tasks.md has no finished task. Write the tasks, and do them."
+        return ""
+
+    def _on_reaching_the_limit(self) -> None:
+        files.remove(self._files.state)
+
+    def _save_progress(self, finished: Iteration) -> None:
+        state = self._state
+        if self._hints and not finished.result.replies[0].failure:
+            self._files.use_hints(self._hints)
+        if self.met:
+            self._clear_away_files()
             return
-        self._add_to_history(result)
-        if rotation := state.get("rotation"):
-            state["rotationIndex"] = (state.get("rotationIndex", 0) + 1) % len(rotation)
+        if self._gave_abort_promise(finished.result):
+            promise = state["abortPromise"]
+            self._clear_away_files()
+            self._run.recorder.emit(events.Loop(type="loop", what="abort", promise=promise, number=finished.number))
+            raise Failed(f"the agent gave the abort promise {promise}", "Its reasons are in the last transcript.")
+        self._add_to_history(finished)
+        if state.get("rotation"):
+            state["rotationIndex"] = (state.get("rotationIndex", 0) + 1) % len(state["rotation"])
         state["iteration"] = self.iteration
-        write_json(where.state, state)
+        write_json(self._files.state, state)
 
-    def _add_to_history(self, result: Result) -> None:
-        history, now = self._history, time.time()
-        errors = [one_line(it.failure.message) for it in result.replies if it.failure]
-        errors += [f"{result.red.what} failed"] if result.red else []
+    def _gave_abort_promise(self, result: Result) -> bool:
+        promise = self._state.get("abortPromise")
+        return bool(promise) and any(tags.same(text, str(promise)) for text in result.said("promise"))
+
+    def _clear_away_files(self) -> None:
+        for path in (self._files.state, self._files.history, self._files.questions):
+            files.remove(path)
+        if self._files.hints().strip():
+            self._run.recorder.remark(
+                "A hint came too late for this loop. It stays in .ralph/ralph-context.md for the next."
+            )
+
+    def _add_to_history(self, finished: Iteration) -> None:
+        history = self._history
+        result = finished.result
+        now = time.time()
+        errors = _errors(result)
+        tools: Counter[str] = Counter()
+        for reply in result.replies:
+            tools.update(reply.tools)
         entry = {
-            **{"iteration": self.iteration - 1, "started_at": clock.iso(self._began), "ended_at": clock.iso(now)},
+            "iteration": finished.number,
+            "started_at": clock.iso(self._began),
+            "ended_at": clock.iso(now),
             "duration_ms": int((now - self._began) * 1000),
-            "tools_used": sum((Counter(reply.tools) for reply in result.replies), Counter[str]()),
-            **{"files_modified": sorted(self.workspace.changed)[:200], "exit_code": result.replies[0].code},
-            **{"completion_detected": False, "errors": errors[:10]},
+            "tools_used": tools,
+            "files_modified": sorted(result.changed)[:200],
+            "exit_code": result.replies[0].code,
+            "completion_detected": False,
+            "errors": errors,
         }
-        history["iterations"] = [*history["iterations"][1 - HISTORY_KEPT :], entry]
+        history["iterations"] = [*history["iterations"], entry][-HISTORY_KEPT:]
         history["total_duration_ms"] += entry["duration_ms"]
+
         struggle = history["struggle_indicators"]
-        struggle["repeated_errors"] = {error: struggle["repeated_errors"].get(error, 0) + 1 for error in errors[:10]}
-        struggle["no_progress_iterations"] = struggle["no_progress_iterations"] + 1 if self._unchanged else 0
-        struggle["short_iterations"] = struggle["short_iterations"] + 1 if now - self._began < SHORT_ITERATION else 0
+        struggle["repeated_errors"] = {error: struggle["repeated_errors"].get(error, 0) + 1 for error in errors}
+        _count_in_a_row(struggle, "no_progress_iterations", not finished.changed_something)
+        _count_in_a_row(struggle, "short_iterations", now - self._began < SHORT_ITERATION)
         write_json(self._files.history, history)
 
-    def close(self, ending: Ending) -> dict[str, object]:
-        if self.complete:
-            self.run.recorder.emit(events.Loop(type="loop", what="complete", number=self.iteration - 1))
+    def close(self, ending: Ending) -> events.Closing:
+        if self.met:
+            self._run.recorder.emit(events.Loop(type="loop", what="complete", number=self.iteration - 1))
         return super().close(ending)
+
+
+def _errors(result: Result) -> list[str]:
+    errors = [one_line(reply.failure.message) for reply in result.replies if reply.failure]
+    if result.rejection:
+        errors.append(f"{result.rejection.what} failed")
+    return errors[:10]
+
+
+def _count_in_a_row(counts: Json, name: str, happened: bool) -> None:
+    if happened:
+        counts[name] += 1
+    else:
+        counts[name] = 0

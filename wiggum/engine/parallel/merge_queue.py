@@ -6,70 +6,106 @@ import contextlib
 import json
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from wiggum.engine.checkout import aside, commits, recovery, worktrees
-from wiggum.engine.checkout.checkout import USER, Rejection
+from wiggum.engine.checkout import aside, commits, recovery
+from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.proof.baseline import Baseline
+from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.system import files, signals
 from wiggum.system.output import one_line
 
 
+class Tip(NamedTuple):
+    """The latest landing, with the plan and the baseline as of it."""
+
+    commit: str
+    plan: Plan
+    baseline: Baseline
+
+
 class MergeQueue:
     def __init__(self, main: Workspace) -> None:
-        assert main.checkout.git
-        self.main, self.git, self.tracker = main, main.checkout.git, main.trackers[0]
-        self.folder = worktrees.folder(main.run.place.home)
-        self._pending = recovery.landing_note(main.run)
+        checkout = main.checkout
+        assert checkout.git
+        self.main = main
+        self.git = checkout.git
+        self.plan_file = main.plan_files[0]
+        self._plan_path = checkout.relative(self.plan_file.path)
+        self.plan_is_committed = not self._plan_path.startswith("../") and not self.git.ignores(self._plan_path)
+        self._note = recovery.landing_note(main.run)
         self._lock = threading.Lock()
-        self.latest = (main.checkout.scan.head, self.tracker.plan)  # the last landing, and the plan as of it
-        path = main.checkout.relative(self.tracker.path)
-        self.plan_is_committed = not path.startswith("../") and not self.git.ignores(path)
+        self._tip = self._tip_at(checkout.head)
+
+    @property
+    def tip(self) -> Tip:
+        return self._tip
+
+    def _tip_at(self, commit: str) -> Tip:
+        return Tip(commit, self.plan_file.plan, self.main.baseline.copy())
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """Take in what the user changed. Their edits to the plan are committed, so that they block no landing."""
-        main = self.main
+        """Have the user's checkout to oneself, with the tip up to date."""
         while not self._lock.acquire(timeout=signals.TICK):
             signals.check()
         try:
-            main.turn.take()
-            self.tracker.refresh()
-            main.checkout.absorb(USER)
-            self.commit_plan()
-            main.accept()
-            self.latest = (main.checkout.scan.head, self.tracker.plan)
-            yield
+            with self.main.lock.held():
+                self._take_in_users_changes()
+                yield
         finally:
-            main.turn.give()
             self._lock.release()
 
+    def _take_in_users_changes(self) -> None:
+        """Their edits to the plan are committed, so that they block no landing."""
+        self.plan_file.refresh()
+        self.main.checkout.ownership.rescan(Author.USER)
+        self.commit_plan()
+        self.main.accept()
+        self._tip = self._tip_at(self.main.checkout.head)
+
     def commit_plan(self) -> Rejection | None:
-        checkout = self.main.checkout
-        return commits.commit(checkout, "Update the plan", "plan-commit", [checkout.relative(self.tracker.path)])
+        return commits.commit_bookkeeping(self.main.checkout, [self._plan_path], "Update the plan", "plan-commit")
 
-    def advance(self, commit: str, plan: Plan, key: str) -> str:
-        """Fast-forward the user's branch. Returns git's complaint if a file of theirs is in the way."""
-        checkout = self.main.checkout
-        note = {"commit": commit, "plan": plan.text, "key": key, "root": checkout.root, "base": checkout.scan.head}
-        files.replace(self._pending, json.dumps({**note, "yours": sorted(checkout.yours)}), durable=False)
-        done = self.git.attempt("merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit)
-        if not done.code:
-            self._finish(plan.text, key)
-            self.latest = (commit, self.tracker.plan)
-        files.remove(self._pending)
-        return one_line(os.fsdecode(done.err), 400) if done.code else ""
+    def advance(self, commit: str, plan: Plan, passed: Iterable[str], aside_key: str) -> Rejection | None:
+        """Fast-forward the user's branch to a commit on which the `passed` checks are green."""
+        with self._landing_noted(commit, plan, aside_key):
+            done = self.git.attempt("merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit)
+            if done.code:
+                return Rejection(Cause.STUCK, "the landing", one_line(os.fsdecode(done.err), 400))
+            self._finish_landing(plan.text, aside_key)
+            self.main.baseline.advance(passed)
+            self._tip = self._tip_at(commit)
+        return None
 
-    def _finish(self, text: str, key: str) -> None:
-        if not self.plan_is_committed:
-            self.tracker.write(self.tracker.plan.revised(text))
-        self.tracker.refresh()
-        self.tracker.accept()
-        aside.clear(self.main.run, self.git, key)
+    @contextlib.contextmanager
+    def _landing_noted(self, commit: str, plan: Plan, aside_key: str) -> Iterator[None]:
+        """If the landing is cut short, its note stays, and `recover` finishes it."""
+        checkout = self.main.checkout
+        note = {
+            "root": checkout.root,
+            "base": checkout.head,
+            "commit": commit,
+            "plan": plan.text,
+            "key": aside_key,
+            "yours": sorted(checkout.ownership.user_files),
+        }
+        files.replace(self._note, json.dumps(note), durable=False)
+        yield
+        files.remove(self._note)
 
     def recover(self) -> None:
-        """Finish a landing that a crash cut short."""
-        if (note := files.recall(self._pending)) and self.git.contains("HEAD", note["commit"]):
-            self._finish(note["plan"], note["key"])
-        files.remove(self._pending)
+        note = files.recall(self._note)
+        if note and self.git.contains("HEAD", note["commit"]):
+            self._finish_landing(note["plan"], note["key"])
+        files.remove(self._note)
+
+    def _finish_landing(self, plan_text: str, aside_key: str) -> None:
+        if not self.plan_is_committed:
+            self.plan_file.write(self.plan_file.plan.revised(plan_text))
+        self.plan_file.refresh()
+        self.plan_file.accept()
+        aside.clear(self.main.run, self.git, aside_key)

@@ -6,119 +6,183 @@ import contextlib
 import os
 import queue
 import threading
-from collections.abc import Collection
-from typing import Protocol
+from collections.abc import Callable
 
+from wiggum.engine.checkout import recovery, worktrees
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import Worktree
 from wiggum.engine.ending import Ending
+from wiggum.engine.goal import Tasks
 from wiggum.engine.parallel.merge_queue import MergeQueue
 from wiggum.engine.parallel.worker import Worker
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
-from wiggum.plan.order import Order, chain_lengths, share_files
+from wiggum.plan.order import chain_lengths, share_files
 from wiggum.plan.task import Task
 from wiggum.runs.inbox import PAUSE
 from wiggum.system import files
 from wiggum.system.output import one_line
 
-MAX_JOBS = 64
+MAX_WORKERS = 64
+LOOK_EVERY = 0.5  # This many seconds pass between looks for a pause.
 
 
-class Tasks(Protocol):
-    """What a crew needs of the goal."""
+class ParallelScheduler:
+    def __init__(self, workspace: Workspace, tasks: Tasks, otherwise: Callable[[], bool]) -> None:
+        self._workspace = workspace
+        self._tasks = tasks
+        self._otherwise = otherwise
+        plan = workspace.plan_files[0].plan
+        if len(plan.open_units) > 1 and not self._can_overlap(plan):
+            workspace.run.recorder.say(
+                "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
+            )
 
-    @property
-    def skipped(self) -> Collection[str]: ...
+    def advance(self) -> bool:
+        """Have workers take all the tasks that they can. If they can take none, the next step is performed here."""
+        attempts_before = self._tasks.attempts_made
+        if self._workers_can_start():
+            merge_queue = MergeQueue(self._workspace)
+            refusal = merge_queue.commit_plan()
+            if refusal:
+                complaint = one_line(refusal.output)
+                self._workspace.run.recorder.warn(f"-j needs the plan committed, and a hook refused that: {complaint}")
+            else:
+                _Dispatcher(merge_queue, self._tasks).work()
+        if self._tasks.attempts_made > attempts_before:
+            return True
+        return self._otherwise()
 
-    def order(self, plan: Plan) -> Order: ...
+    def _workers_can_start(self) -> bool:
+        """They need a commit to start from. Work that is in hand here is finished here first."""
+        checkout = self._workspace.checkout
+        if not checkout.head or checkout.unproven:
+            return False
+        self._workspace.refresh_plans()
+        self._workspace.accept_ticks()
+        plan = self._workspace.plan_files[0].plan
+        return self._can_overlap(plan) and self._tasks.order(plan).next(plan, self._tasks.skipped) is not None
 
-    def work_on(self, workspace: Workspace, key: str) -> None: ...
+    def _can_overlap(self, plan: Plan) -> bool:
+        waits = self._tasks.order(plan).waits(plan)
+        longest_chain = max(chain_lengths(waits).values(), default=0)
+        return longest_chain < len(waits)
 
 
-def can_overlap(order: Order, plan: Plan) -> bool:
-    waits = order.waits(plan)
-    return max(chain_lengths(waits).values(), default=0) < len(waits)
+def clear_away_workers(main: Workspace) -> None:
+    """Remove the worktrees that a dead run's workers left, once the work in them is saved."""
+    if not main.checkout.git or not main.plan_files:
+        return
+    if _workers_trees(main) or os.path.exists(recovery.landing_note(main.run)):
+        _clear_away(MergeQueue(main))
+        main.checkout.ownership.rescan(Author.CHECK)
 
 
-def clear_away(landings: MergeQueue) -> None:
-    """Remove the workers' worktrees, this run's or a dead one's, once the work in them is saved."""
-    landings.recover()
-    folder = landings.folder
-    paths = {os.path.join(folder, name) for name in files.names(folder) if name.isdigit()}
-    for path in sorted(paths | {it for it in landings.git.repo.worktrees() if os.path.dirname(it) == folder}):
-        tree = Worktree(landings.main.run, landings.git, path)
+def _clear_away(merge_queue: MergeQueue) -> None:
+    merge_queue.recover()
+    for tree in _workers_trees(merge_queue.main):
         if tree.exists:
-            Worker(landings, tree).salvage()
+            Worker(merge_queue, tree).salvage()
         tree.remove()
     with contextlib.suppress(OSError):
-        os.rmdir(folder)
+        os.rmdir(_workers_folder(merge_queue.main))
 
 
-class Crew:
-    def __init__(self, landings: MergeQueue, tasks: Tasks) -> None:
-        self._landings, self._tasks, self._run = landings, tasks, landings.main.run
-        numbers = range(min(self._run.settings.jobs, MAX_JOBS), 0, -1)
-        self._idle = [Worktree(self._run, landings.git, os.path.join(landings.folder, str(it))) for it in numbers]
-        self._workers: dict[Worktree, Worker] = {}
+def _workers_folder(main: Workspace) -> str:
+    return worktrees.folder(main.run.place.home)
+
+
+def _workers_trees(main: Workspace) -> list[Worktree]:
+    """After a crash, one may be on disk and unknown to git, or the other way round."""
+    git = main.checkout.git
+    assert git
+    folder = _workers_folder(main)
+    paths = {os.path.join(folder, name) for name in files.names(folder) if name.isdigit()}
+    paths.update(path for path in git.repo.worktrees() if os.path.dirname(path) == folder)
+    return [Worktree(main.run, git, path) for path in sorted(paths)]
+
+
+class _Dispatcher:
+    """Gives ready tasks to idle workers. Each worker has a thread, and reports through one queue."""
+
+    def __init__(self, merge_queue: MergeQueue, tasks: Tasks) -> None:
+        self._merge_queue = merge_queue
+        self._main = merge_queue.main
+        self._run = merge_queue.main.run
+        self._tasks = tasks
+        folder = _workers_folder(self._main)
+        numbers = range(min(self._run.settings.jobs, MAX_WORKERS), 0, -1)
+        self._idle = [Worktree(self._run, merge_queue.git, os.path.join(folder, str(number))) for number in numbers]
         self._busy: dict[Worktree, Task] = {}
-        self._done: queue.Queue[tuple[Worktree, BaseException | None]] = queue.Queue()
+        self._workers: dict[Worktree, Worker] = {}
+        self._reports: queue.Queue[tuple[Worktree, BaseException | None]] = queue.Queue()
+        self._errors: list[BaseException] = []
 
     def work(self) -> None:
-        """Until no task can start. When one ends the run, those in flight may still finish."""
-        run, errors = self._run, list[BaseException]()
+        """Go on until no task can start. When one task ends the run, those in flight may still finish."""
         try:
-            while True:
-                try:
-                    if not errors and not self._busy:
-                        self._landings.main.between_tasks()
-                        with self._landings.held():
-                            pass
-                    if not errors and not run.inbox.has(PAUSE):
-                        self._launch()
-                except BaseException as error:
-                    errors.append(error)
-                if not self._busy and (errors or not run.inbox.has(PAUSE)):
-                    break
-                with contextlib.suppress(queue.Empty):
-                    tree, failure = self._done.get(timeout=0.5)
-                    del self._busy[tree]
-                    self._idle.append(tree)
-                    errors += filter(None, [failure])
+            while self._dispatch():
+                self._wait_for_a_report()
         finally:
-            with self._landings.main.resting():
-                clear_away(self._landings)
-        if errors:
-            raise next((error for error in errors if not isinstance(error, Ending)), errors[0])
+            with self._main.left_to_the_user(), self._main.lock.given_up():
+                _clear_away(self._merge_queue)
+        for error in self._errors:
+            if not isinstance(error, Ending):  # A signal or a fault matters more than an ordinary ending.
+                raise error
+        if self._errors:
+            raise self._errors[0]
 
-    def _launch(self) -> None:
-        """Start the ready tasks, the one with the longest chain behind it first."""
-        plan = self._landings.latest[1]
+    def _dispatch(self) -> bool:
+        """Returns whether there is anything to wait for."""
+        if not self._errors:
+            try:
+                self._start_ready_tasks()
+            except BaseException as error:  # It is raised when the workers have stopped.
+                self._errors.append(error)
+        if self._busy:
+            return True
+        return self._run.inbox.has(PAUSE) and not self._errors
+
+    def _start_ready_tasks(self) -> None:
+        """The task with the longest chain behind it starts first."""
+        if not self._busy:
+            self._main.between_steps()
+            with self._merge_queue.held():  # This takes in the user's changes, and leaves the checkout to other runs.
+                pass
+        if self._run.inbox.has(PAUSE):
+            return
+        plan = self._merge_queue.tip.plan
         waits = self._tasks.order(plan).waits(plan, self._tasks.skipped)
         lengths = chain_lengths(waits)
-        for task in sorted((task for task, needs in waits.items() if not needs), key=lambda task: -lengths[task]):
-            clashes = any(task.key == other.key or share_files(task, other) for other in self._busy.values())
-            if self._idle and not clashes and task.key not in self._tasks.skipped:
+        ready = [task for task, needs in waits.items() if not needs]
+        for task in sorted(ready, key=lambda task: -lengths[task]):
+            if self._idle and task.key not in self._tasks.skipped and not self._clashes(task):
                 tree = self._idle.pop()
                 self._busy[tree] = task
                 threading.Thread(target=self._serve, args=(tree, task)).start()
 
-    def _serve(self, tree: Worktree, task: Task) -> None:
-        with self._run.recorder.as_worker(os.path.basename(tree.path)):
-            self._work_on(tree, task)
+    def _clashes(self, task: Task) -> bool:
+        return any(task.key == other.key or share_files(task, other) for other in self._busy.values())
 
-    def _work_on(self, tree: Worktree, task: Task) -> None:
-        landings, failure = self._landings, None
+    def _wait_for_a_report(self) -> None:
         try:
-            if tree not in self._workers:
-                tree.create(landings.main.checkout.cwd, landings.latest[0], ["--detach"])
-                self._workers[tree] = Worker(landings, tree)
-            worker = self._workers[tree]
-            base, plan = landings.latest
-            worker.start(task.key, one_line(task.label), base, plan)
-            try:
-                self._tasks.work_on(worker, task.key)
-            finally:
-                worker.stop()
+            tree, error = self._reports.get(timeout=LOOK_EVERY)
+        except queue.Empty:
+            return
+        del self._busy[tree]
+        self._idle.append(tree)
+        if error:
+            self._errors.append(error)
+
+    def _serve(self, tree: Worktree, task: Task) -> None:
+        """This runs in the worker's thread."""
+        try:
+            with self._run.recorder.as_worker(os.path.basename(tree.path)):
+                if tree not in self._workers:
+                    tree.create(self._main.checkout.cwd, self._merge_queue.tip.commit, ["--detach"])
+                    self._workers[tree] = Worker(self._merge_queue, tree)
+                self._workers[tree].work_on(task, self._tasks)
         except BaseException as error:
-            failure = error
-        self._done.put((tree, failure))
+            self._reports.put((tree, error))
+        else:
+            self._reports.put((tree, None))

@@ -1,135 +1,185 @@
-"""The waterfall of `verify` and `autofix` steps, and the `Check:` lines of tasks."""
+"""Running the checks: the project's `verify` and `autofix` commands in order, then the tasks' `Check:` lines."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from wiggum.config import Check
-from wiggum.engine.checkout.checkout import AGENT, CHECK, Checkout, Rejection
-from wiggum.engine.checkout.lock import verification_slot
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.children import Ran
+from wiggum.engine.proof.slots import verification_slot
+from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
 from wiggum.system import child
 
 MAX_COMMAND_CHARACTERS = 30_000
+ROUNDS_WITH_AUTOFIXES = 2  # Autofixes that keep undoing each other are then let be.
 
 
-def parses(command: str) -> bool:
-    return len(command) <= MAX_COMMAND_CHARACTERS and child.capture(child.shell(command, "-n")).code == 0
+class _Pass(NamedTuple):
+    """How to go through the checks."""
+
+    env: Mapping[str, str]
+    thorough: bool  # Go on after a failure, and give each failure a second run in case it is flaky.
+    excused: Collection[str] = ()
+    number: tuple[int, int] | None = None
 
 
 class Checks:
     def __init__(self, checkout: Checkout) -> None:
-        self._checkout, self._run = checkout, checkout.run
-        self.steps = () if self._run.settings.skip_verify else self._run.settings.verify
-        self.ignored: set[str] = set()  # Check: lines that the shell cannot parse
-        self.env: Mapping[str, str] = {}
-        self._passed: set[str] = set()  # on the tree as it is
-        self._version = -1
-        self._unscanned = False
-        self.red_at_baseline: set[str] = set()
-        self.excused: set[str] = set()
+        settings = checkout.run.settings
+        self.configured: tuple[Check, ...] = () if settings.skip_verify else settings.verify
+        self._checkout = checkout
+        self._run = checkout.run
+        self._ownership = checkout.ownership
+        self._unparsable: set[str] = set()
+        self._passed: set[str] = set()
+        self._passed_on_version = -1
+        self._needs_rescan = False
 
-    def baseline(self) -> None:
-        """Learn what is red already. A step that has ever passed for this plan is never excused."""
-        if self.steps:
-            self._run.recorder.emit(events.Phase(type="phase", phase="baseline"))
-            red = {red.what for red in self.survey()}
-            self.red_at_baseline |= red - set(self._run.recorder.state.green)
-            for command in sorted(red):
-                self._run.recorder.say(f"Red before any work: {command}")
+    @property
+    def commands(self) -> list[str]:
+        return [check.command for check in self.configured]
 
-    def survey(self, checks: Iterable[str] = ()) -> list[Rejection]:
-        """Every red step and check. Each gets a second run, in case it is flaky."""
-        return self._waterfall(checks, thorough=True, number=None)
+    @property
+    def unparsable(self) -> frozenset[str]:
+        """The `Check:` lines that are ignored, since the shell cannot parse them."""
+        return frozenset(self._unparsable)
 
-    def first_red(self, checks: Iterable[str], number: tuple[int, int], strict: bool) -> Rejection | None:
-        """Stops at the first failure that counts. An excused step counts only when `strict`."""
-        reds = self._waterfall(checks, thorough=False, number=number, strict=strict)
-        return reds[0] if reds else None
+    @property
+    def passed(self) -> set[str]:
+        """The configured checks that are known to pass on the tree as it is."""
+        if self._passed_on_version != self._ownership.version:
+            return set()
+        return self._passed.intersection(self.commands)
 
-    def _waterfall(
-        self, checks: Iterable[str], thorough: bool, number: tuple[int, int] | None, strict: bool = True
-    ) -> list[Rejection]:
-        run, checkout = self._run, self._checkout
-        own = () if run.settings.skip_verify else (Check(check) for check in checks if check not in self.ignored)
-        steps = list({step.command: step for step in (*own, *self.steps)}.values())
-        rank = {step.command: index for index, step in enumerate(self.steps)}
-        steps.sort(key=lambda step: rank.get(step.command, len(rank)))
-        if self._version != checkout.version:
+    def survey(self, task_checks: Iterable[str], env: Mapping[str, str]) -> list[Rejection]:
+        """Every check that is red."""
+        return self._go_through(task_checks, _Pass(env, thorough=True))
+
+    def first_red(
+        self, task_checks: Iterable[str], env: Mapping[str, str], excused: Collection[str], number: tuple[int, int]
+    ) -> Rejection | None:
+        """The first check that is red and not excused. Those after it are not run."""
+        red = self._go_through(task_checks, _Pass(env, thorough=False, excused=excused, number=number))
+        return red[0] if red else None
+
+    def _go_through(self, task_checks: Iterable[str], how: _Pass) -> list[Rejection]:
+        """A green result is reused for as long as the tree stays the same."""
+        checks = self._in_order(task_checks)
+        if self._passed_on_version != self._ownership.version:
             self._passed.clear()
-        if all(step.command in self._passed for step in steps):
+        if self._all_passed(checks):
             return []
-        with verification_slot(run):
-            run.recorder.emit(events.Verify(type="verify", number=number))
-            for last_round in (False, False, True):  # Autofixes that keep undoing each other are let be.
-                reds, stale = self._round([it for it in steps if not (last_round and it.autofix)], thorough, strict)
-                if not stale or (reds and not thorough):
-                    break
-            self._scan()
-        self._version = checkout.version
-        commands = {step.command for step in self.steps}
-        if green := sorted((commands & self._passed).difference(run.recorder.state.green)):
-            run.recorder.emit(events.Green(type="green", commands=green))
-            self.red_at_baseline.difference_update(green)
-            self.excused.difference_update(green)
-        run.recorder.emit(
-            events.Verified(type="verified", ok=all(step.command in self._passed for step in steps), number=number)
-        )
-        return reds
+        with verification_slot(self._run):
+            self._run.recorder.emit(events.Verify(type="verify", number=how.number))
+            red = self._until_settled(checks, how)
+            self._rescan()
+        self._passed_on_version = self._ownership.version
+        self._run.recorder.emit(events.Verified(type="verified", ok=self._all_passed(checks), number=how.number))
+        return red
 
-    def _round(self, steps: list[Check], thorough: bool, strict: bool) -> tuple[list[Rejection], bool]:
-        reds: list[Rejection] = []
+    def _in_order(self, task_checks: Iterable[str]) -> list[Check]:
+        by_command = {check.command: check for check in self.configured}
+        if not self._run.settings.skip_verify:
+            for command in task_checks:
+                if command not in self._unparsable:
+                    by_command.setdefault(command, Check(command))
+        return list(by_command.values())
+
+    def _all_passed(self, checks: list[Check]) -> bool:
+        return all(check.command in self._passed for check in checks)
+
+    def _until_settled(self, checks: list[Check], how: _Pass) -> list[Rejection]:
+        """An autofix that changes files makes the results before it stale, so the checks go round again."""
+        for _ in range(ROUNDS_WITH_AUTOFIXES):
+            red, stale = self._round(checks, how)
+            if not stale or (red and not how.thorough):
+                return red
+        red, _ = self._round([check for check in checks if not check.autofix], how)
+        return red
+
+    def _round(self, checks: list[Check], how: _Pass) -> tuple[list[Rejection], bool]:
+        """Returns the red checks, and whether any result went stale."""
+        red: list[Rejection] = []
         stale = False
-        for step in (step for step in steps if step.command not in self._passed):
-            version = self._scan() if step.autofix else None
-            red = self._step(step, again=thorough)
-            if version is not None and version != self._checkout.version:
-                stale = stale or bool(self._passed) or bool(reds)
+        for check in checks:
+            if check.command in self._passed:
+                continue
+            if check.autofix:
+                self._rescan()  # What earlier checks left must not be taken for the autofix's work.
+            version = self._ownership.version
+            rejection = self._judge(check, how)
+            if self._ownership.version != version:
+                if self._passed or red:
+                    stale = True
                 self._passed.clear()
-            if not red:
-                self._passed.add(step.command)
-            elif strict or step.command not in self.excused:
-                reds.append(red)
-                if not thorough:
+            if rejection is None:
+                self._passed.add(check.command)
+            elif check.command not in how.excused:
+                red.append(rejection)
+                if not how.thorough:
                     break
-        return reds, stale
+        return red, stale
 
-    def _scan(self) -> int:
-        if self._unscanned:
-            self._checkout.absorb(CHECK)
-            self._unscanned = False
-        return self._checkout.version
-
-    def _step(self, step: Check, again: bool) -> Rejection | None:
-        run, checkout, began = self._run, self._checkout, time.monotonic()
-        env = {**self.env, "WIGGUM_PHASE": "verify"}
-        from_plan = step not in self.steps
-        if len(step.command) > MAX_COMMAND_CHARACTERS and from_plan:
-            return self._ignore(step.command)
-        run.recorder.emit(events.Check(type="check", command=step.command))
-        ran = run.children.shell(step.command, checkout.cwd, env)
-        changed = step.autofix and checkout.absorb(AGENT)
-        if not ran.timed_out and (changed or (ran.code and (again or step.autofix))):
-            ran = run.children.shell(step.command, checkout.cwd, env)
-            _ = step.autofix and checkout.absorb(AGENT)
-        self._unscanned = not step.autofix
-        if ran.code and from_plan and not parses(step.command):
-            return self._ignore(step.command)
-        seconds, output = round(time.monotonic() - began, 3), ran.output[-1500:] if ran.code else ""
-        run.recorder.emit(
+    def _judge(self, check: Check, how: _Pass) -> Rejection | None:
+        command = check.command
+        from_plan = check not in self.configured
+        if from_plan and len(command) > MAX_COMMAND_CHARACTERS:
+            self._ignore(command)
+            return None
+        began = time.monotonic()
+        self._run.recorder.emit(events.Check(type="check", command=command))
+        ran = self._run_autofix(command, how) if check.autofix else self._run_plain(command, how)
+        if ran.code and from_plan and not _parses(command):
+            self._ignore(command)
+            return None
+        self._run.recorder.emit(
             events.Checked(
                 type="checked",
-                command=step.command,
-                output=output,
-                ok=not ran.code,
-                autofix=step.autofix,
-                seconds=seconds,
+                command=command,
+                ok=ran.code == 0,
+                autofix=check.autofix,
+                seconds=round(time.monotonic() - began, 3),
+                output=ran.output[-1500:] if ran.code else "",
             )
         )
-        return Rejection(step.command, ran.output) if ran.code else None
-
-    def _ignore(self, command: str) -> Rejection | None:
-        self.ignored.add(command)
-        self._run.recorder.warn(f"the shell cannot parse this Check:, so it is ignored: {command[:200]}")
+        if ran.code:
+            return Rejection(Cause.CHECK, command, ran.output)
         return None
+
+    def _run_plain(self, command: str, how: _Pass) -> Ran:
+        ran = self._shell(command, how)
+        if ran.code and how.thorough and not ran.timed_out:
+            ran = self._shell(command, how)
+        self._needs_rescan = True
+        return ran
+
+    def _run_autofix(self, command: str, how: _Pass) -> Ran:
+        """Many fixers fail when they have had to change something. The second run gives the answer."""
+        ran = self._shell(command, how)
+        changed = self._ownership.rescan(Author.AGENT)
+        if (changed or ran.code) and not ran.timed_out:
+            ran = self._shell(command, how)
+            self._ownership.rescan(Author.AGENT)
+        return ran
+
+    def _shell(self, command: str, how: _Pass) -> Ran:
+        return self._run.children.shell(command, self._checkout.cwd, dict(how.env, WIGGUM_PHASE="verify"))
+
+    def _rescan(self) -> None:
+        """One scan serves a whole row of plain checks."""
+        if self._needs_rescan:
+            self._ownership.rescan(Author.CHECK)
+            self._needs_rescan = False
+
+    def _ignore(self, command: str) -> None:
+        self._unparsable.add(command)
+        self._run.recorder.warn(f"the shell cannot parse this Check:, so it is ignored: {command[:200]}")
+
+
+def _parses(command: str) -> bool:
+    return child.capture(child.shell(command, "-n")).code == 0

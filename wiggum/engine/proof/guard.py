@@ -1,200 +1,206 @@
-"""After every call, restore what the agent may not change. What it did is saved as a patch first."""
+"""After every call, the guard restores what the agent may not change. It saves what the agent did as a patch first."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from wiggum import config
-from wiggum.engine import prompts
 from wiggum.engine.checkout import backups, commits, user_work
-from wiggum.engine.checkout.checkout import AGENT, Checkout
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
-from wiggum.engine.checkout.scan import MISSING, File, Scan
-from wiggum.engine.proof import patterns
+from wiggum.engine.proof import patches, patterns
+from wiggum.engine.proof.protection import Protection
 from wiggum.errors import UserError
 from wiggum.plan import revise
 from wiggum.plan.model import OPEN
-from wiggum.plan.order import covers
 from wiggum.runs import events
 from wiggum.runs.inbox import EDITED
 from wiggum.system import files
 from wiggum.system.output import listed
 
-_LOCK = threading.RLock()
+MAX_OFFENCES_LISTED = 10
+MAX_MESSAGES = 12
 
 
-def _never(path: str) -> bool:
+class DeadRun(NamedTuple):
+    id: str
+    started: float
+
+
+def _nothing_is_the_users(full: str) -> bool:
     return False
 
 
 class Guard:
-    def __init__(self, checkout: Checkout, trackers: list[PlanFile], folder: str) -> None:
-        self._checkout, self._trackers, self._run = checkout, trackers, checkout.run
-        self._record = os.path.join(folder, "guard.json")
-        settings, cwd = self._run.settings, checkout.cwd
-        self._protect = patterns.matcher([*settings.protect, "/" + config.NAME])
-        rules = [os.path.join(cwd, config.NAME), *prompts.overrides(cwd).values(), *filter(None, [settings.path])]
-        self.rules = {*rules, *map(os.path.realpath, rules)}  # Changing these would change the next run.
-        self._by_name = {os.path.normpath(os.path.join(cwd, glob.lstrip("/"))) for glob in settings.protect}
-        self._kept: dict[str, str] = {}  # digests by absolute path, for files that git could not give back
-        self.allowed: list[str] = []  # the task's Files:
-        self.messages: list[str] = []  # for the next prompt
-        self.restored: set[str] = set()
+    def __init__(self, checkout: Checkout, plan_files: list[PlanFile], folder: str) -> None:
+        self.protection = Protection(checkout)
+        self._checkout = checkout
+        self._run = checkout.run
+        self._plan_files = plan_files
+        self._note = os.path.join(folder, "guard.json")
+        self._times_armed = 0
+        self._messages: list[str] = []
+        self._restored: set[str] = set()
 
-    def _protected(self, path: str) -> bool:
-        """`path` is relative to the working directory, as in `protect` and `Files:`."""
-        return bool(self._protect.fullmatch(path))
+    @property
+    def restored(self) -> frozenset[str]:
+        """The files that were put back since work last landed."""
+        return frozenset(self._restored)
 
-    def _from_cwd(self, path: str) -> str:
-        checkout = self._checkout
-        return path if checkout.cwd == checkout.root else os.path.relpath(checkout.full(path), checkout.cwd)
+    def forget_restorations(self) -> None:
+        self._restored.clear()
 
-    def arm(self) -> None:
-        """Note how things stand, on disk too, so that a run that follows a crash can finish the job."""
-        checkout = self._checkout
-        uncommitted = (checkout.full(path) for path in checkout.scan.files if self._protected(self._from_cwd(path)))
-        watched = {*self.rules, *filter(os.path.isfile, self._by_name), *uncommitted}
-        self._kept = {path: checkout.scanner.digest(path) for path in watched}
-        for path, digest in self._kept.items():
-            checkout.vault.keep(path, digest)
-        saved = {
-            "run": self._run.id,
-            "started": self._run.recorder.started,
-            "scan": checkout.scan,
-            "start": checkout.start,
-        }
-        saved.update(kept=self._kept, allowed=self.allowed, own=sorted(checkout.own), yours=sorted(checkout.yours))
-        saved.update(doubtful=sorted(checkout.doubtful))
-        files.replace(self._record, json.dumps(saved), durable=False)
+    def tell_agent(self, message: str) -> None:
+        self._messages.append(message)
 
-    def disarm(self) -> None:
-        files.remove(self._record)
+    def take_messages(self) -> list[str]:
+        """What the next prompt must say."""
+        messages = self._messages[-MAX_MESSAGES:]
+        self._messages = []
+        return messages
 
-    def recall(self) -> tuple[str, float] | None:
-        """Load what a run that died had noted. Returns that run's id and start."""
-        checkout = self._checkout
-        if not (saved := files.recall(self._record)):
+    @contextlib.contextmanager
+    def armed(self) -> Iterator[None]:
+        """Keep a note on disk of how things stand. If the run dies in here, the next one enforces from that note.
+
+        These may nest. The note is brought up to date on each way in and out, and the last way out removes it.
+        """
+        self._times_armed += 1
+        try:
+            self._update_note()
+            yield
+        finally:
+            self._times_armed -= 1
+            self._update_note()
+
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        """If the run dies in here, what changed is not put down to the agent."""
+        files.remove(self._note)
+        try:
+            yield
+        finally:
+            self._update_note()
+
+    def _update_note(self) -> None:
+        if not self._times_armed:
+            files.remove(self._note)
+            return
+        self.protection.watch()
+        note: dict[str, object] = {"run": self._run.id, "started": self._run.recorder.started}
+        note.update(self._checkout.ownership.saved())
+        note.update(self.protection.saved())
+        files.replace(self._note, json.dumps(note), durable=False)
+
+    def recall(self) -> DeadRun | None:
+        """If a run died with the guard armed, go back to how things stood for it."""
+        note = files.recall(self._note)
+        if not note:
             return None
-        checkout.scan, checkout.start = (
-            Scan(head, {path: File(*file) for path, file in found.items()}, *rest)
-            for head, found, *rest in (saved["scan"], saved["start"])
-        )
-        checkout.own, checkout.yours, checkout.doubtful = (set(saved[name]) for name in ("own", "yours", "doubtful"))
-        self._kept, self.allowed = saved["kept"], saved["allowed"]
-        return saved["run"], saved["started"]
+        self._checkout.ownership.restore(note)
+        self.protection.restore(note)
+        return DeadRun(note["run"], note["started"])
 
-    def enforce(self, by_user: Callable[[str], bool] = _never) -> set[str]:
-        """Returns the paths that the agent changed and may keep. `by_user` marks changes that are not the agent's."""
-        checkout, git = self._checkout, self._checkout.git
-        before, after = checkout.scan, checkout.scanner.scan()
-        theirs = user_work.committed_by_others(git, before.head, after.head) if git else set()
+    def enforce(self, changed_by_user: Callable[[str], bool] = _nothing_is_the_users) -> set[str]:
+        """Undo the agent's forbidden changes since the guard was armed. Returns the paths that it may keep changed."""
+        checkout = self._checkout
+        git = checkout.git
+        head_before = checkout.head
+        scan = checkout.scanner.scan()
+        committed_by_user = user_work.committed_by_others(git, head_before, scan.head) if git else set()
 
-        def exempt(path: str) -> bool:
-            return checkout.relative(checkout.full(path)) in theirs or by_user(checkout.full(path))
+        def by_user(path: str) -> bool:
+            full = checkout.full(path)
+            return checkout.relative(full) in committed_by_user or changed_by_user(full)
 
         if git:
-            after = checkout.scanner.scan() if user_work.follow_branch(checkout, git, after) else after
-            user_work.recognise(checkout, git, after)
-        acted = self._restore_files(after, exempt)
-        if git and user_work.mend(checkout, git, checkout.scanner.scan() if acted else after, exempt, self._report):
-            acted = True
-        for tracker in self._trackers:
-            acted = self._restore_plan(tracker, exempt(tracker.path)) or acted
-        changed = checkout.absorb(AGENT, None if acted else after)
-        if git and before.head != checkout.scan.head:
-            self._commit_restorations(before.head)
-        gone = [
-            path for path in changed if patterns.TEST_FILE.search(path) and not os.path.lexists(checkout.full(path))
-        ]
-        if gone := [path for path in gone if path not in checkout.byproducts]:
-            self._run.recorder.emit(
-                events.Guard(type="guard", what=f"deleted the test file {listed(gone)}", saved="", undone=False)
-            )
+            scan = user_work.follow_branch(checkout, git, scan)
+            user_work.recognise(checkout, git, scan)
+        violations = self.protection.violations(scan, by_user)
+        if violations:
+            self._restore_files(violations)
+            scan = checkout.scanner.scan()
+        if git:
+            scan = user_work.mend(checkout, git, scan, by_user, self._report)
+        for plan_file in self._plan_files:
+            had_to_rewrite = self._restore_plan(plan_file, by_user(plan_file.path))
+            if had_to_rewrite:
+                scan = checkout.scanner.scan()
+        changed = checkout.ownership.rescan(Author.AGENT, scan)
+        if git and checkout.head != head_before:
+            self._commit_restorations(git.changed(head_before, checkout.head))
+        self._report_deleted_tests(changed)
         return changed
 
-    def _report(self, what: str, saved: str) -> None:
-        self._run.recorder.emit(events.Guard(type="guard", what=what, saved=saved, undone=True))
-        self.messages.append(f"You {what}. That was undone; do not do it again.")
+    def _report(self, what: str, patch_path: str = "") -> None:
+        self._run.recorder.emit(events.Guard(type="guard", what=what, saved=patch_path, undone=True))
+        self.tell_agent(f"You {what}. That was undone; do not do it again.")
 
-    def _save(self, patch: bytes) -> str:
-        folder = os.path.join(self._run.place.home, "undone")
-        with _LOCK:
-            path = os.path.join(folder, f"{self._run.id}-{len(files.names(folder)) + 1}.patch")
-            files.replace(path, patch)
-        return path
+    def _report_deleted_tests(self, changed: set[str]) -> None:
+        tests = [path for path in changed if patterns.TEST_FILE.search(path)]
+        deleted = [path for path in tests if not os.path.lexists(self._checkout.full(path))]
+        if deleted:
+            what = f"deleted the test file {listed(deleted)}"
+            self._run.recorder.emit(events.Guard(type="guard", what=what, saved="", undone=False))
 
-    def _restore_files(self, after: Scan, exempt: Callable[[str], bool]) -> bool:
-        checkout, git, start = self._checkout, self._checkout.git, self._checkout.start
-        changed = checkout.scanner.changed(checkout.scan, after) - checkout.books if self._run.settings.protect else ()
-        hit = {path for path in changed if self._protected(self._from_cwd(path))}
-        hit |= {
-            checkout.relative(path) for path, digest in self._kept.items() if checkout.scanner.digest(path) != digest
-        }
-        hit = {path for path in hit - checkout.books if not exempt(path)}
-        hit = {path for path in hit if not any(covers(named, self._from_cwd(path)) for named in self.allowed)}
-        committed = git.listing(start.head, hit) if git else {}
+    def _restore_files(self, paths: set[str]) -> None:
+        patch_path = patches.save(self._run, self.protection.patch(paths))
+        self.protection.put_back(paths)
+        self._restored |= paths
+        self._report(f"changed or removed {listed(paths)}, which is protected", patch_path)
 
-        def existed(path: str) -> bool:
-            if path in start.files or path in committed:
-                return path not in start.files or start.files[path].digest != MISSING
-            return checkout.full(path) in self._kept and path not in checkout.own  # an ignored file, named exactly
-
-        hit = {path for path in hit if checkout.full(path) in self.rules or existed(path)}
-        if not hit:
+    def _restore_plan(self, plan_file: PlanFile, edited_by_user: bool) -> bool:
+        """Returns whether the file had to be written."""
+        inbox = self._run.inbox
+        if inbox.has(EDITED) or (edited_by_user and os.path.exists(plan_file.path)):
+            inbox.discard([EDITED])
+            plan_file.refresh()
             return False
-        kept = {path: self._kept[checkout.full(path)] for path in hit if checkout.full(path) in self._kept}
-        patch = b""
-        for path in sorted(hit):
-            old = backups.content(checkout.vault.path(path, kept[path])) if path in kept else None
-            if git and path not in kept:
-                old = git.attempt("cat-file", "blob", f"{checkout.scan.head}:{path}").out
-            patch += backups.patch(path, old, backups.content(checkout.full(path)))
-        saved = self._save(patch)
-        if git:
-            tracked = git.listing(checkout.scan.head, hit - checkout.yours)
-            git.restore(checkout.scan.head, {path for path in tracked if path not in checkout.scan.files})
-        for path, digest in kept.items():
-            checkout.vault.restore(checkout.full(path), digest)
-        self.restored |= hit
-        self._report(f"changed or removed {listed(hit)}, which is protected", saved)
-        return True
-
-    def _restore_plan(self, tracker: PlanFile, exempt: bool) -> bool:
-        name, old = self._checkout.relative(tracker.path), tracker.plan
-        if (exempt and os.path.exists(tracker.path)) or self._run.inbox.has(EDITED):
-            self._run.inbox.discard([EDITED])
-            tracker.refresh()
-            return False
+        text: str | None
         try:
-            text = files.read_exact(tracker.path)
-            plan, offences = revise.lawful(old, text, self._protected)
+            text = files.read_exact(plan_file.path)
+            lawful, offences = revise.lawful(plan_file.plan, text, self.protection.is_protected)
         except UserError:
-            text, plan, offences = None, old, ["deleted or broke the plan file"]
+            text = None
+            lawful = plan_file.plan
+            offences = ["deleted or broke the plan file"]
         if offences:
-            saved = self._save(backups.patch(name, plan.text.encode(), backups.content(tracker.path)))
-            self.restored.add(name)
-            for what in offences[:10] + [f"made {len(offences) - 10} more such edits"] * (len(offences) > 10):
-                self._report(what[:300], saved)
-        tracker.plan = plan
-        if plan.text != text:
-            tracker.write(plan)
-        return plan.text != text
+            self._report_offences(plan_file.path, lawful.text, offences)
+        plan_file.allow(lawful, text)
+        return lawful.text != text
 
-    def _commit_restorations(self, base: str) -> None:
-        """If the agent committed what was then restored, so must we. Its ticks stay out until they are proven."""
+    def _report_offences(self, full: str, lawful_text: str, offences: list[str]) -> None:
+        path = self._checkout.relative(full)
+        patch_path = patches.save(self._run, patches.between(path, lawful_text.encode(), backups.content(full)))
+        self._restored.add(path)
+        for offence in offences[:MAX_OFFENCES_LISTED]:
+            self._report(offence[:300], patch_path)
+        if len(offences) > MAX_OFFENCES_LISTED:
+            self._report(f"made {len(offences) - MAX_OFFENCES_LISTED} more such edits", patch_path)
+
+    def _commit_restorations(self, committed_by_agent: list[str]) -> None:
+        """If the agent committed what was then restored, so must we."""
         checkout = self._checkout
-        assert checkout.git
-        paths = self.restored.intersection(checkout.git.changed(base, checkout.scan.head)) - checkout.yours
-        paths &= checkout.scan.files.keys()
-        claimed = [(it, it.plan) for it in self._trackers if checkout.relative(it.path) in paths]
-        for tracker, plan in claimed:
-            tracker.write(plan.marked({task.key: OPEN for task in tracker.claims}))
-        if paths:
-            checkout.absorb(AGENT)
-            commits.commit(checkout, f"Restore {listed(paths, 3)}", "guard-commit", paths)
-        for tracker, plan in claimed:
-            tracker.write(plan)
-            checkout.absorb(AGENT)
+        ownership = checkout.ownership
+        paths = self._restored.intersection(committed_by_agent, ownership.scan.files) - ownership.user_files
+        if not paths:
+            return
+        with contextlib.ExitStack() as stack:
+            for plan_file in self._plan_files:
+                if checkout.relative(plan_file.path) in paths:
+                    stack.enter_context(self._without_claims(plan_file))
+            ownership.rescan(Author.AGENT)
+            commits.commit_restoration(checkout, paths, f"Restore {listed(paths, 3)}")
+
+    @contextlib.contextmanager
+    def _without_claims(self, plan_file: PlanFile) -> Iterator[None]:
+        """A tick stays out of every commit of ours until it is proven. If the run is ending, it stays open."""
+        claimed = plan_file.plan
+        plan_file.write(claimed.marked({task.key: OPEN for task in plan_file.claims}))
+        yield
+        plan_file.write(claimed)
+        self._checkout.ownership.rescan(Author.AGENT)

@@ -2,44 +2,71 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from wiggum.agents import tags
+from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
-from wiggum.engine.checkout.checkout import Checkout, Rejection
-from wiggum.engine.workspace import Workspace
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.plan_file import PlanFile
+from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
 from wiggum.system.output import listed, one_line
 
 MAX_DIFF_BYTES = 150_000
+MAX_CLAIMS_LISTED = 50
+TIMES_ASKED = 2
+
+
+def review(
+    checkout: Checkout, plan_files: list[PlanFile], purpose: str, ask: Callable[[str], Outcome]
+) -> Rejection | None:
+    """No verdict is not a pass. `purpose` says what the work is for, in case it belongs to no task."""
+    recorder = checkout.run.recorder
+    prompt = _prompt(checkout, plan_files, purpose)
+    for _ in range(TIMES_ASKED):
+        outcome = ask(prompt)
+        verdicts = _verdicts(outcome)
+        if "fail" in verdicts:
+            recorder.emit(events.Reviewed(type="reviewed", verdict="fail", text=outcome.text[-2000:]))
+            return Rejection(Cause.REVIEW, "the review", outcome.text[-8000:])
+        if verdicts == {"pass"}:
+            recorder.emit(events.Reviewed(type="reviewed", verdict="pass", text=outcome.text[-2000:]))
+            return None
+    recorder.emit(events.Reviewed(type="reviewed", verdict="none", text=""))
+    return Rejection(Cause.SILENT_REVIEW, "the review", "The reviewer gave no verdict.")
+
+
+def _verdicts(outcome: Outcome) -> set[str]:
+    if outcome.failure:
+        return set()
+    return {verdict.lower() for verdict in tags.parse(outcome.text).get("review", ())}
+
+
+def _prompt(checkout: Checkout, plan_files: list[PlanFile], purpose: str) -> str:
+    blocks = {}
+    claimed = []
+    for plan_file in plan_files:
+        for task in plan_file.progress:
+            blocks[task.unit] = plan_file.plan.block(task.unit)
+        claimed += [one_line(task.label) for task in plan_file.claims]
+    return checkout.run.prompts.render(
+        "review",
+        task=prompts.joined(blocks.values()) or purpose,
+        claimed=prompts.bullets(claimed[:MAX_CLAIMS_LISTED]) or "No task was ticked. Judge the change as it is.",
+        diff=_diff(checkout),
+    )
 
 
 def _diff(checkout: Checkout) -> str:
     git = checkout.git
+    run_files = checkout.ownership.run_files
     if not git:
-        return f"There is no git repository. These files changed: {listed(checkout.own, 100)}"
-    tree = git.tree(checkout.scan.head, checkout.own)
-    books = [f":(exclude,literal){path}" for path in checkout.books if not path.startswith("../")]
-    diff = git.raw("diff-tree", "-r", "-p", "-M", git.or_empty(checkout.start.head), tree, "--", *books)
-    cut = f"\n\nThe diff is cut short. Read the rest: {listed(checkout.own, 100)}" * (len(diff) > MAX_DIFF_BYTES)
-    return prompts.quoted(diff[:MAX_DIFF_BYTES].decode("utf-8", "replace") or "(nothing changed)") + cut
-
-
-def review(workspace: Workspace, step: str) -> Rejection | None:
-    """No verdict is not a pass. The reviewer is asked twice for one."""
-    run, claims = workspace.run, workspace.claims
-    units = {task.unit: tracker.plan.block(task.unit) for tracker in workspace.trackers for task in tracker.claims}
-    claimed = prompts.bullets([one_line(task.label) for task in claims[:50]])
-    prompt = run.prompts.render(
-        "review", task="\n\n".join(units.values()), claimed=claimed, diff=_diff(workspace.checkout)
-    )
-    for _ in range(2):
-        outcome = workspace.ask("review", step, prompt, seat=workspace.pool.reviewer, review=True)
-        verdicts = set() if outcome.failure else {it.lower() for it in tags.parse(outcome.text).get("review", ())}
-        if verdicts == {"pass"} or "fail" in verdicts:
-            run.recorder.emit(
-                events.Reviewed(
-                    type="reviewed", verdict="fail" if "fail" in verdicts else "pass", text=outcome.text[-2000:]
-                )
-            )
-            return Rejection("the review", outcome.text[-8000:], "review") if "fail" in verdicts else None
-    run.recorder.emit(events.Reviewed(type="reviewed", verdict="none", text=""))
-    return Rejection("the review", "The reviewer gave no verdict.", "silent")
+        return f"There is no git repository. These files changed: {listed(run_files, 100)}"
+    tree = git.tree(checkout.head, run_files)
+    left_out = [f":(exclude,literal){path}" for path in checkout.bookkeeping_in_tree]
+    diff = git.raw("diff-tree", "-r", "-p", "-M", git.or_empty(checkout.base), tree, "--", *left_out)
+    shown = prompts.quoted(diff[:MAX_DIFF_BYTES].decode("utf-8", "replace") or "(nothing changed)")
+    if len(diff) > MAX_DIFF_BYTES:
+        shown += f"\n\nThe diff is cut short. Read the rest: {listed(run_files, 100)}"
+    return shown

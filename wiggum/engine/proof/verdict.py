@@ -1,12 +1,20 @@
-"""Whether a plan with no open task is proven, on the tree as it stands."""
+"""What the verdict on a plan rests on, and what it cannot vouch for."""
 
 from __future__ import annotations
 
-from wiggum.engine.checkout.checkout import CHECK, Rejection
-from wiggum.engine.workspace import Workspace
+from collections.abc import Collection
+
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.proof.checks import Checks
+from wiggum.engine.rejection import Rejection
 from wiggum.plan.model import Plan, digest
 from wiggum.plan.task import Task
-from wiggum.runs import events
+
+Verdict = dict[str, Rejection]  # These are the checks that are red on the tree as it stands, by command, in order.
+
+
+def first_red(verdict: Verdict) -> Rejection:
+    return next(iter(verdict.values()))
 
 
 def _stamp(task: Task) -> str:
@@ -18,39 +26,47 @@ def settled(plan: Plan) -> list[str]:
     return [_stamp(task) for task in plan.pick(plan.done) if task.checks]
 
 
-def examine(workspace: Workspace) -> tuple[list[Rejection], dict[Task, Rejection]]:
-    """The red steps, and the finished tasks whose Check: is red. Those are reopened."""
-    tracker, old = workspace.trackers[0], set(workspace.run.recorder.state.settled)
-    workspace.checkout.absorb(CHECK)
-    tracker.refresh()
-    tasks = [task for task in tracker.plan.pick(tracker.plan.done) if task.checks and _stamp(task) not in old]
-    reds = {red.what: red for red in workspace.verifier.survey(check for task in tasks for check in task.checks)}
-    broken = {task: reds[check] for task in tasks for check in task.checks if check in reds}
-    if broken:
-        tracker.reopen(list(broken))
-        workspace.run.recorder.emit(events.Reopened(type="reopened", tasks=[task.label[:200] for task in broken][:20]))
-    tracker.accept()
-    return [reds[step.command] for step in workspace.verifier.steps if step.command in reds], broken
+def tasks_to_judge(plan: Plan, already_settled: Collection[str]) -> list[Task]:
+    stamps = set(already_settled)
+    return [task for task in plan.pick(plan.done) if task.checks and _stamp(task) not in stamps]
 
 
-def unverified(workspace: Workspace) -> str:
-    """What a complete ending cannot vouch for."""
-    plan, verifier = workspace.trackers[0].plan, workspace.verifier
-    if workspace.run.settings.skip_verify:
-        return "The result is unverified: checks were turned off (--no-verify)."
-    units = [unit for unit in plan.units if any(task.key in plan.done for task in unit.walk())]
-    checks = ({check for task in unit.walk() if task.key in plan.done for check in task.checks} for unit in units)
-    bare = 0 if verifier.steps else sum(not found - verifier.ignored for found in checks)
-    if verifier.steps or 0 == bare < len(units):
+def checks_of(tasks: list[Task]) -> list[str]:
+    return [check for task in tasks for check in task.checks]
+
+
+def broken(tasks: list[Task], verdict: Verdict) -> dict[Task, Rejection]:
+    """The tasks with a red `Check:`."""
+    found = {}
+    for task in tasks:
+        for check in task.checks:
+            if check in verdict:
+                found[task] = verdict[check]
+    return found
+
+
+def unverified(plan: Plan, checks: Checks) -> str:
+    """A remark on the finished tasks that nothing has checked, if there are any."""
+    if checks.configured:
         return ""
-    what = "The result is" if bare == len(units) else f"{bare} of {len(units)} tasks are"
-    return f"{what} unverified: there is no verify step in .wiggumrc, and no Check: line to go by."
+    finished = 0
+    unchecked = 0
+    for unit in plan.units:
+        ticked = [task for task in unit.walk() if task.key in plan.done]
+        if ticked:
+            finished += 1
+            if checks.unparsable.issuperset(checks_of(ticked)):
+                unchecked += 1
+    why = "there is no verify step in .wiggumrc, and no Check: line to go by."
+    if unchecked == finished:
+        return f"The result is unverified: {why}"
+    if unchecked:
+        return f"{unchecked} of {finished} tasks are unverified: {why}"
+    return ""
 
 
-def fingerprint(workspace: Workspace) -> str:
-    """Equal at two moments only if neither the plan nor the repository has changed."""
-    checkout = workspace.checkout
-    uncommitted = sorted(
-        (path, file.digest) for path, file in checkout.scan.files.items() if path not in checkout.books
-    )
-    return digest(repr((checkout.scan.head, uncommitted, workspace.trackers[0].plan.text)))
+def fingerprint(checkout: Checkout, plan: Plan) -> str:
+    """This is equal at two moments only if neither the plan nor the repository has changed."""
+    scan = checkout.ownership.scan
+    uncommitted = [(path, file.digest) for path, file in scan.files.items() if path not in checkout.bookkeeping]
+    return digest(repr((scan.head, sorted(uncommitted), plan.text)))

@@ -1,0 +1,122 @@
+"""What follows a plan's tasks: the agent's account, the repository's issue ledger, the docs, and the summary file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.ending import Complete, Ending, Incomplete
+from wiggum.engine.goal import Steps
+from wiggum.engine.goals import summary
+from wiggum.engine.goals.chores import docs_step
+from wiggum.engine.rejection import Cause, Rejection
+from wiggum.engine.step import Labels, Lands, Step
+from wiggum.engine.workspace import Focus, Workspace
+from wiggum.runs import events
+from wiggum.system import files
+
+LABELS = Labels("phase3-summary", "phase3-validate", "phase3-commit")
+LEDGER_PURPOSE = (
+    "Mark the issues that this run finished as shipped in the repository's ledger, and change nothing else."
+)
+
+
+class WriteUp:
+    def __init__(self, workspace: Workspace, background: str, docs: Sequence[str]) -> None:
+        self._workspace = workspace
+        self._run = workspace.run
+        self._checkout = workspace.checkout
+        self._plan_file = workspace.plan_files[0]
+        self._path = workspace.summary_path
+        self._background = background
+        self._docs = docs
+        self._has_news = False
+        self._account = ""
+        self._rejection: Rejection | None = None
+
+    def keep_foreign_summary(self) -> None:
+        """The summary will be replaced. What is there now may be in no commit, and not of our writing."""
+        last_end = self._run.recorder.previous.end
+        digest = self._digest()
+        is_ours = last_end is not None and digest == last_end.get("summary_digest")
+        if not digest or is_ours or self._is_committed():
+            return
+        where_kept = files.set_aside(self._path, self._checkout.backups.folder)
+        if where_kept:
+            self._run.recorder.say(where_kept)
+
+    def _digest(self) -> str:
+        return self._checkout.scanner.digest(self._path)
+
+    def _is_committed(self) -> bool:
+        checkout = self._checkout
+        path = checkout.relative(self._path)
+        if not checkout.git or not files.inside(self._path, checkout.root) or path in checkout.ownership.scan.files:
+            return False
+        return path in checkout.git.listing(checkout.head, [path])
+
+    def something_happened(self) -> None:
+        """A run that finds its plan complete, and does nothing, leaves the last summary as it is."""
+        self._has_news = True
+
+    def steps(self, ending: Ending, iteration: int) -> Steps:
+        """A run can be complete without the agent's account, but not without its docs, nor with rejected code."""
+        if not self._has_news:
+            return
+        complete = isinstance(ending, Complete)
+        try:
+            yield from self._summary_steps(ending, iteration)
+            yield from self._docs_steps(ending, iteration)
+        except Ending as stopped:
+            self._run.recorder.warn(f"the summary or docs call did not happen: {stopped.reason}")
+            if complete and self._docs:
+                raise
+        if complete and self._rejection and self._rejection.cause in (Cause.REVIEW, Cause.SILENT_REVIEW):
+            raise Incomplete("what the summary or docs call changed did not pass the review")
+
+    def _summary_steps(self, ending: Ending, iteration: int) -> Steps:
+        run = self._run
+        began_clean = not self._checkout.unproven
+        digest_before = self._digest()
+        run.recorder.emit(events.Phase(type="phase", phase="summary", status=ending.status))
+        prompt = run.prompts.render(
+            "summary",
+            plan=self._checkout.for_agent(self._plan_file.path),
+            ending=f"{ending.status}: {ending.reason}" if ending.reason else ending.status,
+            tasks=summary.brief(run),
+            context=self._background,
+        )
+        focus = Focus(iteration)
+        fresh_session = run.settings.session != "continue"
+        result = yield Step(
+            "summary", LABELS, prompt=prompt, focus=focus, fresh_session=fresh_session, lands=Lands.NOTHING
+        )
+
+        if self._digest() == digest_before:
+            self._account = result.replies[0].text
+        else:  # The agent wrote the file instead of answering.
+            self._account = files.read_if_present(self._path)
+        self._plan_file.reopen(self._plan_file.claims)  # No step has proven them.
+        self._plan_file.accept()
+        if began_clean and result.changed:
+            result = yield Step("summary", LABELS, "Update the issue ledger", purpose=LEDGER_PURPOSE, focus=focus)
+            self._rejection = result.rejection
+
+    def _docs_steps(self, ending: Ending, iteration: int) -> Steps:
+        """Docs are not written on top of work that could not land."""
+        if not self._docs or self._rejection or self._checkout.unproven:
+            return
+        self._run.recorder.emit(events.Phase(type="phase", phase="docs"))
+        self._save(ending)
+        inputs = [self._path, self._plan_file.path]
+        result = yield docs_step(self._run, inputs, self._docs, "phase4-docs", iteration)
+        self._rejection = result.rejection
+
+    def finish(self, ending: Ending) -> None:
+        if self._has_news or not isinstance(ending, Complete) or not os.path.exists(self._path):
+            self._save(ending)
+
+    def _save(self, ending: Ending) -> None:
+        files.replace(self._path, summary.text(self._run, self._plan_file.plan, ending, self._account))
+        self._checkout.ownership.rescan(Author.CHECK)

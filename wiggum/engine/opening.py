@@ -1,0 +1,114 @@
+"""Opening a run's workspace, with whatever earlier runs of the plan have left in it."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+
+from wiggum.engine.calls.pool import AgentPool
+from wiggum.engine.checkout import plan_file, recovery
+from wiggum.engine.checkout.checkout import Checkout, git_for
+from wiggum.engine.checkout.recovery import EarlierWork
+from wiggum.engine.checkout.worktrees import Branch
+from wiggum.engine.children import transcripts_folder
+from wiggum.engine.ending import Failed
+from wiggum.engine.goal import Assignment
+from wiggum.engine.run import Run
+from wiggum.engine.workspace import Workspace
+from wiggum.errors import UserError
+from wiggum.system import files, witness
+from wiggum.system.output import listed
+
+
+def make_workspace(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Workspace, Branch | None]:
+    """The workspace is in the user's checkout, or with `--worktree` in that of the run's own branch."""
+    cwd = run.cwd
+    name = ""
+    paths = list(assignment.plans)
+    summary = assignment.summary
+    branch = None
+    git = git_for(run, cwd)
+    if assignment.branch and git:
+        branch = Branch(run, git, assignment.branch)
+        name = "branch"
+        paths = branch.open(paths)
+        cwd = branch.local(cwd)
+        if summary:
+            summary = branch.local(summary)
+    plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
+    bookkeeping = [*paths, summary] if summary else paths
+    checkout = Checkout(run, cwd, name, bookkeeping, set(assignment.sidecars))
+    return Workspace(checkout, pool, plans, summary), branch
+
+
+def take_over(workspace: Workspace, adopt: bool) -> None:
+    """Open the user's checkout. With `adopt`, all that is uncommitted becomes the run's."""
+    run = workspace.run
+    dead = workspace.guard.recall()
+    if dead:
+        death = witness.death(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
+        work = _work_of_dead_run(workspace, death)
+    else:
+        work = recovery.recorded_work(workspace.checkout)
+    if adopt and workspace.checkout.git:
+        work = work._replace(paths=frozenset(workspace.checkout.scanner.scan().files))
+    _open(workspace, work)
+
+
+def take_over_from_worker(workspace: Workspace) -> bool:
+    """Open a worktree if its worker died in it. Nobody else edits there, so every change is the worker's."""
+    if workspace.guard.recall() is None:
+        return False
+    _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf)))
+    return True
+
+
+def announce(workspace: Workspace) -> None:
+    checkout = workspace.checkout
+    recorder = workspace.run.recorder
+    user_files = checkout.ownership.user_files
+    if not checkout.git:
+        recorder.say("This is not a git repository, so there will be no commits.")
+    elif user_files and checkout.makes_commits:
+        copies = f"Copies are in {files.shown(checkout.backups.folder)}; --adopt would hand them to the run."
+        recorder.say(
+            f"Your uncommitted files stay as they are, and out of every commit: {listed(user_files)}. {copies}"
+        )
+
+
+def _work_of_dead_run(workspace: Workspace, death: witness.Death) -> EarlierWork:
+    """Finish what its guard would have done. What changed after it died is the user's."""
+    run = workspace.run
+    checkout = workspace.checkout
+    for plan in workspace.plan_files:
+        with contextlib.suppress(UserError):  # With no copy of the plan, the verdict still runs every Check.
+            plan.recall()
+    if recovery.has_vanished(checkout, checkout.head):
+        return EarlierWork(base=recovery.base_after_crash(checkout))
+    known = checkout.ownership.run_files
+    workspace.guard.enforce(changed_by_user=lambda full: recovery.changed_after(run, full, death.certain))
+    found = checkout.ownership.run_files - known - workspace.guard.restored
+    late = {path for path in found if recovery.changed_after(run, checkout.full(path), death.certain)}
+    doubtful = frozenset(path for path in late if not recovery.changed_after(run, checkout.full(path), death.possible))
+    return EarlierWork(checkout.ownership.run_files - late, recovery.base_after_crash(checkout), doubtful)
+
+
+def _open(workspace: Workspace, work: EarlierWork) -> None:
+    checkout = workspace.checkout
+    ownership = checkout.ownership
+    guard = workspace.guard
+    recorder = workspace.run.recorder
+    ownership.open(work.paths, work.base, work.doubtful)
+    if any(guard.protection.is_settings_file(path) for path in guard.restored):
+        raise Failed("the dead run's agent had changed the settings that this run read. They are restored")
+    if ownership.run_files and checkout.git:
+        recorder.say(f"Carrying on with uncommitted work: {listed(ownership.run_files)}")
+    if ownership.doubtful:
+        names = listed(ownership.doubtful)
+        recorder.warn(f"these changed after the last run died, while its agent lived on, and count as yours: {names}")
+        guard.tell_agent(f"If any of these is work for your task, touch it, so that it is committed: {names}")
+        workspace.reject()  # Its ticks may rest on those files, so their tasks are done again.
+    for plan in workspace.plan_files:
+        if not plan.claims:
+            plan.accept()
+    checkout.backups.prune()

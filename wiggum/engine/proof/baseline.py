@@ -1,0 +1,55 @@
+"""Which checks were red before the work, so that the work need not answer for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from wiggum.engine.recorder import Recorder
+from wiggum.runs import events
+
+
+class Baseline:
+    """What is red at one workspace's own base. It advances when work lands, and never when it only passes."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._red = frozenset[str]()
+        self._given_up_on: set[str] = set()  # All the workspaces of a run share this set.
+
+    @property
+    def red(self) -> frozenset[str]:
+        return self._red
+
+    @property
+    def excused(self) -> frozenset[str]:
+        """The red checks that have had their round of fixes. They hold back no commit."""
+        return self._red.intersection(self._given_up_on)
+
+    def measure(self, red: Iterable[str], passed: Iterable[str]) -> None:
+        """Take in the run's first checks. One that has ever passed for this plan is never excused."""
+        self.advance(passed)
+        self._red = frozenset(red).difference(self._recorder.state.green)
+
+    def advance(self, passed: Iterable[str]) -> None:
+        """These checks pass on what is now the base."""
+        green = frozenset(passed)
+        self._red -= green
+        for_the_first_time = green.difference(self._recorder.state.green)
+        if for_the_first_time:
+            self._recorder.emit(events.Green(type="green", commands=sorted(for_the_first_time)))
+
+    def excuse(self, command: str) -> None:
+        self._given_up_on.add(command)
+        self._recorder.warn(
+            f"`{command}` was red before the run and still is. It will not hold back commits until it passes."
+        )
+
+    def copy(self) -> Baseline:
+        twin = Baseline(self._recorder)
+        twin.follow(self)
+        return twin
+
+    def follow(self, other: Baseline) -> None:
+        """This workspace has moved to the commit that `other` describes."""
+        self._red = other._red
+        self._given_up_on = other._given_up_on
