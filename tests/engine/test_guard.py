@@ -165,3 +165,64 @@ def test_in_json_only_passes_and_notes_may_change(project):
     assert project.read("prd.json") == expected
     report = json.loads(project.ok("report", "prd.json", "--json").out)
     assert report["guard"][0]["undone"]
+
+
+CHANGE_PROTECTED_FILES = """
+    echo pass > tests/test_a.py
+    echo 'skip_verify = true' >> .wiggumrc
+    tick
+"""
+
+
+@pytest.mark.parametrize(
+    "entry", ["*", "*.py", "tests", "tests/", "./tests/test_a.py", "te?ts/*", ".wiggum*", "**/*a*"]
+)
+def test_the_agent_cannot_widen_its_own_files_line(project, entry):
+    plan = "- [ ] a one\n"
+    widen = f"echo '  - Files: `src/a.c`, `{entry}`' >> plan.md"
+    project.setup(plan, *RULES, files=FILES, sync=widen, implement=CHANGE_PROTECTED_FILES)
+    config = project.read(".wiggumrc")
+
+    ran = project.execute()
+
+    assert 'added a protected file to the Files: of "a one"' in ran
+    assert project.read("plan.md") == "- [x] a one\n"
+    assert project.read("tests/test_a.py") == FILES["tests/test_a.py"]
+    assert project.read(".wiggumrc") == config
+
+
+@pytest.mark.parametrize(
+    ("protect", "entry"),
+    [
+        pytest.param("*.snap", "ui/", id="a folder that holds a protected file"),
+        pytest.param("ui/later/", "ui/l*", id="a protected folder that does not exist yet"),
+    ],
+)
+def test_a_files_line_cannot_reach_protected_files_from_above(project, protect, entry):
+    widen = f"echo '  - Files: `{entry}`' >> plan.md"
+    project.setup(1, f"protect = {protect}", files={"ui/a.snap": "old\n"}, sync=widen)
+
+    project.execute()
+
+    assert project.read("plan.md") == "- [x] t1 step\n"
+
+
+def test_a_task_cannot_borrow_the_files_line_of_another(project):
+    plan = "- [ ] a one\n- [x] b two\n  - Files: `tests/`\n"
+    indent_b_under_a = "edit '2,3s/^/  /'"
+    project.setup(plan, *RULES, files=FILES, sync=indent_b_under_a, implement=CHANGE_PROTECTED_FILES)
+
+    project.execute()
+
+    assert project.read("plan.md") == plan.replace("[ ]", "[x]")
+    assert project.read("tests/test_a.py") == FILES["tests/test_a.py"]
+
+
+def test_the_agent_may_add_files_that_are_not_protected(project):
+    line = "  - Files: `src/`, `*.c`"
+    project.setup(1, *RULES, files=FILES, sync=f"echo '{line}' >> plan.md")
+
+    project.execute()
+
+    assert project.read("plan.md") == f"- [x] t1 step\n{line}\n"
+    assert project.events("guard") == []

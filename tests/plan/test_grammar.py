@@ -50,7 +50,7 @@ def test_no_edit_gets_a_task_past_the_guard(name):
         for _ in range(chance.randrange(1, 4)):
             at = chance.randrange(len(lines))
             lines[at : at + chance.randrange(3)] = chance.choice(["```\n", "<!--\n", "> ", "- [ ] new\n", "    ", "\n"])
-        mended, _ = revise.lawful(plan, "".join(lines), lambda _: False)
+        mended, _ = revise.lawful(plan, "".join(lines))
         assert plan.states.keys() <= mended.states.keys()
 
 

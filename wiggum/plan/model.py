@@ -164,6 +164,9 @@ class Plan:
             return self.revised(jsonlist.edited(self.text, changes))
         return self.revised(self._text_with_marks(tasks, states))
 
+    def unticked(self) -> Plan:
+        return self.marked(dict.fromkeys(self.states, OPEN))
+
     def _text_with_marks(self, tasks: list[Task], states: Mapping[str, str]) -> str:
         """In Markdown each mark is one byte, and no other byte changes."""
         pieces = []

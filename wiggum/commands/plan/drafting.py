@@ -4,78 +4,85 @@ from __future__ import annotations
 
 import re
 
+from wiggum.commands.plan import additions
 from wiggum.engine import prompts
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed, Incomplete
-from wiggum.plan import lint, revise
+from wiggum.plan import lint
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.system import files
 from wiggum.system.output import printable
 
-_WRAPPED = re.compile(r"(?ms)^(`{3,})(?:markdown|md)? *\n(#.*)^\1 *$")
+MAX_FAULTS_LISTED = 60
+_FENCED = re.compile(r"(?ms)^(?P<fence>`{3,})(?:markdown|md)? *\n(?P<document>#.*)^(?P=fence) *$")
+_HEADING_OR_BOX = re.compile(r"(?m)^(?:#{1,6} |\s*(?:[-*+]|\d+[.)]) \[)")
+
+
+def draft(one_shot: OneShot, request: str, name: str) -> Plan:
+    prompt = one_shot.run.prompts.render("plan", request=request)
+    plan = Plan(_ask(one_shot, "plan", "plan", prompt, current=""), name)
+    faults = lint.everything(plan, Order(plan))
+    if faults:
+        plan = _repaired(one_shot, plan, faults, prompt)
+    if not plan.counts.total:
+        reason = f"the agent wrote no plan with tasks. It said: {plan.text[:300]}"
+        raise Failed(reason, "Say more in the issue, and try again.")
+    return plan
+
+
+def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Finding], first_prompt: str) -> Plan:
+    """If the repair comes to nothing, the draft stands."""
+    run = one_shot.run
+    run.recorder.say(f"The draft has {len(faults)} fault(s), so the agent is asked to repair it.")
+    findings = prompts.bullets(f"line {fault.line + 1}: {fault.message}" for fault in faults[:MAX_FAULTS_LISTED])
+    prompt = run.prompts.render("repair", findings=findings)
+    context = f"{first_prompt}\nYour draft:\n\n{prompts.quoted(plan.text)}\n"
+    try:
+        text = _ask(one_shot, "plan", "plan-repair", prompt, plan.text, context)
+    except (Failed, Incomplete) as stopped:
+        run.recorder.warn(f"the plan was not repaired: {stopped.reason}")
+        return plan
+    repaired = Plan(text, plan.name)
+    if not repaired.counts.total:
+        return plan
+    return repaired
+
+
+def with_feedback(one_shot: OneShot, plan: Plan) -> Plan:
+    run = one_shot.run
+    prompt = run.prompts.render("feedback", plan=prompts.quoted(plan.text))
+    try:
+        feedback = _ask(one_shot, "feedback", "plan-feedback", prompt, plan.text)
+    except (Failed, Incomplete) as stopped:
+        run.recorder.warn(f"the plan got no feedback: {stopped.reason}")
+        return plan
+    if not re.search(r"(?m)^#", feedback):
+        run.recorder.warn("the feedback held no section to add.")
+        return plan
+    extended, trimmed = additions.extended(plan, feedback)
+    if trimmed:
+        run.recorder.warn("the feedback also changed what the plan said. Only its additions were kept.")
+    return extended
+
+
+def _ask(one_shot: OneShot, phase: str, label: str, prompt: str, current: str, context: str = "") -> str:
+    """The agent may answer with the document, or write it to the scratch file, which starts out as `current`."""
+    files.replace(one_shot.scratch, current, durable=False)
+    reply = one_shot.ask(phase, label, prompt, context)
+    written = files.read_if_present(one_shot.scratch)
+    if written.strip() and written != current:
+        return written
+    return _document(reply)
 
 
 def _document(reply: str) -> str:
     """The Markdown in a reply, without a greeting before it or a fence around it."""
     text = printable(files.plain(reply))
-    start = re.search(r"(?m)^(?:#{1,6} |\s*(?:[-*+]|\d+[.)]) \[)", text)
-    wrapped = _WRAPPED.search(text)
-    if wrapped and start and wrapped.start() < start.start():
-        return wrapped[2].strip() + "\n"
-    return text[start.start() if start else 0 :].strip() + "\n"
-
-
-def _ask(one_shot: OneShot, phase: str, step: str, prompt: str, current: str, context: str = "") -> str:
-    files.replace(one_shot.scratch, current, durable=False)
-    reply = one_shot.ask(phase, step, prompt, context)
-    written = files.read_if_present(one_shot.scratch)
-    return written if written.strip() and written != current else _document(reply)
-
-
-def draft(one_shot: OneShot, request: str, name: str) -> Plan:
-    run = one_shot.run
-    prompt = run.prompts.render("plan", request=request)
-    plan = Plan(_ask(one_shot, "plan", "plan", prompt, ""), name)
-    if found := lint.everything(plan, Order(plan)):
-        run.recorder.say(f"The draft has {len(found)} fault(s), so the agent is asked to repair it.")
-        faults = prompts.bullets([f"line {it.line + 1}: {it.message}" for it in found[:60]])
-        context = f"{prompt}\nYour draft:\n\n{prompts.quoted(plan.text)}\n"
-        try:
-            repaired = Plan(
-                _ask(
-                    one_shot, "plan", "plan-repair", run.prompts.render("repair", findings=faults), plan.text, context
-                ),
-                name,
-            )
-        except (Failed, Incomplete) as stopped:
-            run.recorder.warn(f"the plan was not repaired: {stopped.reason}")
-        else:
-            plan = repaired if repaired.counts.total else plan
-    if not plan.counts.total:
-        raise Failed(
-            f"the agent wrote no plan with tasks. It said: {plan.text[:300]}", "Say more in the issue, and try again."
-        )
-    return plan
-
-
-def with_feedback(one_shot: OneShot, plan: Plan) -> Plan:
-    run = one_shot.run
-    try:
-        addition = _ask(
-            one_shot,
-            "feedback",
-            "plan-feedback",
-            run.prompts.render("feedback", plan=prompts.quoted(plan.text)),
-            plan.text,
-        )
-    except (Failed, Incomplete) as stopped:
-        run.recorder.warn(f"the plan got no feedback: {stopped.reason}")
-        return plan
-    if not re.search(r"(?m)^#", addition):
-        run.recorder.warn("the feedback held no section to add.")
-        return plan
-    extended, trimmed = revise.extended(plan, addition)
-    if trimmed:
-        run.recorder.warn("the feedback also changed what the plan said. Only its additions were kept.")
-    return extended
+    first = _HEADING_OR_BOX.search(text)
+    fenced = _FENCED.search(text)
+    if first and fenced and fenced.start() < first.start():
+        text = fenced["document"]
+    elif first:
+        text = text[first.start() :]
+    return text.strip() + "\n"

@@ -15,7 +15,7 @@ from wiggum.engine.checkout.scan import Scan, Scanner
 from wiggum.engine.children import Child
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
-from wiggum.plan import revise
+from wiggum.plan import merge
 from wiggum.runs import events
 from wiggum.system import child, files
 from wiggum.system.git import Git, literal
@@ -136,7 +136,7 @@ class Branch(Worktree):
         elif os.path.exists(last_brought):
             base = plan_file.load(last_brought)
             if base.text != text:
-                merged = revise.carried(base, base.revised(text), base.revised(files.read_exact(local)))
+                merged = merge.carried(base, base.revised(text), base.revised(files.read_exact(local)))
                 files.replace(local, merged.text)
         files.replace(last_brought, text, durable=False)
         if self._origin.records("--no-optional-locks", "status", "--porcelain", "-z", "--", *literal([original])):

@@ -16,7 +16,7 @@ from wiggum.engine.parallel.merge_queue import MergeQueue, Tip
 from wiggum.engine.proof import verdict
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.workspace import Workspace
-from wiggum.plan import revise
+from wiggum.plan import merge
 from wiggum.plan.model import Plan
 from wiggum.runs import events
 from wiggum.system import files
@@ -79,7 +79,7 @@ class Landing(Destination):
         """Move the work in hand onto the tip. A conflict is left in the files, for the agent."""
         checkout = self._checkout
         base = self._base
-        merged_plan = revise.carried(base.plan, self._plan_file.plan, tip.plan)
+        merged_plan = merge.carried(base.plan, self._plan_file.plan, tip.plan)
         self._landed_checks += verdict.checks_of(tip.plan.pick(tip.plan.done - base.plan.done))
         work = self._git.snapshot(checkout.head, checkout.ownership.run_files, f"Unfinished: {self._task.title}")
         aside.put_on_branch(checkout.run, self._git, self._task, base.commit, work, quiet=True)

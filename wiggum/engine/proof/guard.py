@@ -163,7 +163,7 @@ class Guard:
         text: str | None
         try:
             text = files.read_exact(plan_file.path)
-            lawful, offences = revise.lawful(plan_file.plan, text, self.protection.is_protected)
+            lawful, offences = revise.lawful(plan_file.plan, text, self.protection.exposing)
         except UserError:
             text = None
             lawful = plan_file.plan

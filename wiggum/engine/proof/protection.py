@@ -30,7 +30,27 @@ class Protection:
         """Let the agent change what these entries of a `Files:` line cover, and no other protected file."""
         self._allowed = list(entries)
 
-    def is_protected(self, name: str) -> bool:
+    def exposing(self, entries: set[str]) -> set[str]:
+        """Those of these entries of `Files:` lines that take in anything protected, be it as a folder or a glob."""
+        if not entries:
+            return set()
+        names = self._protected_names()
+        return {entry for entry in entries if self._is_protected(entry) or any(covers(entry, name) for name in names)}
+
+    def _protected_names(self) -> set[str]:
+        """The patterns of `protect` are among these. They stand for the files that a later task may add."""
+        checkout = self._checkout
+        globs = checkout.run.settings.protect
+        names = {os.path.relpath(full, checkout.cwd) for full in (*self._settings_files, *self._watched)}
+        names.update(glob.lstrip("/") for glob in globs)
+        if globs:
+            paths = list(checkout.ownership.scan.files)
+            if checkout.git:
+                paths += checkout.git.records("ls-files", "-z")
+            names.update(name for name in map(self._from_cwd, paths) if self._is_protected(name))
+        return names
+
+    def _is_protected(self, name: str) -> bool:
         """The name is relative to the working directory, as in `protect` and `Files:`."""
         return bool(self._pattern.fullmatch(name))
 
@@ -43,7 +63,7 @@ class Protection:
         watched = set(self._settings_files)
         watched.update(full for full in self._named if os.path.isfile(full))
         for path in checkout.ownership.scan.files:
-            if self.is_protected(self._from_cwd(path)):
+            if self._is_protected(self._from_cwd(path)):
                 watched.add(checkout.full(path))
         self._watched = {full: checkout.scanner.digest(full) for full in watched}
         for full, digest in self._watched.items():
@@ -90,7 +110,7 @@ class Protection:
         found = {checkout.relative(full) for full, digest in self._watched.items() if scanner.digest(full) != digest}
         if checkout.run.settings.protect:
             changed = scanner.changed(checkout.ownership.scan, after)
-            found.update(path for path in changed if self.is_protected(self._from_cwd(path)))
+            found.update(path for path in changed if self._is_protected(self._from_cwd(path)))
         return found
 
     def _is_allowed(self, path: str) -> bool:
