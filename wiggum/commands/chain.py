@@ -28,70 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     plans.add_flags(parser)
 
 
-def _complete(where: place.Place, settings: Settings, branch: str) -> bool:
-    end, text = journal.load(where.journal)[0].end, files.read_exact(where.subject)
-    if settings.worktree and (found := repo.find(os.getcwd())):
-        kept = Git(found).attempt("cat-file", "blob", f"wiggum/{branch}:{os.path.relpath(where.subject, found.root)}")
-        text = text if kept.code else kept.out.decode("utf-8", "replace")
-    if end is None:
-        return False
-    proven = end.get("status") == "complete" and (end.get("checked") or settings.skip_verify)
-    return bool(proven) and end.get("plan_digest") == model.digest(text)
-
-
-class _Chain:
-    def __init__(self, args: argparse.Namespace, named: list[str], launcher: launch.Launcher) -> None:
-        self._args, self._launcher, self._say = args, launcher, launcher.console.say
-        self._named = list(map(os.path.realpath, named))
-        self._queue = os.path.abspath(args.queue) if args.queue else ""
-        self._queued = queue.read(self._queue, os.getcwd()) if self._queue else []
-        self._behind: list[str] = []
-        self.broken_by = ""  # an error between plans, which no run's ending tells of
-
-    @property
-    def ahead(self) -> list[str]:
-        return [path for path in dict.fromkeys([*self._named, *self._queued]) if path not in self._behind]
-
-    def work(self) -> int:
-        self._say(f"=== WIGGUM CHAIN MODE ({len(self.ahead)} plan(s)) ===")
-        branch = plans.branch_name(self._queue or self.ahead[0])
-        while ahead := self.ahead:
-            path, link = ahead[0], (len(self._behind) + 1, len(self._behind) + len(ahead))
-            label, name = "=== Chain plan {} of {}".format(*link), files.shown(path)
-            try:
-                code = self._link(path, branch, link, f"{label}: {name} ===")
-                self._behind.append(path)
-                self._queued = queue.read(self._queue, os.getcwd()) if self._queue and not code else self._queued
-            except UserError as error:
-                self._say(f"{error.label}{error}")
-                code, self.broken_by = LINK_FAILED, str(error)
-            if code:
-                self._say(f"{label} FAILED: {name} -- stopping chain ===")
-                return code
-            self._say(f"{label} complete: {name} ===")
-        self._say(f"=== WIGGUM CHAIN COMPLETE: {len(self._behind)} plan(s) ===")
-        return 0
-
-    def _link(self, path: str, branch: str, link: tuple[int, int], banner: str) -> int:
-        launcher, settings = self._launcher, self._launcher.settings
-        where = place.of(path, os.getcwd())
-        self._say(banner)
-        if _complete(where, settings, branch):
-            self._say("It is complete already, and has not changed since.")
-            return 0
-        plans.examine(path, settings)
-        assignment = plans.assignment(path, self._args, settings, branch)
-        launcher.preflight()
-        chain = events.Launch(link=link, behind=list(self._behind), ahead=self.ahead[1:], queue=self._queue)
-        ending = launcher.drive(RunLock(where), assignment, chain=chain)
-        return ending.code_or(LINK_FAILED)
-
-
 def run(args: argparse.Namespace) -> int:
     named = plans.named(args)
     settings = preflight.settings(args, "model_execute")
     for path in named:
-        files.read_exact(path)
+        files.read_exact(path)  # A plan that cannot be read is refused before the first one starts.
     with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
         chain = _Chain(args, named, launcher)
         if not chain.ahead:
@@ -101,3 +42,89 @@ def run(args: argparse.Namespace) -> int:
         if launcher.last:
             launcher.last.recorder.emit(events.Chain(type="chain", code=code, reason=chain.broken_by))
         return code
+
+
+class _Chain:
+    def __init__(self, args: argparse.Namespace, named: list[str], launcher: launch.Launcher) -> None:
+        self._args = args
+        self._launcher = launcher
+        self._named = [os.path.realpath(path) for path in named]
+        self._queue = os.path.abspath(args.queue) if args.queue else ""
+        self._queued = self._read_queue()
+        self._behind: list[str] = []
+        self.broken_by = ""  # This is an error between plans, which no run's ending tells of.
+
+    @property
+    def ahead(self) -> list[str]:
+        each_once = dict.fromkeys([*self._named, *self._queued])
+        return [path for path in each_once if path not in self._behind]
+
+    def _read_queue(self) -> list[str]:
+        if not self._queue:
+            return []
+        return queue.read(self._queue, os.getcwd())
+
+    def work(self) -> int:
+        say = self._launcher.console.say
+        say(f"=== WIGGUM CHAIN MODE ({len(self.ahead)} plan(s)) ===")
+        branch = plans.branch_name(self._queue or self.ahead[0])
+        while self.ahead:
+            path = self.ahead[0]
+            number = len(self._behind) + 1
+            total = len(self._behind) + len(self.ahead)
+            label = f"Chain plan {number} of {total}"
+            name = files.shown(path)
+            say(f"=== {label}: {name} ===")
+            try:
+                code = self._execute(path, branch, link=(number, total))
+                self._behind.append(path)
+                if code == 0:
+                    self._queued = self._read_queue()
+            except UserError as error:
+                say(f"{error.label}{error}")
+                self.broken_by = str(error)
+                code = LINK_FAILED
+            if code:
+                say(f"=== {label} FAILED: {name} -- stopping chain ===")
+                return code
+            say(f"=== {label} complete: {name} ===")
+        say(f"=== WIGGUM CHAIN COMPLETE: {len(self._behind)} plan(s) ===")
+        return 0
+
+    def _execute(self, path: str, branch: str, link: tuple[int, int]) -> int:
+        launcher = self._launcher
+        settings = launcher.settings
+        where = place.of(path, os.getcwd())
+        if _is_complete(where, settings, branch):
+            launcher.console.say("It is complete already, and has not changed since.")
+            return 0
+        plans.examine(path, settings)
+        assignment = plans.assignment(path, self._args, settings, branch)
+        launcher.preflight()
+        chain = events.Launch(link=link, behind=list(self._behind), ahead=self.ahead[1:], queue=self._queue)
+        ending = launcher.drive(RunLock(where), assignment, chain=chain)
+        return ending.code_or(LINK_FAILED)
+
+
+def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
+    """A run that was complete with its checks turned off counts only while they still are."""
+    state, _ = journal.load(where.journal)
+    text = _current_text(where.subject, settings, branch)
+    end = state.end
+    if end is None or end["status"] != "complete":
+        return False
+    if not end.get("checked") and not settings.skip_verify:
+        return False
+    return end.get("plan_digest") == model.digest(text)
+
+
+def _current_text(path: str, settings: Settings, branch: str) -> str:
+    """With `--worktree`, the ticks are in the plan on the chain's branch."""
+    text = files.read_exact(path)
+    found = repo.find(os.getcwd())
+    if not settings.worktree or not found:
+        return text
+    on_branch = Git(found).attempt("cat-file", "blob", f"wiggum/{branch}:{os.path.relpath(path, found.root)}")
+    if on_branch.code:
+        return text
+    return on_branch.out.decode("utf-8", "replace")

@@ -30,11 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.no_verify:
         raise UserError("check does nothing but verify, so it does not take --no-verify.")
-    settings = dataclasses.replace(config.in_place(preflight.settings(args)), skip_verify=False)
+    settings = config.in_place(preflight.settings(args))
+    settings = dataclasses.replace(settings, skip_verify=False)
     if not settings.verify:
         style.tell("There is nothing to check: .wiggumrc has no verify or autofix step. 'wiggum init' writes some.")
         return 0
-    preflight.refuse([*preflight.nesting(), *preflight.git(settings, identity=False)])
+    preflight.refuse(preflight.nesting())
+    preflight.refuse(preflight.git(settings, identity=False))
     for warning in preflight.virtualenv():
         style.warn(warning)
     with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:

@@ -32,4 +32,5 @@ def run(args: argparse.Namespace) -> int:
         launcher.preflight()
         where = place.of(os.path.abspath("wiggum docs"), os.getcwd())
         log = os.path.abspath(place.base_of(args.outputs[0]) + ".log")
-        return launcher.drive_unlisted(RunLock(where), docs_assignment(args.inputs, args.outputs), log).code
+        assignment = docs_assignment(args.inputs, args.outputs)
+        return launcher.drive_unlisted(RunLock(where), assignment, log).code

@@ -107,8 +107,8 @@ def _examine_agents(settings: Settings) -> Iterator[_Finding]:
         yield _failure(problem)
     for caveat in pool.caveats(settings.permission_mode):
         yield _warning(caveat)
-    seats = (pool.first, *pool.fallbacks)
-    distinct_agents = {seat.agent.name: seat.agent for seat in seats}
+    choices = (pool.first, *pool.fallbacks)
+    distinct_agents = {choice.agent.name: choice.agent for choice in choices}
     for agent in distinct_agents.values():
         yield from _examine_agent(agent)
 

@@ -9,6 +9,7 @@ import os
 import re
 import shlex
 import time
+from collections.abc import Iterator
 
 from wiggum import config
 from wiggum.control import launch, plans, preflight
@@ -18,7 +19,7 @@ from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
-from wiggum.plan.model import OPEN, Plan, slug
+from wiggum.plan.model import Plan, slug
 from wiggum.plan.order import Order
 from wiggum.runs import place
 from wiggum.system import files
@@ -37,64 +38,96 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     plans.add_flags(parser)
 
 
-def _piped() -> str:
-    if not (text := files.read_stdin()).strip():
+def run(args: argparse.Namespace) -> int:
+    paths = plans.named(args)
+    piped = "" if paths else _read_piped_plan()
+    context = paths[1:]
+    settings = preflight.settings(args, "model_execute")
+    preflight.inputs(context)
+    if args.dry_run:
+        if paths:
+            plan = preflight.plan(os.path.realpath(paths[0]), settings.skip_optional)
+        else:
+            plan = Plan(piped, "stdin", settings.skip_optional)
+        _dry_run(plan, settings)
+        return 0
+
+    if paths:
+        path = os.path.realpath(paths[0])
+        summary = args.summary_file or ""
+        log = ""
+    else:
+        path = _save(piped)
+        summary = args.summary_file or path.removesuffix("_plan.md") + "_summary.md"
+        log = os.path.abspath("docs/stdin_summary.log")
+    plans.examine(path, settings)
+    assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, context)
+    with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
+        launcher.preflight()
+        lock = RunLock(place.of(path, os.getcwd()))
+        return launcher.drive(lock, assignment, log).code
+
+
+def _read_piped_plan() -> str:
+    text = files.read_stdin()
+    if not text.strip():
         raise UserError("there is no plan. Name a file, or pipe one in.")
     return text
 
 
 def _save(text: str) -> str:
     """Give a piped plan a file. If it was piped in before, that file and its progress are taken up."""
-    plan, heading = Plan(text, "stdin"), re.search(r"(?m)^#+(.*)", text)
+    plan = Plan(text, "stdin")
+    heading = re.search(r"(?m)^#+(.*)", text)
     if not heading and not plan.counts.total:
         files.replace("docs/stdin.md", text)
         raise UserError("stdin has no heading and no '- [ ]' task, so it is not a plan. It is saved as docs/stdin.md.")
-    stem = slug(heading[1] if heading else text.strip().split("\n")[0]) or time.strftime("%Y-%m-%d")
-    for name in files.numbered(stem):
+    title = heading[1] if heading else text.strip().split("\n")[0]
+    for name in files.numbered(slug(title) or time.strftime("%Y-%m-%d")):
         path = os.path.realpath(f"docs/{name}_plan.md")
         if not os.path.lexists(path):
             files.replace(path, text)
             break
-        if _unticked(plan_file.load(path)) == _unticked(plan):
+        if plan_file.load(path).unticked().text == plan.unticked().text:
             break
     style.mention(f"The plan is saved as {files.shown(path)}")
     return path
 
 
-def _unticked(plan: Plan) -> str:
-    return plan.marked(dict.fromkeys(plan.states, OPEN)).text
-
-
 def _dry_run(plan: Plan, settings: config.Settings) -> None:
-    pool, lines = AgentPool(settings), [f"Plan: {plan.name}", "Order:"]
-    for number, unit in enumerate(Order(plan).remaining(plan), 1):
-        lines.append(f"  {number}. {one_line(unit.label)}")
-        lines += [f"     Check: {check}" for task in unit.walk() for check in task.checks if not settings.skip_verify]
-    steps = [
-        f"  {'autofix' if it.autofix else 'verify'}: {it.command}" for it in settings.verify if not settings.skip_verify
-    ]
-    around = call.Surroundings(os.getcwd(), Session(), {})
-    argv = pool.first.agent.argv(call.request(settings, pool.first, around, read_only=False))
-    agent = f"Agent: {settings.sandbox} {shlex.join(argv)}".replace(":  ", ": ", 1)
-    style.tell("\n".join([*lines, "After each task:", *(steps or ["  nothing is verified"]), agent]))
+    pool = AgentPool(settings)
+    lines = [f"Plan: {plan.name}", "Order:"]
+    lines += _order_lines(plan, settings)
+    lines.append("After each task:")
+    lines += _check_lines(settings)
+    lines.append(f"Agent: {_agent_command(pool, settings)}")
+    style.tell("\n".join(lines))
     for problem in (*pool.problems(settings.permission_mode), *preflight.git(settings)):
         style.warn(problem)
 
 
-def run(args: argparse.Namespace) -> int:
-    paths = plans.named(args)
-    text = "" if paths else _piped()
-    settings = preflight.settings(args, "model_execute")
-    preflight.inputs(paths[1:])
-    if args.dry_run:
-        loaded = preflight.plan(os.path.realpath(paths[0]), settings.skip_optional) if paths else None
-        _dry_run(loaded or Plan(text, "stdin", settings.skip_optional), settings)
-        return 0
-    path = os.path.realpath(paths[0]) if paths else _save(text)
-    plans.examine(path, settings)
-    summary = args.summary_file or ("" if paths else path.removesuffix("_plan.md") + "_summary.md")
-    assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, paths[1:])
-    with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
-        launcher.preflight()
-        log = "" if paths else os.path.abspath("docs/stdin_summary.log")
-        return launcher.drive(RunLock(place.of(path, os.getcwd())), assignment, log).code
+def _order_lines(plan: Plan, settings: config.Settings) -> Iterator[str]:
+    for number, unit in enumerate(Order(plan).remaining(plan), 1):
+        yield f"  {number}. {one_line(unit.label)}"
+        if not settings.skip_verify:
+            for task in unit.walk():
+                for check in task.checks:
+                    yield f"     Check: {check}"
+
+
+def _check_lines(settings: config.Settings) -> Iterator[str]:
+    if settings.skip_verify or not settings.verify:
+        yield "  nothing is verified"
+        return
+    for check in settings.verify:
+        key = "autofix" if check.autofix else "verify"
+        yield f"  {key}: {check.command}"
+
+
+def _agent_command(pool: AgentPool, settings: config.Settings) -> str:
+    surroundings = call.Surroundings(os.getcwd(), Session(), {})
+    request = call.request(settings, pool.first, surroundings, read_only=False)
+    command = shlex.join(pool.first.agent.argv(request))
+    if settings.sandbox:
+        return f"{settings.sandbox} {command}"
+    return command

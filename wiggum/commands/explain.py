@@ -26,19 +26,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths, destination = args.files, args.explain_file
-    request = one_shots.request(paths)
-    if destination and (os.path.isdir(destination) or os.path.realpath(destination) in map(os.path.realpath, paths)):
-        raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")
+    request = one_shots.request(args.files)
+    destination = args.explain_file
+    if destination:
+        _check_destination(destination, args.files)
+    settings = preflight.settings(args, "model_plan")
 
     def work(one_shot: OneShot) -> None:
-        answer = one_shot.ask("explain", "explain", one_shot.run.prompts.render("explain", request=request)).strip()
+        recorder = one_shot.run.recorder
+        prompt = one_shot.run.prompts.render("explain", request=request)
+        answer = one_shot.ask("explain", "explain", prompt).strip()
         if not answer:
             raise Failed("the agent gave an empty answer", "Try again.")
         if destination:
             one_shot.deliver(destination, printable(answer) + "\n")
-            one_shot.run.recorder.say(f"Explanation written to {destination}")
+            recorder.say(f"Explanation written to {destination}")
         else:
-            one_shot.run.recorder.show(events.Answer(type="answer", text=answer))
+            recorder.show(events.Answer(type="answer", text=answer))
 
-    return one_shots.carry_out("explain", args, preflight.settings(args, "model_plan"), "", work).code
+    return one_shots.carry_out("explain", args, settings, log="", work=work).code
+
+
+def _check_destination(destination: str, inputs: list[str]) -> None:
+    is_an_input = os.path.realpath(destination) in [os.path.realpath(path) for path in inputs]
+    if is_an_input or os.path.isdir(destination):
+        raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")

@@ -21,6 +21,7 @@ from wiggum.system import files
 
 USAGE = "[PROMPT...] [options]"
 EXAMPLE = 'wiggum run --session-file .session "Summarise the git log" "Draft release notes"'
+UNNAMED_OWNER = "claude"  # A session file that holds only an id is Claude Code's, as the bash tool wrote it.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,52 +33,75 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     config.add_flags(parser, config.AGENT_FLAGS)
 
 
-def _split(text: str, delimiter: str) -> list[str]:
-    groups = itertools.groupby(text.split("\n"), lambda line: line.strip() == delimiter.strip())
-    return ["\n".join(lines) for between, lines in groups if not between]
-
-
-def _stored(path: str, agent: str) -> Session:
-    """The id alone is Claude Code's, as the bash tool wrote it. Other agents' files also name the agent and folder."""
-    session_id, owner, folder, *_ = [*files.read_if_present(path).strip().split("\n"), "", ""]
-    session_id, owner, remedy = session_id.strip(), owner.strip() or "claude", "or pass --new-session"
-    if not session_id:
-        return Session()
-    if not re.fullmatch(r"\w[\w.:-]{0,200}", session_id):
-        raise UserError(f"{path} does not hold a session id. Name another file, {remedy}.")
-    if owner != agent:
-        raise UserError(
-            f"{path} holds a session of {owner}, which {agent} cannot resume. Pass --agent {owner}, {remedy}."
-        )
-    if folder and folder != os.getcwd():
-        raise UserError(f"{path} holds a session that {owner} can resume only in {folder}. Run it there, {remedy}.")
-    session = Session()
-    session.resume(owner, session_id, Usage())
-    return session
-
-
 def run(args: argparse.Namespace) -> int:
-    prompts = [*args.prompts, *args.rest]
-    prompts += _split(files.read(args.prompts_file), args.delimiter) if args.prompts_file else []
-    prompts += _split(preflight.optional_stdin() if prompts else files.read_stdin(), args.delimiter)
-    prompts = [prompt.strip() for prompt in prompts if prompt.strip()]
-    if not prompts:
-        raise UserError("there is no prompt. Give some as arguments, with -f, or on stdin.")
-    settings, path = preflight.settings(args), args.session_file
-    session = _stored(path, AgentPool(settings).first.agent.name) if path and not args.new_session else Session()
+    prompts = _prompts(args)
+    settings = preflight.settings(args)
+    path = args.session_file
+    session = Session()
+    if path and not args.new_session:
+        session = _read_session(path, AgentPool(settings).first.agent.name)
 
     def work(one_shot: OneShot) -> None:
-        one_shot.session, context = session, ""
+        recorder = one_shot.run.recorder
+        one_shot.session = session
+        context = ""  # If the session is lost, the next one is told what went before.
         for number, prompt in enumerate(prompts, 1):
-            before = session.id
+            resumed = session.id
             answer = one_shot.ask("run", f"run-{number}", prompt, context)
-            if before and session.id != before:
-                one_shot.run.recorder.warn(f"session {before} could not be resumed, so this prompt began a new one.")
+            if resumed and session.id != resumed:
+                recorder.warn(f"session {resumed} could not be resumed, so this prompt began a new one.")
             if path and session.id:
-                owner = f"{session.agent}\n{os.getcwd()}\n" * (session.agent != "claude")
-                write = one_shot.deliver if args.new_session and number == 1 else files.replace
-                write(path, f"{session.id}\n{owner}")
-            one_shot.run.recorder.show(events.Answer(type="answer", text=answer))
+                if args.new_session and number == 1:
+                    one_shot.deliver(path, _session_text(session))  # This keeps a copy of what the file held.
+                else:
+                    files.replace(path, _session_text(session))
+            recorder.show(events.Answer(type="answer", text=answer))
             context += f"Earlier you were asked:\n\n{prompt}\n\nYou answered:\n\n{answer}\n\nNext:\n"
 
-    return one_shots.carry_out("run", args, settings, path + ".log" if path else "docs/run.log", work).code
+    log = path + ".log" if path else "docs/run.log"
+    return one_shots.carry_out("run", args, settings, log, work).code
+
+
+def _prompts(args: argparse.Namespace) -> list[str]:
+    texts = [*args.prompts, *args.rest]
+    if args.prompts_file:
+        texts += _split(files.read(args.prompts_file), args.delimiter)
+    piped = preflight.optional_stdin() if texts else files.read_stdin()
+    texts += _split(piped, args.delimiter)
+    prompts = [text.strip() for text in texts if text.strip()]
+    if not prompts:
+        raise UserError("there is no prompt. Give some as arguments, with -f, or on stdin.")
+    return prompts
+
+
+def _split(text: str, delimiter: str) -> list[str]:
+    groups = itertools.groupby(text.split("\n"), key=lambda line: line.strip() == delimiter.strip())
+    return ["\n".join(lines) for is_delimiter, lines in groups if not is_delimiter]
+
+
+def _session_text(session: Session) -> str:
+    if session.agent == UNNAMED_OWNER:
+        return f"{session.id}\n"
+    return f"{session.id}\n{session.agent}\n{os.getcwd()}\n"
+
+
+def _read_session(path: str, agent: str) -> Session:
+    session_id, _, rest = files.read_if_present(path).strip().partition("\n")
+    owner, _, rest = rest.partition("\n")
+    folder, _, _ = rest.partition("\n")
+    session_id = session_id.strip()
+    owner = owner.strip() or UNNAMED_OWNER
+    session = Session()
+    if not session_id:
+        return session
+    or_start_anew = "or pass --new-session"
+    if not re.fullmatch(r"\w[\w.:-]{0,200}", session_id):
+        raise UserError(f"{path} does not hold a session id. Name another file, {or_start_anew}.")
+    if owner != agent:
+        problem = f"{path} holds a session of {owner}, which {agent} cannot resume."
+        raise UserError(f"{problem} Pass --agent {owner}, {or_start_anew}.")
+    if folder and folder != os.getcwd():
+        problem = f"{path} holds a session that {owner} can resume only in {folder}."
+        raise UserError(f"{problem} Run it there, {or_start_anew}.")
+    session.resume(owner, session_id, Usage())
+    return session

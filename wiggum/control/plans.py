@@ -26,10 +26,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def named(args: argparse.Namespace) -> list[str]:
     """The files on the command line. In `--review plan.md`, the word after the flag is one of them."""
     word = getattr(args, "review", "")
-    if os.path.isfile(word) and word.partition(":")[0] not in (*agents.AGENTS, *agents.ALIASES, "true"):
-        args.review = "true"
-        return sorted([word, *args.files], key=args.typed.index)
-    return list(args.files)
+    agent, _, _ = word.partition(":")
+    is_reviewer = agent in (*agents.AGENTS, *agents.ALIASES, "true")
+    if is_reviewer or not os.path.isfile(word):
+        return list(args.files)
+    args.review = "true"
+    return sorted([word, *args.files], key=args.typed.index)
 
 
 def examine(path: str, settings: config.Settings) -> Plan:

@@ -22,9 +22,10 @@ from wiggum.system.git import Git
 from wiggum.views import style
 
 MAX_NESTING = 3
-STDIN_PATIENCE = 3
-_NEVER_RESTORED = ("adopt", "skip_verify", "verbose")
+MAX_FINDINGS_SHOWN = 20
+STDIN_PATIENCE = 3  # seconds
 PYTHON_MARKERS = ("pyproject.toml", "setup.py", "requirements.txt")
+_NEVER_RESTORED = ("adopt", "skip_verify", "verbose")
 
 
 def settings(args: argparse.Namespace, model_key: str = "model") -> Settings:
@@ -38,38 +39,48 @@ def settings(args: argparse.Namespace, model_key: str = "model") -> Settings:
 
 def restore_flags(args: argparse.Namespace, subject: str) -> None:
     """A resumed loop keeps the settings that were typed for it, unless they are typed again."""
-    state = journal.load(place.of(subject, os.getcwd()).journal)[0]
+    state, _ = journal.load(place.of(subject, os.getcwd()).journal)
     earlier = state.launch.get("flags", {}) if state.launch else {}
-    if getattr(args, "agent", earlier.get("agent")) != earlier.get("agent"):
+    if hasattr(args, "agent") and args.agent != earlier.get("agent"):
         earlier.pop("model", None)  # It was another agent's.
-    kept = {name: value for name, value in earlier.items() if name not in (*vars(args), *_NEVER_RESTORED)}
-    vars(args).update(kept)
-    if kept:
-        style.mention("As it was started: " + ", ".join(f"{name} = {value}" for name, value in kept.items()))
+    restored = []
+    for name, value in earlier.items():
+        if not hasattr(args, name) and name not in _NEVER_RESTORED:
+            setattr(args, name, value)
+            restored.append(f"{name} = {value}")
+    if restored:
+        style.mention("As it was started: " + ", ".join(restored))
 
 
 def optional_stdin() -> str:
     """Text that may be piped in. Some callers leave a silent pipe open, so it has only so long to begin."""
-    if not sys.stdin.isatty() and not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]:
-        style.warn(f"stdin was silent for {STDIN_PATIENCE} seconds, so it is ignored.")
-        return ""
+    if not sys.stdin.isatty():
+        readable, _, _ = select.select([sys.stdin], [], [], STDIN_PATIENCE)
+        if not readable:
+            style.warn(f"stdin was silent for {STDIN_PATIENCE} seconds, so it is ignored.")
+            return ""
     return files.read_stdin()
 
 
 def refuse(problems: Iterable[str]) -> None:
+    """Stop at the first problem, if there is one."""
     for problem in problems:
         raise UserError(problem)
 
 
 def inputs(paths: Iterable[str]) -> None:
-    refuse(f"file not found: {path}. Check the path." for path in paths if not os.path.exists(path))
+    for path in paths:
+        if not os.path.exists(path):
+            raise UserError(f"file not found: {path}. Check the path.")
 
 
 def plan(path: str, skip_optional: bool) -> Plan:
     loaded = plan_file.load(path, skip_optional)
     defects = list(lint.defects(loaded, Order(loaded)))
-    refuse(f"{finding.at(loaded.name)}. Remove one of those dependencies." for finding in defects if finding.error)
-    for finding in defects[:20]:
+    for finding in defects:
+        if finding.error:
+            raise UserError(f"{finding.at(loaded.name)}. Remove one of those dependencies.")
+    for finding in defects[:MAX_FINDINGS_SHOWN]:
         style.warn(finding.at(loaded.name))
     for finding in lint.too_long(loaded):
         style.warn(finding.message)
@@ -82,20 +93,23 @@ def nesting() -> Iterator[str]:
 
 
 def git(chosen: Settings, identity: bool = True) -> Iterator[str]:
-    found = repo.find(os.getcwd())
-    flag = "--worktree" if chosen.worktree else "--jobs" if chosen.jobs > 1 else "--keep-going" * chosen.keep_going
+    """What keeps git from serving a run with these settings."""
+    flag = _flag_that_needs_commits(chosen)
     if flag and chosen.skip_commit:
         yield f"{flag} works through commits, so it cannot go with --no-commit. Drop one of them."
+    found = repo.find(os.getcwd())
     if not found:
-        yield from [f"{flag} needs a git repository. Run git init, or drop the flag."] * bool(flag)
+        if flag:
+            yield f"{flag} needs a git repository. Run git init, or drop the flag."
         return
     if not shutil.which("git"):
         yield "this is a git repository, but git is not on PATH. Install it."
         return
-    client = Git(found)
     if chosen.skip_commit:
         return
-    if verb := client.unfinished():
+    client = Git(found)
+    verb = client.unfinished()
+    if verb:
         yield f"a git {verb} is in progress. Finish it, or run: git {verb} --abort"
     if identity and not client.has_identity():
         yield 'git has no identity. Run: git config user.name "Your Name"; git config user.email you@example.com'
@@ -103,9 +117,26 @@ def git(chosen: Settings, identity: bool = True) -> Iterator[str]:
         yield "--worktree needs a commit to start from. Make a first commit."
 
 
+def _flag_that_needs_commits(chosen: Settings) -> str:
+    if chosen.worktree:
+        return "--worktree"
+    if chosen.jobs > 1:
+        return "--jobs"
+    if chosen.keep_going:
+        return "--keep-going"
+    return ""
+
+
 def virtualenv() -> Iterator[str]:
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_DEFAULT_ENV", "base") != "base"
-    if not active and any(map(os.path.exists, PYTHON_MARKERS)):
-        script = next(filter(os.path.exists, (".venv/bin/activate", "venv/bin/activate")), "")
-        remedy = f"Run: source {script}" if script else "Activate one, if the checks need it."
-        yield f"this is a Python project, and no virtualenv or conda environment is active. {remedy}"
+    in_conda = os.environ.get("CONDA_DEFAULT_ENV", "base") != "base"
+    if os.environ.get("VIRTUAL_ENV") or in_conda:
+        return
+    if any(os.path.exists(marker) for marker in PYTHON_MARKERS):
+        yield f"this is a Python project, and no virtualenv or conda environment is active. {_how_to_activate()}"
+
+
+def _how_to_activate() -> str:
+    for script in (".venv/bin/activate", "venv/bin/activate"):
+        if os.path.exists(script):
+            return f"Run: source {script}"
+    return "Activate one, if the checks need it."

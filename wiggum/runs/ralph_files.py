@@ -11,12 +11,9 @@ from collections.abc import Iterator
 
 from wiggum.errors import UserError
 from wiggum.runs import loop_files
+from wiggum.runs.loop_files import Json
 from wiggum.runs.place import LOOPS, RALPH
 from wiggum.system import files
-
-# Those who use these files import both from here.
-Json = loop_files.Json
-write_json = loop_files.write_json
 
 CONTEXT_HEADER = "# Ralph Loop Context\n"
 TASKS_HEADER = "# Ralph Tasks\n\n"

@@ -123,7 +123,7 @@ def _replace_by_rename(path: str, data: bytes, durable: bool) -> None:
         raise
 
 
-def set_aside(path: str, folder: str) -> str:
+def back_up(path: str, folder: str) -> str:
     """Copy a file that is about to be replaced. Return what to tell the user, or "" if there was nothing in it."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return ""

@@ -14,6 +14,7 @@ from __future__ import annotations
 import argparse
 import os
 import time
+from typing import NamedTuple
 
 from wiggum import config
 from wiggum.commands.loop import chores
@@ -24,7 +25,7 @@ from wiggum.engine.goals import named
 from wiggum.errors import UserError
 from wiggum.plan import model
 from wiggum.runs import named_loops, place
-from wiggum.runs.ralph_files import Json
+from wiggum.runs.loop_files import Json
 from wiggum.system import clock, files
 from wiggum.views import style
 from wiggum.views.console import Console
@@ -40,6 +41,15 @@ _COUNTS = {
 }
 
 
+class _Loop(NamedTuple):
+    """A loop that is about to run."""
+
+    name: str
+    state: Json
+    fresh: bool = False
+    new_task: str = ""  # This text is still to be written to its task file.
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=ACTIONS, metavar="ACTION", help="see above")
     parser.add_argument("name", nargs="?", metavar="NAME", help="the loop's name; for start, also a task file")
@@ -52,64 +62,115 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     config.add_flags(parser, config.LOOP_FLAGS)
 
 
-def _starting(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
-    """The name, the state, any text for the task file, and whether the loop is a new one."""
-    if not word:
-        raise UserError("start needs a name or a task file: wiggum loop start NAME")
-    is_path = os.path.isfile(word) and ("/" in word or "." in word)
-    if not is_path and ("/" in word or word.endswith(".md")) and not files.inside(os.path.realpath(word), folder):
-        raise UserError(f"file not found: {word}. Name a task file that exists, or give a plain name.")
-    name = chores.valid_name(os.path.splitext(os.path.basename(word))[0] if is_path or word.endswith(".md") else word)
-    path = word if is_path else os.path.join(place.LOOPS, name + ".md")
-    text, old = preflight.optional_stdin(), named_loops.read(folder, name)
-    text = text if text.strip() else ""
-    if text and is_path:
-        raise UserError(f"there is a task file, {word}, and also text on stdin. Give one of them.")
-    mark = model.digest(text) if text else ""
-    if old and os.path.isfile(old["taskFile"]):
-        same = mark in ("", old.get("startedWith")) and (not is_path or os.path.samefile(word, old["taskFile"]))
-        if old["status"] != "completed" and not same:
-            remedy = "Resume it, cancel it, or choose a new name."
-            raise UserError(f"the loop '{name}' has another task, and is not finished. {remedy}")
-        if old["status"] != "completed" and not 0 < old["maxIterations"] < old["iteration"]:
-            return name, old, "", False
-        path = old["taskFile"] if same and not text else path
-    if not text and not os.path.exists(path):
-        style.warn(f"no task came on stdin, so {path} is a blank form. Fill it in, or the agent has nothing to go by.")
-        text = files.packaged("templates/task.md")
-    state = {
-        **{"name": name, "taskFile": path, "iteration": 1, "maxIterations": named_loops.DEFAULT_LIMIT},
-        **{"itemsPerIteration": 0, "reflectEvery": 0, "reflectInstructions": "", "status": "active"},
-        **{"startedAt": clock.iso(time.time()), "lastReflectionAt": 0, "startedWith": mark},
-    }
-    return name, state, text, True
-
-
-def _resuming(folder: str, word: str | None) -> tuple[str, Json, str, bool]:
-    name, state = chores.chosen(folder, word, lambda state: state["status"] != "completed")
-    if state["status"] == "completed":
-        raise UserError(f"the loop '{name}' is completed. Run it anew with: wiggum loop start {name}")
-    return name, state, "", False
-
-
 def run(args: argparse.Namespace) -> int:
-    folder, word = os.path.abspath(place.LOOPS), args.name or next(iter(args.rest), None)
+    folder = os.path.abspath(place.LOOPS)
+    word = args.name
+    if not word and args.rest:  # A name that starts with a dash comes after `--`.
+        word = args.rest[0]
     if args.action in chores.ACTIONS:
-        return chores.ACTIONS[args.action](folder, word, args)
-    name, state, text, fresh = (_starting if args.action == "start" else _resuming)(folder, word)
-    state.update({key: getattr(args, key) for key in _COUNTS if getattr(args, key) is not None})
-    if not fresh:
-        preflight.restore_flags(args, place.loop_subject(name))
-    settings, path = preflight.settings(args), state["taskFile"]
+        chores.ACTIONS[args.action](folder, word, args)
+        return 0
+    loop = _starting(folder, word) if args.action == "start" else _resuming(folder, word)
+    return _drive(args, folder, loop)
+
+
+def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
+    subject = place.loop_subject(loop.name)
+    for key in _COUNTS:
+        if getattr(args, key) is not None:
+            loop.state[key] = getattr(args, key)
+    if not loop.fresh:
+        preflight.restore_flags(args, subject)
+    settings = preflight.settings(args)
     settings = config.in_place(settings, settings.worktree)
     with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
         launcher.preflight()
-        claim = RunLock(place.of(place.loop_subject(name), os.getcwd()))
-        if text:
-            if kept := files.set_aside(path, place.kept(os.getcwd())):
-                style.mention(kept)
-            files.replace(path, text)
-        plan_file.load(path)
-        named_loops.write(folder, name, state)
-        branch = f"loop-{name}" if settings.worktree else ""
-        return launcher.drive(claim, named.assignment(folder, name, state, fresh, branch)).code
+        lock = RunLock(place.of(subject, os.getcwd()))
+        _write_task_file(loop)
+        named_loops.write(folder, loop.name, loop.state)
+        branch = f"loop-{loop.name}" if settings.worktree else ""
+        assignment = named.assignment(folder, loop.name, loop.state, loop.fresh, branch)
+        return launcher.drive(lock, assignment).code
+
+
+def _write_task_file(loop: _Loop) -> None:
+    path = loop.state["taskFile"]
+    if loop.new_task:
+        where_kept = files.back_up(path, place.kept(os.getcwd()))
+        if where_kept:
+            style.mention(where_kept)
+        files.replace(path, loop.new_task)
+    plan_file.load(path)  # A file that cannot be read is refused before the loop gets a state.
+
+
+def _resuming(folder: str, word: str | None) -> _Loop:
+    name, state = chores.chosen(folder, word, statuses=("active", "paused"))
+    if state["status"] == "completed":
+        raise UserError(f"the loop '{name}' is completed. Run it anew with: wiggum loop start {name}")
+    return _Loop(name, state)
+
+
+def _starting(folder: str, word: str | None) -> _Loop:
+    """Starting an unfinished loop with the task that it already has is the same as resuming it."""
+    if not word:
+        raise UserError("start needs a name or a task file: wiggum loop start NAME")
+    name, named_file = _name_and_file(folder, word)
+    text = preflight.optional_stdin()
+    if not text.strip():
+        text = ""
+    old = named_loops.read(folder, name)
+    if text and named_file:
+        raise UserError(f"there is a task file, {word}, and also text on stdin. Give one of them.")
+
+    path = named_file or os.path.join(place.LOOPS, name + ".md")
+    if old and os.path.isfile(old["taskFile"]):
+        same_task = _has_same_task(old, named_file, text)
+        if old["status"] != "completed":
+            if not same_task:
+                remedy = "Resume it, cancel it, or choose a new name."
+                raise UserError(f"the loop '{name}' has another task, and is not finished. {remedy}")
+            past_its_limit = 0 < old["maxIterations"] < old["iteration"]
+            if not past_its_limit:
+                return _Loop(name, old)
+        if same_task and not text:
+            path = old["taskFile"]
+    state = _new_state(name, path, text)
+    if not text and not os.path.exists(path):
+        style.warn(f"no task came on stdin, so {path} is a blank form. Fill it in, or the agent has nothing to go by.")
+        text = files.packaged("templates/task.md")
+    return _Loop(name, state, fresh=True, new_task=text)
+
+
+def _name_and_file(folder: str, word: str) -> tuple[str, str]:
+    """Returns the loop's name, and its task file if the word is the path of one that exists."""
+    stem, _ = os.path.splitext(os.path.basename(word))
+    if os.path.isfile(word) and ("/" in word or "." in word):
+        return chores.valid_name(stem), word
+    looks_like_a_path = "/" in word or word.endswith(".md")
+    if looks_like_a_path and not files.inside(os.path.realpath(word), folder):
+        raise UserError(f"file not found: {word}. Name a task file that exists, or give a plain name.")
+    return chores.valid_name(stem if word.endswith(".md") else word), ""
+
+
+def _has_same_task(state: Json, named_file: str, text: str) -> bool:
+    if text:
+        return model.digest(text) == state.get("startedWith")
+    if named_file:
+        return os.path.samefile(named_file, state["taskFile"])
+    return True
+
+
+def _new_state(name: str, path: str, piped: str) -> Json:
+    return {
+        "name": name,
+        "taskFile": path,
+        "iteration": 1,
+        "maxIterations": named_loops.DEFAULT_LIMIT,
+        "itemsPerIteration": 0,
+        "reflectEvery": 0,
+        "reflectInstructions": "",
+        "status": "active",
+        "startedAt": clock.iso(time.time()),
+        "lastReflectionAt": 0,
+        "startedWith": model.digest(piped) if piped else "",
+    }

@@ -33,38 +33,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     config.add_flags(parser, config.AGENT_FLAGS)
 
 
-def _check_destination(path: str, force: bool) -> None:
-    if path.lower().endswith(".json"):
-        raise UserError(f"the plan is Markdown, so it cannot go to {path}. Name a .md file.")
-    if os.path.exists(path) and (done := plan_file.load(path).counts.done) and not force:
-        raise UserError(f"{path} has {done} ticked task(s). Name another file with --plan-file, or pass --force.")
-
-
 def run(args: argparse.Namespace) -> int:
-    paths = args.files
-    request = one_shots.request(paths)
+    request = one_shots.request(args.files)
     settings = preflight.settings(args, "model_plan")
-    path = args.plan_file or (place.base_of(paths[0]) + "_plan.md" if paths and os.isatty(1) else "")
-    _check_destination(path, args.force)
-    written: list[str] = []
+    path = _destination(args)
+    if path:
+        _check_destination(path, args.force)
+    text = ""
 
     def work(one_shot: OneShot) -> None:
+        nonlocal text
         plan = drafting.draft(one_shot, request, path or "stdout")
         if path:
-            one_shot.deliver(path, plan.text)  # Now, so that an interrupted feedback pass loses nothing.
+            one_shot.deliver(path, plan.text)  # It is saved now, so that an interrupted feedback pass loses nothing.
         if path and not args.no_feedback:
             plan = drafting.with_feedback(one_shot, plan)
             files.replace(path, plan.text)
-        for finding in lint.everything(plan, Order(plan))[:20]:
+        for finding in lint.everything(plan, Order(plan))[: preflight.MAX_FINDINGS_SHOWN]:
             one_shot.run.recorder.warn(finding.at(plan.name))
-        written.append(plan.text)
+        text = plan.text
 
-    log = (place.base_of(paths[0]) if paths else "docs/stdin_plan") + ".log"
+    log = place.base_of(args.files[0]) + ".log" if args.files else "docs/stdin_plan.log"
     ending = one_shots.carry_out("plan", args, settings, log, work)
     if ending.code:
         return ending.code_or(NO_PLAN)
     if path:
         style.mention(f"Plan created: {path}")
     else:
-        style.tell(written[0].rstrip("\n"))
+        style.tell(text.rstrip("\n"))
     return 0
+
+
+def _destination(args: argparse.Namespace) -> str:
+    """The plan's file, or nothing if it goes to stdout."""
+    if args.plan_file:
+        return str(args.plan_file)
+    if args.files and os.isatty(1):
+        return place.base_of(args.files[0]) + "_plan.md"
+    return ""
+
+
+def _check_destination(path: str, force: bool) -> None:
+    if path.lower().endswith(".json"):
+        raise UserError(f"the plan is Markdown, so it cannot go to {path}. Name a .md file.")
+    if not os.path.exists(path):
+        return
+    done = plan_file.load(path).counts.done
+    if done and not force:
+        raise UserError(f"{path} has {done} ticked task(s). Name another file with --plan-file, or pass --force.")

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import itertools
 import os
 
 from wiggum import config
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
+from wiggum.plan import diff
 from wiggum.plan.model import Plan
-from wiggum.plan.task import LINE
 from wiggum.runs import place, standing
 from wiggum.runs.inbox import EDITED, Inbox
 from wiggum.runs.ralph_files import TASKS_HEADER, RalphFiles
@@ -28,42 +27,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--remove-task", type=config.argument(config.count), metavar="N", help="remove a task and its subtasks")
 
 
-def _tasks(where: RalphFiles) -> Plan:
-    return plan_file.load(where.tasks) if os.path.exists(where.tasks) else Plan(TASKS_HEADER, where.tasks)
+def requested(args: argparse.Namespace) -> bool:
+    has_value = any(value is not None for value in (args.add_context, args.add_task, args.remove_task))
+    return bool(has_value or args.clear_context or args.list_tasks or args.status)
 
 
-def _add_task(where: RalphFiles, title: str) -> None:
-    text = _tasks(where).text
-    end = "\r\n" if "\r\n" in text else "\n"
-    files.replace(where.tasks, text + end * (text[-1:] not in "\r\n") + f"- [ ] {title}{end}")
-    style.tell(f"Task added: {title}")
-
-
-def _remove_task(where: RalphFiles, number: int) -> None:
-    plan = _tasks(where)
-    units, lines = [unit for unit in plan.units if unit.offset is not None], LINE.findall(plan.text)
-    if not 1 <= number <= len(units):
-        raise UserError(f"there is no task {number}; the list has {len(units)}. See: ralph --list-tasks")
-    start = units[number - 1].line
-    below = "".join(itertools.takewhile(lambda line: line[0].isspace(), lines[start + 1 :]))
-    del lines[start : start + 1 + len(LINE.findall(below.rstrip()))]
-    Inbox(place.find(where.subject).home).post(EDITED)
-    files.replace(where.tasks, "".join(lines))
-    style.tell(f"Removed task {number}: {units[number - 1].label}")
-
-
-def _status(where: RalphFiles, with_tasks: bool) -> None:
-    state = where.read_state()
-    plan = _tasks(where) if with_tasks or (state and state.get("tasksMode")) else None
-    style.tell(
-        loops.ralph_status(state, standing.look(place.find(where.subject)), where.read_history(), where.hints(), plan)
-    )
-
-
-def perform(args: argparse.Namespace, where: RalphFiles) -> bool:
-    """False if no such flag was given."""
-    if any(text is not None and not text.strip() for text in (args.add_context, args.add_task)):
-        raise UserError("the text is empty. Give it in quotes after the flag.")
+def perform(args: argparse.Namespace, where: RalphFiles) -> None:
+    for text in (args.add_context, args.add_task):
+        if text is not None and not text.strip():
+            raise UserError("the text is empty. Give it in quotes after the flag.")
     if args.clear_context:
         files.remove(where.context)
         style.tell("Context cleared.")
@@ -80,6 +52,51 @@ def perform(args: argparse.Namespace, where: RalphFiles) -> bool:
         style.tell(loops.tasks(_tasks(where)))
     if args.status:
         _status(where, args.tasksMode)
-    return args.remove_task is not None or any(
-        (args.clear_context, args.add_context, args.add_task, args.list_tasks, args.status)
-    )
+
+
+def _tasks(where: RalphFiles) -> Plan:
+    if os.path.exists(where.tasks):
+        return plan_file.load(where.tasks)
+    return Plan(TASKS_HEADER, where.tasks)
+
+
+def _add_task(where: RalphFiles, title: str) -> None:
+    text = _tasks(where).text
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    if text and not text.endswith(("\n", "\r")):
+        text += line_end
+    files.replace(where.tasks, f"{text}- [ ] {title}{line_end}")
+    style.tell(f"Task added: {title}")
+
+
+def _remove_task(where: RalphFiles, number: int) -> None:
+    plan = _tasks(where)
+    units = [unit for unit in plan.units if unit.offset is not None]
+    if not 1 <= number <= len(units):
+        raise UserError(f"there is no task {number}; the list has {len(units)}. See: ralph --list-tasks")
+    task = units[number - 1]
+    lines = diff.lines(plan)
+    del lines[task.line : _end_of_item(lines, task.line)]
+    Inbox(place.find(where.subject).home).post(EDITED)  # Otherwise a live loop's guard would put the task back.
+    files.replace(where.tasks, "".join(lines))
+    style.tell(f"Removed task {number}: {task.label}")
+
+
+def _end_of_item(lines: list[str], start: int) -> int:
+    """A list item takes in the indented lines below it, but not the blank ones that follow those."""
+    end = start + 1
+    for index in range(start + 1, len(lines)):
+        if not lines[index][0].isspace():
+            break
+        if lines[index].strip():
+            end = index + 1
+    return end
+
+
+def _status(where: RalphFiles, with_tasks: bool) -> None:
+    state = where.read_state()
+    plan = None
+    if with_tasks or (state and state.get("tasksMode")):
+        plan = _tasks(where)
+    found = standing.look(place.find(where.subject))
+    style.tell(loops.ralph_status(state, found, where.read_history(), where.hints(), plan))

@@ -40,7 +40,7 @@ class OneShot:
 
     def deliver(self, path: str, text: str) -> None:
         """Write a result. A copy is kept of any file that it replaces."""
-        where_kept = files.set_aside(path, place.kept(self.run.cwd))
+        where_kept = files.back_up(path, place.kept(self.run.cwd))
         if where_kept:
             self.run.recorder.say(where_kept)
         files.replace(path, text)

@@ -13,7 +13,7 @@ from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
 from wiggum.engine.workspace import Workspace
 from wiggum.plan import gate
 from wiggum.runs import events, named_loops
-from wiggum.runs.ralph_files import Json
+from wiggum.runs.loop_files import Json
 from wiggum.system import clock, files
 
 REFLECTION = (

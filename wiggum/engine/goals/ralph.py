@@ -18,7 +18,8 @@ from wiggum.engine.result import Result
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.runs import events
-from wiggum.runs.ralph_files import TASKS_HEADER, Json, RalphFiles, write_json
+from wiggum.runs.loop_files import Json, write_json
+from wiggum.runs.ralph_files import TASKS_HEADER, RalphFiles
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 

@@ -42,7 +42,7 @@ class WriteUp:
         is_ours = last_end is not None and digest == last_end.get("summary_digest")
         if not digest or is_ours or self._is_committed():
             return
-        where_kept = files.set_aside(self._path, self._checkout.backups.folder)
+        where_kept = files.back_up(self._path, self._checkout.backups.folder)
         if where_kept:
             self._run.recorder.say(where_kept)
 
