@@ -242,3 +242,121 @@ def test_a_landing_that_a_crash_cut_in_half_is_made_again(project):
     assert sorted(project.subjects()[1:-1]) == ["a step", "b step"]
     assert project.dirty == ""
     assert_nothing_is_left_over(project)
+
+
+def test_a_step_is_judged_against_the_workers_own_base(project):
+    """Only task a makes the step green. Task b began without that work, and is not to blame for lacking it."""
+    b_waits_for_the_test = """
+        if [[ $WIGGUM_TASK == b* ]]; then
+            hold b
+        fi
+        work
+    """
+    plan = independent_tasks("a", "b")
+    project.setup(plan, "verify = test -f a.txt", "max_validation_retries = 1", implement=b_waits_for_the_test)
+
+    started = project.start("execute", "plan.md", "-j", "2")
+    project.reached("b")
+    until(lambda: project.events("landed"))
+    project.go("b")
+
+    assert started.finish().code == 0
+    assert project.phases.count("implement") == 2
+
+
+def test_a_worker_may_not_break_a_step_that_went_green_while_it_worked(project):
+    b_breaks_the_step = """
+        if [[ $WIGGUM_TASK == b* ]]; then
+            hold b
+            touch broken
+        fi
+        work
+    """
+    step = "verify = test -f a.txt -a ! -e broken"
+    project.setup(independent_tasks("a", "b"), step, "max_validation_retries = 1", implement=b_breaks_the_step)
+
+    started = project.start("execute", "plan.md", "-j", "2")
+    project.reached("b")
+    until(lambda: project.events("landed"))
+    project.go("b")
+
+    assert started.finish().code == 4
+    assert "broken" not in project.git("log", "--format=", "--name-only")
+
+
+def test_the_baselines_autofix_does_not_keep_tasks_from_overlapping(project):
+    plan = independent_tasks("a", "b")
+    project.setup(plan, "autofix = echo tidy > notes.txt", files={"notes.txt": "messy\n"}, implement=MEET + "work")
+
+    project.execute("-j", "2")
+
+    assert len(project.events("landed")) == 2
+    assert project.git("log", "--format=%s", "notes.txt").splitlines()[0] == "Apply what the project's checks changed"
+
+
+@pytest.mark.parametrize("staged", ["--all", "'*.txt'"], ids=["with the plan", "without the plan"])
+def test_an_agents_own_commits_land_in_a_line(project, staged):
+    commit_twice = f"""
+        name=${{WIGGUM_TASK%% *}}
+        echo draft > "$name-draft.txt"
+        git add --all
+        git commit -qm "Draft $name"
+        work
+        git add {staged}
+        git commit -qm "Finish $name"
+    """
+    project.setup(independent_tasks("a", "b", "c"), implement=MEET + commit_twice)
+
+    project.execute("-j", "3")
+
+    subjects = project.subjects()
+    for name in "abc":
+        assert subjects[subjects.index(f"Draft {name}") + 1] == f"Finish {name}"
+        assert project.git("show", f"HEAD:{name}.txt") == f"{name} step"
+    assert project.git("show", "HEAD:plan.md").count("[x]") == 3
+    assert project.git("log", "--merges") == ""
+    assert project.dirty == ""
+    assert_nothing_is_left_over(project)
+
+
+def test_an_agents_own_commits_do_not_land_while_they_are_red(project):
+    b_commits_a_fault = """
+        work
+        if [[ $WIGGUM_TASK == b* ]]; then
+            touch broken
+        fi
+        git add --all
+        git commit -qm "By the agent: $WIGGUM_TASK"
+    """
+    plan = independent_tasks("a", "b")
+    project.setup(plan, "verify = test ! -e broken", "max_validation_retries = 0", implement=MEET + b_commits_a_fault)
+
+    project.execute("-j", "2", code=4)
+
+    assert "broken" not in project.git("log", "--format=", "--name-only")
+    assert "[ ] b step" in project.read("plan.md")
+    assert "By the agent: a step" in project.subjects()
+    (branch,) = wiggum_branches(project)
+    assert "broken" in project.git("ls-tree", "--name-only", branch).split()
+
+
+@pytest.mark.parametrize("path", ["private/plan.md", "../elsewhere/plan.md"], ids=["ignored", "outside"])
+def test_a_plan_that_git_does_not_carry_gets_every_workers_edits(project, path):
+    work_and_add_a_task = """
+        work
+        if [[ $WIGGUM_TASK == b* ]]; then
+            echo '- [ ] d step' >> "$WIGGUM_PLAN"
+        fi
+        git add --all
+        git commit -qm "$WIGGUM_TASK"
+    """
+    files = {".gitignore": "private/\n", path: independent_tasks("a", "b", "c")}
+    project.setup(None, files=files, implement=MEET + work_and_add_a_task)
+
+    project.ok("execute", path, "-j", "2")
+
+    assert project.read(path).count("[x]") == 4
+    assert "[ ]" not in project.read(path)
+    assert project.ever_committed() - {""} == {".gitignore", ".wiggumrc", "a.txt", "b.txt", "c.txt", "d.txt"}
+    assert project.dirty == ""
+    assert_nothing_is_left_over(project)

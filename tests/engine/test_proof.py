@@ -204,3 +204,48 @@ def test_a_conflict_that_the_agent_left_is_not_committed(project):
     project.execute(code=4)
 
     assert "<<<<<<<" not in project.git("log", "-p")
+
+
+@pytest.mark.parametrize("flags", [[], ["-j", "2"]], ids=["serial", "parallel"])
+def test_a_tasks_own_check_is_never_excused(project, flags):
+    plan = "- [ ] a one\n  - Check: `test -f never`\n- [ ] b two\n  - Depends on: none\n"
+    project.setup(plan, "verify = test -f never", "max_validation_retries = 1")
+
+    project.execute(*flags, code=4)
+
+    assert "[x] a" not in project.git("log", "--patch", "plan.md")
+
+
+def test_a_check_that_was_excused_for_one_task_still_binds_the_task_that_names_it(project):
+    plan = "- [ ] a one\n- [ ] b two\n  - Check: `test -f never`\n"
+    project.setup(plan, "verify = test -f never", "max_validation_retries = 1")
+
+    project.execute(code=4)
+
+    assert project.git("show", "HEAD:plan.md").splitlines()[:2] == ["- [x] a one", "- [ ] b two"]
+
+
+@pytest.mark.parametrize(
+    ("fix", "calls_per_attempt"),
+    [
+        pytest.param("true", 2, id="fixes that change nothing stop early"),
+        pytest.param("echo more >> a.txt", 5, id="fixes that change something get every call"),
+    ],
+)
+def test_how_many_fix_calls_a_red_check_gets(project, fix, calls_per_attempt):
+    project.setup("- [ ] a one\n  - Check: `false`\n", "max_validation_retries = 5", fix=fix)
+
+    project.execute(code=4)
+
+    assert project.phases.count("implement") == 2
+    assert project.phases.count("fix") == 2 * calls_per_attempt
+
+
+def test_what_the_baselines_autofix_changes_gets_a_commit_of_its_own(project):
+    project.setup(1, "autofix = echo tidy > notes.txt", files={"notes.txt": "messy\n"})
+
+    project.execute()
+
+    assert project.subjects()[1:3] == ["Apply what the project's checks changed", "t1 step"]
+    assert project.git("show", "--format=", "--name-only", "HEAD~2") == "notes.txt"
+    assert project.git("show", "--format=", "--name-only", "HEAD~1").split() == ["plan.md", "t1.txt"]

@@ -1,5 +1,7 @@
 """A second call reviews the work before it is committed."""
 
+import pytest
+
 
 def test_a_review_sends_findings_to_the_fix_loop(project):
     pass_once_fixed = """
@@ -52,3 +54,63 @@ def test_a_rerun_reviews_the_commits_that_failed_review_before(project):
     for _ in range(2):
         project.execute("--review", code=4)
         assert "+bad" in project.prompts("review")[-1]
+
+
+# This reviewer passes all but a change to the file `unwanted`.
+REFUSE_UNWANTED = """
+    if grep -q '^+++ b/unwanted' "$RIG/prompt-$call"; then
+        echo '<review>fail</review>'
+    else
+        echo '<review>pass</review>'
+    fi
+"""
+WRITE_UNWANTED = "echo code > unwanted"
+DROP_AND_WRITE = rf"""
+    edit 's/\[ \] t1 step/[~] t1 step: nobody needs it now/'
+    {WRITE_UNWANTED}
+"""
+
+
+@pytest.mark.parametrize(
+    ("scripts", "flags"),
+    [
+        pytest.param({"implement": DROP_AND_WRITE}, [], id="beside a dropped task"),
+        pytest.param({"sync": f"{WRITE_UNWANTED}\ntick_all"}, [], id="in the sync"),
+        pytest.param({"summary": WRITE_UNWANTED}, [], id="in the summary call"),
+        pytest.param({"docs": WRITE_UNWANTED}, ["--update-docs", "README.md"], id="in the docs call"),
+    ],
+)
+def test_all_committed_code_is_reviewed(project, scripts, flags):
+    project.setup(1, review=REFUSE_UNWANTED, **scripts)
+
+    project.execute(*flags, "--review", code=4)
+
+    assert "unwanted" not in project.ever_committed()
+    assert project.read("unwanted") == "code\n"
+
+
+def test_the_repair_at_the_verdict_is_reviewed(project):
+    project.setup("- [x] t1 step\n", "verify = test -f unwanted", fix=WRITE_UNWANTED, review=REFUSE_UNWANTED)
+
+    project.execute("--review", code=4)
+
+    assert "review" in project.phases
+    assert "unwanted" not in project.ever_committed()
+
+
+def test_what_the_baselines_autofix_changes_is_reviewed(project):
+    project.setup(1, f"autofix = {WRITE_UNWANTED}", review=REFUSE_UNWANTED)
+
+    project.execute("--review", code=4)
+
+    assert project.phases[0] == "review"
+    assert "unwanted" not in project.ever_committed()
+
+
+def test_the_ledger_lands_when_the_review_passes_it(project):
+    project.setup(1, review=REFUSE_UNWANTED, summary="echo shipped > ledger.md")
+
+    project.execute("--review")
+
+    assert "+shipped" in project.prompts("review")[-1]
+    assert project.git("show", "HEAD:ledger.md") == "shipped"
