@@ -1,11 +1,16 @@
-"""Imports point one way, and never leave the standard library."""
+"""The shape of the package, as architecture.md describes it."""
 
 import ast
 import importlib.util
 import sysconfig
 
 from rig.project import ROOT
+from wiggum import agents
 
+PACKAGE = ROOT / "wiggum"
+ENGINE = PACKAGE / "engine"
+
+# A part may import only from the rows below its own.
 LAYERS = [
     {"__main__"},
     {"cli"},
@@ -14,36 +19,100 @@ LAYERS = [
     {"engine", "views"},
     {"config", "plan", "agents", "runs"},
     {"system"},
+    {"errors", "__init__", "__version__"},
 ]
-RANK = {name: rank for rank, layer in enumerate([*LAYERS, {"errors", "__init__", "__version__"}]) for name in layer}
+ENGINE_LAYERS = [
+    {"loop"},
+    {"goals", "parallel"},
+    {"opening", "leaving"},
+    {"goal"},
+    {"step"},
+    {"workspace", "destination", "result"},
+    {"proof", "calls"},
+    {"checkout"},
+    {"run"},
+    {"benchmarks", "budget", "notes", "rejection"},
+    {"recorder", "children", "prompts", "ending"},
+]
 
 
-def imports():
-    """The part of the package that imports, and the dotted name that it imports."""
-    for path in (ROOT / "wiggum").rglob("*.py"):
-        part = path.relative_to(ROOT / "wiggum").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, (ast.Import, ast.ImportFrom)):
-                stem = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
-                yield from ((part, stem + alias.name.split(".")) for alias in node.names)
+def nodes_in(path):
+    return list(ast.walk(ast.parse(path.read_text())))
+
+
+def imported_names(path):
+    """Each is a list of its dotted parts."""
+    for node in nodes_in(path):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield alias.name.split(".")
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                yield [*node.module.split("."), alias.name]
+
+
+def imports_among_parts(folder):
+    """Pairs of a module or package in the folder, and another one there that it imports."""
+    prefix = list(folder.relative_to(ROOT).parts)
+    pairs = set()
+    for path in folder.rglob("*.py"):
+        part = path.relative_to(folder).parts[0].removesuffix(".py")
+        for name in imported_names(path):
+            if name[: len(prefix)] == prefix and name[len(prefix)] != part:
+                pairs.add((part, name[len(prefix)]))
+    return pairs
+
+
+def assert_imports_point_down(folder, layers):
+    row = {name: number for number, layer in enumerate(layers) for name in layer}
+    pairs = imports_among_parts(folder)
+    assert pairs
+    assert [(part, imported) for part, imported in pairs if row[imported] <= row[part]] == []
 
 
 def test_imports_point_down():
-    ours = [(part, name[1]) for part, name in imports() if name[0] == "wiggum"]
-    assert ours and [(part, other) for part, other in ours if other != part and RANK[other] <= RANK[part]] == []
+    assert_imports_point_down(PACKAGE, LAYERS)
+
+
+def test_imports_point_down_inside_the_engine():
+    assert_imports_point_down(ENGINE, ENGINE_LAYERS)
+
+
+def test_no_verb_imports_another():
+    assert imports_among_parts(PACKAGE / "commands") == set()
 
 
 def test_only_the_standard_library_is_imported():
-    for name in {name[0] for _, name in imports()} - {"wiggum"}:
-        origin = importlib.util.find_spec(name).origin
+    modules = {name[0] for path in PACKAGE.rglob("*.py") for name in imported_names(path)}
+    for module in modules - {"wiggum"}:
+        origin = importlib.util.find_spec(module).origin
         assert "site-packages" not in origin
         assert origin in ("built-in", "frozen") or origin.startswith(sysconfig.get_path("stdlib"))
 
 
 def test_the_engine_never_prints_and_never_names_an_agent():
-    for path in (ROOT / "wiggum/engine").rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_text())))
-        assert not any(isinstance(node, ast.Name) and node.id == "print" for node in nodes), path
-        assert not {"claude", "codex", "opencode", "pi"} & {it.value for it in nodes if isinstance(it, ast.Constant)}, (
-            path
-        )
+    for path in ENGINE.rglob("*.py"):
+        nodes = nodes_in(path)
+        names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        constants = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        assert "print" not in names, path
+        assert constants.isdisjoint(agents.AGENTS), path
+
+
+def files_that_call(function):
+    found = set()
+    for path in PACKAGE.rglob("*.py"):
+        for node in nodes_in(path):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == function:
+                found.add(str(path.relative_to(PACKAGE)))
+    return found
+
+
+def test_there_is_one_gate_for_code():
+    assert files_that_call("commit_work") == {"engine/step.py"}
+    assert files_that_call("Proof") == {"engine/step.py"}
+
+
+def test_only_schedulers_perform_steps():
+    performers = {path for path in files_that_call("perform") if path.startswith("engine/")}
+    assert performers == {"engine/loop.py", "engine/parallel/worker.py"}
