@@ -199,7 +199,7 @@ class JsonReader(Reader):
 
 class Agent(ABC):
     name: ClassVar[str]
-    package: ClassVar[str] = ""  # on npm
+    install: ClassVar[str] = "see its own manual"  # the command that installs it
     login: ClassVar[str] = "log it in"  # what to tell a user who is not logged in
     login_probe: ClassVar[tuple[str, ...]] = ()  # arguments that exit 0 when it is logged in
     login_probe_is_final: ClassVar[bool] = True  # False if the probe misses some ways of logging in

@@ -140,7 +140,7 @@ def _mode_arguments(mode: str) -> list[str]:
 
 class Claude(Agent):
     name = "claude"
-    package = "@anthropic-ai/claude-code"
+    install = "npm install -g @anthropic-ai/claude-code"
     login = "run 'claude' and /login, or set ANTHROPIC_API_KEY"
     login_probe = ("auth", "status")
     reopen = "claude --resume"

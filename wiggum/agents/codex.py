@@ -108,7 +108,7 @@ class _Reader(JsonReader):
 
 class Codex(Agent):
     name = "codex"
-    package = "@openai/codex"
+    install = "npm install -g @openai/codex"
     login = "run 'codex login', or set the provider's API key"
     login_probe = ("login", "status")
     login_probe_is_final = False  # Codex does not count a custom provider's key as a login.

@@ -118,7 +118,7 @@ def _permissions(request: Request) -> Json:
 
 class OpenCode(Agent):
     name = "opencode"
-    package = "opencode-ai"
+    install = "npm install -g opencode-ai"
     login = "run 'opencode auth login', or set the provider's API key"
     reopen = "opencode --session"
     caveats = {  # noqa: RUF012

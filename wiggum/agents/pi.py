@@ -89,7 +89,7 @@ def _mode_arguments(mode: str) -> list[str]:
 
 class Pi(Agent):
     name = "pi"
-    package = "@mariozechner/pi-coding-agent"
+    install = "npm install -g @mariozechner/pi-coding-agent"
     login = "run 'pi' and /login, or set the provider's API key"
     reopen = "pi --session"
     caveats = {  # noqa: RUF012

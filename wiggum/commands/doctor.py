@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from wiggum import config
 from wiggum.agents.base import Agent
+from wiggum.agents.command import Command
 from wiggum.config import Settings
 from wiggum.control import preflight
 from wiggum.engine.calls.pool import AgentPool
@@ -85,7 +86,7 @@ def _examine_login(agent: Agent) -> _Finding:
 
 def _examine_agent(agent: Agent) -> Iterator[_Finding]:
     """This says nothing of an agent that is not installed, since the pool reports that."""
-    if not agent.package:
+    if isinstance(agent, Command):
         if not missing_program(agent.program):
             yield _ok(f"agent_command: {agent.program}")
         return
@@ -97,7 +98,7 @@ def _examine_agent(agent: Agent) -> Iterator[_Finding]:
         yield _ok(f"{agent.name}: {version.text}, at {path}")
         yield _examine_login(agent)
     else:
-        remedy = f"Install it again: npm install -g {agent.package}"
+        remedy = f"Install it again: {agent.install}"
         yield _failure(f"{agent.name} does not start ({version.text}). {remedy}")
 
 

@@ -102,7 +102,7 @@ class Launcher:
                 return Killed(signal.SIGTERM)
 
         def work() -> tuple[Ending, events.Closing]:
-            self._enlist(run, ".pid")
+            self._register(run, ".pid")
             if start_at:
                 self.preflight()  # Much may have changed since it was scheduled.
             elif detached:
@@ -138,7 +138,7 @@ class Launcher:
         self.last = run
         return run
 
-    def record(self, run: Run, kind: str, log: str, work: Work, launch: events.Launch) -> Ending:
+    def record(self, run: Run, kind: events.RunKind, log: str, work: Work, launch: events.Launch) -> Ending:
         """Do the work between a start and an end, whatever stops it."""
         ending: Ending = Failed("a bug in wiggum stopped the run")
         closing: events.Closing = {}
@@ -155,7 +155,7 @@ class Launcher:
                 _record_end(run, kind, log, ending, closing)
         return ending
 
-    def _record_start(self, run: Run, kind: str, launch: events.Launch) -> None:
+    def _record_start(self, run: Run, kind: events.RunKind, launch: events.Launch) -> None:
         event = events.Start(
             type="start",
             run=run.id,
@@ -189,9 +189,9 @@ class Launcher:
             type="scheduled", run=run.id, at=at, cwd=run.cwd, pid=os.getpid(), birth=_own_birth(), **launch
         )
         run.recorder.emit(event)
-        self._enlist(run, ".scheduled")
+        self._register(run, ".scheduled")
 
-    def _enlist(self, run: Run, sidecar: str) -> None:
+    def _register(self, run: Run, sidecar: str) -> None:
         """Leave this process's id where `status`, `kill` and `top` look for it."""
         process = proctable.lookup(os.getpid())
         started = proctable.lstart(process) if process else ""
@@ -218,7 +218,7 @@ def _own_birth() -> str:
     return process.birth if process else ""
 
 
-def _record_end(run: Run, kind: str, log: str, ending: Ending, closing: events.Closing) -> None:
+def _record_end(run: Run, kind: events.RunKind, log: str, ending: Ending, closing: events.Closing) -> None:
     state = run.recorder.state
     session = ""
     if state.session and state.run_id == run.id:

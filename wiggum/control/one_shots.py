@@ -43,7 +43,7 @@ def _request_in(path: str) -> str:
 
 
 def carry_out(
-    kind: str, args: argparse.Namespace, settings: Settings, log: str, work: Callable[[OneShot], None]
+    kind: events.RunKind, args: argparse.Namespace, settings: Settings, log: str, work: Callable[[OneShot], None]
 ) -> Ending:
     read_only = kind != "run"
     mode = READ_ONLY if read_only else settings.permission_mode

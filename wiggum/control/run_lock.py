@@ -40,7 +40,7 @@ class RunLock:
 def _refuse_if_live(where: Place) -> None:
     if not standing.look(where).live:
         return
-    signals.linger(lambda: standing.look(where).pid, _PID_PATIENCE)  # It may be too young to have said who it is.
+    signals.wait_briefly(lambda: standing.look(where).pid, _PID_PATIENCE)  # It may be too young to have said who it is.
     found = standing.look(where)
     word = "scheduled" if found.kind == "scheduled" else "active"
     message = f"A wiggum run is already {word} for {files.shown(where.subject)}"

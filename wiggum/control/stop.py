@@ -24,7 +24,7 @@ _LOCK_PATIENCE = 1  # seconds
 def stop(found: Standing) -> bool:
     """Return whether there was anything to stop or clear."""
     where = found.place
-    signals.linger(lambda: not _is_in_preflight(where), PATIENCE)
+    signals.wait_briefly(lambda: not _is_in_preflight(where), PATIENCE)
     found = standing.look(where)
     if found.live and found.legacy:
         _stop_bash_run(found)
@@ -92,7 +92,7 @@ def _terminate(process: Process) -> None:
 
     family.send(process, signal.SIGTERM)
     family.send(process, signal.SIGCONT)  # A suspended process cannot act on the request.
-    if not signals.linger(is_gone, PATIENCE):
+    if not signals.wait_briefly(is_gone, PATIENCE):
         _stop_tree(process)
     if not is_gone():
         raise UserError(f"pid {process.pid} would not stop. It may be another user's.")
@@ -122,7 +122,7 @@ def _sweep(found: Standing) -> list[Process]:
     if found.legacy or found.kind == "new":
         return []
     lock = found.place.lock()
-    if not signals.linger(lambda: lock.take("kill"), _LOCK_PATIENCE):
+    if not signals.wait_briefly(lambda: lock.take("kill"), _LOCK_PATIENCE):
         return []
     try:
         journal = Journal(found.place.journal)

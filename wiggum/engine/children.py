@@ -114,7 +114,7 @@ class Children:
         process = child.start(wanted.argv, wanted.cwd, env, self._inherited_fds)
         finished = False
         try:
-            finished = child.attend(process, wanted.stdin, stdout, stderr, give_up)
+            finished = child.communicate(process, wanted.stdin, stdout, stderr, give_up)
         finally:
             if not finished:
                 _stop_with_descendants(process.pid, mark)

@@ -7,6 +7,7 @@ import os
 import signal
 
 from wiggum.errors import UserError
+from wiggum.runs.events import Status
 from wiggum.system import signals
 
 RUN_AGAIN = "Run the same command to carry on."
@@ -14,9 +15,9 @@ PUT_RIGHT = "Put that right, then run the same command."
 
 
 class Ending(Exception):
-    """Any part of the engine raises one to stop the run. The loop catches it."""
+    """Any part of the engine raises one of the subclasses to stop the run. The loop catches it."""
 
-    status = "complete"
+    status: Status = "failed"
     code = 4
 
     def __init__(self, reason: str = "", advice: str = RUN_AGAIN) -> None:
@@ -32,6 +33,7 @@ class Ending(Exception):
 
 
 class Complete(Ending):
+    status = "complete"
     code = 0
 
     def __init__(self) -> None:

@@ -21,7 +21,7 @@ from wiggum.runs import events
 Steps = Generator[Step, Result, None]
 
 
-class Sequel(enum.Enum):
+class AfterStep(enum.Enum):
     """What the scheduler should do with the work in hand after a step."""
 
     GO_ON = enum.auto()
@@ -42,7 +42,7 @@ class Tasks(Protocol):
 
     def step_for(self, workspace: Workspace, task: Task) -> Step: ...
 
-    def learn(self, workspace: Workspace, step: Step, result: Result) -> Sequel: ...
+    def learn(self, workspace: Workspace, step: Step, result: Result) -> AfterStep: ...
 
 
 class Goal(Protocol):
@@ -60,13 +60,13 @@ class Goal(Protocol):
     def iteration(self) -> int:
         return 0
 
-    def opening(self) -> Steps:
+    def first_steps(self) -> Steps:
         yield from ()
 
     def next_step(self) -> Step | None:
         """With no step to offer, the goal asks for a verdict."""
 
-    def learn(self, step: Step, result: Result) -> Sequel:
+    def learn(self, step: Step, result: Result) -> AfterStep:
         """Hear how a step from `next_step` went."""
 
     def final_checks(self) -> list[str]:
@@ -77,7 +77,7 @@ class Goal(Protocol):
         """Be met, find more to do, or end the run."""
         yield from ()
 
-    def closing(self, ending: Ending) -> Steps:
+    def last_steps(self, ending: Ending) -> Steps:
         """Steps that follow the work. They are left out after a signal or an error."""
         yield from ()
 
@@ -97,7 +97,7 @@ def _nothing() -> None:
 class Assignment(NamedTuple):
     """What a command asks of the engine. The goal is made once its workspace is open."""
 
-    kind: str
+    kind: events.RunKind
     make_goal: Callable[[Workspace], Goal]
     plans: tuple[str, ...] = ()  # The agent works through the first.
     summary: str = ""

@@ -1,6 +1,7 @@
 """The story of a run. `execute`, `ralph`, named loops, `check` and `docs` are this one loop over different goals.
 
-A goal chooses steps, and `step.py` performs them. Any part may stop the run by raising an Ending.
+A goal chooses steps, and `step.py` performs them. When the goal has none left, the loop gives a verdict on the tree,
+and the goal answers it. Any part may stop the run by raising an Ending.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from wiggum.engine.checkout import aside, recovery
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import Branch
 from wiggum.engine.ending import STOPS, Complete, Ending, as_ending
-from wiggum.engine.goal import Assignment, Goal, Sequel, Steps
+from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.leaving import leave
 from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
 from wiggum.engine.proof.policy import Leniency
@@ -27,7 +28,7 @@ from wiggum.system import signals
 
 BASELINE_CHANGES = Step(
     phase="fix",
-    labels=Labels("baseline", "baseline", "baseline-commit"),
+    labels=Labels.after("baseline"),
     subject="Apply what the project's checks changed",
     purpose="The project's own formatters and checks made this change, before any task began.",
     lands=Lands.CODE_ONLY,
@@ -45,24 +46,25 @@ def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, ev
         opening.take_over(workspace, adopt=run.settings.adopt)  # Earlier runs may have left work, or died.
         goal = None
         try:
-            with workspace.guard.armed():
+            with workspace.guard.armed():  # If the run dies in here, the next one knows how things stood.
                 opening.announce(workspace)
-                workspace.hold_while_paused()  # A pause carries over from the plan before this one in a chain.
+                workspace.hold_while_paused()  # In `wiggum chain`, a pause carries over from the plan before.
                 clear_away_workers(workspace)
                 goal = assignment.make_goal(workspace)
             ending = _pursue(workspace, goal, assignment.takes_baseline)
             _wrap_up(workspace, goal, ending)
-        except STOPS as error:
+        except STOPS as error:  # After a signal or an error, nothing is wrapped up.
             ending = as_ending(error)
         return _close(workspace, branch, goal, ending)
 
 
 def _pursue(workspace: Workspace, goal: Goal, takes_baseline: bool) -> Ending:
+    """Perform steps until the goal is met, or until an Ending such as Stalled is raised."""
     try:
-        with workspace.attempt():
+        with workspace.guarding_ticks():
             if takes_baseline:
                 _take_baseline(workspace)
-            _perform_each(workspace, goal.opening())  # For a plan, this is the sync.
+            _perform_each(workspace, goal.first_steps())  # Here the agent compares a plan with the repository.
         scheduler = _choose_scheduler(workspace, goal)
         while not goal.met:
             workspace.between_steps()
@@ -82,7 +84,7 @@ def _take_baseline(workspace: Workspace) -> None:
     if not workspace.checks.configured:
         return
     recorder.emit(events.Phase(type="phase", phase="baseline"))
-    began_clean = not workspace.has_work_in_hand
+    began_clean = not workspace.has_work_or_claims
     red = workspace.survey()
     workspace.baseline.measure(red, workspace.checks.passed)
     for command in sorted(red):
@@ -108,8 +110,8 @@ class SerialScheduler:
         if step is None:
             return False
         result = perform(self._workspace, step)
-        sequel = self._goal.learn(step, result)
-        if sequel is Sequel.SET_ASIDE and step.task:
+        after_step = self._goal.learn(step, result)
+        if after_step is AfterStep.SET_ASIDE and step.task:
             aside.set_aside(self._workspace.checkout, step.task)
         self._workspace.benchmark()
         return True
@@ -136,25 +138,29 @@ def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
 
 def _wrap_up(workspace: Workspace, goal: Goal, ending: Ending) -> None:
     """For a plan, these steps are the summary and the docs. They may change the tree, so it is judged once more."""
-    count = _perform_each(workspace, goal.closing(ending))
-    if count and isinstance(ending, Complete):
+    performed_any = _perform_each(workspace, goal.last_steps(ending))
+    if performed_any and isinstance(ending, Complete):
         goal.confirm(_give_verdict(workspace, goal))
 
 
-def _perform_each(workspace: Workspace, steps: Steps) -> int:
-    """Perform each step that the generator yields, and hand it the result. Returns how many it yielded."""
-    count = 0
-    with workspace.attempt(), contextlib.suppress(StopIteration):
-        step = next(steps)
-        while True:
-            count += 1
-            try:
-                result = perform(workspace, step)
-            except Ending as ending:
-                step = steps.throw(ending)
-            else:
-                step = steps.send(result)
-    return count
+def _perform_each(workspace: Workspace, steps: Steps) -> bool:
+    """Perform each step of a goal's generator. Returns whether it had any.
+
+    To the goal, `result = yield step` works like a call of `perform`: it returns the result, or raises the Ending.
+    """
+    with workspace.guarding_ticks():
+        step = next(steps, None)
+        if step is None:
+            return False
+        with contextlib.suppress(StopIteration):  # The generator has no further step.
+            while True:
+                try:
+                    result = perform(workspace, step)
+                except Ending as ending:
+                    step = steps.throw(ending)
+                else:
+                    step = steps.send(result)
+    return True
 
 
 def _close(
@@ -164,7 +170,7 @@ def _close(
     workspace.run.wind_down(ending)
     closing: events.Closing = {}
     try:
-        workspace.reject()  # No unproven tick stays in a plan.
+        workspace.reject()  # This reopens any tick that is still unproven. After a complete run, there is none.
         if goal:
             closing = goal.close(ending)
         leave(workspace, branch)  # The ending names all that is uncommitted, set aside or still running.

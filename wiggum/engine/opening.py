@@ -44,7 +44,7 @@ def make_workspace(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[W
 def take_over(workspace: Workspace, adopt: bool) -> None:
     """Open the user's checkout. With `adopt`, all that is uncommitted becomes the run's."""
     run = workspace.run
-    dead = workspace.guard.recall()
+    dead = workspace.guard.restore_from_note()
     if dead:
         death = witness.death(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
         work = _work_of_dead_run(workspace, death)
@@ -57,7 +57,7 @@ def take_over(workspace: Workspace, adopt: bool) -> None:
 
 def take_over_from_worker(workspace: Workspace) -> bool:
     """Open a worktree if its worker died in it. Nobody else edits there, so every change is the worker's."""
-    if workspace.guard.recall() is None:
+    if workspace.guard.restore_from_note() is None:
         return False
     _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf)))
     return True
@@ -82,7 +82,7 @@ def _work_of_dead_run(workspace: Workspace, death: witness.Death) -> EarlierWork
     checkout = workspace.checkout
     for plan in workspace.plan_files:
         with contextlib.suppress(UserError):  # With no copy of the plan, the verdict still runs every Check.
-            plan.recall()
+            plan.restore_from_copy()
     if recovery.has_vanished(checkout, checkout.head):
         return EarlierWork(base=recovery.base_after_crash(checkout))
     known = checkout.ownership.run_files

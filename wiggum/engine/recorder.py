@@ -1,4 +1,4 @@
-"""The only writer of a run's journal. It also passes each event to the views."""
+"""While a run lives, this is the only writer of its journal. It also passes each event to the views."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""One step: implement, prove, land. Whatever the goal, this is the only way for code to be committed.
+"""One step: implement, prove, land. Whatever the goal, this is the only way for code to land.
+
+The agent edits files, and ticks its task's box in the plan. Those edits are the work in hand, and the tick is only
+a claim until the work is proven. After every call, the guard undoes the edits that the agent may not make.
 
 `perform` has the order of events, and `Attempt` has each verb.
 """
@@ -16,7 +19,7 @@ from wiggum.engine.checkout import aside, commits
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.destination import IN_PLACE, Destination
 from wiggum.engine.proof import policy, verdict
-from wiggum.engine.proof.policy import Action, FixPolicy, Leniency
+from wiggum.engine.proof.policy import Action, FixPolicy, Leniency, PassNumber
 from wiggum.engine.proof.review import review
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.result import Result
@@ -27,7 +30,7 @@ from wiggum.system.output import listed
 
 BASELINE_HINT = "It was red before this run began. Fix it if you can; if a later task will, leave it."
 MESSAGE_HINT = "If it is the message that was refused, give another as <commit>subject</commit>."
-ONLY_PASS = (1, 1)
+SINGLE_PASS = PassNumber(1, of=1)
 
 
 class Lands(enum.Enum):
@@ -47,11 +50,15 @@ class Labels(NamedTuple):
     fix: str
     commit: str
 
+    @classmethod
+    def after(cls, name: str) -> Labels:
+        return cls(call=name, fix=name, commit=f"{name}-commit")
+
 
 class Step(NamedTuple):
     """What a goal wants done."""
 
-    phase: str
+    phase: events.CallPhase
     labels: Labels
     subject: str = ""  # This is the commit's, unless the agent proposes one.
     prompt: str = ""  # With no prompt, the step only deals with what is already in the tree.
@@ -74,10 +81,10 @@ class Proof(NamedTuple):
 
 
 def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLACE) -> Result:
-    """The guard is armed throughout. If the run is stopped half-way, the step's ticks are reopened."""
+    """A parallel worker gives a `destination`, which takes its commit on to the user's branch."""
     workspace.focus_on(step.focus)
     attempt = Attempt(workspace, step, destination)
-    with workspace.attempt():
+    with workspace.guarding_ticks():
         findings = attempt.prepare()
         attempt.implement(findings)
         if step.lands is Lands.NOTHING:
@@ -87,13 +94,13 @@ def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLAC
             return attempt.reject()
 
         while True:
-            proof = attempt.prove()
-            if isinstance(proof, Rejection):
-                rejection: Rejection | None = proof
-            elif step.lands is Lands.TICKED_WORK and not workspace.progressed:
+            outcome = attempt.prove()
+            if isinstance(outcome, Rejection):
+                rejection: Rejection | None = outcome
+            elif attempt.lacks_a_tick:  # The work is green, but the agent does not say that its task is done.
                 return attempt.reject()
             else:
-                rejection = attempt.land(proof)
+                rejection = attempt.land(outcome)  # A git hook may still refuse it, and so may the merge.
             if rejection is None:
                 return attempt.result(accepted=True)
 
@@ -101,7 +108,7 @@ def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLAC
             action = attempt.decide(rejection)
             if action is Action.FIX:
                 attempt.fix(rejection)
-            elif action is Action.EXCUSE:
+            elif action is Action.EXCUSE:  # The check was red before this work, which need not answer for it.
                 attempt.excuse(rejection)
             else:
                 return attempt.give_up(rejection)
@@ -152,6 +159,10 @@ class Attempt:
     def did_nothing(self) -> bool:
         return bool(self._replies) and not self._workspace.changed and not self._workspace.progressed
 
+    @property
+    def lacks_a_tick(self) -> bool:
+        return self._step.lands is Lands.TICKED_WORK and not self._workspace.progressed
+
     def reopen_false_ticks(self) -> None:
         """A tick whose own `Check:` is red falls now, so that it cannot hold back the true ones at the gate."""
         workspace = self._workspace
@@ -172,8 +183,8 @@ class Attempt:
                 rejection = self._check(self._policy.next_pass)  # Some reviewers cannot be kept from editing.
         return rejection or Proof(self._checkout.ownership.version)
 
-    def _check(self, number: tuple[int, int]) -> Rejection | None:
-        """Run the project's checks, and those of the tasks that the work claims. Nothing is run twice on one tree."""
+    def _check(self, number: PassNumber) -> Rejection | None:
+        """Run the project's checks, and those of the tasks that the work claims. A pass on the same tree is reused."""
         workspace = self._workspace
         conflict = self._destination.conflict() or self._unfinished_merge()
         if conflict:
@@ -190,6 +201,7 @@ class Attempt:
         return policy.excusable(self._step.leniency, self._workspace.baseline.red, self._task_checks())
 
     def _unfinished_merge(self) -> Rejection | None:
+        """The agent began one, and git would refuse to commit in the middle of it."""
         ownership = self._checkout.ownership
         unmerged = [path for path in ownership.run_files if ownership.scan.files[path].staged == UNMERGED]
         if not unmerged:
@@ -200,12 +212,9 @@ class Attempt:
     @property
     def _needs_review(self) -> bool:
         """With `--review`, that goes for every tick, and for all code that is about to be committed."""
-        workspace = self._workspace
-        if not self._run.settings.review:
+        if not self._run.settings.review or self.lacks_a_tick:
             return False
-        if self._step.lands is Lands.TICKED_WORK and not workspace.progressed:
-            return False
-        return workspace.has_work_in_hand
+        return self._workspace.has_work_or_claims
 
     def _ask_reviewer(self, prompt: str) -> Outcome:
         label = f"{self._step.labels.fix}-review"
@@ -222,7 +231,11 @@ class Attempt:
             return None
         workspace.refresh_plans()
         with self._destination.reserved():  # In a parallel run, this moves the work on top of what has landed.
-            rejection = self._check_if_changed_since(proof.version) or self._commit() or self._destination.deliver()
+            rejection = self._check_if_changed_since(proof.version)
+            if rejection is None:
+                rejection = self._commit()
+            if rejection is None:
+                rejection = self._destination.deliver()
             if rejection is None:
                 workspace.accept()
         return rejection
@@ -246,7 +259,7 @@ class Attempt:
     def _check_if_changed_since(self, version: int) -> Rejection | None:
         if self._checkout.ownership.version == version:
             return None
-        return self._check(ONLY_PASS)
+        return self._check(SINGLE_PASS)
 
     def _subject(self) -> str:
         """The agent's first proposal describes the work. Later ones describe fixes, unless a hook refused the first."""
@@ -269,7 +282,7 @@ class Attempt:
             hints.append(MESSAGE_HINT)
             self._hook_refused = True
         hints.append(step.fix_reminder)
-        phase = "merge" if rejection.cause is Cause.MERGE else "fix"
+        phase: events.CallPhase = "merge" if rejection.cause is Cause.MERGE else "fix"
         prompt = self._run.prompts.render(
             phase,
             what=rejection.description,
@@ -277,11 +290,12 @@ class Attempt:
             history=prompts.joined(hints, " "),
         )
         label = f"{step.labels.fix}-fix-{self._policy.calls + 1}"
-        before = self._all_that_a_fix_can_change()
+        before = self._snapshot()
         self._replies.append(self._workspace.ask(Ask(phase, label, prompt, context=self._prompt, agent=step.agent)))
-        self._policy.count_fix(rejection, changed_something=self._all_that_a_fix_can_change() != before)
+        self._policy.count_fix(rejection, changed_something=self._snapshot() != before)
 
-    def _all_that_a_fix_can_change(self) -> object:
+    def _snapshot(self) -> object:
+        """All that a fix call can change."""
         plans = [plan_file.plan.text for plan_file in self._workspace.plan_files]
         return self._checkout.ownership.version, plans, self._subject()
 

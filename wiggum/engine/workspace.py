@@ -69,7 +69,7 @@ class Workspace:
         return any(plan_file.progress for plan_file in self.plan_files)
 
     @property
-    def has_work_in_hand(self) -> bool:
+    def has_work_or_claims(self) -> bool:
         return self.checkout.unproven or bool(self.claims)
 
     @property
@@ -146,8 +146,8 @@ class Workspace:
     # Judging the work in hand.
 
     @contextlib.contextmanager
-    def attempt(self) -> Iterator[None]:
-        """If anything stops the run in here, no unproven tick is left in a plan."""
+    def guarding_ticks(self) -> Iterator[None]:
+        """The guard is armed in here. If anything stops the run, no unproven tick is left in a plan."""
         with self.guard.armed():
             try:
                 yield
@@ -212,15 +212,16 @@ class Workspace:
         """Hold while paused, and let a waiting run have its turn."""
         self.hold_while_paused()
         if self.lock.wanted:
-            with self.resting():
-                pass
+            with self.left_to_the_user():
+                if not self.has_work_or_claims:
+                    self.lock.take_turns()
 
     @contextlib.contextmanager
     def resting(self) -> Iterator[None]:
         """Other runs may have the checkout meanwhile, unless there is work in hand."""
         with contextlib.ExitStack() as stack:
             stack.enter_context(self.left_to_the_user())
-            if not self.has_work_in_hand:
+            if not self.has_work_or_claims:
                 stack.enter_context(self.lock.given_up())
             yield
 

@@ -9,6 +9,11 @@ from collections.abc import Sequence
 from typing import Any, Literal, Optional, TypedDict, Union, get_args
 
 Tally = Sequence[int]  # a plan's boxes: total, done, remaining, dropped
+RunKind = Literal["execute", "ralph", "loop", "check", "docs", "plan", "explain", "run"]
+Status = Literal["complete", "stalled", "incomplete", "killed", "failed"]
+CallPhase = Literal[
+    "sync", "implement", "fix", "merge", "review", "summary", "docs", "loop", "plan", "feedback", "explain", "run"
+]
 WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause"]
 AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
 
@@ -51,7 +56,7 @@ class Cancelled(_Stamp):
 class Start(Launch):
     type: Literal["start"]
     run: str
-    kind: str  # the verb: execute, ralph, loop, check, docs, plan, explain or run
+    kind: RunKind
     command: str
     cwd: str
     agent: str
@@ -76,8 +81,8 @@ class Closing(_Stamp, total=False):
 
 class End(Closing):
     type: Literal["end"]
-    kind: str
-    status: str
+    kind: RunKind
+    status: Status
     reason: str
     advice: str
     remarks: list[str]
@@ -128,7 +133,7 @@ class Woke(_Stamp):
 
 class _PhaseDetails(_Stamp, total=False):
     counts: Tally
-    status: str
+    status: Status
 
 
 class Phase(_PhaseDetails):
@@ -175,7 +180,7 @@ class Blocked(_Stamp):
 
 class Stop(_Stamp):
     type: Literal["stop"]
-    status: str
+    status: Status
     number: int
 
 
@@ -196,7 +201,7 @@ class Loop(_LoopDetails):
 class Call(_Stamp):
     type: Literal["call"]
     step: str  # its label in the log
-    phase: str
+    phase: CallPhase
     agent: str
     transcript: str
 
@@ -216,7 +221,7 @@ class Tool(_Stamp):
 class Called(_Stamp):
     type: Literal["called"]
     step: str
-    phase: str
+    phase: CallPhase
     agent: str
     cwd: str
     code: int

@@ -107,7 +107,7 @@ def _possible_starts(subject: str) -> list[str]:
         starts.append(folder)
     else:
         starts.extend(repo.upwards(folder))
-    starts.extend(files.recall(_signpost(subject)) or [])
+    starts.extend(files.read_note(_signpost(subject)) or [])
     return starts
 
 

@@ -131,7 +131,9 @@ def _wait_for_exit(process: subprocess.Popen[bytes], overdue: Callable[[], objec
     return True
 
 
-def attend(process: subprocess.Popen[bytes], stdin: bytes, out: Sink, err: Sink, overdue: Callable[[], object]) -> bool:
+def communicate(
+    process: subprocess.Popen[bytes], stdin: bytes, out: Sink, err: Sink, overdue: Callable[[], object]
+) -> bool:
     """Feed and read the child. Return True when it exits, or False when `overdue` says to give up."""
     with _Pipes(process, stdin, out, err) as pipes:
         while pipes.any_open():
@@ -160,7 +162,7 @@ def _stop_group(process: subprocess.Popen[bytes]) -> None:
 
     if not _signal_group(process, signal.SIGTERM):
         return
-    if not signals.linger(is_gone, _GRACE_SECONDS):
+    if not signals.wait_briefly(is_gone, _GRACE_SECONDS):
         _signal_group(process, signal.SIGKILL)
 
 
@@ -192,7 +194,7 @@ def capture(
     except (FileNotFoundError, PermissionError) as error:
         return Output(_NOT_FOUND_CODE, b"", f"{error.filename}: {error.strerror}".encode())
     try:
-        attend(process, stdin, out.append, err.append, overdue=lambda: time.monotonic() > deadline)
+        communicate(process, stdin, out.append, err.append, overdue=lambda: time.monotonic() > deadline)
     finally:
         code = finish(process)
     return Output(code, b"".join(out), b"".join(err))

@@ -122,6 +122,6 @@ def stop(wanted: Callable[[str], bool], roots: Iterable[Process] = ()) -> list[P
     processes = members(wanted, roots)  # They are listed before any signal, since a dying parent hides its children.
     survivors = _Survivors(wanted, processes)
     survivors.signal(signal.SIGTERM)
-    if not signals.linger(survivors.are_gone, _GRACE_SECONDS):
-        signals.linger(lambda: survivors.signal(signal.SIGKILL), _GRACE_SECONDS)
+    if not signals.wait_briefly(survivors.are_gone, _GRACE_SECONDS):
+        signals.wait_briefly(lambda: survivors.signal(signal.SIGKILL), _GRACE_SECONDS)
     return processes

@@ -72,7 +72,7 @@ def read_if_present(path: str) -> str:
     return read(path) if os.path.exists(path) else ""
 
 
-def recall(path: str) -> Any:
+def read_note(path: str) -> Any:
     """A JSON note that a run left for its successor, or None if there is none or a power loss tore it."""
     try:
         with open(path, "rb") as file:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 TICK = 0.05  # the seconds between two looks
-_LINGER_TICK = 0.01
+_BRIEF_TICK = 0.01
 _received: list[int] = []
 
 
@@ -45,11 +45,11 @@ def wait(condition: Callable[[], object], until: float = float("inf"), every: fl
     return True
 
 
-def linger(condition: Callable[[], object], seconds: float) -> bool:
+def wait_briefly(condition: Callable[[], object], seconds: float) -> bool:
     """A short wait that no signal cuts off, for cleaning up."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() >= deadline:
             return False
-        time.sleep(_LINGER_TICK)
+        time.sleep(_BRIEF_TICK)
     return True

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{names}; default: whichever the files suggest",
     )
     parser.add_argument("-y", "--yes", action="store_true", help="overwrite without asking")
-    parser.add_argument("--agent", metavar="NAME", help="claude, codex, opencode or pi")
+    parser.add_argument("--agent", metavar="NAME", help=config.KEYS["agent"].about)
 
 
 def _configured_agent() -> str:

@@ -11,6 +11,7 @@ from wiggum.engine.ending import Failed, Incomplete
 from wiggum.plan import lint
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
+from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import printable
 
@@ -66,7 +67,7 @@ def with_feedback(one_shot: OneShot, plan: Plan) -> Plan:
     return extended
 
 
-def _ask(one_shot: OneShot, phase: str, label: str, prompt: str, current: str, context: str = "") -> str:
+def _ask(one_shot: OneShot, phase: events.CallPhase, label: str, prompt: str, current: str, context: str = "") -> str:
     """The agent may answer with the document, or write it to the scratch file, which starts out as `current`."""
     files.replace(one_shot.scratch, current, durable=False)
     reply = one_shot.ask(phase, label, prompt, context)

@@ -28,7 +28,7 @@ MAX_PROMPT_BYTES_KEPT = 512 * 1024
 class Ask(NamedTuple):
     """What to ask an agent."""
 
-    phase: str
+    phase: events.CallPhase  # The agent finds this in WIGGUM_PHASE.
     label: str  # The log names the call by this.
     prompt: str
     context: str = ""  # This goes before the prompt when there is no session to remember it.

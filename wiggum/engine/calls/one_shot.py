@@ -15,7 +15,7 @@ from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.checkout.scan import Scanner
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
-from wiggum.runs import place
+from wiggum.runs import events, place
 from wiggum.system import files
 from wiggum.system.output import listed
 
@@ -31,7 +31,7 @@ class OneShot:
         root = git.repo.root if git else run.cwd
         self._scanner = Scanner(root, git, sidecars)
 
-    def ask(self, phase: str, label: str, prompt: str, context: str = "") -> str:
+    def ask(self, phase: events.CallPhase, label: str, prompt: str, context: str = "") -> str:
         with self._warning_of_changes():
             outcome = retry.answer(self, Ask(phase, label, prompt, context, read_only=self._read_only))
         if outcome.failure:

@@ -122,7 +122,7 @@ def _cannot_start(agent: Agent, mode: str) -> Iterator[str]:
         if missing:
             yield f"'{missing}' is not on PATH. Install it, or change agent_command in .wiggumrc."
     elif not shutil.which(agent.program):
-        remedy = f"Install it (npm install -g {agent.package}), or choose another with --agent."
+        remedy = f"Install it ({agent.install}), or choose another with --agent."
         yield f"the agent '{agent.program}' is not installed, or not on PATH. {remedy}"
     else:
         refusal = agent.refusal(mode)

@@ -39,6 +39,11 @@ class CheckoutLock:
         yield
         self._take()
 
+    def take_turns(self) -> None:
+        """Let a run that is waiting go first."""
+        self._turn.release()
+        self._take()
+
     def _take(self) -> None:
         try:
             if not self._turn.mine and not self._try_to_take():

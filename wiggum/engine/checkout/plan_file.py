@@ -95,7 +95,7 @@ class PlanFile:
         self.accept()
         self.write(current)
 
-    def recall(self) -> None:
+    def restore_from_copy(self) -> None:
         """Go back to the plan as a run that died had last proven it. The file is left as it is."""
         text = files.read_exact(self._copy)
         if text:

@@ -35,7 +35,7 @@ def stop_orphans(run: Run) -> None:
     if not previous.start or ended_by_itself:
         return
     dead = previous.start["run"]
-    signals.linger(lambda: not family.members(lambda mark: mark == git_mark(dead)), GIT_PATIENCE)
+    signals.wait_briefly(lambda: not family.members(lambda mark: mark == git_mark(dead)), GIT_PATIENCE)
     stopped = family.stop(family.of_run(dead, spared=previous.jobs))
     news = "The last run died without an ending."
     if stopped:
@@ -77,7 +77,7 @@ def _a_git_is_at_work(checkouts: list[str], started_by: float) -> bool:
 
 def _undo_half_a_landing(run: Run) -> None:
     """A fast-forward writes the files before it moves the branch. The work is still in its worktree."""
-    note = files.recall(landing_note(run))
+    note = files.read_note(landing_note(run))
     if not note or not os.path.isdir(note["root"]):
         return
     git = git_for(run, note["root"])

@@ -77,7 +77,7 @@ class Worktree:
 
     def beyond_setup(self, scan: Scan) -> set[str]:
         """The uncommitted paths that are not as `setup` left them."""
-        made = files.recall(self._ready) or {}
+        made = files.read_note(self._ready) or {}
         return {path for path, file in scan.files.items() if made.get(path) != file.digest}
 
     def remove(self) -> None:

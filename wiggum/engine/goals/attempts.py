@@ -8,7 +8,7 @@ from collections import Counter, deque
 from wiggum.engine import prompts
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
-from wiggum.engine.goal import Sequel, Tasks
+from wiggum.engine.goal import AfterStep, Tasks
 from wiggum.engine.rejection import Cause
 from wiggum.engine.result import Result
 from wiggum.engine.step import Labels, Lands, Step
@@ -129,7 +129,7 @@ class Attempts(Tasks):
             "wiggum will run", prompts.bullets(f"`{command}`" for command in dict.fromkeys(commands))
         )
 
-    def learn(self, workspace: Workspace, step: Step, result: Result) -> Sequel:
+    def learn(self, workspace: Workspace, step: Step, result: Result) -> AfterStep:
         assert step.task
         key, title = step.task
         plan = workspace.plan_files[0].plan
@@ -138,7 +138,7 @@ class Attempts(Tasks):
         self._record(key, result, finished)
         if finished:
             self._recent.append(one_line(title, 80))
-            return Sequel.GO_ON
+            return AfterStep.GO_ON
         if result.blocked:
             self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
             return self._give_up(step.task, f"is blocked: {one_line(result.blocked, 600)}")
@@ -146,9 +146,9 @@ class Attempts(Tasks):
         if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK):
             why = one_line(f"{rejection.what}: {rejection.output}", 400)
             self._skipped[key] = f'"{title}" could not land: {why}'
-            return Sequel.SET_ASIDE
+            return AfterStep.SET_ASIDE
         if result.accepted:
-            return Sequel.GO_ON
+            return AfterStep.GO_ON
         fruitless = self._fruitless[key]
         stalled = fruitless >= STALL_AFTER
         self._run.recorder.emit(
@@ -156,7 +156,7 @@ class Attempts(Tasks):
         )
         if stalled:
             return self._give_up(step.task, f"made no progress in {STALL_AFTER} attempts: {_why_fruitless(result)}")
-        return Sequel.GO_ON
+        return AfterStep.GO_ON
 
     def _record(self, key: str, result: Result, finished: bool) -> None:
         counts = self._main_plan.plan.counts
@@ -169,12 +169,12 @@ class Attempts(Tasks):
             self._fruitless[key] += 1
             self._lessons[key] = result.lesson or "It ended with no box ticked."
 
-    def _give_up(self, task: TaskName, why: str) -> Sequel:
+    def _give_up(self, task: TaskName, why: str) -> AfterStep:
         reason = f'"{task.title}" {why}'
         if not self._run.settings.keep_going:
             raise Stalled(reason, "Mend the task or answer the agent (wiggum note), then run the same command.")
         self._skipped[task.key] = reason
-        return Sequel.SET_ASIDE
+        return AfterStep.SET_ASIDE
 
 
 def _how_it_went(result: Result, finished: bool) -> events.AttemptResult:

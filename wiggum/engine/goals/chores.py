@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.ending import Failed, Incomplete, Stalled
-from wiggum.engine.goal import Assignment, Goal, Sequel
+from wiggum.engine.goal import AfterStep, Assignment, Goal
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.result import Result
 from wiggum.engine.run import Run
@@ -32,7 +32,7 @@ def repair_step(label: str) -> Step:
     """Have the agent mend whatever is red, and land all that is in hand."""
     return Step(
         phase="fix",
-        labels=Labels(label, label, f"{label}-commit"),
+        labels=Labels.after(label),
         subject="Make the checks pass",
         purpose="Finish the work that is left in the tree, and make the project's checks pass without weakening them.",
         leniency=Leniency.NEVER,
@@ -62,7 +62,7 @@ class _OneStep(Goal):
     def next_step(self) -> Step:
         return self._step
 
-    def learn(self, step: Step, result: Result) -> Sequel:
+    def learn(self, step: Step, result: Result) -> AfterStep:
         if result.rejection:
             raise Incomplete(f"{result.rejection.description} is still red")
         if step.prompt:
@@ -72,7 +72,7 @@ class _OneStep(Goal):
             if failure:
                 raise Failed(failure.message)
         self._done = True
-        return Sequel.GO_ON
+        return AfterStep.GO_ON
 
 
 class _CheckGoal(_OneStep):
@@ -83,7 +83,7 @@ class _CheckGoal(_OneStep):
         self._agent_problems = list(workspace.pool.problems(self._run.settings.permission_mode))
         super().__init__(repair_step("check")._replace(may_fix=not self._agent_problems))
 
-    def learn(self, step: Step, result: Result) -> Sequel:
+    def learn(self, step: Step, result: Result) -> AfterStep:
         if result.rejection and self._agent_problems:
             self._run.recorder.warn(f"no fix was tried: {self._agent_problems[0]}")
         return super().learn(step, result)

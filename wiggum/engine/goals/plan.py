@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from wiggum.engine import prompts
 from wiggum.engine.checkout import commits
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
-from wiggum.engine.goal import Assignment, Goal, Sequel, Steps
+from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.goals.attempts import Attempts, subject
 from wiggum.engine.goals.chores import repair_step
 from wiggum.engine.goals.write_up import WriteUp
@@ -79,11 +79,11 @@ class PlanGoal(Goal):
     def _fingerprint(self) -> str:
         return verdicts.fingerprint(self._checkout, self._plan_file.plan)
 
-    def opening(self) -> Steps:
+    def first_steps(self) -> Steps:
         """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
         recorder = self._run.recorder
         if self._plan_file.claims:
-            yield Step("sync", Labels("recover", "recover", ""), lands=Lands.NOTHING)
+            yield Step(phase="sync", labels=Labels.after("recover"), lands=Lands.NOTHING)
         yield from self._land_ticks("recover")
         recorder.emit(events.Phase(type="phase", phase="sync", counts=self._plan_file.plan.counts))
         if self._needs_sync:
@@ -98,7 +98,7 @@ class PlanGoal(Goal):
         path = self._plan_file.path
         self._write_up.something_happened()
         prompt = self._run.prompts.render("sync", plan=self._checkout.for_agent(path), context=self._background)
-        yield Step("sync", Labels("phase1-diagnostic", "phase1", ""), prompt=prompt, lands=Lands.NOTHING)
+        yield Step(phase="sync", labels=Labels.after("phase1-diagnostic"), prompt=prompt, lands=Lands.NOTHING)
         yield from self._land_ticks("phase1")
         commits.commit_bookkeeping(self._checkout, [self._checkout.relative(path)], SYNC_SUBJECT, "phase1-commit")
 
@@ -108,7 +108,7 @@ class PlanGoal(Goal):
             self._plan_file.accept()
             return
         message = subject(claims[0].unit) if self._checkout.ownership.run_files else SYNC_SUBJECT
-        yield Step("sync", Labels(label, label, f"{label}-commit"), message, may_fix=False)
+        yield Step(phase="sync", labels=Labels.after(label), subject=message, may_fix=False)
 
     def next_step(self) -> Step | None:
         self._plan_file.refresh()
@@ -124,7 +124,7 @@ class PlanGoal(Goal):
             raise Incomplete("the plan has no tasks", "Write each task as a line that starts with '- [ ]'.")
         return None
 
-    def learn(self, step: Step, result: Result) -> Sequel:
+    def learn(self, step: Step, result: Result) -> AfterStep:
         return self._attempts.learn(self._workspace, step, result)
 
     def final_checks(self) -> list[str]:
@@ -148,7 +148,8 @@ class PlanGoal(Goal):
             advice = "Fix it, or run wiggum check; then run the same command."
             raise Incomplete(f"no task is open, but {self._obstacle(verdict)} is red", advice)
         self._write_up.something_happened()
-        self._repair = yield repair_step("verdict")._replace(focus=Focus(self.iteration), fresh_session=True)
+        step = repair_step("verdict")._replace(focus=Focus(self.iteration), fresh_session=True)
+        self._repair = yield step
 
     def _reopen_broken_tasks(self, verdict: Verdict) -> dict[Task, Rejection]:
         broken = verdicts.broken(self._tasks_to_judge(), verdict)
@@ -170,7 +171,7 @@ class PlanGoal(Goal):
             return self._repair.rejection.description
         return "the git commit hook"
 
-    def closing(self, ending: Ending) -> Steps:
+    def last_steps(self, ending: Ending) -> Steps:
         if self.iteration:
             self._run.recorder.emit(events.Stop(type="stop", status=ending.status, number=self.iteration))
             self._write_up.something_happened()

@@ -9,7 +9,7 @@ from wiggum.agents import tags
 from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.ending import Ending, Incomplete, Stalled
-from wiggum.engine.goal import Goal, Sequel, Steps
+from wiggum.engine.goal import AfterStep, Goal, Steps
 from wiggum.engine.goals.plan import remark_on_drops
 from wiggum.engine.proof import verdict as verdicts
 from wiggum.engine.proof.verdict import Verdict
@@ -154,19 +154,19 @@ class PromiseGoal(Goal):
                 return plan_file.plan.open_units[0].title
         return ""
 
-    def learn(self, step: Step, result: Result) -> Sequel:
+    def learn(self, step: Step, result: Result) -> AfterStep:
         """A promise that nothing speaks against goes on to a verdict. Any other iteration is over now."""
         changed_something = bool(result.changed) or self._plan_texts() != self._plans_before
         iteration = Iteration(self._number, result, changed_something, self._promise_among(result.said("promise")))
         if not iteration.promise:
             self._finish(iteration, refusal="")
-            return Sequel.GO_ON
+            return AfterStep.GO_ON
         refusal = self._objection(iteration)
         if refusal:
             self._finish(iteration, refusal)
         else:
             self._awaiting_verdict = iteration
-        return Sequel.GO_ON
+        return AfterStep.GO_ON
 
     def _promise_among(self, said: list[str]) -> str:
         for promise in self._rules.promises:
@@ -287,7 +287,7 @@ class PromiseGoal(Goal):
                 reason += f"; the agent {one_line(result.last_failure.message)}"
             raise Stalled(reason, "Add a hint, then resume.")
 
-    def closing(self, ending: Ending) -> Steps:
+    def last_steps(self, ending: Ending) -> Steps:
         """Work that was waiting for its turn to be committed lands now."""
         if self._rules.commit_every != 1 and not self._met and self._has_something_to_commit():
             yield _bare_step(self._number - 1)._replace(may_fix=False)

@@ -169,7 +169,9 @@ class RalphGoal(PromiseGoal):
 
     def _gave_abort_promise(self, result: Result) -> bool:
         promise = self._state.get("abortPromise")
-        return bool(promise) and any(tags.same(text, str(promise)) for text in result.said("promise"))
+        if not promise:
+            return False
+        return any(tags.same(text, promise) for text in result.said("promise"))
 
     def _clear_away_files(self) -> None:
         for path in (self._files.state, self._files.history, self._files.questions):

@@ -59,6 +59,11 @@ class MergeQueue:
         finally:
             self._lock.release()
 
+    def refresh(self) -> None:
+        """Bring the tip up to date, and leave the checkout to other runs. No worker may be at work."""
+        with self.main.lock.held():
+            self._take_in_users_changes()
+
     def _take_in_users_changes(self) -> None:
         """Their edits to the plan are committed, so that they block no landing."""
         self.plan_file.refresh()
@@ -98,7 +103,7 @@ class MergeQueue:
         files.remove(self._note)
 
     def recover(self) -> None:
-        note = files.recall(self._note)
+        note = files.read_note(self._note)
         if note and self.git.contains("HEAD", note["commit"]):
             self._finish_landing(note["plan"], note["key"])
         files.remove(self._note)

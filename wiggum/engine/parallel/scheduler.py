@@ -147,8 +147,7 @@ class _Dispatcher:
         """The task with the longest chain behind it starts first."""
         if not self._busy:
             self._main.between_steps()
-            with self._merge_queue.held():  # This takes in the user's changes, and leaves the checkout to other runs.
-                pass
+            self._merge_queue.refresh()
         if self._run.inbox.has(PAUSE):
             return
         plan = self._merge_queue.tip.plan

@@ -10,7 +10,7 @@ from wiggum.engine import opening
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.worktrees import Worktree
-from wiggum.engine.goal import Sequel, Tasks
+from wiggum.engine.goal import AfterStep, Tasks
 from wiggum.engine.parallel.landing import Landing, task_note
 from wiggum.engine.parallel.merge_queue import MergeQueue
 from wiggum.engine.step import perform
@@ -41,30 +41,30 @@ class Worker:
         landing = Landing(workspace, self._queue, TaskName.of(task), base=self._queue.tip)
         landing.begin()
         with self._keeping_work(landing):
-            sequel = Sequel.GO_ON
-            while sequel is Sequel.GO_ON:
+            after_step = AfterStep.GO_ON
+            while after_step is AfterStep.GO_ON:
                 plan = workspace.plan_files[0].plan
                 current = plan.find(task.key)
                 if current is None or not plan.is_open(current):
                     break
                 step = tasks.step_for(workspace, current)
                 result = perform(workspace, step, landing)
-                sequel = tasks.learn(workspace, step, result)
+                after_step = tasks.learn(workspace, step, result)
                 workspace.benchmark()
 
     def salvage(self) -> None:
         """If a worker died in this worktree, keep its work."""
         workspace = self._workspace
         checkout = workspace.checkout
-        note = files.recall(task_note(workspace))
+        note = files.read_note(task_note(workspace))
         if note and opening.take_over_from_worker(workspace):
             key, title, base = note
             has_landed = not checkout.ownership.run_files and self._queue.git.contains("HEAD", checkout.head)
             if has_landed:
                 base = checkout.head
             landing = Landing(workspace, self._queue, TaskName(key, title), self._queue.tip._replace(commit=base))
-            with self._keeping_work(landing):
-                pass
+            with workspace.guard.armed():
+                self._keep_work(landing)
         files.remove(task_note(workspace))
 
     @contextlib.contextmanager
@@ -74,9 +74,12 @@ class Worker:
             try:
                 yield
             finally:
-                landing.keep_what_did_not_land()
-                self._rescue_strays()
+                self._keep_work(landing)
         files.remove(task_note(self._workspace))
+
+    def _keep_work(self, landing: Landing) -> None:
+        landing.keep_what_did_not_land()
+        self._rescue_strays()
 
     def _rescue_strays(self) -> None:
         checkout = self._workspace.checkout

@@ -10,6 +10,7 @@ from wiggum.config import Check
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Ran
+from wiggum.engine.proof.policy import PassNumber
 from wiggum.engine.proof.slots import verification_slot
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
@@ -25,7 +26,7 @@ class _Pass(NamedTuple):
     env: Mapping[str, str]
     thorough: bool  # Go on after a failure, and give each failure a second run in case it is flaky.
     excused: Collection[str] = ()
-    number: tuple[int, int] | None = None
+    number: PassNumber | None = None
 
 
 class Checks:
@@ -61,7 +62,7 @@ class Checks:
         return self._go_through(task_checks, _Pass(env, thorough=True))
 
     def first_red(
-        self, task_checks: Iterable[str], env: Mapping[str, str], excused: Collection[str], number: tuple[int, int]
+        self, task_checks: Iterable[str], env: Mapping[str, str], excused: Collection[str], number: PassNumber
     ) -> Rejection | None:
         """The first check that is red and not excused. Those after it are not run."""
         red = self._go_through(task_checks, _Pass(env, thorough=False, excused=excused, number=number))

@@ -96,9 +96,9 @@ class Guard:
         note.update(self.protection.saved())
         files.replace(self._note, json.dumps(note), durable=False)
 
-    def recall(self) -> DeadRun | None:
+    def restore_from_note(self) -> DeadRun | None:
         """If a run died with the guard armed, go back to how things stood for it."""
-        note = files.recall(self._note)
+        note = files.read_note(self._note)
         if not note:
             return None
         self._checkout.ownership.restore(note)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from collections import Counter
 from collections.abc import Collection
+from typing import NamedTuple
 
 from wiggum.config import Settings
 from wiggum.engine.rejection import Cause, Rejection
@@ -24,6 +25,13 @@ class Action(enum.Enum):
     FIX = enum.auto()
     EXCUSE = enum.auto()
     GIVE_UP = enum.auto()
+
+
+class PassNumber(NamedTuple):
+    """Which pass of the checks this is within a step, and the most that there can be."""
+
+    number: int
+    of: int
 
 
 def excusable(leniency: Leniency, red_at_baseline: Collection[str], own_checks: Collection[str]) -> set[str]:
@@ -80,10 +88,9 @@ class FixPolicy:
         return self._fixes[_counted_as(cause)]
 
     @property
-    def next_pass(self) -> tuple[int, int]:
-        """The number of the next pass of the checks, and the most that there can be."""
+    def next_pass(self) -> PassNumber:
         most_fixes = self._settings.max_validation_retries if self._may_fix else 0
-        return self.fixes_for(Cause.CHECK) + 1, most_fixes + 1
+        return PassNumber(self.fixes_for(Cause.CHECK) + 1, of=most_fixes + 1)
 
 
 def _counted_as(cause: Cause) -> Cause:

@@ -35,7 +35,11 @@ class Protection:
         if not entries:
             return set()
         names = self._protected_names()
-        return {entry for entry in entries if self._is_protected(entry) or any(covers(entry, name) for name in names)}
+        found = set()
+        for entry in entries:
+            if self._is_protected(entry) or any(covers(entry, name) for name in names):
+                found.add(entry)
+        return found
 
     def _protected_names(self) -> set[str]:
         """The patterns of `protect` are among these. They stand for the files that a later task may add."""
