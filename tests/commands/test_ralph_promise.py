@@ -114,3 +114,11 @@ def test_a_promise_for_giving_up_is_not_taken_for_success(project):
     ran = project.run("ralph", "Fix it. If you cannot, say <promise>STUCK</promise>.", "--max-iterations", "1")
 
     assert ran.code == 4
+
+
+def test_a_promise_is_judged_before_the_benchmark_runs(project):
+    project.setup(None, "verify = test ! -e broken", loop=f"echo work > a.txt\n{PROMISE}")
+
+    project.ok("ralph", "Work.", "--max-iterations", "1", "--benchmark", "touch broken")
+
+    assert (project / "broken").exists()

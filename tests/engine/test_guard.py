@@ -175,7 +175,7 @@ CHANGE_PROTECTED_FILES = """
 
 
 @pytest.mark.parametrize(
-    "entry", ["*", "*.py", "tests", "tests/", "./tests/test_a.py", "te?ts/*", ".wiggum*", "**/*a*"]
+    "entry", ["*", "*.py", "tests", "tests/", "./tests/test_a.py", "te?ts/*", ".wiggumrc", "**/*a*"]
 )
 def test_the_agent_cannot_widen_its_own_files_line(project, entry):
     plan = "- [ ] a one\n"
@@ -226,3 +226,21 @@ def test_the_agent_may_add_files_that_are_not_protected(project):
 
     assert project.read("plan.md") == f"- [x] t1 step\n{line}\n"
     assert project.events("guard") == []
+
+
+def test_a_glob_on_a_files_line_does_not_reach_the_settings(project):
+    project.setup(1, sync="echo '  - Files: `*`' >> plan.md", implement=EDIT_THE_CONFIG)
+
+    project.execute()
+
+    assert "Files: `*`" in project.read("plan.md")
+    assert "skip_verify" not in project.read(".wiggumrc")
+
+
+def test_a_new_task_loses_only_the_files_line_that_goes_too_far(project):
+    add_a_task = r"printf -- '- [ ] new task\n  - Files: `tests/`\n' >> plan.md"
+    project.setup(1, *RULES, files=FILES, sync=add_a_task)
+
+    project.execute()
+
+    assert project.read("plan.md") == "- [x] t1 step\n- [x] new task\n"

@@ -249,3 +249,41 @@ def test_what_the_baselines_autofix_changes_gets_a_commit_of_its_own(project):
     assert project.subjects()[1:3] == ["Apply what the project's checks changed", "t1 step"]
     assert project.git("show", "--format=", "--name-only", "HEAD~2") == "notes.txt"
     assert project.git("show", "--format=", "--name-only", "HEAD~1").split() == ["plan.md", "t1.txt"]
+
+
+def test_a_step_that_has_passed_on_the_work_is_not_excused_when_a_fix_breaks_it(project):
+    steps = ("verify = test -e ok", NOT_BROKEN, "max_validation_retries = 1")
+    project.setup(1, *steps, implement="work\nonce first && touch ok broken", fix="rm -f ok broken")
+
+    for _ in range(2):
+        project.execute(code=4)
+        assert "t1.txt" not in project.ever_committed()
+
+
+def test_work_that_was_set_aside_takes_its_passes_with_it(project):
+    plan = "- [ ] a one\n  Check: `false`\n- [ ] b two\n  Depends on: none\n"
+    project.setup(plan, "verify = test -e a.txt", NO_FIXES)
+
+    project.execute("--keep-going", code=4)
+
+    assert "b.txt" in project.git("ls-files").split()
+
+
+def test_a_tick_that_could_not_be_reopened_is_proven_by_the_next_run(project):
+    spoil_the_plan = r"""verify = test ! -e a.txt || ! mkdir "$RIG/once" || printf '\377' >> plan.md"""
+    project.setup(CHECKED_PLAN, spoil_the_plan)
+    project.execute(code=4)
+    project.write("plan.md", CHECKED_PLAN.replace("[ ] a", "[x] a"))
+
+    project.execute()
+
+    assert project.git("log", "--format=%s", "a.txt") == "a one"
+
+
+def test_a_tick_by_the_summary_call_is_reopened_with_no_check(project):
+    project.setup(CHECKED_PLAN, summary="tick_all")
+
+    ran = project.execute("--max-iterations", "1", code=4)
+
+    assert "[ ] b two" in project.read("plan.md")
+    assert "FAILED" not in ran

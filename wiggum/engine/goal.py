@@ -22,10 +22,11 @@ Steps = Generator[Step, Result, None]
 
 
 class AfterStep(enum.Enum):
-    """What the scheduler should do with the work in hand after a step."""
+    """What the scheduler should do after a step."""
 
     GO_ON = enum.auto()
-    SET_ASIDE = enum.auto()
+    SET_ASIDE = enum.auto()  # Move the work in hand to a branch.
+    GIVE_VERDICT = enum.auto()  # Give it at once, before a benchmark or a pause can change the tree.
 
 
 class Tasks(Protocol):

@@ -14,6 +14,7 @@ def leave(workspace: Workspace, branch: Branch | None) -> None:
     remark = run.recorder.remark
     checkout = workspace.checkout
     ownership = checkout.ownership
+    workspace.baseline.leave_work()
     if ownership.run_files and checkout.makes_commits:
         remark(f"Unproven work stays uncommitted, for the next run to pick up: {listed(ownership.run_files)}")
     if ownership.byproducts and not branch:

@@ -71,8 +71,7 @@ def _pursue(workspace: Workspace, goal: Goal, takes_baseline: bool) -> Ending:
             signals.check()
             found_work = scheduler.advance()
             if not found_work:
-                verdict = _give_verdict(workspace, goal)
-                _perform_each(workspace, goal.answer(verdict))
+                _put_verdict_to_goal(workspace, goal)
     except Ending as ending:
         return ending
     return Complete()
@@ -113,6 +112,9 @@ class SerialScheduler:
         after_step = self._goal.learn(step, result)
         if after_step is AfterStep.SET_ASIDE and step.task:
             aside.set_aside(self._workspace.checkout, step.task)
+            self._workspace.baseline.forget_work()
+        elif after_step is AfterStep.GIVE_VERDICT:
+            _put_verdict_to_goal(self._workspace, self._goal)
         self._workspace.benchmark()
         return True
 
@@ -123,6 +125,11 @@ def _choose_scheduler(workspace: Workspace, goal: Goal) -> Scheduler:
     if workspace.run.settings.jobs > 1 and goal.tasks:
         return ParallelScheduler(workspace, goal.tasks, otherwise=serial.advance)
     return serial
+
+
+def _put_verdict_to_goal(workspace: Workspace, goal: Goal) -> None:
+    verdict = _give_verdict(workspace, goal)
+    _perform_each(workspace, goal.answer(verdict))
 
 
 def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
@@ -171,6 +178,7 @@ def _close(
     closing: events.Closing = {}
     try:
         workspace.reject()  # This reopens any tick that is still unproven. After a complete run, there is none.
+        workspace.guard.remove_note()
         if goal:
             closing = goal.close(ending)
         leave(workspace, branch)  # The ending names all that is uncommitted, set aside or still running.

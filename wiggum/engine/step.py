@@ -70,6 +70,7 @@ class Step(NamedTuple):
     retries_crashes: bool = True
     lands: Lands = Lands.WORK
     leniency: Leniency = Leniency.AFTER_FIXES
+    may_tick: bool = True
     may_fix: bool = True
     fix_reminder: str = ""
 
@@ -166,6 +167,10 @@ class Attempt:
     def reopen_false_ticks(self) -> None:
         """A tick whose own `Check:` is red falls now, so that it cannot hold back the true ones at the gate."""
         workspace = self._workspace
+        if not self._step.may_tick:
+            for plan_file in workspace.plan_files:
+                plan_file.reopen(plan_file.claims)
+                plan_file.accept()
         claimed_checks = verdict.checks_of(workspace.claims)
         if not claimed_checks:
             return
@@ -192,7 +197,9 @@ class Attempt:
         excused = self._excusable_checks()
         if self._step.leniency is not Leniency.AT_ONCE:
             excused &= workspace.baseline.excused
-        return workspace.checks.first_red(self._task_checks(), workspace.env, excused, number)
+        rejection = workspace.checks.first_red(self._task_checks(), workspace.env, excused, number)
+        workspace.baseline.hold_work_to(workspace.checks.passed)
+        return rejection
 
     def _task_checks(self) -> list[str]:
         return [*verdict.checks_of(self._workspace.claims), *self._destination.landed_checks()]

@@ -70,7 +70,9 @@ def _without(offences: list[_Offence], old: Plan, new: Plan, exposing: Exposing)
     old_lines = diff.lines(old)
     lines = diff.lines(new)
     for hunk in reversed(diff.rewordings(old, new)):
-        if old_culprits.intersection(hunk.old) or new_culprits.intersection(hunk.new):
+        if not hunk.old:  # Of lines that were only added, such as a new task, the innocent ones stay.
+            lines[hunk.new.start : hunk.new.stop] = [lines[number] for number in hunk.new if number not in new_culprits]
+        elif old_culprits.intersection(hunk.old) or new_culprits.intersection(hunk.new):
             lines[hunk.new.start : hunk.new.stop] = old_lines[hunk.old.start : hunk.old.stop]
     mended = diff.with_lines(old, lines)
     if _text_offences(old, mended, exposing):  # The cause lies elsewhere, as when tasks are wrapped in a comment.

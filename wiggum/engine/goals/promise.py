@@ -98,9 +98,7 @@ class PromiseGoal(Goal):
     def _is_past_the_limit(self) -> bool:
         return 0 < self._rules.max_iterations < self._number
 
-    def next_step(self) -> Step | None:
-        if self._awaiting_verdict:
-            return None
+    def next_step(self) -> Step:
         self._begin_iteration()
         workspace = self._workspace
         rules = self._rules
@@ -158,15 +156,12 @@ class PromiseGoal(Goal):
         """A promise that nothing speaks against goes on to a verdict. Any other iteration is over now."""
         changed_something = bool(result.changed) or self._plan_texts() != self._plans_before
         iteration = Iteration(self._number, result, changed_something, self._promise_among(result.said("promise")))
-        if not iteration.promise:
-            self._finish(iteration, refusal="")
-            return AfterStep.GO_ON
-        refusal = self._objection(iteration)
-        if refusal:
+        refusal = self._objection(iteration) if iteration.promise else ""
+        if refusal or not iteration.promise:
             self._finish(iteration, refusal)
-        else:
-            self._awaiting_verdict = iteration
-        return AfterStep.GO_ON
+            return AfterStep.GO_ON
+        self._awaiting_verdict = iteration
+        return AfterStep.GIVE_VERDICT
 
     def _promise_among(self, said: list[str]) -> str:
         for promise in self._rules.promises:
@@ -210,7 +205,7 @@ class PromiseGoal(Goal):
         iteration = self._awaiting_verdict
         assert iteration
         self._awaiting_verdict = None
-        refusal = self._objection(iteration) or self._refusal_by(verdict)  # A pause may have let the user add a task.
+        refusal = self._refusal_by(verdict)
         if not refusal and self._has_something_to_commit():
             result = yield _bare_step(iteration.number)._replace(may_fix=False)
             if result.rejection:

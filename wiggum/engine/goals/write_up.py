@@ -90,15 +90,19 @@ class WriteUp:
         focus = Focus(iteration)
         fresh_session = run.settings.session != "continue"
         result = yield Step(
-            "summary", LABELS, prompt=prompt, focus=focus, fresh_session=fresh_session, lands=Lands.NOTHING
+            phase="summary",
+            labels=LABELS,
+            prompt=prompt,
+            focus=focus,
+            fresh_session=fresh_session,
+            lands=Lands.NOTHING,
+            may_tick=False,
         )
 
         if self._digest() == digest_before:
             self._account = result.replies[0].text
         else:  # The agent wrote the file instead of answering.
             self._account = files.read_if_present(self._path)
-        self._plan_file.reopen(self._plan_file.claims)  # No step has proven them.
-        self._plan_file.accept()
         if began_clean and result.changed:
             result = yield Step("summary", LABELS, "Update the issue ledger", purpose=LEDGER_PURPOSE, focus=focus)
             self._rejection = result.rejection

@@ -51,6 +51,7 @@ class Landing(Destination):
         self._git("reset", "--hard", "--quiet", self._base.commit)
         self._move_base(self._base, self._base.plan)
         self._checkout.ownership.open()
+        self._workspace.baseline.forget_work()
 
     def _move_base(self, base: Tip, plan: Plan) -> None:
         self._base = base

@@ -9,21 +9,23 @@ from wiggum.runs import events
 
 
 class Baseline:
-    """What is red at one workspace's own base. It advances when work lands, and never when it only passes."""
+    """What is red at one workspace's own base. It advances when work lands."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._red = frozenset[str]()
+        self._passed_in_hand: set[str] = set()
         self._given_up_on: set[str] = set()  # All the workspaces of a run share this set.
 
     @property
     def red(self) -> frozenset[str]:
-        return self._red
+        """The checks that may be excused. One that has passed on the work in hand must pass again."""
+        return self._red.difference(self._passed_in_hand)
 
     @property
     def excused(self) -> frozenset[str]:
         """The red checks that have had their round of fixes. They hold back no commit."""
-        return self._red.intersection(self._given_up_on)
+        return self.red.intersection(self._given_up_on)
 
     def measure(self, red: Iterable[str], passed: Iterable[str]) -> None:
         """Take in the run's first checks. One that has ever passed for this plan is never excused."""
@@ -37,6 +39,18 @@ class Baseline:
         for_the_first_time = green.difference(self._recorder.state.green)
         if for_the_first_time:
             self._recorder.emit(events.Green(type="green", commands=sorted(for_the_first_time)))
+
+    def hold_work_to(self, passed: Iterable[str]) -> None:
+        """These checks pass on the work in hand, which has not landed yet."""
+        self._passed_in_hand.update(passed)
+
+    def forget_work(self) -> None:
+        """The work in hand has left the tree."""
+        self._passed_in_hand = set()
+
+    def leave_work(self) -> None:
+        """The work in hand stays in the tree, and the next run must hold it to the same checks."""
+        self.advance(self._passed_in_hand)
 
     def excuse(self, command: str) -> None:
         self._given_up_on.add(command)

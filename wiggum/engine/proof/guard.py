@@ -80,16 +80,22 @@ class Guard:
     @contextlib.contextmanager
     def suspended(self) -> Iterator[None]:
         """If the run dies in here, what changed is not put down to the agent."""
-        files.remove(self._note)
+        self.remove_note()
         try:
             yield
         finally:
             self._update_note()
 
     def _update_note(self) -> None:
-        if not self._times_armed:
-            files.remove(self._note)
-            return
+        if self._times_armed:
+            self._write_note()
+        elif not any(plan_file.claims for plan_file in self._plan_files):  # Otherwise the next run must prove them.
+            self.remove_note()
+
+    def remove_note(self) -> None:
+        files.remove(self._note)
+
+    def _write_note(self) -> None:
         self.protection.watch()
         note: dict[str, object] = {"run": self._run.id, "started": self._run.recorder.started}
         note.update(self._checkout.ownership.saved())

@@ -13,6 +13,7 @@ from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.scan import MISSING, Scan
 from wiggum.engine.proof import patches, patterns
 from wiggum.plan.order import covers
+from wiggum.system import files
 
 
 class Protection:
@@ -21,6 +22,7 @@ class Protection:
         self._checkout = checkout
         self._pattern = patterns.matcher([*settings.protect, "/" + config.NAME])
         self._settings_files = _settings_files(checkout.cwd, settings)
+        self._settings_names = {os.path.relpath(full, checkout.cwd) for full in self._settings_files}
         # Git does not report changes to an ignored file, so one is protected only if `protect` names it exactly.
         self._named = {os.path.normpath(os.path.join(checkout.cwd, glob.lstrip("/"))) for glob in settings.protect}
         self._watched: dict[str, str] = {}  # These are the digests of files that git could not give back, by full path.
@@ -37,7 +39,7 @@ class Protection:
         names = self._protected_names()
         found = set()
         for entry in entries:
-            if self._is_protected(entry) or any(covers(entry, name) for name in names):
+            if self._is_protected(entry) or any(self._gives_leave(entry, name) for name in names):
                 found.add(entry)
         return found
 
@@ -45,7 +47,7 @@ class Protection:
         """The patterns of `protect` are among these. They stand for the files that a later task may add."""
         checkout = self._checkout
         globs = checkout.run.settings.protect
-        names = {os.path.relpath(full, checkout.cwd) for full in (*self._settings_files, *self._watched)}
+        names = self._settings_names | {os.path.relpath(full, checkout.cwd) for full in self._watched}
         names.update(glob.lstrip("/") for glob in globs)
         if globs:
             paths = list(checkout.ownership.scan.files)
@@ -118,7 +120,13 @@ class Protection:
         return found
 
     def _is_allowed(self, path: str) -> bool:
-        return any(covers(entry, self._from_cwd(path)) for entry in self._allowed)
+        return any(self._gives_leave(entry, self._from_cwd(path)) for entry in self._allowed)
+
+    def _gives_leave(self, entry: str, name: str) -> bool:
+        """A glob such as `*.md` never reaches wiggum's own settings."""
+        if name in self._settings_names:
+            return files.inside(name, entry.rstrip("/"))
+        return covers(entry, name)
 
     def _existed(self, path: str, is_committed: bool) -> bool:
         """Whether the file was there before the work in hand."""
