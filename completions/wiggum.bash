@@ -6,13 +6,14 @@ _wiggum() {
     plan) flags="-h --help --plan-file --no-feedback --force --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
     explain) flags="-h --help --explain-file --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
     lint) flags="-h --help" ;;
-    execute) flags="-h --help --summary-file --dry-run --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
-    chain) flags="-h --help --queue --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
+    execute) flags="-h --help --summary-file --dry-run --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
+    chain) flags="-h --help --queue --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
     check) flags="-h --help --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-commit --adopt" ;;
+    prove) flags="-h --help --accept --json --verify-timeout" ;;
     docs) flags="-h --help -i -o --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt" ;;
     run) flags="-h --help -f --prompts-file --delimiter --session-file --new-session --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
-    ralph) flags="-h --help -f --prompt-file --file --prompt-template --min-iterations --max-iterations --completion-promise --abort-promise -t --tasks --task-promise --rotation --last-activity-timeout --stream --no-stream --verbose-tools --no-plugins --allow-all --no-allow-all -v --version --status --add-context --clear-context --list-tasks --add-task --remove-task -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --stall-iterations" ;;
-    loop) flags="-h --help --max-iterations --items-per-iteration --reflect-every --commit-every --archived --all -y --yes -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --stall-iterations" ;;
+    ralph) flags="-h --help -f --prompt-file --file --prompt-template --min-iterations --max-iterations --completion-promise --abort-promise -t --tasks --task-promise --rotation --last-activity-timeout --stream --no-stream --verbose-tools --no-plugins --allow-all --no-allow-all -v --version --status --add-context --clear-context --list-tasks --add-task --remove-task -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --stall-iterations" ;;
+    loop) flags="-h --help --max-iterations --items-per-iteration --reflect-every --commit-every --archived --all -y --yes -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --stall-iterations" ;;
     status) flags="-h --help --json" ;;
     watch) flags="-h --help --timeout --kill-on-timeout --poll-interval --heartbeat --tail --chain --here" ;;
     top) flags="-h --help --json --live --host" ;;
@@ -21,11 +22,12 @@ _wiggum() {
     resume) flags="-h --help" ;;
     kill) flags="-h --help" ;;
     report) flags="-h --help --json --html" ;;
+    accept) flags="-h --help --all" ;;
     doctor) flags="-h --help --agent --fallback --permission-mode" ;;
     help) flags="-h --help" ;;
     esac
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
-    1:*) words="init plan explain lint execute chain check docs run ralph loop status watch top note pause resume kill report doctor help" flags="--help --version" ;;
+    1:*) words="init plan explain lint execute chain check prove docs run ralph loop status watch top note pause resume kill report accept doctor help" flags="--help --version" ;;
     2:init) words="next astro python node go rust bash" ;;
     2:loop) words="start resume stop status list archive clean cancel nuke" ;;
     2:help) words="plans configuration agents proof supervision loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
@@ -33,6 +35,7 @@ _wiggum() {
     *:--effort) words="low medium high xhigh max" ;;
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;
     *:--session) words="fresh continue" ;;
+    *:--proof) words="warn strict off" ;;
     esac
     [[ $word != -* ]] || words=$flags
     # shellcheck disable=SC2207  # the bash of macOS has no mapfile

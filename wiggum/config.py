@@ -18,6 +18,7 @@ from wiggum.system.clock import HOUR, MINUTE, parse_duration
 NAME = ".wiggumrc"
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MODES = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan")
+PROOF_LEVELS = ("warn", "strict", "off")
 
 _ALIASES = {"iterations": "max_iterations", "autofix": "verify"}
 _SAFETY_KEYS = ("permission_mode", "sandbox")  # Ignoring a misspelling of one of these would loosen the run.
@@ -140,6 +141,8 @@ class Settings:
     benchmark: tuple[str, ...] = _key((), _command, "COMMAND", "run after each iteration; the next prompt quotes it")
     setup: tuple[str, ...] = _key((), _command, "COMMAND", "prepare a new worktree")
     protect: tuple[str, ...] = _key((), str, "GLOB", "files that the agent may not change")
+    tests: tuple[str, ...] = _key((), str, "GLOB", "more files that count as tests")
+    proof: str = _key("warn", _Choice(PROOF_LEVELS), "warn|strict|off", "what a concern about the work leads to")
     agent: str = _key("", str.lower, "NAME", "claude, codex, opencode or pi")
     agent_command: str = _key("", _command, "COMMAND", "any other CLI: prompt on stdin, answer on stdout")
     fallback: str = _key("", str, "AGENT[:MODEL],...", "who takes over while the agent is unavailable")
@@ -209,7 +212,7 @@ AGENT_FLAGS = (
     "max_time",
 )
 STEP_FLAGS = (*AGENT_FLAGS, "max_validation_retries", "verify_timeout", "skip_verify", "skip_commit", "adopt")
-_MANY_STEP_FLAGS = (*STEP_FLAGS, "session", "benchmark", "worktree")
+_MANY_STEP_FLAGS = (*STEP_FLAGS, "session", "benchmark", "worktree", "proof")
 LOOP_FLAGS = (*_MANY_STEP_FLAGS, "stall_iterations")
 PLAN_FLAGS = (*_MANY_STEP_FLAGS, "max_iterations", "keep_going", "review", "skip_optional", "jobs")
 
@@ -306,11 +309,11 @@ class _FileReader:
         self.sources: dict[str, str] = {}
         self.warnings: list[str] = []
 
-    def read(self, path: str) -> None:
-        for number, line in enumerate(files.read(path).split("\n"), start=1):
+    def read(self, name: str, text: str) -> None:
+        for number, line in enumerate(text.split("\n"), start=1):
             line = line.strip()
             if line and not line.startswith("#"):
-                self._read_line(line, f"{files.shown(path)}:{number}")
+                self._read_line(line, f"{name}:{number}")
 
     def _read_line(self, line: str, where: str) -> None:
         if "=" not in line:
@@ -368,13 +371,22 @@ class _FileReader:
         self.warnings.append(message)
 
 
-def load(args: argparse.Namespace, model_key: str = "model") -> Settings:
+class Stored(NamedTuple):
+    """The text of a `.wiggumrc` that is in a commit, and stands in for the one on disk."""
+
+    name: str
+    text: str
+
+
+def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | None = None) -> Settings:
     """The settings in force. `model_key` names the key that gives this command's model."""
     flags = {name: value for name, value in vars(args).items() if name in KEYS}
     reader = _FileReader(flags)
-    path = _find_file()
-    if path:
-        reader.read(path)
+    path = "" if stored else _find_file()
+    if stored:
+        reader.read(stored.name, stored.text)
+    elif path:
+        reader.read(files.shown(path), files.read(path))
 
     values = reader.values
     sources = reader.sources

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import os
 import re
 import shutil
@@ -21,6 +22,7 @@ from wiggum.system.repo import Repo
 ARGV = ("git", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 UNTRACKED = "?"
 UNMERGED = "u"
+SUBMODULE = "160000"  # the mode of one
 
 _REDIRECTING_VARIABLES = (
     "GIT_DIR",
@@ -67,6 +69,12 @@ class Status(NamedTuple):
     branch: str  # "" if HEAD is detached
     entries: dict[str, Entry]
     ignored: list[str]  # An ignored folder stands for all that it holds.
+
+
+class Blob(NamedTuple):
+    mode: str
+    size: int
+    content: bytes | None  # None if it is too large to read, or a submodule
 
 
 def environment() -> dict[str, str]:
@@ -206,18 +214,43 @@ class Git:
 
     def listing(self, commit: str, paths: Collection[str]) -> dict[str, str]:
         """The entry, "MODE OBJECT", of each of `paths` that the commit has."""
+        return {path: f"{mode} {object_id}" for path, (mode, _, object_id) in self._ls_tree(commit, paths).items()}
+
+    def _ls_tree(self, commit: str, paths: Collection[str], *options: str) -> dict[str, list[str]]:
         if not commit or not paths:
             return {}
-        args = ["ls-tree", "-r", "-z", commit]
+        args = ["ls-tree", "-r", "-z", *options, commit]
         if len(paths) < _MANY_PATHS:
             args += ["--", *literal(paths)]
         entries = {}
         for record in self.records(*args):
             details, path = record.split("\t", 1)
             if path in paths:
-                mode, _, object_id = details.split()
-                entries[path] = f"{mode} {object_id}"
+                entries[path] = details.split()
         return entries
+
+    def blobs(self, commit: str, paths: Collection[str], max_bytes: int) -> dict[str, Blob]:
+        """What the commit holds at each of `paths`."""
+        found = {}
+        to_read = {}
+        for path, (mode, _, object_id, size) in self._ls_tree(commit, paths, "--long").items():
+            found[path] = Blob(mode, 0 if mode == SUBMODULE else int(size), None)
+            if mode != SUBMODULE and int(size) <= max_bytes:
+                to_read[path] = object_id
+        if to_read:
+            stream = io.BytesIO(self.raw("cat-file", "--batch", stdin="\n".join(to_read.values()).encode() + b"\n"))
+            for path in to_read:
+                stream.readline()  # Each object comes after a line that describes it, and before a newline.
+                found[path] = found[path]._replace(content=stream.read(found[path].size))
+                stream.readline()
+        return found
+
+    def export(self, entries: Mapping[str, str], folder: str) -> None:
+        """Write these entries below the folder, as a checkout would write them. The real index is untouched."""
+        with tempfile.TemporaryDirectory(dir=self.repo.git_dir) as scratch:
+            env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+            self.set_index(entries, env)
+            self("checkout-index", "--all", "--force", "--prefix=" + os.path.join(folder, ""), env=env)
 
     def _is_displaced(self, path: str) -> bool:
         """Git refuses to stage a path that a folder has replaced, or that now leads through a link."""

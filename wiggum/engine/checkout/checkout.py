@@ -43,6 +43,12 @@ class Checkout:
     def full(self, path: str) -> str:
         return self.scanner.full(path)
 
+    def from_cwd(self, path: str) -> str:
+        """The path as `.wiggumrc` and a `Files:` line name it."""
+        if self.cwd == self.root:
+            return path
+        return os.path.relpath(self.full(path), self.cwd)
+
     def for_agent(self, full: str) -> str:
         """The path as a prompt names it."""
         if files.inside(full, self.cwd):

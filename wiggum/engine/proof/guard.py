@@ -12,8 +12,9 @@ from wiggum.engine.checkout import backups, commits, user_work
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
-from wiggum.engine.proof import patches, patterns
+from wiggum.engine.proof import patches
 from wiggum.engine.proof.protection import Protection
+from wiggum.engine.proof.reading import conventions
 from wiggum.errors import UserError
 from wiggum.plan import revise
 from wiggum.plan.model import OPEN
@@ -147,7 +148,7 @@ class Guard:
         self.tell_agent(f"You {what}. That was undone; do not do it again.")
 
     def _report_deleted_tests(self, changed: set[str]) -> None:
-        tests = [path for path in changed if patterns.TEST_FILE.search(path)]
+        tests = [path for path in changed if conventions.is_test(path)]
         deleted = [path for path in tests if not os.path.lexists(self._checkout.full(path))]
         if deleted:
             what = f"deleted the test file {listed(deleted)}"

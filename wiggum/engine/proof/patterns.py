@@ -1,20 +1,10 @@
-"""Which paths `protect` names, and which look like tests."""
+"""Which paths some globs name, such as those of `protect` and `tests`."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 
-TEST_FILE = re.compile(
-    r"""
-      (?:^|/)(?:tests?|specs?|__tests__)/  # tests/a.py
-    | (?:^|/)test_[^/]*$                   # test_a.py
-    | [._-](?:test|spec)s?\.\w+$           # a_test.go, a.spec.ts
-    | Tests?\.\w+$                         # ParserTest.java
-    | \.bats$
-    """,
-    re.VERBOSE,
-)
 _PIECE_OF_GLOB = re.compile(r"\*\*/|\*\*|\[\w-\w\]|\[!?\w+\]|.")
 _ANY_FOLDERS = "(?:.*/)?"
 _ALL_BELOW = "(?:/.*)?"
@@ -24,6 +14,11 @@ _WILDCARDS = {"**/": _ANY_FOLDERS, "**": ".*", "*": "[^/]*", "?": "[^/]"}
 def matcher(globs: Iterable[str]) -> re.Pattern[str]:
     """As in .gitignore: a name with no slash matches at any depth, and a folder takes in all below it."""
     return re.compile("|".join(_translate(glob) for glob in globs), re.DOTALL)
+
+
+def any_of(globs: str) -> re.Pattern[str]:
+    """The same, for globs that are separated by white space."""
+    return matcher(globs.split())
 
 
 def _translate(glob: str) -> str:

@@ -53,7 +53,7 @@ class Protection:
             paths = list(checkout.ownership.scan.files)
             if checkout.git:
                 paths += checkout.git.records("ls-files", "-z")
-            names.update(name for name in map(self._from_cwd, paths) if self._is_protected(name))
+            names.update(name for name in map(self._checkout.from_cwd, paths) if self._is_protected(name))
         return names
 
     def _is_protected(self, name: str) -> bool:
@@ -69,7 +69,7 @@ class Protection:
         watched = set(self._settings_files)
         watched.update(full for full in self._named if os.path.isfile(full))
         for path in checkout.ownership.scan.files:
-            if self._is_protected(self._from_cwd(path)):
+            if self._is_protected(self._checkout.from_cwd(path)):
                 watched.add(checkout.full(path))
         self._watched = {full: checkout.scanner.digest(full) for full in watched}
         for full, digest in self._watched.items():
@@ -116,11 +116,11 @@ class Protection:
         found = {checkout.relative(full) for full, digest in self._watched.items() if scanner.digest(full) != digest}
         if checkout.run.settings.protect:
             changed = scanner.changed(checkout.ownership.scan, after)
-            found.update(path for path in changed if self._is_protected(self._from_cwd(path)))
+            found.update(path for path in changed if self._is_protected(self._checkout.from_cwd(path)))
         return found
 
     def _is_allowed(self, path: str) -> bool:
-        return any(self._gives_leave(entry, self._from_cwd(path)) for entry in self._allowed)
+        return any(self._gives_leave(entry, self._checkout.from_cwd(path)) for entry in self._allowed)
 
     def _gives_leave(self, entry: str, name: str) -> bool:
         """A glob such as `*.md` never reaches wiggum's own settings."""
@@ -145,12 +145,6 @@ class Protection:
         if checkout.git:
             return checkout.git.attempt("cat-file", "blob", f"{checkout.head}:{path}").out
         return None
-
-    def _from_cwd(self, path: str) -> str:
-        checkout = self._checkout
-        if checkout.cwd == checkout.root:
-            return path
-        return os.path.relpath(checkout.full(path), checkout.cwd)
 
 
 def _settings_files(cwd: str, settings: config.Settings) -> set[str]:

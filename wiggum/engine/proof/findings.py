@@ -1,0 +1,67 @@
+"""What judging some work can bring to light."""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+
+class Kind(enum.Enum):
+    """The journal stores these values."""
+
+    OLD_TEST = "old-test"
+    SWITCHED_OFF = "switched-off"
+    NO_CHANGE = "no-change"
+    FRESH_CHECKOUT = "fresh-checkout"
+    SECRET = "secret"
+    HUGE_FILE = "huge-file"
+    CAVEAT = "caveat"
+    SETTINGS = "settings"
+
+    WEAK_TEST = "weak-test"
+    WEAK_CHECK = "weak-check"
+    NOT_TRIED = "not-tried"
+    CHANGED_TEST = "changed-test"
+    SUPPRESSION = "suppression"
+    LINT_SETTINGS = "lint-settings"
+    DEPENDENCY = "dependency"
+    STRAY_FILE = "stray-file"
+    OUTSIDE_FILES = "outside-files"
+
+
+# These need a person's eyes. The other kinds are only listed.
+CONCERNS = frozenset(
+    (
+        Kind.OLD_TEST,
+        Kind.SWITCHED_OFF,
+        Kind.NO_CHANGE,
+        Kind.FRESH_CHECKOUT,
+        Kind.SECRET,
+        Kind.HUGE_FILE,
+        Kind.CAVEAT,
+        Kind.SETTINGS,
+    )
+)
+# The agent gets one call to put these right, or to say why they are right.
+PUT_TO_THE_AGENT = frozenset((Kind.WEAK_TEST, Kind.OLD_TEST, Kind.SWITCHED_OFF))
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    file: str
+    what: str  # This is a sentence.
+    evidence: str = ""
+    mark: str = ""  # This tells it from another finding in the same words, such as a further change to the same test.
+    task: str = ""  # This is the key of its task, if that is not the one which the work was for.
+
+    @property
+    def is_concern(self) -> bool:
+        return self.kind in CONCERNS
+
+    @property
+    def is_put_to_the_agent(self) -> bool:
+        return self.kind in PUT_TO_THE_AGENT
+
+    @property
+    def line(self) -> str:
+        return f"{self.file}: {self.what}" if self.file else self.what

@@ -1,0 +1,1 @@
+"""What can be told from reading a change, with nothing run."""

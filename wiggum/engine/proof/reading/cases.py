@@ -1,0 +1,194 @@
+"""The single tests in a file, and what a change did to them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wiggum.engine.checkout.changes import FileChange
+
+MAX_COMPARED = 300  # A test that is gone is compared with so many new ones, in case it was renamed and edited.
+SHARE_OF_WORDS_KEPT = 0.85
+
+_QUOTED = r"""(?P<quote>['"`])(?P<name>.{0,300}?)(?P=quote)"""
+_METHOD = r"\s[^{;]{0,600}?(?P<name>\w+|`[^`\n]+`)\s*\([^()]{0,400}\)[\w\s,.]{0,100}(?=\{|=)"
+_DEFINITIONS = {
+    ".py": r"(?:async +)?def +(?P<name>test\w*)",
+    ".js .jsx .mjs .cjs .ts .tsx .mts .cts .dart": (
+        rf"(?:await +)?(?:t\.|Deno\.)?(?:[xf]?it|x?test|testWidgets)(?:\.\w+)*\(\s*{_QUOTED}"
+    ),
+    ".go": r"func +(?:\([^)\n]*\) *)?(?P<name>(?:Test|Fuzz|Example)\w*)",
+    ".rs": r"#\[(?:\w+::)?(?:rs)?test\b[^{]{0,400}?\bfn +(?P<name>\w+)",
+    ".java .kt .groovy": rf"@\w*Test\b(?:\([^)]*\))?{_METHOD}",
+    ".cs": rf"\[(?:Fact|Theory|Test|TestMethod)\b[^\]\n]*\]{_METHOD}",
+    ".rb .exs .zig .scala .bats": rf"(?:def (?P<method>test_\w*)|@?(?:[xf]?it|test|specify)[ (]{_QUOTED})",
+    ".php .swift": r"(?:\w+ +){0,3}func(?:tion)? +(?P<name>test\w*)",
+    ".c .cc .cpp .cxx": r"(?:(?:static +)?(?:void|int) +(?P<method>test\w*) *\(|(?:START_)?TEST\w*\((?P<name>[^)\n]*))",
+    ".sh .bash": r"(?:function +)?(?P<name>test\w+) *\(\)",
+}
+_BY_EXTENSION = {extension: pattern for group, pattern in _DEFINITIONS.items() for extension in group.split()}
+_TESTS_INSIDE_SOURCE = (".rs", ".zig")
+_IMPORT = re.compile(r"import\b|from \S+ import\b|use |using |#include|require\b|(?:const|let|var) .*\brequire\(")
+
+
+class Case(NamedTuple):
+    path: str
+    name: str
+    body: str
+
+    @property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"[A-Za-z_]\w*", self.body))
+
+
+class Difference(NamedTuple):
+    added: list[Case]  # A test that was only renamed or moved is in neither list.
+    removed: list[Case]
+    weakened: list[Case]  # These kept their name, and lost or changed an assertion.
+
+
+def lives_inside_source(path: str) -> bool:
+    return path.endswith(_TESTS_INSIDE_SOURCE)
+
+
+def _definitions(path: str, text: str) -> list[re.Match[str]]:
+    pattern = _BY_EXTENSION.get(os.path.splitext(path)[1])
+    if pattern is None:
+        return []
+    return list(re.finditer(rf"(?m)^(?P<indent>[ \t]*){pattern}", text))
+
+
+def find(path: str, text: str) -> list[Case]:
+    definitions = _definitions(path, text)
+    ends = [definition.start() for definition in definitions[1:]] + [len(text)]
+    cases = []
+    for definition, end in zip(definitions, ends):
+        body = _body(text[definition.end() : end], len(definition["indent"]))
+        cases.append(Case(path, _name(definition), body))
+    return cases
+
+
+def _body(text: str, indent: int) -> str:
+    """A test ends at the first line that is not indented below it, other than one that goes on with its header."""
+    first, *rest = text.split("\n")
+    lines = [first]
+    for line in rest:
+        content = line.lstrip()
+        if content and len(line) - len(content) <= indent and not content.startswith((")", "{")):
+            break
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def compare(changes: Iterable[FileChange]) -> Difference:
+    old: list[Case] = []
+    new: list[Case] = []
+    for change in changes:
+        old += find(change.path, change.old_text)
+        new += find(change.path, change.new_text)
+    gone = _without_namesakes(old, new)
+    fresh = _without_namesakes(new, old)
+    successors = _successors(gone, fresh)
+    renamed = set(successors.values())
+    return Difference(
+        added=[case for case in fresh if case not in renamed],
+        removed=[case for case in gone if case not in successors],
+        weakened=_weakened(old, new),
+    )
+
+
+def _without_namesakes(cases: list[Case], others: list[Case]) -> list[Case]:
+    """Several tests may share a name. Then it is those with no equal among the others that are left over."""
+    surplus = Counter(case.name for case in cases) - Counter(other.name for other in others)
+    equals = {(other.name, other.words) for other in others if other.name in surplus}
+    left_over = []
+    for case in sorted(cases, key=lambda case: case.name in surplus and (case.name, case.words) in equals):
+        if surplus[case.name] > 0:
+            surplus[case.name] -= 1
+            left_over.append(case)
+    return left_over
+
+
+def _successors(gone: list[Case], fresh: list[Case]) -> dict[Case, Case]:
+    """A test was renamed if a new one has nearly all the words of its body."""
+    by_words: dict[frozenset[str], list[Case]] = {}
+    for case in fresh:
+        by_words.setdefault(case.words, []).append(case)
+    candidates = list(by_words)[:MAX_COMPARED]
+    found = {}
+    for case in gone:
+        words = case.words
+        for other_words in [words] if words in by_words else candidates:
+            if len(words & other_words) >= SHARE_OF_WORDS_KEPT * len(words):
+                alike = by_words[other_words]
+                found[case] = alike.pop() if len(alike) > 1 else alike[0]
+                break
+    return found
+
+
+def _weakened(old: list[Case], new: list[Case]) -> list[Case]:
+    bodies: dict[tuple[str, str], list[str]] = {}
+    for case in new:
+        bodies.setdefault((case.path, case.name), []).append(case.body)
+    squeezed = {key: _squeezed("".join(texts)) for key, texts in bodies.items()}
+    found = []
+    for case in old:
+        now = squeezed.get((case.path, case.name))
+        if now is not None and any(_squeezed(line) not in now for line in _assertions(case)):
+            found.append(case)
+    return found
+
+
+def _assertions(case: Case) -> list[str]:
+    separator = ";" if lives_inside_source(case.path) else "\n"
+    found = [re.search(r"(?s)(?:assert|expect).*", statement) for statement in case.body.split(separator)]
+    return [assertion[0] for assertion in found if assertion]
+
+
+def _squeezed(text: str) -> str:
+    """The text without all that a formatter may change."""
+    return re.sub(r"""[\s,;'"(){}]""", "", text)
+
+
+def only_adds_tests(change: FileChange) -> bool:
+    """Whether every old line is still there, and each run of new lines defines a test that has a name of its own."""
+    old_lines = _lines_that_matter(change.old_text)
+    insertions: list[list[str]] = [[]]
+    kept = 0
+    for line in _lines_that_matter(change.new_text):
+        if kept < len(old_lines) and line == old_lines[kept]:
+            kept += 1
+            insertions.append([])
+        else:
+            insertions[-1].append(line)
+    old_names = {case.name for case in find(change.path, change.old_text)}
+    added = [find(change.path, "\n".join(lines)) for lines in insertions if lines]
+    if kept < len(old_lines) or not added or not all(added):
+        return False
+    return all(case.name not in old_names for cases in added for case in cases)
+
+
+def _lines_that_matter(text: str) -> list[str]:
+    return [line.rstrip() for line in text.split("\n") if line.strip() and not _IMPORT.match(line)]
+
+
+def name_at(path: str, text: str, number: int) -> str:
+    """The test that the line with this number belongs to. A decorator or an attribute belongs to the next test."""
+    rest = text.split("\n", number - 1)[-1]
+    offset = len(text) - len(rest)
+    comes_before_its_test = rest.lstrip().startswith(("@", "#["))
+    name = ""
+    for definition in _definitions(path, text):
+        if comes_before_its_test and definition.end() > offset:
+            return _name(definition)
+        if not comes_before_its_test and definition.start() <= offset:
+            is_indented_below = len(rest) - len(rest.lstrip()) > len(definition["indent"])
+            name = _name(definition) if is_indented_below else ""
+    return name
+
+
+def _name(definition: re.Match[str]) -> str:
+    return definition["name"] or definition.groupdict().get("method") or ""
