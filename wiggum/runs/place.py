@@ -56,6 +56,11 @@ def kept(folder: str) -> str:
     return os.path.join(store(folder), "kept")
 
 
+def swap_note(folder: str) -> str:
+    """This file exists while some of the checkout's files are swapped for earlier versions."""
+    return os.path.join(store(folder), "swap", "paths.json")
+
+
 def of(subject: str, cwd: str) -> Place:
     """The place that a run of `subject` uses when it starts in `cwd`. It survives moving the project."""
     repository = repo.find(cwd)
