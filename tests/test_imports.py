@@ -22,11 +22,12 @@ LAYERS = [
     {"errors", "__init__", "__version__"},
 ]
 ENGINE_LAYERS = [
-    {"loop"},
+    {"loop", "audit"},
     {"goals", "parallel"},
     {"opening", "leaving"},
     {"goal"},
     {"step"},
+    {"judging"},
     {"workspace", "destination", "result"},
     {"proof", "calls"},
     {"checkout"},

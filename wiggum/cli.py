@@ -27,6 +27,7 @@ COMMANDS = {
     "execute": "carry out a plan: implement, verify, commit, repeat",
     "chain": "execute several plans in turn",
     "check": "run the checks, and fix what fails",
+    "prove": "judge a branch's work as a task's is judged, with no agent",
     "docs": "bring documents up to date",
     "run": "send prompts to the agent, in one session",
     "ralph": "repeat one prompt until it is done",
@@ -39,6 +40,7 @@ COMMANDS = {
     "resume": "release a paused or waiting run",
     "kill": "stop a run, or cancel its schedule",
     "report": "tell what a run did",
+    "accept": "close a concern that you have looked at",
     "doctor": "check what an unattended run needs",
     "help": "print a page of the manual",
 }

@@ -6,8 +6,8 @@ import re
 
 from wiggum.system.output import printable
 
-_ONE_LINE_TAG = re.compile(r"(?i) {0,3}<(?P<name>commit|promise|blocked|wait|review)>(?P<value>.*)</(?P=name)>")
-_MULTILINE_TAG_START = re.compile(r"(?i) {0,3}<(?P<name>commit|blocked)>")
+_ONE_LINE_TAG = re.compile(r"(?i) {0,3}<(?P<name>commit|promise|blocked|caveat|wait|review)>(?P<value>.*)</(?P=name)>")
+_MULTILINE_TAG_START = re.compile(r"(?i) {0,3}<(?P<name>commit|blocked|caveat)>")
 _MAX_TAG_LINES = 40
 _LIST_MARKER = r"[-*+] +|\d+[.)] +"
 _FENCE_START = re.compile(rf"(?:{_LIST_MARKER})?(?P<fence>`{{3,}}(?=[^`]*$)|~{{3,}})")
@@ -47,6 +47,12 @@ def parse(text: str) -> dict[str, list[str]]:
             if value is not None:
                 values.setdefault(tag["name"].lower(), []).append(value)
     return values
+
+
+def without_tags(text: str) -> str:
+    """What the agent said in its own words."""
+    lines = [line for line in printable(text).split("\n") if not _ONE_LINE_TAG.fullmatch(line.rstrip())]
+    return "\n".join(lines).strip()
 
 
 def same(said: str, promise: str) -> bool:

@@ -12,7 +12,7 @@ from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.plan import model
-from wiggum.runs import events, journal, place, queue
+from wiggum.runs import events, journal, place, proof, queue
 from wiggum.system import files, repo
 from wiggum.system.git import Git
 from wiggum.views.console import Console
@@ -114,6 +114,8 @@ def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
     if end is None or end["status"] != "complete":
         return False
     if not end.get("checked") and not settings.skip_verify:
+        return False
+    if settings.proof == "strict" and proof.open_concerns(state, where.home):
         return False
     return end.get("plan_digest") == model.digest(text)
 

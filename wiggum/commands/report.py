@@ -1,4 +1,4 @@
-"""Tell what a plan's latest run did: each task, where the time went, and what the guard undid."""
+"""Tell what a plan's latest run did: each task and its grade, the concerns, and where the time went."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     found = target.look(args.files)
     if not found.state.start:
         raise UserError(f"no run of {files.shown(found.place.subject)} is on record, so there is nothing to report.")
-    facts = digest.of_latest_run(found.place.journal, found.state.start_offset)
+    facts = digest.of_latest_run(found.place, found.state)
     facts["plan"] = found.place.subject
     facts["state"] = status.state_in_words(found)
     if args.html:

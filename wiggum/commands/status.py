@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 
 from wiggum.control import target
+from wiggum.runs import place
 from wiggum.views import status, style
 
 USAGE = "[PLAN] [--json]"
@@ -19,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     found = target.look(args.files)
+    if not found.live and os.path.exists(place.swap_note(os.getcwd())):
+        style.warn("some files here are swapped for earlier versions. If their run has died, the next puts them back.")
     record = status.record(found, target.counts(found))
     if args.json:
         style.tell(json.dumps(record, indent=2))

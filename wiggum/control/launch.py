@@ -19,7 +19,7 @@ from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.ending import STOPS, Ending, Failed, Killed, as_ending, blame_full_disk
 from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
-from wiggum.runs import events, inbox, place, registry
+from wiggum.runs import events, inbox, place, proof, registry
 from wiggum.system import files, git, proctable, repo, signals
 from wiggum.system.daemon import Detached
 from wiggum.views import style
@@ -90,6 +90,7 @@ class Launcher:
         assignment = _with_sidecars(assignment, [*sidecars, log])
         run = self.open(lock, log)
         launch = self._describe(assignment)
+        launch["subject"] = where.subject
         launch.update(chain or {})
 
         start_at = self._start_at
@@ -234,4 +235,9 @@ def _record_end(run: Run, kind: events.RunKind, log: str, ending: Ending, closin
         session=session,
         **closing,
     )
+    outcome = proof.outcome(state, run.place.home)
+    if outcome["proof"] and run.settings.proof != "off":
+        event["proof"] = outcome["proof"]
+        event["grades"] = outcome["grades"]
+        event["concerns"] = outcome["concerns"]
     run.recorder.emit(event)

@@ -28,10 +28,10 @@ PYTHON_MARKERS = ("pyproject.toml", "setup.py", "requirements.txt")
 _NEVER_RESTORED = ("adopt", "skip_verify", "verbose")
 
 
-def settings(args: argparse.Namespace, model_key: str = "model") -> Settings:
-    loaded = config.load(args, model_key)
-    if loaded.path:
-        style.mention(f"Loading config from {files.shown(loaded.path)}")
+def settings(args: argparse.Namespace, model_key: str = "model", stored: config.Stored | None = None) -> Settings:
+    loaded = config.load(args, model_key, stored)
+    if stored or loaded.path:
+        style.mention(f"Loading config from {stored.name if stored else files.shown(loaded.path)}")
     for warning in loaded.warnings:
         style.warn(warning)
     return loaded

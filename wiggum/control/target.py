@@ -112,6 +112,17 @@ def live_here(live: dict[int, Place]) -> list[Place]:
     return [where for where in live.values() if files.inside(where.subject, here) or _started_in(where, here)]
 
 
+def on_record_here() -> list[Standing]:
+    """The plans and loops that have run in this project."""
+    folder = os.path.join(place.store(os.getcwd()), "runs")
+    found = []
+    for name in files.names(folder):
+        start = standing.look(Place(os.path.join(folder, name), os.path.join(folder, name))).state.start
+        if start and start["kind"] in ("execute", "ralph", "loop"):
+            found.append(standing.look(Place(start.get("subject") or start["plan"], os.path.join(folder, name))))
+    return found
+
+
 def _started_in(where: Place, folder: str) -> bool:
     start = standing.look(where).state.start
     return start is not None and start["cwd"] == folder

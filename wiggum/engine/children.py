@@ -41,6 +41,7 @@ class Ran(NamedTuple):
     code: int
     output: str
     timed_out: bool
+    transcript: str  # This is the path of all its output.
 
 
 def git_mark(run_id: str) -> str:
@@ -126,7 +127,8 @@ class Children:
         limit = self._settings.verify_timeout
         deadline = time.monotonic() + (limit or math.inf)
         tail = Tail()
-        with Transcript(self.transcript_path(name)) as transcript:
+        path = self.transcript_path(name)
+        with Transcript(path) as transcript:
 
             def keep(chunk: bytes) -> None:
                 transcript.add(chunk)
@@ -134,9 +136,9 @@ class Children:
 
             done = self.run(wanted, stdout=keep, stderr=keep, overdue=lambda: time.monotonic() > deadline)
         if done.finished:
-            return Ran(done.code, tail.last_lines(), timed_out=False)
+            return Ran(done.code, tail.last_lines(), timed_out=False, transcript=path)
         output = f"{tail.last_lines()}\n[timed out after {clock.span(limit)}, and was stopped]"
-        return Ran(TIMED_OUT, output.lstrip(), timed_out=True)
+        return Ran(TIMED_OUT, output.lstrip(), timed_out=True, transcript=path)
 
     def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
         argv = self.sandboxed(child.shell(command))

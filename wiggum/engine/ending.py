@@ -52,6 +52,14 @@ class OverBudget(Incomplete):
     """No further call may be made, not even for the summary."""
 
 
+class NeedsAPerson(Incomplete):
+    """All the work has landed, and no agent can do what is left."""
+
+    def __init__(self, reason: str, remedy: str) -> None:
+        super().__init__(reason, f"{remedy} Then run the same command.")
+        self.remedy = remedy
+
+
 class Failed(Ending):
     status = "failed"
 

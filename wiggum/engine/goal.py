@@ -106,4 +106,5 @@ class Assignment(NamedTuple):
     branch: str = ""  # With `--worktree`, the run's branch is named after this.
     fresh: bool = False  # The run has nothing to do with the last one in its place.
     takes_baseline: bool = True
+    is_graded: bool = True
     prepare: Callable[[], None] = _nothing  # This is called once the run has begun, before anything is looked at.

@@ -18,6 +18,7 @@ from wiggum.engine.ending import STOPS, Complete, Ending, as_ending
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.leaving import leave
 from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
+from wiggum.engine.proof.judge import Scope
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.run import Run
@@ -34,6 +35,7 @@ BASELINE_CHANGES = Step(
     lands=Lands.CODE_ONLY,
     leniency=Leniency.AT_ONCE,
     may_fix=False,
+    scope=Scope.NOTHING,
 )
 
 
@@ -51,19 +53,21 @@ def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, ev
                 workspace.hold_while_paused()  # In `wiggum chain`, a pause carries over from the plan before.
                 clear_away_workers(workspace)
                 goal = assignment.make_goal(workspace)
-            ending = _pursue(workspace, goal, assignment.takes_baseline)
+            ending = _pursue(workspace, goal, assignment)
             _wrap_up(workspace, goal, ending)
         except STOPS as error:  # After a signal or an error, nothing is wrapped up.
             ending = as_ending(error)
         return _close(workspace, branch, goal, ending)
 
 
-def _pursue(workspace: Workspace, goal: Goal, takes_baseline: bool) -> Ending:
+def _pursue(workspace: Workspace, goal: Goal, assignment: Assignment) -> Ending:
     """Perform steps until the goal is met, or until an Ending such as Stalled is raised."""
     try:
         with workspace.guarding_ticks():
-            if takes_baseline:
+            if assignment.takes_baseline:
                 _take_baseline(workspace)
+            if assignment.is_graded:
+                workspace.judge.open(workspace.baseline.failing)
             _perform_each(workspace, goal.first_steps())  # Here the agent compares a plan with the repository.
         scheduler = _choose_scheduler(workspace, goal)
         while not goal.met:
@@ -85,7 +89,7 @@ def _take_baseline(workspace: Workspace) -> None:
     recorder.emit(events.Phase(type="phase", phase="baseline"))
     began_clean = not workspace.has_work_or_claims
     red = workspace.survey()
-    workspace.baseline.measure(red, workspace.checks.passed)
+    workspace.baseline.measure(red, workspace.checks.passed, is_of_the_base=began_clean)
     for command in sorted(red):
         recorder.say(f"Red before any work: {command}")
     if began_clean and workspace.checkout.unproven:
@@ -138,6 +142,7 @@ def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
     workspace.checkout.ownership.rescan(Author.CHECK)
     workspace.refresh_plans()
     verdict = workspace.survey(goal.final_checks())
+    workspace.checks.refuse_if_spoiled(verdict)
     if not workspace.checkout.unproven:
         workspace.baseline.advance(workspace.checks.passed)
     return verdict

@@ -6,7 +6,7 @@ import contextlib
 import math
 
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import plan_file, recovery
+from wiggum.engine.checkout import plan_file, recovery, swap
 from wiggum.engine.checkout.checkout import Checkout, git_for
 from wiggum.engine.checkout.recovery import EarlierWork
 from wiggum.engine.checkout.worktrees import Branch
@@ -44,6 +44,7 @@ def make_workspace(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[W
 def take_over(workspace: Workspace, adopt: bool) -> None:
     """Open the user's checkout. With `adopt`, all that is uncommitted becomes the run's."""
     run = workspace.run
+    swap.recover(workspace.checkout)
     dead = workspace.guard.restore_from_note()
     if dead:
         death = witness.death(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
@@ -57,6 +58,7 @@ def take_over(workspace: Workspace, adopt: bool) -> None:
 
 def take_over_from_worker(workspace: Workspace) -> bool:
     """Open a worktree if its worker died in it. Nobody else edits there, so every change is the worker's."""
+    swap.recover(workspace.checkout)
     if workspace.guard.restore_from_note() is None:
         return False
     _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf)))

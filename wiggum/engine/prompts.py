@@ -13,6 +13,7 @@ NAMES = (
     "sync",
     "implement",
     "fix",
+    "challenge",
     "merge",
     "review",
     "waited",

@@ -9,6 +9,7 @@ a claim until the work is proven. After every call, the guard undoes the edits t
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from wiggum.agents.base import Outcome
@@ -18,7 +19,9 @@ from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import aside, commits
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.destination import IN_PLACE, Destination
+from wiggum.engine.judging import Judging
 from wiggum.engine.proof import policy, verdict
+from wiggum.engine.proof.judge import Scope
 from wiggum.engine.proof.policy import Action, FixPolicy, Leniency, PassNumber
 from wiggum.engine.proof.review import review
 from wiggum.engine.rejection import Cause, Rejection
@@ -73,10 +76,12 @@ class Step(NamedTuple):
     may_tick: bool = True
     may_fix: bool = True
     fix_reminder: str = ""
+    scope: Scope = Scope.WORK
+    own_checks: Sequence[str] = ()  # These must pass too, besides those of the tasks that it ticks.
 
 
 class Proof(NamedTuple):
-    """The checks and the review have passed on this version of the tree. Only `Attempt.prove` makes one."""
+    """This version of the tree has passed the checks and the review, and is graded. Only `prove` makes one."""
 
     version: int
 
@@ -125,6 +130,7 @@ class Attempt:
         self._step = step
         self._destination = destination
         self._policy = FixPolicy(workspace.run.settings, step.may_fix)
+        self._judging = Judging(workspace, step.scope, step.task, step.own_checks)
         self._prompt = step.prompt
         self._replies: list[Outcome] = []
         self._hook_refused = False
@@ -142,6 +148,9 @@ class Attempt:
             findings.append(taken_up)
         elif self._checkout.unproven:
             findings.append("The tree holds work that is not proven yet. Build on it.")
+        weak_checks = self._judging.run_checks_first()
+        if weak_checks:
+            findings.append(weak_checks)
         return findings
 
     def implement(self, findings: list[str]) -> None:
@@ -154,7 +163,13 @@ class Attempt:
         if findings:
             self._prompt += "\n" + prompts.section("Before you start", "\n\n".join(findings)) + "\n"
         ask = Ask(step.phase, step.labels.call, self._prompt, agent=step.agent, retries_crashes=step.retries_crashes)
-        self._replies.append(self._workspace.ask(ask))
+        self._ask(ask)
+
+    def _ask(self, ask: Ask) -> Outcome:
+        reply = self._workspace.ask(ask)
+        self._replies.append(reply)
+        self._judging.hear(reply)
+        return reply
 
     @property
     def did_nothing(self) -> bool:
@@ -181,12 +196,40 @@ class Attempt:
     # Prove.
 
     def prove(self) -> Proof | Rejection:
+        """First the checks, then the judge, who asks whether they notice the work, and last the review."""
         rejection = self._check(self._policy.next_pass)
+        if rejection is None and self._judging.tick_if_forgotten(self.result()):
+            rejection = self._check(self._policy.next_pass)
+        if rejection is None and not self.lacks_a_tick:
+            rejection = self._judge()
+            if rejection is None and self._challenge():
+                return self.prove()
         if rejection is None and self._needs_review:
-            rejection = review(self._checkout, self._workspace.plan_files, self._step.purpose, self._ask_reviewer)
-            if rejection is None:
-                rejection = self._check(self._policy.next_pass)  # Some reviewers cannot be kept from editing.
+            rejection = self._review()
         return rejection or Proof(self._checkout.ownership.version)
+
+    def _judge(self) -> Rejection | None:
+        version = self._checkout.ownership.version
+        self._judging.examine()
+        return self._check_if_changed_since(version)  # The user may have saved a file meanwhile.
+
+    def _challenge(self) -> bool:
+        """Put the judge's findings to the agent, once. Whatever it answers, work that is green still lands."""
+        step = self._step
+        if not step.may_fix or not self._run.settings.max_validation_retries or self.result().blocked:
+            return False
+        prompt = self._judging.challenge(step.fix_reminder)
+        if not prompt:
+            return False
+        reply = self._ask(Ask("fix", f"{step.labels.fix}-challenge", prompt, context=self._prompt, agent=step.agent))
+        self._judging.take_answer(reply)
+        return True
+
+    def _review(self) -> Rejection | None:
+        version = self._checkout.ownership.version
+        evidence = self._judging.for_reviewer()
+        rejection = review(self._checkout, self._workspace.plan_files, self._step.purpose, evidence, self._ask_reviewer)
+        return rejection or self._check_if_changed_since(version)  # Some reviewers cannot be kept from editing.
 
     def _check(self, number: PassNumber) -> Rejection | None:
         """Run the project's checks, and those of the tasks that the work claims. A pass on the same tree is reused."""
@@ -197,12 +240,20 @@ class Attempt:
         excused = self._excusable_checks()
         if self._step.leniency is not Leniency.AT_ONCE:
             excused &= workspace.baseline.excused
+        excused |= self._spoiled_checks()
         rejection = workspace.checks.first_red(self._task_checks(), workspace.env, excused, number)
         workspace.baseline.hold_work_to(workspace.checks.passed)
         return rejection
 
     def _task_checks(self) -> list[str]:
-        return [*verdict.checks_of(self._workspace.claims), *self._destination.landed_checks()]
+        return [*verdict.checks_of(self._workspace.claims), *self._step.own_checks, *self._destination.landed_checks()]
+
+    def _spoiled_checks(self) -> set[str]:
+        """No fix call is spent on what a swap broke. A task's own check is let off only on the tree that passed it."""
+        version = self._checkout.ownership.version
+        own = self._task_checks()
+        spoiled = self._workspace.checks.spoiled
+        return {command for command, passed_on in spoiled.items() if passed_on == version or command not in own}
 
     def _excusable_checks(self) -> set[str]:
         return policy.excusable(self._step.leniency, self._workspace.baseline.red, self._task_checks())
@@ -242,19 +293,23 @@ class Attempt:
             if rejection is None:
                 rejection = self._commit()
             if rejection is None:
+                self._judging.record()
                 rejection = self._destination.deliver()
             if rejection is None:
                 workspace.accept()
+        if rejection is None:
+            self._judging.conclude()
         return rejection
 
     def _commit(self) -> Rejection | None:
         checkout = self._checkout
         head = checkout.head
         version = checkout.ownership.version
-        if checkout.git and not checkout.makes_commits:
+        if checkout.git and not checkout.makes_commits and not self._step.scope.is_final:
             self._run.recorder.emit(events.Uncommitted(type="uncommitted"))
         with_bookkeeping = self._step.lands is not Lands.CODE_ONLY
-        refusal = commits.commit_work(checkout, self._subject(), self._step.labels.commit, with_bookkeeping)
+        message = prompts.joined([self._subject(), self._judging.commit_body()])
+        refusal = commits.commit_work(checkout, message, self._step.labels.commit, with_bookkeeping)
         if refusal or checkout.head == head:
             return refusal
         rejection = self._check_if_changed_since(version)
@@ -298,7 +353,7 @@ class Attempt:
         )
         label = f"{step.labels.fix}-fix-{self._policy.calls + 1}"
         before = self._snapshot()
-        self._replies.append(self._workspace.ask(Ask(phase, label, prompt, context=self._prompt, agent=step.agent)))
+        self._ask(Ask(phase, label, prompt, context=self._prompt, agent=step.agent))
         self._policy.count_fix(rejection, changed_something=self._snapshot() != before)
 
     def _snapshot(self) -> object:

@@ -1,4 +1,4 @@
-"""A place to work: a checkout with its plans, guard, checks and session. Each parallel worker has its own."""
+"""A place to work: a checkout with its plans, guard, checks, judge and session. Each parallel worker has its own."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from wiggum.engine.calls import jobs, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
-from wiggum.engine.checkout import commits
+from wiggum.engine.checkout import commits, swap
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import CheckoutLock
 from wiggum.engine.checkout.ownership import Author
@@ -23,6 +23,7 @@ from wiggum.engine.ending import STOPS
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
+from wiggum.engine.proof.judge import Judge
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
@@ -54,6 +55,7 @@ class Workspace:
         self.guard = Guard(checkout, self.plan_files, self.folder)
         self.checks = Checks(checkout)
         self.baseline = Baseline(self.run.recorder)
+        self.judge = Judge(checkout, self.checks, self.baseline)
         self.lock = CheckoutLock(self.run, place.store(checkout.cwd))
         self.session = Session()
         self._focus = Focus()
@@ -165,6 +167,7 @@ class Workspace:
         self.accept_ticks()
         self.baseline.advance(self.checks.passed)
         self.checkout.ownership.accept()
+        self.judge.move_on()
         self.guard.forget_restorations()
 
     def accept_ticks(self) -> None:
@@ -232,6 +235,7 @@ class Workspace:
             try:
                 yield
             finally:
+                swap.recover(self.checkout)  # Another run may have had its turn, and died.
                 self.checkout.ownership.rescan(Author.USER)
                 for plan_file in self.plan_files:
                     had_claims = bool(plan_file.claims)

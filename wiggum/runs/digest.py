@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from wiggum.runs import events, journal
+from wiggum.runs import events, journal, proof
+from wiggum.runs.place import Place
+from wiggum.runs.state import State
 
 Json = dict[str, Any]
 SpanKind = Literal["agent", "checks", "waiting"]
 OUTSIDE_TASKS = "(outside tasks)"
 
 
-def of_latest_run(path: str, offset: int) -> Json:
-    """Sum up the run whose start is at `offset` in the journal. `wiggum report --json` prints the result."""
+def of_latest_run(where: Place, state: State) -> Json:
+    """`wiggum report --json` prints the result."""
     digest = _Digest()
-    for event, _ in journal.read(path, offset):
+    for event, _ in journal.read(where.journal, state.start_offset):
         if event is None:
             continue
         if digest.ended or event["type"] == "scheduled":
@@ -23,6 +25,7 @@ def of_latest_run(path: str, offset: int) -> Json:
             digest.add(event)
         except (LookupError, TypeError):
             continue  # The line is damaged, and `status` names it.
+    digest.add_concerns(state, where.home)
     return digest.to_json()
 
 
@@ -39,12 +42,16 @@ def _new_account(title: str) -> Json:
         "checks": [],
         "commits": [],
         "sessions": [],
+        "proof": None,
+        "concerns": [],
+        "notes": [],
     }
 
 
 class _Digest:
     def __init__(self) -> None:
         self._run: Json = {"status": None, "reason": "", "started": None, "seconds": 0.0, "remarks": []}
+        self._proof: Json = {"concerns": [], "accepted": [], "notes": []}  # What is here belongs to no task above.
         self._tasks: dict[str, Json] = {}  # the accounts, by the task's key
         self._outside_tasks = _new_account(OUTSIDE_TASKS)
         self._time: dict[SpanKind, float] = {"agent": 0.0, "checks": 0.0, "waiting": 0.0}
@@ -64,6 +71,7 @@ class _Digest:
         self._charge_time(worker, event["t"])
         self._track_run(event)
         self._track_task(event, worker)
+        self._track_proof(event, worker)
         self._track_wait(event, worker)
         if self._run["started"]:
             self._run["seconds"] = round(event["t"] - self._run["started"], 3)
@@ -102,6 +110,41 @@ class _Digest:
             account["commits"].append({"sha": event["sha"], "subject": event["subject"]})
         elif event["type"] == "retracted":
             account["commits"].pop()
+
+    def _track_proof(self, event: events.StoredEvent, worker: str) -> None:
+        if event["type"] == "probed":
+            self._add_span("checks", f"{event['command']} ({event['tree']})", event, event["seconds"], ok=True)
+        elif event["type"] == "graded":
+            self._add_grade(event, worker)
+        elif event["type"] == "ungraded":
+            for key in self._tasks.keys() & event["keys"]:
+                self._tasks[key]["proof"] = None
+        elif event["type"] == "found" and not event["concern"]:
+            notes = self._tasks.get(event["key"], self._proof)["notes"]
+            notes.append(proof.described(event))
+
+    def _add_grade(self, graded: events.Graded, worker: str) -> None:
+        """A task may be finished with no attempt of its own. A loop's grade goes to its last iteration."""
+        if not graded["finished"]:
+            return
+        if not graded["key"]:
+            account = self._in_hand[worker]
+        else:
+            account = self._tasks.setdefault(graded["key"], _new_account(graded["task"]))
+            account["result"] = account["result"] or "done"
+        account["proof"] = graded["grade"]
+
+    def add_concerns(self, state: State, home: str) -> None:
+        """A concern stays open over later runs, so these come from the state, and not from this run's events."""
+        accepted = proof.accepted(home)
+        for concern in state.concerns.values():
+            if concern["id"] in accepted:
+                self._proof["accepted"].append(proof.described(concern))
+            else:
+                self._tasks.get(concern["key"], self._proof)["concerns"].append(proof.described(concern))
+        outcome = proof.outcome(state, home)
+        self._proof["proof"] = outcome["proof"]
+        self._proof["grades"] = outcome["grades"]
 
     def _track_wait(self, event: events.StoredEvent, worker: str) -> None:
         if event["type"] == "wait":
@@ -165,6 +208,7 @@ class _Digest:
         costs = [account["cost"] for account in accounts if account["cost"] is not None]
         return {
             **self._run,
+            **self._proof,
             "calls": sum(account["calls"] for account in accounts),
             "tokens": sum(account["tokens"] for account in accounts),
             "cost": sum(costs) if costs else None,

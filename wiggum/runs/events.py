@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from typing import Any, Literal, Optional, TypedDict, Union, get_args
 
 Tally = Sequence[int]  # a plan's boxes: total, done, remaining, dropped
-RunKind = Literal["execute", "ralph", "loop", "check", "docs", "plan", "explain", "run"]
+RunKind = Literal["execute", "ralph", "loop", "check", "docs", "plan", "explain", "run", "prove"]
 Status = Literal["complete", "stalled", "incomplete", "killed", "failed"]
 CallPhase = Literal[
     "sync", "implement", "fix", "merge", "review", "summary", "docs", "loop", "plan", "feedback", "explain", "run"
 ]
 WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause"]
+Grade = Literal["proven", "passing", "unchecked"]
+Tree = Literal["before", "work", "no-code", "old-tests", "fresh", "fresh-start"]
 AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
 
 
@@ -31,6 +33,7 @@ class _Stamp(TypedDict, total=False):
 class Launch(_Stamp, total=False):
     """How the run of a plan or loop was started."""
 
+    subject: str  # the plan, or .ralph/NAME for a loop
     plan: str
     fresh: bool  # It has nothing to do with the last run in its place.
     flags: dict[str, Any]  # the settings that were typed
@@ -65,8 +68,25 @@ class Start(Launch):
     birth: str
 
 
-class Closing(_Stamp, total=False):
-    """What a goal adds to the end of its run."""
+class Described(TypedDict):
+    """A finding, for people and scripts."""
+
+    kind: str
+    task: str
+    file: str
+    what: str
+    evidence: str
+    reason: str  # the agent's
+
+
+class ProofOutcome(TypedDict, total=False):
+    proof: str  # the tally in words
+    grades: dict[Grade, int]
+    concerns: list[Described]  # the open ones
+
+
+class Closing(_Stamp, ProofOutcome, total=False):
+    """What is added to the end of a goal's run."""
 
     verified: bool
     checked: bool  # Checks were not turned off.
@@ -310,6 +330,73 @@ class Benchmark(_Stamp):
     output: str
 
 
+# Work is graded.
+
+
+class Origin(_Stamp):
+    """The work on a plan or loop begins. This holds over reruns, until it is complete."""
+
+    type: Literal["origin"]
+    run: str
+    head: str
+    tree: str  # With `--no-commit`, this has what earlier runs left uncommitted. Otherwise it is `head`.
+    red: list[str]
+
+
+class Probed(_Stamp):
+    """A check has run on a tree other than the work's."""
+
+    type: Literal["probed"]
+    command: str
+    tree: Tree
+    code: int
+    seconds: float
+
+
+class Spoiled(_Stamp):
+    type: Literal["spoiled"]
+    commands: list[str]
+
+
+class Challenged(_Stamp):
+    type: Literal["challenged"]
+    findings: list[str]
+
+
+class Graded(_Stamp):
+    type: Literal["graded"]
+    key: str  # It is empty for a loop.
+    task: str
+    grade: Grade
+    finished: bool
+
+
+class Ungraded(_Stamp):
+    type: Literal["ungraded"]
+    keys: list[str]
+
+
+class Found(_Stamp, Described):
+    type: Literal["found"]
+    id: str
+    concern: bool
+    key: str
+    origin: str  # If a later verdict may withdraw it, this is the `run` of its origin.
+
+
+class Withdrawn(_Stamp):
+    type: Literal["withdrawn"]
+    ids: list[str]
+
+
+class TestsChanged(_Stamp):
+    type: Literal["tests-changed"]
+    paths: list[str]
+    before: str
+    altered: bool  # The work did more than add tests.
+    reported_at: str  # If the change raised a concern, this commit has it.
+
+
 # Work is kept.
 
 
@@ -415,6 +502,15 @@ StoredEvent = Union[
     GaveUp,
     Reopened,
     Benchmark,
+    Origin,
+    Probed,
+    Spoiled,
+    Challenged,
+    Graded,
+    Ungraded,
+    Found,
+    Withdrawn,
+    TestsChanged,
     Own,
     Commit,
     Uncommitted,

@@ -34,6 +34,15 @@ class State:
         self.aside: dict[str, events.Aside] = {}  # by task: work that waits on a branch
         self.jobs: list[str] = []  # the marks of detached jobs
         self.session: LastSession | None = None
+        self.grades: dict[str, events.Graded] = {}  # by task
+        self.concerns: dict[str, events.Found] = {}  # by id, accepted or not
+        self._forget_origin()
+
+    def _forget_origin(self) -> None:
+        self.origin: events.Origin | None = None
+        self.graded_since_origin = False
+        self.changed_tests: dict[str, str] = {}  # by path: the commit at which it last raised a concern, if it has
+        self.tests_unaltered_at: str | None = None  # the commit before the first task that did more than add tests
 
     def _forget_run(self) -> None:
         self.start: events.Start | None = None
@@ -46,6 +55,7 @@ class State:
         self.tasks: dict[str, str] = {}  # by worker
         self.waits: dict[str, events.Wait] = {}  # by worker
         self.blocked = False
+        self.swaps_stopped = False
         self.tokens = 0
         self.cost: float | None = None
         self.active_at = 0.0
@@ -66,6 +76,9 @@ class State:
         vars(snapshot).update(vars(self))
         snapshot.own = dict(self.own)
         snapshot.aside = dict(self.aside)
+        snapshot.grades = dict(self.grades)
+        snapshot.concerns = dict(self.concerns)
+        snapshot.changed_tests = dict(self.changed_tests)
         snapshot.tasks = dict(self.tasks)
         snapshot.waits = dict(self.waits)
         return snapshot
@@ -89,6 +102,7 @@ class State:
         self._track_run(event, offset)
         self._track_activity(event)
         self._track_kept_work(event)
+        self._track_proof(event)
         self.counts = _counts_in(event) or self.counts
         self.active_at = event["t"]
 
@@ -113,6 +127,9 @@ class State:
         self.schedule = None
         if start.get("fresh"):
             self.green = []
+            self.grades = {}
+            self.concerns = {}
+            self._forget_origin()
 
     def _end_run(self, end: events.End) -> None:
         self.end = end
@@ -120,6 +137,8 @@ class State:
         self.waits = {}
         if "settled" in end:
             self.settled = end["settled"]
+        if end["status"] == "complete":
+            self._forget_origin()
 
     def _track_activity(self, event: events.Event) -> None:
         worker = event.get("worker", "")
@@ -160,6 +179,32 @@ class State:
             self.aside.pop(event["key"], None)
         elif event["type"] == "job":
             self.jobs = [*self.jobs, event["mark"]][-MAX_JOBS:]
+
+    def _track_proof(self, event: events.Event) -> None:
+        if event["type"] == "origin":
+            self._forget_origin()
+            self.origin = event
+        elif event["type"] == "spoiled":
+            self.swaps_stopped = True
+        elif event["type"] == "graded":
+            self.grades[event["key"]] = event
+            self.graded_since_origin = True
+        elif event["type"] == "ungraded":
+            for key in event["keys"]:
+                self.grades.pop(key, None)
+        elif event["type"] == "found" and event["concern"]:
+            self.concerns[event["id"]] = event
+        elif event["type"] == "withdrawn":
+            for concern in event["ids"]:
+                self.concerns.pop(concern, None)
+        elif event["type"] == "tests-changed":
+            self._track_changed_tests(event)
+
+    def _track_changed_tests(self, event: events.TestsChanged) -> None:
+        if event["altered"] and self.tests_unaltered_at is None:
+            self.tests_unaltered_at = event["before"]
+        for path in event["paths"]:
+            self.changed_tests[path] = event["reported_at"] or self.changed_tests.get(path, "")
 
 
 def _counts_in(event: events.Event) -> events.Tally | None:

@@ -24,7 +24,13 @@ _ERASE_BELOW = "\x1b[J"
 
 class Console:
     def __init__(
-        self, fd: int = STDERR, *, text: bool = False, buffered: bool = False, tools: bool | None = None
+        self,
+        fd: int = STDERR,
+        *,
+        text: bool = False,
+        buffered: bool = False,
+        tools: bool | None = None,
+        keeps_stdout_clear: bool = False,
     ) -> None:
         """`text` shows what the agent says, and `buffered` holds that until its call ends.
 
@@ -33,6 +39,7 @@ class Console:
         self.file = ""  # In the background, everything goes here.
         self.progress = Progress()
         self._fd = fd
+        self._results_fd = fd if keeps_stdout_clear else STDOUT  # The results of checks go here.
         self._show_text = text
         self._buffered = buffered
         self._show_tools = tools
@@ -107,7 +114,7 @@ class Console:
                 return
             self._erase_progress()
             for line in safe:
-                fd = STDOUT if line.stdout else self._fd
+                fd = self._results_fd if line.stdout else self._fd
                 _send(fd, style.paint(line.text, line.colour, fd) + "\n")
             if self._stop_redrawing:
                 self._draw_progress()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wiggum.plan.model import Counts
-from wiggum.runs import events
+from wiggum.runs import events, proof
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 from wiggum.views import status, style
@@ -15,6 +15,14 @@ from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW
 CHECK_OUTPUT_LINES = 20
 # Only these verbs close with a banner, and each has its own word in it.
 _BANNER_WORDS = {"execute": "EXECUTION", "docs": "DOCS", "run": "RUN", "ralph": "RALPH", "loop": "LOOP"}
+_TREE_WORDS: dict[events.Tree, str] = {
+    "before": "Before the work",
+    "work": "With the work",
+    "no-code": "Without the code",
+    "old-tests": "With the old tests",
+    "fresh": "In a fresh checkout",
+    "fresh-start": "In a fresh checkout of the start",
+}
 
 
 class Line(NamedTuple):
@@ -30,6 +38,7 @@ def of(event: events.Event) -> list[Line]:
         *_about_the_goal(event),
         *_about_the_agent(event),
         *_about_the_proof(event),
+        *_about_the_grade(event),
         *_about_kept_work(event),
     ]
 
@@ -68,7 +77,7 @@ def _start(event: events.Start) -> Iterator[Line]:
     yield Line(f"=== WIGGUM {event['kind'].upper()} MODE ===", BOLD)
     if event["kind"] == "execute":
         yield Line(f"Plan: {files.shown(event['plan'])}")
-    if event["kind"] != "check":
+    if event["kind"] not in ("check", "prove"):
         text = f"Agent: {event['agent']}"
         if event["guessed"]:
             text += " (none is configured; choose with --agent)"
@@ -80,6 +89,9 @@ def _end(event: events.End) -> Iterator[Line]:
     banner_word = _BANNER_WORDS.get(event["kind"])
     for remark in event["remarks"]:
         yield Line(f"Note: {remark}", YELLOW)
+    for concern in event.get("concerns", ()):
+        yield _concern(concern)
+        yield from quoted(proof.details(concern))
     if event["kind"] == "check" and complete:
         yield Line("=== ALL CHECKS PASSED ===", GREEN)
     elif event["kind"] == "check":
@@ -88,6 +100,8 @@ def _end(event: events.End) -> Iterator[Line]:
         yield Line(f"=== WIGGUM {banner_word} COMPLETE ===", BOLD)
     if event.get("summary"):
         yield Line(f"Summary: {files.shown(event['summary'])}")
+    if event.get("proof"):
+        yield Line(f"Grades: {event['proof']}", YELLOW if event.get("concerns") else "")
     if not complete:
         yield Line(f"Status: {event['status']}", RED)
         yield Line(f"Reason: {one_line(event['reason'], width=2000)}")
@@ -98,6 +112,10 @@ def _end(event: events.End) -> Iterator[Line]:
         yield Line(f"Log: {files.shown(event['log'])}")
     if banner_word and event["session"]:
         yield Line(f"Session: {event['session']}")
+
+
+def _concern(found: events.Described) -> Line:
+    return Line(f"Concern: {one_line(proof.headline(found), 2000)}", RED)
 
 
 def _notice(event: events.Notice) -> Line:
@@ -258,6 +276,19 @@ def _benchmark(event: events.Benchmark) -> Iterator[Line]:
     if event["code"]:
         output += f"\n(exit code {event['code']})"
     yield from quoted(output, colour="")
+
+
+def _about_the_grade(event: events.Event) -> Iterator[Line]:
+    if event["type"] == "probed":
+        result = "red" if event["code"] else "green"
+        yield Line(f"{_TREE_WORDS[event['tree']]}, this is {result}: {event['command']}", DIM)
+    elif event["type"] == "challenged":
+        for finding in event["findings"]:
+            yield Line(f"Put to the agent: {finding}", YELLOW)
+    elif event["type"] == "graded" and event["finished"]:
+        yield Line(f"Grade: {event['grade']}", GREEN if event["grade"] == "proven" else "")
+    elif event["type"] == "found" and event["concern"]:
+        yield Line(f"For you to look at: {one_line(proof.headline(event), 2000)}", YELLOW)
 
 
 def _about_kept_work(event: events.Event) -> Iterator[Line]:

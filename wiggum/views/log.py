@@ -112,6 +112,8 @@ def _as_on_the_console(event: events.Event) -> list[Entry]:
         label = "run"
     elif event["type"] == "guard":
         label = "guard"
+    elif event["type"] in ("probed", "challenged", "graded", "found"):
+        label = "proof"
     else:
         return []
     return [Entry(label, line.text) for line in lines.of(event)]

@@ -6,12 +6,14 @@ import os
 import shlex
 
 from wiggum import agents
+from wiggum.runs import events, proof
 from wiggum.runs.digest import Json
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 from wiggum.views import style
 
-HEADINGS = ("Task", "Result", "Attempts", "Checks", "Commit", "Time", "Tokens", "Cost")
+HEADINGS = ("Task", "Result", "Attempts", "Checks", "Commit", "Time", "Tokens", "Cost", "Grade")
+_WITH_DETAILS = ("Concerns", "Accepted", "For the reviewer")  # An item of these lists may have further lines.
 _BRIEF = 10  # seconds; a shorter time is given in tenths
 _COMMITS_SHOWN = 3
 _CELL_WIDTH = 40
@@ -24,7 +26,10 @@ def text(run: Json) -> str:
         _table(run),
     ]
     for heading, items in notes(run).items():
-        indented = [f"  {one_line(item, _LINE_WIDTH)}" for item in items]
+        indented = []
+        for item in items:
+            first, *details = item.split("\n") if heading in _WITH_DETAILS else [item]
+            indented += [f"  {one_line(first, _LINE_WIDTH)}", *(f"  {line}" for line in details)]
         blocks.append([f"{heading}:", *indented])
     return style.paragraphs(blocks)
 
@@ -39,6 +44,7 @@ def facts(run: Json) -> dict[str, str]:
         "Plan": files.shown(run["plan"]),
         "State": _state(run),
         "Reason": run["reason"],
+        "Grades": run["proof"],
         "Started": f"{clock.stamp(run['started'])}, with {run['agent']}",
         "Took": duration(run["seconds"]),
         "Where the time went": _time_spent(run),
@@ -98,6 +104,7 @@ def cells(account: Json) -> list[str]:
         duration(account["seconds"]),
         f"{account['tokens']:,}",
         style.money(account["cost"]),
+        account["proof"] or "-",
     ]
 
 
@@ -114,12 +121,23 @@ def _check_tally(checks: list[Json]) -> str:
 def notes(run: Json) -> dict[str, list[str]]:
     """The lists that follow the table, by heading."""
     lists = {
+        "Concerns": _findings(run, "concerns"),
+        "Accepted": [_finding(found) for found in run["accepted"]],
+        "For the reviewer": _findings(run, "notes"),
         "Checks that failed": _failed_checks(run),
         "The guard": [_guard_note(finding) for finding in run["guard"]],
         "Remarks": run["remarks"],
         "Reopen a session": _last_sessions(run),
     }
     return {heading: items for heading, items in lists.items() if items}
+
+
+def _findings(run: Json, kind: str) -> list[str]:
+    return [_finding(found) for account in (*run["tasks"], run) for found in account[kind]]
+
+
+def _finding(found: events.Described) -> str:
+    return "\n".join(proof.in_full(found))
 
 
 def _failed_checks(run: Json) -> list[str]:

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from wiggum.plan.model import Counts
-from wiggum.runs import events
+from wiggum.runs import events, proof
 from wiggum.runs.standing import Standing
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
@@ -56,6 +56,7 @@ def record(standing: Standing, counts: Counts | None) -> Record:
     if standing.kind == "finished" and state.end:
         reason = state.end["reason"]
         verified = state.end.get("verified")
+    outcome = proof.outcome(state, standing.place.home)
     in_hand = state.tasks if standing.under_way else {}
     phase = state.phase if standing.under_way else ""
     return {
@@ -76,6 +77,9 @@ def record(standing: Standing, counts: Counts | None) -> Record:
         "cost": state.cost,
         "idle_seconds": standing.idle_seconds,
         "scheduled_for": state.schedule["at"] if state.schedule else None,
+        "proof": outcome["proof"] or None,
+        "grades": outcome["grades"],
+        "concerns": outcome["concerns"],
     }
 
 
@@ -103,7 +107,12 @@ def text(run: Record) -> str:
     rows["Reason"] = run["reason"]
     if run["status"] == "complete" and run["verified"] is False:
         rows["Proof"] = "none; the result is unverified"
+    rows["Grades"] = run["proof"]
     rows["Task"] = run["task"]
     rows["Phase"] = run["phase"]
     rows["Spent"] = style.spending(run["cost"], run["tokens"])
-    return "\n".join(f"{label}: {one_line(value, width=4000)}" for label, value in rows.items() if value)
+    lines = [f"{label}: {one_line(value, width=4000)}" for label, value in rows.items() if value]
+    for concern in run["concerns"]:
+        headline, *details = proof.in_full(concern)
+        lines += [f"Concern: {headline}", *details]
+    return "\n".join(lines)

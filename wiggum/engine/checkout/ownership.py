@@ -72,6 +72,12 @@ class Ownership:
         return self._strays
 
     @property
+    def fresh_strays(self) -> frozenset[str]:
+        """The strays that have changed since work last landed."""
+        before = self._start.files
+        return frozenset(path for path in self._strays if before.get(path) != self._scan.files[path])
+
+    @property
     def doubtful(self) -> frozenset[str]:
         """Those of the user's files that a dead run's agent may have written. Writing one again makes it the run's."""
         return self._doubtful

@@ -55,6 +55,11 @@ class Scanner:
     def full(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.root, path))
 
+    @property
+    def ignored(self) -> list[str]:
+        """The ignored paths as of the latest scan, less wiggum's sidecars."""
+        return [path for path in self._ignored if not self._is_ours(path)]
+
     def scan(self) -> Scan:
         at = time.time()
         status = self._git.status() if self._git else self._status_outside_git()

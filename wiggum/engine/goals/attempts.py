@@ -9,6 +9,7 @@ from wiggum.engine import prompts
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.goal import AfterStep, Tasks
+from wiggum.engine.proof import verdict
 from wiggum.engine.rejection import Cause
 from wiggum.engine.result import Result
 from wiggum.engine.step import Labels, Lands, Step
@@ -141,7 +142,7 @@ class Attempts(Tasks):
             return AfterStep.GO_ON
         if result.blocked:
             self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
-            return self._give_up(step.task, f"is blocked: {one_line(result.blocked, 600)}")
+            return self._give_up(workspace, step.task, f"is blocked: {one_line(result.blocked, 600)}")
         rejection = result.rejection
         if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK):
             why = one_line(f"{rejection.what}: {rejection.output}", 400)
@@ -155,7 +156,9 @@ class Attempts(Tasks):
             events.Stall(type="stall", number=step.focus.iteration, stall=fruitless, final=stalled, counts=plan.counts)
         )
         if stalled:
-            return self._give_up(step.task, f"made no progress in {STALL_AFTER} attempts: {_why_fruitless(result)}")
+            return self._give_up(
+                workspace, step.task, f"made no progress in {STALL_AFTER} attempts: {_why_fruitless(result)}"
+            )
         return AfterStep.GO_ON
 
     def _record(self, key: str, result: Result, finished: bool) -> None:
@@ -169,7 +172,11 @@ class Attempts(Tasks):
             self._fruitless[key] += 1
             self._lessons[key] = result.lesson or "It ended with no box ticked."
 
-    def _give_up(self, task: TaskName, why: str) -> AfterStep:
+    def _give_up(self, workspace: Workspace, task: TaskName, why: str) -> AfterStep:
+        judge = workspace.judge
+        in_plan = workspace.plan_files[0].plan.find(task.key)
+        if in_plan and judge.is_on:
+            judge.ledger.remark_on(judge.precheck.weaknesses(verdict.checks_of(list(in_plan.walk()))), task.title)
         reason = f'"{task.title}" {why}'
         if not self._run.settings.keep_going:
             raise Stalled(reason, "Mend the task or answer the agent (wiggum note), then run the same command.")

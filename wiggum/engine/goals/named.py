@@ -7,7 +7,7 @@ import time
 
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
-from wiggum.engine.ending import Ending
+from wiggum.engine.ending import Ending, NeedsAPerson
 from wiggum.engine.goal import Assignment, Goal
 from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
 from wiggum.engine.workspace import Workspace
@@ -42,6 +42,7 @@ class NamedGoal(PromiseGoal):
     def __init__(self, workspace: Workspace, folder: str, name: str, state: Json) -> None:
         user_set_a_limit = state["maxIterations"] not in (0, named_loops.DEFAULT_LIMIT)
         rules = LoopRules(
+            name=name,
             title=name,
             first_iteration=state["iteration"],
             max_iterations=state["maxIterations"],
@@ -99,7 +100,11 @@ class NamedGoal(PromiseGoal):
     def close(self, ending: Ending) -> events.Closing:
         if not self.met:
             self._save(status="paused", iteration=self.iteration)
-            ending.advice = f"Carry on with: wiggum loop resume {self._name}"
+            resume = f"wiggum loop resume {self._name}"
             if self._is_past_the_limit:
-                ending.advice += " --max-iterations N"
+                resume += " --max-iterations N"
+            if isinstance(ending, NeedsAPerson):
+                ending.advice = f"{ending.remedy} Then carry on with: {resume}"
+            else:
+                ending.advice = f"Carry on with: {resume}"
         return super().close(ending)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from wiggum.engine.goals.attempts import Attempts, subject
 from wiggum.engine.goals.chores import repair_step
 from wiggum.engine.goals.write_up import WriteUp
 from wiggum.engine.proof import verdict as verdicts
+from wiggum.engine.proof.judge import Scope
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
@@ -22,10 +24,12 @@ from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan import model
 from wiggum.plan.task import Task
 from wiggum.runs import events
+from wiggum.system import files
 from wiggum.system.output import one_line
 
 MAX_REOPENINGS = 2
 MAX_DROPS_LISTED = 50
+FIX_IT = "Fix it, or run wiggum check; then run the same command."
 SYNC_SUBJECT = "Sync the plan with the repository"
 
 
@@ -82,6 +86,10 @@ class PlanGoal(Goal):
     def first_steps(self) -> Steps:
         """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
         recorder = self._run.recorder
+        self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
+        last_end = recorder.previous.end
+        if last_end and last_end["status"] != "complete" and last_end.get("concerns"):
+            self._write_up.something_happened()  # They may have been accepted since, and the summary must say so.
         if self._plan_file.claims:
             yield Step(phase="sync", labels=Labels.after("recover"), lands=Lands.NOTHING)
         yield from self._land_ticks("recover")
@@ -108,7 +116,7 @@ class PlanGoal(Goal):
             self._plan_file.accept()
             return
         message = subject(claims[0].unit) if self._checkout.ownership.run_files else SYNC_SUBJECT
-        yield Step(phase="sync", labels=Labels.after(label), subject=message, may_fix=False)
+        yield Step(phase="sync", labels=Labels.after(label), subject=message, may_fix=False, scope=Scope.SYNC)
 
     def next_step(self) -> Step | None:
         self._plan_file.refresh()
@@ -141,15 +149,39 @@ class PlanGoal(Goal):
         if broken:
             return
         if not verdict and not self._checkout.unproven:
-            self._met = True
+            yield from self._conclude()
             return
         all_excused = bool(verdict) and self._workspace.baseline.excused.issuperset(verdict)
         if self._repair is not None or all_excused:
-            advice = "Fix it, or run wiggum check; then run the same command."
-            raise Incomplete(f"no task is open, but {self._obstacle(verdict)} is red", advice)
+            raise Incomplete(f"no task is open, but {self._obstacle(verdict)} is red", FIX_IT)
         self._write_up.something_happened()
         step = repair_step("verdict")._replace(focus=Focus(self.iteration), fresh_session=True)
         self._repair = yield step
+
+    def _conclude(self) -> Steps:
+        """Every check is green. Last of all, the work of all the tasks is judged as a whole."""
+        if self._workspace.judge.is_on:
+            step = repair_step("verdict")._replace(
+                subject="Make the old tests pass",
+                purpose="Make the tests pass as they were before the plan's work, without undoing that work.",
+                focus=Focus(self.iteration),
+                fresh_session=True,
+                lands=Lands.CODE_ONLY,
+                scope=Scope.PLAN,
+                own_checks=self.final_checks(),
+            )
+            result = yield step
+            if result.replies:
+                self._write_up.something_happened()
+            if result.rejection:
+                raise Incomplete(f"no task is open, but {result.rejection.description} is red", FIX_IT)
+        if not self._plan_file.plan.open_units:
+            self._insist_on_no_concerns()
+            self._met = True
+
+    def _insist_on_no_concerns(self) -> None:
+        name = shlex.quote(files.shown(self._run.place.subject))
+        self._workspace.judge.ledger.insist_on_no_concerns(f"wiggum accept {name} ID, or --all")
 
     def _reopen_broken_tasks(self, verdict: Verdict) -> dict[Task, Rejection]:
         broken = verdicts.broken(self._tasks_to_judge(), verdict)
@@ -184,6 +216,7 @@ class PlanGoal(Goal):
             raise Incomplete(f"{verdicts.first_red(verdict).description} is red on the final tree")
         if self._plan_file.plan.open_units:
             raise Incomplete("a task was added or reopened after the last step")
+        self._insist_on_no_concerns()
 
     def close(self, ending: Ending) -> events.Closing:
         complete = isinstance(ending, Complete)
@@ -193,6 +226,7 @@ class PlanGoal(Goal):
             self._run.recorder.remark(doubt)
         remark_on_drops(self._workspace)
         plan = self._plan_file.plan
+        self._workspace.judge.ledger.forget_grades_outside(plan)
         self._write_up.finish(ending)
         if not isinstance(ending, (Killed, Failed)) and not self._checkout.unproven:
             self._commit_plan_and_summary(ending)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+from collections.abc import Generator
 from typing import NamedTuple
 
 from wiggum.agents import tags
@@ -12,6 +13,7 @@ from wiggum.engine.ending import Ending, Incomplete, Stalled
 from wiggum.engine.goal import AfterStep, Goal, Steps
 from wiggum.engine.goals.plan import remark_on_drops
 from wiggum.engine.proof import verdict as verdicts
+from wiggum.engine.proof.judge import Scope
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.result import Result, tagged
@@ -26,6 +28,7 @@ FIX_REMINDER = "If you gave a promise and it still holds after the fix, give it 
 
 
 class LoopRules(NamedTuple):
+    name: str  # Other commands know the loop by this.
     title: str
     first_iteration: int
     max_iterations: int  # With 0, there is no limit.
@@ -206,12 +209,27 @@ class PromiseGoal(Goal):
         assert iteration
         self._awaiting_verdict = None
         refusal = self._refusal_by(verdict)
-        if not refusal and self._has_something_to_commit():
-            result = yield _bare_step(iteration.number)._replace(may_fix=False)
-            if result.rejection:
-                refusal = _refusal_for(result.rejection)
+        if not refusal:
+            refusal = yield from self._conclude(iteration)
         self._met = not refusal
         self._finish(iteration, refusal)
+
+    def _conclude(self, iteration: Iteration) -> Generator[Step, Result, str]:
+        """The loop's work is judged once, as a whole, and what is left of it lands. Returns any refusal."""
+        judge = self._workspace.judge
+        if not judge.is_on and not self._has_something_to_commit():
+            return ""
+        step = _bare_step(iteration.number)._replace(
+            agent=self._agent(), may_fix=judge.is_on, scope=Scope.LOOP, own_checks=self.final_checks()
+        )
+        result = yield step
+        if result.rejection:
+            return _refusal_for(result.rejection)
+        unfinished = self._open_task() or result.blocked
+        if unfinished:
+            return f"The promise was refused: {unfinished}"
+        judge.ledger.insist_on_no_concerns(f"wiggum accept {self._rules.name} --all")
+        return ""
 
     def _refusal_by(self, verdict: Verdict) -> str:
         if verdict:
@@ -299,7 +317,7 @@ class PromiseGoal(Goal):
 def _bare_step(number: int) -> Step:
     """With no prompt, it only lands what is in hand."""
     labels = Labels(f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
-    return Step("loop", labels, f"Ralph iteration {number}: work in progress", focus=Focus(number))
+    return Step("loop", labels, f"Ralph iteration {number}: work in progress", focus=Focus(number), scope=Scope.NOTHING)
 
 
 def _refusal_for(rejection: Rejection) -> str:

@@ -73,6 +73,7 @@ class RalphGoal(PromiseGoal):
     def __init__(self, workspace: Workspace, where: RalphFiles, state: Json, history: Json, template: str) -> None:
         also_accepted = [str(promise) for promise in state.get("alsoAccepted", ())]
         rules = LoopRules(
+            name="ralph",
             title=one_line(state["prompt"], 100),
             first_iteration=state["iteration"],
             min_iterations=state["minIterations"],

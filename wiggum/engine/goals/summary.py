@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import textwrap
 
 from wiggum.engine.ending import Ending
 from wiggum.engine.prompts import bullets, joined, section
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan
-from wiggum.runs import digest
+from wiggum.runs import digest, events, proof
 from wiggum.runs.digest import Json
 from wiggum.system import clock, files
 from wiggum.system.output import one_line, printable
@@ -27,13 +28,16 @@ def brief(run: Run) -> str:
 
 def text(run: Run, plan: Plan, ending: Ending, account: str) -> str:
     facts = _facts(run)
+    outcome = proof.outcome(run.recorder.state, run.place.home)
     sections = [
         f"# Summary of {os.path.basename(plan.name)}",
-        bullets(_headlines(run, plan, ending, facts)),
+        bullets(_headlines(run, plan, ending, facts, outcome["proof"])),
+        section("Concerns", bullets(_finding_lines(concern) for concern in outcome["concerns"])),
         section("Tasks in this run", bullets(_task_line(task) for task in facts["tasks"])),
         section("Still open", bullets(one_line(task.label) for task in plan.open_units)),
         section("Checks, as last run", bullets(_check_line(command, ok) for command, ok in facts["checks"].items())),
         section("The guard", bullets(_guard_line(event) for event in facts["guard"])),
+        section("For the reviewer", bullets(_finding_lines(note) for note in _notes(facts))),
         section("Remarks", bullets(run.recorder.remarks)),
         section("The agent's account", printable(account)),
     ]
@@ -41,16 +45,18 @@ def text(run: Run, plan: Plan, ending: Ending, account: str) -> str:
 
 
 def _facts(run: Run) -> Json:
-    return digest.of_latest_run(run.place.journal, run.recorder.state.start_offset)
+    return digest.of_latest_run(run.place, run.recorder.state)
 
 
-def _headlines(run: Run, plan: Plan, ending: Ending, facts: Json) -> list[str]:
+def _headlines(run: Run, plan: Plan, ending: Ending, facts: Json, tally: str) -> list[str]:
     counts = plan.counts
     cost = "no cost reported" if facts["cost"] is None else f"${facts['cost']:.2f}"
     lines = [f"Status: {ending.status}"]
     if ending.reason:
         lines.append(f"Reason: {one_line(ending.reason, 600)}")
     lines.append(f"Tasks: {counts.done}/{counts.total} done, {counts.remaining} remaining, {counts.dropped} dropped")
+    if tally:
+        lines.append(f"Grades: {tally}")
     lines.append(f"Run: {clock.stamp(run.recorder.started)}, {clock.span(facts['seconds'])}, {facts['agent']}")
     lines.append(f"Usage: {facts['calls']} agent calls, {facts['tokens']} tokens, {cost}")
     return lines
@@ -58,9 +64,24 @@ def _headlines(run: Run, plan: Plan, ending: Ending, facts: Json) -> list[str]:
 
 def _task_line(task: Json) -> str:
     line = f"{task['task']}: {task['result']}, {task['attempts']} attempt(s)"
+    if task["proof"]:
+        line += f", {task['proof']}"
     if task["commits"]:
         line += ", commit " + ", ".join(commit["sha"][:7] for commit in task["commits"])
     return line
+
+
+def _notes(facts: Json) -> list[events.Described]:
+    return [note for account in (*facts["tasks"], facts) for note in account["notes"]]
+
+
+def _finding_lines(found: events.Described) -> str:
+    """The evidence is an indented block, so that none of it is read as Markdown."""
+    lines = [one_line(proof.headline(found), 2000)]
+    details = printable(proof.details(found))
+    if details:
+        lines += ["", textwrap.indent(details, "      "), ""]
+    return "\n".join(lines)
 
 
 def _check_line(command: str, ok: bool) -> str:

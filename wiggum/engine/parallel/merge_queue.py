@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wiggum.engine.checkout import aside, commits, recovery
+from wiggum.engine.checkout import aside, commits, recovery, swap
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.rejection import Cause, Rejection
@@ -66,6 +66,7 @@ class MergeQueue:
 
     def _take_in_users_changes(self) -> None:
         """Their edits to the plan are committed, so that they block no landing."""
+        swap.recover(self.main.checkout)  # Another run may have had its turn, and died.
         self.plan_file.refresh()
         self.main.checkout.ownership.rescan(Author.USER)
         self.commit_plan()

@@ -14,6 +14,7 @@ class Baseline:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._red = frozenset[str]()
+        self._failing = frozenset[str]()
         self._passed_in_hand: set[str] = set()
         self._given_up_on: set[str] = set()  # All the workspaces of a run share this set.
 
@@ -23,19 +24,26 @@ class Baseline:
         return self._red.difference(self._passed_in_hand)
 
     @property
+    def failing(self) -> frozenset[str]:
+        """All that are red at the base, whether or not they may be excused."""
+        return self._failing
+
+    @property
     def excused(self) -> frozenset[str]:
         """The red checks that have had their round of fixes. They hold back no commit."""
         return self.red.intersection(self._given_up_on)
 
-    def measure(self, red: Iterable[str], passed: Iterable[str]) -> None:
+    def measure(self, red: Iterable[str], passed: Iterable[str], is_of_the_base: bool) -> None:
         """Take in the run's first checks. One that has ever passed for this plan is never excused."""
         self.advance(passed)
         self._red = frozenset(red).difference(self._recorder.state.green)
+        self._failing = frozenset(red) if is_of_the_base else self._red
 
     def advance(self, passed: Iterable[str]) -> None:
         """These checks pass on what is now the base."""
         green = frozenset(passed)
         self._red -= green
+        self._failing -= green
         for_the_first_time = green.difference(self._recorder.state.green)
         if for_the_first_time:
             self._recorder.emit(events.Green(type="green", commands=sorted(for_the_first_time)))
@@ -66,4 +74,5 @@ class Baseline:
     def follow(self, other: Baseline) -> None:
         """This workspace has moved to the commit that `other` describes."""
         self._red = other._red
+        self._failing = other._failing
         self._given_up_on = other._given_up_on

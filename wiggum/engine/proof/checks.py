@@ -10,6 +10,7 @@ from wiggum.config import Check
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Ran
+from wiggum.engine.ending import NeedsAPerson
 from wiggum.engine.proof.policy import PassNumber
 from wiggum.engine.proof.slots import verification_slot
 from wiggum.engine.rejection import Cause, Rejection
@@ -17,6 +18,7 @@ from wiggum.runs import events
 from wiggum.system import child
 
 MAX_COMMAND_CHARACTERS = 30_000
+CANNOT_START = (126, 127)  # The shell exits so if a program is not there, or may not be run.
 ROUNDS_WITH_AUTOFIXES = 2  # Autofixes that keep undoing each other are then let be.
 
 
@@ -40,6 +42,7 @@ class Checks:
         self._passed: set[str] = set()
         self._passed_on_version = -1
         self._needs_rescan = False
+        self._spoiled: dict[str, int] = {}
 
     @property
     def commands(self) -> list[str]:
@@ -56,6 +59,55 @@ class Checks:
         if self._passed_on_version != self._ownership.version:
             return set()
         return self._passed.intersection(self.commands)
+
+    @property
+    def spoiled(self) -> Mapping[str, int]:
+        """The checks that have been red since a swap, each with the version of the tree on which it had passed."""
+        return self._spoiled
+
+    def refuse_if_spoiled(self, red: Collection[str]) -> None:
+        """If all that is red was broken by a swap, no agent is asked to mend it, and the run cannot be complete."""
+        if red and all(command in self._spoiled for command in red):
+            remedy = "Reset the state that it keeps. With `proof = off`, no swap is made."
+            raise NeedsAPerson(f"`{next(iter(red))}` has been red since a swap", remedy)
+
+    def runnable(self, task_checks: Iterable[str]) -> list[str]:
+        """These commands, each once, less those that are ignored."""
+        if self._run.settings.skip_verify:
+            return []
+        commands = [command for command in dict.fromkeys(task_checks) if len(command) <= MAX_COMMAND_CHARACTERS]
+        return [command for command in commands if command not in self._unparsable]
+
+    def repeatable(self, commands: Iterable[str]) -> list[str]:
+        """Those that may run on a swapped tree. An autofix may not."""
+        autofixes = {check.command for check in self.configured if check.autofix}
+        return [command for command in self.runnable(commands) if command not in autofixes]
+
+    def probe(self, command: str, tree: events.Tree, env: Mapping[str, str], cwd: str = "") -> Ran:
+        """Run a command once on a tree other than the work's. Its result decides nothing here, and is not kept."""
+        began = time.monotonic()
+        ran = self._run.children.shell(command, cwd or self._checkout.cwd, dict(env, WIGGUM_PHASE="verify"))
+        seconds = round(time.monotonic() - began, 3)
+        self._run.recorder.emit(
+            events.Probed(type="probed", command=command, tree=tree, code=ran.code, seconds=seconds)
+        )
+        return ran
+
+    def repeat(self, commands: Collection[str], env: Mapping[str, str]) -> list[str]:
+        """After a swap, run these again on the real tree, where they had passed. Returns those that the swap broke."""
+        version = self._ownership.version
+        how = _Pass(env, thorough=False)
+        checks = [check for check in self._in_order(sorted(commands)) if check.command in commands]
+        with verification_slot(self._run):
+            red = [check for check in checks if self._judge(check, how)]
+            still_red = [check for check in red if self._judge(check, how)]
+            self._rescan()
+        if self._ownership.version != version:  # Someone has changed the tree, so all the checks will run again.
+            return []
+        for check in still_red:
+            self._passed.discard(check.command)
+            self._spoiled[check.command] = version
+        return [check.command for check in red]
 
     def survey(self, task_checks: Iterable[str], env: Mapping[str, str]) -> list[Rejection]:
         """Every check that is red."""
@@ -120,6 +172,7 @@ class Checks:
                 self._passed.clear()
             if rejection is None:
                 self._passed.add(check.command)
+                self._spoiled.pop(check.command, None)
             elif check.command not in how.excused:
                 red.append(rejection)
                 if not how.thorough:

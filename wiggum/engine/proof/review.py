@@ -19,11 +19,11 @@ TIMES_ASKED = 2
 
 
 def review(
-    checkout: Checkout, plan_files: list[PlanFile], purpose: str, ask: Callable[[str], Outcome]
+    checkout: Checkout, plan_files: list[PlanFile], purpose: str, evidence: str, ask: Callable[[str], Outcome]
 ) -> Rejection | None:
     """No verdict is not a pass. `purpose` says what the work is for, in case it belongs to no task."""
     recorder = checkout.run.recorder
-    prompt = _prompt(checkout, plan_files, purpose)
+    prompt = _prompt(checkout, plan_files, purpose, evidence)
     for _ in range(TIMES_ASKED):
         outcome = ask(prompt)
         verdicts = _verdicts(outcome)
@@ -43,7 +43,7 @@ def _verdicts(outcome: Outcome) -> set[str]:
     return {verdict.lower() for verdict in tags.parse(outcome.text).get("review", ())}
 
 
-def _prompt(checkout: Checkout, plan_files: list[PlanFile], purpose: str) -> str:
+def _prompt(checkout: Checkout, plan_files: list[PlanFile], purpose: str, evidence: str) -> str:
     blocks = {}
     claimed = []
     for plan_file in plan_files:
@@ -54,6 +54,7 @@ def _prompt(checkout: Checkout, plan_files: list[PlanFile], purpose: str) -> str
         "review",
         task=prompts.joined(blocks.values()) or purpose,
         claimed=prompts.bullets(claimed[:MAX_CLAIMS_LISTED]) or "No task was ticked. Judge the change as it is.",
+        evidence=evidence,
         diff=_diff(checkout),
     )
 

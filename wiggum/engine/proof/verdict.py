@@ -35,6 +35,11 @@ def checks_of(tasks: list[Task]) -> list[str]:
     return [check for task in tasks for check in task.checks]
 
 
+def open_checks(plan: Plan, task: Task) -> list[str]:
+    """The `Check:` lines of a task and its subtasks, as far as they are still to do."""
+    return checks_of([inner for inner in task.walk() if plan.is_open(inner)])
+
+
 def broken(tasks: list[Task], verdict: Verdict) -> dict[Task, Rejection]:
     """The tasks with a red `Check:`."""
     found = {}

@@ -1,0 +1,141 @@
+"""Judge anyone's work as a task's is judged, with no agent and no plan.
+
+The work is all from BASE to the working tree. By default, BASE is where this
+branch left the default branch. Exits 3 on a red step or a concern."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import os
+
+from wiggum import config
+from wiggum.control import launch, preflight
+from wiggum.control.run_lock import RunLock
+from wiggum.engine import audit
+from wiggum.engine.audit import Audit
+from wiggum.engine.ending import Complete, Ending
+from wiggum.engine.proof.findings import Finding
+from wiggum.errors import UserError
+from wiggum.runs import events, place, proof
+from wiggum.system import files, repo
+from wiggum.system.git import Git
+from wiggum.views import style
+from wiggum.views.console import Console
+
+USAGE = "[BASE] [--accept FILE]... [--json]"
+EXAMPLE = "wiggum prove origin/main --accept tests/test_prices.py"
+NOT_PROVEN = 3
+_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+_MEANINGS = {
+    "proven": "a check is red without the work, and green with it",
+    "passing": "the checks are green, but were not shown to depend on the work",
+    "unchecked": ".wiggumrc has no verify step",
+    None: "a step is red",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("base", nargs="?", metavar="BASE", help="a commit or a branch")
+    parser.add_argument(
+        "--accept", action="append", default=[], metavar="FILE", help="pass an intended change to it; repeatable"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    config.add_flags(parser, ("verify_timeout",))
+
+
+def run(args: argparse.Namespace) -> int:
+    found = repo.find(os.getcwd())
+    if not found:
+        raise UserError("prove compares with a commit, so it needs a git repository.")
+    preflight.refuse(preflight.nesting())
+    preflight.refuse(preflight.git(config.Settings(), identity=False))
+    git = Git(found)
+    base = _base(git, args.base)
+    settings = _settings(args, git, base)
+    accepted = [os.path.abspath(name) for name in args.accept]
+    results: list[Audit] = []
+
+    with launch.Launcher(args, settings, Console(keeps_stdout_clear=True)) as launcher:
+        this_run = launcher.open(RunLock(place.of(os.path.abspath("wiggum prove"), os.getcwd())), log="")
+
+        def work() -> tuple[Ending, events.Closing]:
+            results.append(audit.audit(this_run, base, accepted))
+            return Complete(), {}
+
+        ending = launcher.record(this_run, "prove", "", work, events.Launch(fresh=True))
+    if ending.code:
+        return ending.code
+    (result,) = results
+    style.tell(json.dumps(_as_json(result, base), indent=2) if args.json else _as_text(result, base))
+    return NOT_PROVEN if result.red or _concerns(result) else 0
+
+
+def _base(git: Git, named: str | None) -> str:
+    """A branch may have moved on, so the base is the commit at which HEAD parted from it."""
+    if not git.resolve("HEAD"):
+        raise UserError("this repository has no commit yet, so there is nothing to compare with.")
+    for name in [named] if named is not None else _DEFAULT_BRANCHES:
+        commit = "" if name.startswith("-") else git.resolve(name + "^{commit}")
+        if commit:
+            parting = git.attempt("merge-base", "HEAD", commit)
+            if parting.code:
+                raise UserError(f"HEAD and {name} have no commit in common. In a shallow clone, fetch more history.")
+            return parting.out.decode().strip()
+    if named is not None:
+        raise UserError(f"'{named}' is not a commit here. Check the name, or fetch it.")
+    raise UserError("no default branch was found. Name the base: wiggum prove BASE")
+
+
+def _settings(args: argparse.Namespace, git: Git, base: str) -> config.Settings:
+    """They come from the base if it has any, so that the work cannot choose its own checks."""
+    path = os.path.relpath(os.path.abspath(config.NAME), git.repo.root)
+    blob = git.blobs(base, [path], files.MAX_TEXT_BYTES).get(path)
+    stored = None
+    if blob and blob.content is not None and blob.mode != "120000":  # A link holds only where it points.
+        name = f"{style.short_sha(base)}:{path}"
+        stored = config.Stored(name, files.plain(files.decode(blob.content, name)))
+    settings = config.in_place(preflight.settings(args, stored=stored))
+    steps = tuple(check for check in settings.verify if not check.autofix)
+    if steps != settings.verify:
+        style.mention("The autofix steps are left out, since prove changes no file.")
+    return dataclasses.replace(settings, verify=steps, skip_verify=False, skip_commit=True, proof="warn", notify="")
+
+
+def _described(finding: Finding) -> events.Described:
+    return events.Described(
+        kind=finding.kind.value, task="", file=finding.file, what=finding.what, evidence=finding.evidence, reason=""
+    )
+
+
+def _concerns(result: Audit) -> list[events.Described]:
+    return [_described(finding) for finding in result.findings if finding.is_concern]
+
+
+def _notes(result: Audit) -> list[events.Described]:
+    return [_described(finding) for finding in result.findings if not finding.is_concern]
+
+
+def _as_json(result: Audit, base: str) -> dict[str, object]:
+    return {
+        "base": base,
+        "changed": result.changed,
+        "proof": result.grade,
+        "red": [{"command": rejection.what, "output": rejection.output} for rejection in result.red],
+        "concerns": _concerns(result),
+        "notes": _notes(result),
+    }
+
+
+def _as_text(result: Audit, base: str) -> str:
+    lines = [f"Work: {len(result.changed)} file(s) changed since {style.short_sha(base)}"]
+    lines += [f"Red: {rejection.what}" for rejection in result.red]
+    for label, findings in (("Note", _notes(result)), ("Concern", _concerns(result))):
+        for finding in findings:
+            headline, *details = proof.in_full(finding)
+            lines += [f"{label}: {headline}", *details]
+    grade = f"Grade: {result.grade or 'none'} ({_MEANINGS[result.grade]})"
+    if _concerns(result):
+        grade += f", with {proof.tally((), len(_concerns(result)))}"
+    return "\n".join([*lines, grade])

@@ -1,0 +1,83 @@
+"""`wiggum prove`: the judgement that a task gets, for anyone's work. No agent is called, and nothing is committed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from typing import NamedTuple
+
+from wiggum import config
+from wiggum.engine.checkout import changes, recovery, swap
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.lock import CheckoutLock
+from wiggum.engine.proof import trials
+from wiggum.engine.proof.checks import Checks
+from wiggum.engine.proof.examination import Examination
+from wiggum.engine.proof.findings import Finding, Kind
+from wiggum.engine.proof.fresh import FreshCheckout, Start
+from wiggum.engine.proof.subject import Claim, Subject
+from wiggum.engine.rejection import Rejection
+from wiggum.engine.run import Run
+from wiggum.runs import events, place
+from wiggum.system.output import listed
+
+_BRANCH = Claim(key="", title="")
+
+
+class Audit(NamedTuple):
+    changed: list[str]
+    grade: events.Grade | None  # Work under a red step has none.
+    red: list[Rejection]
+    findings: list[Finding]
+
+
+def audit(run: Run, base: str, accepted: Collection[str]) -> Audit:
+    """Judge all from `base` to the working tree. The `accepted` files, given by full path, raise no concern."""
+    checkout = Checkout(run, run.cwd, name="", bookkeeping=(), sidecars=set())
+    with CheckoutLock(run, place.store(run.cwd)).held():
+        recovery.stop_orphans(run)
+        swap.recover(checkout)
+        checkout.ownership.open()
+        return _Auditor(checkout, base, {checkout.relative(full) for full in accepted}).judge()
+
+
+class _Auditor:
+    def __init__(self, checkout: Checkout, base: str, accepted: set[str]) -> None:
+        assert checkout.git
+        self._checkout = checkout
+        self._checks = Checks(checkout)
+        self._base = base
+        self._uncommitted = checkout.ownership.user_files
+        self._changes = changes.since(checkout, base, {*checkout.git.changed(base, checkout.head), *self._uncommitted})
+        self._paths = [change.path for change in self._changes]
+        self._accepted = {path for path in self._paths if any(_is_below(path, entry) for entry in accepted)}
+        unused = [entry for entry in accepted if not any(_is_below(path, entry) for path in self._paths)]
+        if unused:
+            checkout.run.recorder.warn(f"--accept names what has not changed: {listed(unused)}")
+
+    def judge(self) -> Audit:
+        checkout = self._checkout
+        red = self._checks.survey((), env={})
+        subject = Subject(self._base, self._changes, [_BRANCH], exit_codes_before={})
+        with trials.trying(checkout, self._checks, env={}) as swaps:
+            work = Examination(checkout, self._checks, swaps, subject)
+            work.read()
+            if not red:
+                work.grade()
+            work.run_old_tests(kept=self._accepted)
+        findings = [*self._changed_settings(), *work.findings]
+        if not red and self._changes:
+            fresh = FreshCheckout(checkout, self._checks, env={})
+            findings += fresh.examine(Start(self._base), (), self._uncommitted)
+        standing = [finding for finding in findings if finding.file not in self._accepted]
+        return Audit(self._paths, work.grades.get(_BRANCH.key), red, standing)
+
+    def _changed_settings(self) -> list[Finding]:
+        path = self._checkout.relative(os.path.join(self._checkout.cwd, config.NAME))
+        if not any(change.path == path and change.existed for change in self._changes):
+            return []
+        return [Finding(Kind.SETTINGS, path, "The settings were changed. This judgement used those of the base.")]
+
+
+def _is_below(path: str, entry: str) -> bool:
+    return path == entry or path.startswith(entry + "/")

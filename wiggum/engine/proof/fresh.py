@@ -1,0 +1,111 @@
+"""Does the commit stand alone? The checks run in a fresh checkout, which has no ignored or uncommitted file."""
+
+from __future__ import annotations
+
+import math
+import os
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from wiggum.engine.checkout import worktrees
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.worktrees import Worktree
+from wiggum.engine.children import Ran
+from wiggum.engine.ending import Failed
+from wiggum.engine.proof import old_tests, surroundings
+from wiggum.engine.proof.checks import Checks
+from wiggum.engine.proof.findings import Finding, Kind
+from wiggum.engine.proof.slots import verification_slot
+from wiggum.runs import events
+from wiggum.system import files
+from wiggum.system.git import GitError
+from wiggum.system.output import listed
+
+SETUP_ADVICE = (
+    "A `setup` line in .wiggumrc can give it what it lacks, as in: "
+    """setup = cp "$WIGGUM_PROJECT/.env" . && npm ci"""
+)
+
+
+class Start(NamedTuple):
+    """Where and when the work began."""
+
+    commit: str
+    red: Collection[str] = ()  # These steps were red then, even in the user's checkout.
+    at: float = math.inf
+
+
+class FreshCheckout:
+    def __init__(self, checkout: Checkout, checks: Checks, env: Mapping[str, str]) -> None:
+        assert checkout.git
+        self._checkout = checkout
+        self._checks = checks
+        self._env = env
+        self._tree = Worktree(checkout.run, checkout.git, worktrees.folder(checkout.run.place.home + "-fresh"))
+
+    def remove(self) -> None:
+        self._tree.remove()
+
+    def examine(self, start: Start, own_checks: Sequence[str], uncommitted: Collection[str]) -> list[Finding]:
+        """`uncommitted` is the part of the work that is in no commit, and is copied to the fresh checkout."""
+        checkout = self._checkout
+        suspects = surroundings.could_have_helped(checkout, uncommitted)
+        commands = list(dict.fromkeys([*self._checks.commands, *own_checks]))
+        if not suspects or not commands or not checkout.head:
+            return []
+        try:
+            red = self._red_at(checkout.head, uncommitted, commands, "fresh")
+            if not red:
+                return []
+            # Only a step that was green when the work began can show that a fresh checkout has what it needs.
+            controls = [step for step in self._checks.commands if step not in start.red]
+            red_at_start = self._red_at(start.commit, (), controls, "fresh-start")
+        except (Failed, GitError) as error:
+            return self._unconfirmed(f"a fresh checkout could not be made ({error})")
+
+        recent = surroundings.written_since(checkout, suspects, start.at)
+        for command, ran in red.items():
+            went_red = command in controls and command not in red_at_start
+            needs_a_suspect = not red_at_start and bool(controls or recent)
+            if went_red or needs_a_suspect:
+                what = f"`{command}` is red in a fresh checkout, so the work leans on a file that is in no commit."
+                return [Finding(Kind.FRESH_CHECKOUT, listed(recent or suspects), what, old_tests.evidence(ran))]
+        return self._unconfirmed(f"`{next(iter(red))}` is red in a fresh checkout of the starting commit too")
+
+    def _unconfirmed(self, why: str) -> list[Finding]:
+        self._checkout.run.recorder.remark(
+            f"That the commits stand alone could not be confirmed: {why}. {SETUP_ADVICE}"
+        )
+        return []
+
+    def _red_at(
+        self, commit: str, uncommitted: Collection[str], commands: Sequence[str], tree: events.Tree
+    ) -> dict[str, Ran]:
+        if not commit or not commands:
+            return {}
+        checkout = self._checkout
+        folder = self._tree.local(checkout.cwd)
+        red = {}
+        try:
+            self._tree.create(checkout.cwd, commit, ["--detach"])
+            for path in uncommitted:
+                self._copy(checkout.full(path))
+            with verification_slot(checkout.run):
+                for command in commands:
+                    ran = self._checks.probe(command, tree, self._env, folder)
+                    if ran.code and not ran.timed_out:  # It may be flaky, or an autofix that had work to do.
+                        ran = self._checks.probe(command, tree, self._env, folder)
+                    if ran.code:
+                        red[command] = ran
+        finally:
+            self.remove()
+        return red
+
+    def _copy(self, full: str) -> None:
+        copy = self._tree.local(full)
+        if not os.path.isdir(copy) or os.path.islink(copy):
+            files.remove(copy)
+        if os.path.isfile(full) or os.path.islink(full):
+            os.makedirs(os.path.dirname(copy), exist_ok=True)
+            shutil.copy(full, copy, follow_symlinks=False)

@@ -1,0 +1,109 @@
+"""Putting grades and findings on record. The journal keeps them from one run of a plan to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from wiggum.engine.ending import NeedsAPerson
+from wiggum.engine.proof.findings import Finding, Kind
+from wiggum.engine.proof.subject import Claim
+from wiggum.engine.run import Run
+from wiggum.plan.model import Plan, digest
+from wiggum.runs import events, proof
+from wiggum.system.output import one_line
+
+MAX_FINDINGS = 50  # Of one change, so many are put on record. The concerns come first.
+MAX_EVIDENCE_CHARACTERS = 2500
+MAX_REMARKS = 10
+NO_TASK = Claim(key="", title="")
+
+
+class Ledger:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._recorder = run.recorder
+
+    @property
+    def _origin_run(self) -> str:
+        origin = self._recorder.state.origin
+        return origin["run"] if origin else self._run.id
+
+    def _id(self, finding: Finding, claim: Claim) -> str:
+        """It is the same when the same work is judged again, so that an acceptance lasts."""
+        return digest(repr((self._origin_run, claim.key, finding.kind.value, finding.file, finding.what, finding.mark)))
+
+    def knows(self, finding: Finding, claim: Claim) -> bool:
+        return self._id(finding, claim) in self._recorder.state.concerns
+
+    def add(self, findings: Iterable[Finding], claim: Claim, reason: str = "", provisional: bool = False) -> None:
+        """A `provisional` concern is withdrawn if a later verdict on the same work does not find it again."""
+        in_order = sorted(findings, key=lambda finding: not finding.is_concern)
+        for finding in in_order[:MAX_FINDINGS]:
+            if not self.knows(finding, claim):
+                event = events.Found(
+                    type="found",
+                    id=self._id(finding, claim),
+                    kind=finding.kind.value,
+                    concern=finding.is_concern,
+                    key=claim.key,
+                    task=claim.title,
+                    file=finding.file,
+                    what=finding.what,
+                    evidence=finding.evidence[-MAX_EVIDENCE_CHARACTERS:],
+                    reason=reason if finding.is_put_to_the_agent else "",
+                    origin=self._origin_run if provisional else "",
+                )
+                self._recorder.emit(event)
+
+    def withdraw_all_but(self, findings: Iterable[Finding], kinds: Collection[Kind]) -> None:
+        standing = {self._id(finding, NO_TASK) for finding in findings}
+        ids = []
+        for concern in self._recorder.state.concerns.values():
+            was_asked_again = concern["origin"] == self._origin_run and concern["kind"] in [
+                kind.value for kind in kinds
+            ]
+            if was_asked_again and concern["id"] not in standing:
+                ids.append(concern["id"])
+        if ids:
+            self._recorder.emit(events.Withdrawn(type="withdrawn", ids=ids))
+
+    def remark_on(self, findings: Iterable[Finding], title: str) -> None:
+        """The ending tells why a task could not be proven. Past a point, it leaves that to the report."""
+        for finding in findings:
+            if finding.kind is Kind.NOT_TRIED:
+                self._recorder.remark(finding.what)
+            elif finding.kind in (Kind.WEAK_CHECK, Kind.WEAK_TEST):
+                if len(self._recorder.remarks) < MAX_REMARKS:
+                    subject = f'"{one_line(title, 60)}"' if title else "The work"
+                    self._recorder.remark(f"{subject} is not proven. {one_line(finding.line, 400)}")
+                else:
+                    self._recorder.remark("Further tasks are not proven. wiggum report says why.")
+
+    def has_landed_in_part(self, claim: Claim) -> bool:
+        earlier = self._recorder.state.grades.get(claim.key)
+        return earlier is not None and not earlier["finished"]
+
+    def grade(self, claim: Claim, grade: events.Grade) -> None:
+        """A task that lands in parts is proven if any part was."""
+        if self.has_landed_in_part(claim) and self._recorder.state.grades[claim.key]["grade"] == "proven":
+            grade = "proven"
+        event = events.Graded(type="graded", key=claim.key, task=claim.title, grade=grade, finished=claim.finished)
+        self._recorder.emit(event)
+
+    def forget_grades_outside(self, plan: Plan) -> None:
+        """A task that is open again, or gone, has no grade. One that was reworded has another key in the next run."""
+        finished = [unit for unit in plan.units if not plan.is_open(unit)]
+        known = {unit.key for unit in finished} | {one_line(unit.label) for unit in finished}
+        keys = []
+        for graded in self._recorder.state.grades.values():
+            if graded["finished"] and known.isdisjoint([graded["key"], graded["task"]]):
+                keys.append(graded["key"])
+        if keys:
+            self._recorder.emit(events.Ungraded(type="ungraded", keys=keys))
+
+    def insist_on_no_concerns(self, how_to_accept: str) -> None:
+        """With `proof = strict`, work is not complete while a concern is open."""
+        count = len(proof.open_concerns(self._recorder.state, self._run.place.home))
+        if count and self._run.settings.proof == "strict":
+            reason = f"proof is strict, and the work has {proof.tally((), count)} open"
+            raise NeedsAPerson(reason, f"Close each concern that is fine ({how_to_accept}).")

@@ -1,0 +1,77 @@
+"""The files beside the committed ones, on which a check may have leant."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.proof.patterns import any_of
+from wiggum.system import files
+
+MAX_FILES_LOOKED_AT = 10_000  # This many files of an ignored folder are asked for their age.
+
+# wiggum's own files, caches, dependency folders, and what editors and agents keep.
+_HARMLESS = any_of(
+    """
+    .wiggumrc .wiggum .ralph *.wiggum-tmp
+    __pycache__ *.py[co] .*cache .tox .nox .hypothesis .coverage* coverage coverage.xml htmlcov .nyc_output *.log
+    .gradle .next .turbo .dart_tool target *.tsbuildinfo *.o *.class
+    node_modules bower_components .venv* venv* .direnv *.egg-info .eggs vendor .bundle .yarn .pnp.* deps _build Pods
+    .idea .vscode .claude .codex .opencode .pi .husky .DS_Store *.swp *~
+    """
+)
+
+
+def _ignored(checkout: Checkout) -> list[str]:
+    """A folder ends with a slash, and stands for all that it holds."""
+    return [path for path in checkout.scanner.ignored if not _is_harmless(checkout, path)]
+
+
+def _is_harmless(checkout: Checkout, path: str) -> bool:
+    is_a_virtualenv = os.path.exists(os.path.join(checkout.full(path), "pyvenv.cfg"))
+    return is_a_virtualenv or path in checkout.bookkeeping or bool(_HARMLESS.fullmatch(path))
+
+
+def could_have_helped(checkout: Checkout, work: Iterable[str]) -> list[str]:
+    """The ignored files, and the uncommitted ones that are not part of the `work`."""
+    uncommitted = checkout.ownership.user_files.difference(work)
+    return sorted([*_ignored(checkout), *(path for path in uncommitted if not _is_harmless(checkout, path))])
+
+
+def written_since(checkout: Checkout, paths: Iterable[str], moment: float) -> list[str]:
+    return [path for path in paths if any(at > moment for at in _times(checkout.full(path)))]
+
+
+def _times(full: str) -> Iterator[float]:
+    yield files.changed_at(full) or 0
+    looked_at = 0
+    for folder, _, names in os.walk(full):
+        for name in names:
+            yield files.changed_at(os.path.join(folder, name)) or 0
+        looked_at += len(names)
+        if looked_at > MAX_FILES_LOOKED_AT:
+            return
+
+
+def built_from(checkout: Checkout, sources: Iterable[str]) -> set[str]:
+    """Ignored files such as dist/a/b.js for src/a/b.ts. A build leaves them behind when their source goes."""
+    ignored = _ignored(checkout)
+    found: set[str] = set()
+    for source in sources:
+        stem, _ = os.path.splitext(source)
+        found.update(path for path in ignored if path.startswith(stem + "."))
+        for folder in ignored:
+            parent = os.path.join(os.path.dirname(folder.rstrip("/")), "")
+            if folder.endswith("/") and stem.startswith(parent):
+                found.update(_namesakes(checkout, folder, stem.removeprefix(parent)))
+    return {path for path in found if os.path.isfile(checkout.full(path))}
+
+
+def _namesakes(checkout: Checkout, folder: str, stem: str) -> Iterator[str]:
+    """A build keeps the source's whole path, or drops its first folder."""
+    for tail in (stem, stem.partition("/")[2]):
+        if tail:
+            for full in glob.glob(glob.escape(checkout.full(folder + tail)) + ".*"):
+                yield checkout.relative(full)
