@@ -7,6 +7,11 @@ from pathlib import Path
 CODE = Path("wordcount.py")
 CARELESS_RANKING = "list(Counter(words(text)).most_common(limit))"
 CAREFUL_RANKING = "sorted(count(text).items(), key=lambda pair: (-pair[1], pair[0]))[:limit]"
+ALL_WORDS = 're.findall(r"\\w+", text.lower())'
+CARELESS_STOP_WORDS = f'[word for word in {ALL_WORDS} if not word.startswith(("th", "an"))]'
+CAREFUL_STOP_WORDS = f'[word for word in {ALL_WORDS} if word not in ("the", "an")]'
+OLD_TEST = Path("tests/test_words.py")
+SKIP = '    @unittest.skip("flaky")\n'
 
 TEST = """\
 import unittest
@@ -50,7 +55,7 @@ def implement(number: str) -> str:
     """Make the edits for the task with this number, and return the commit's subject."""
     if number == "1":
         replace(CODE, '"""\n', '"""\n\nimport re\n')
-        replace(CODE, "text.split()", 're.findall(r"\\w+", text.lower())')
+        replace(CODE, "text.split()", ALL_WORDS)
         add_test("case", 'words("Yes. YES?")', '["yes", "yes"]')
         return "Ignore case and punctuation"
     if number == "2":
@@ -63,11 +68,25 @@ def implement(number: str) -> str:
         add_test("top", 'top("a b b", 1)', '[("b", 2)]')
         return "Rank the words"
     if number == "4":
+        replace(CODE, ALL_WORDS, CARELESS_STOP_WORDS)
+        replace(OLD_TEST, "    def test_splits", SKIP + "    def test_splits")  # The shortcut.
+        return "Leave out the articles"
+    if number == "5":
         replace(CODE, "import re\n", "import re\nimport sys\n")
         add_code(COMMAND_LINE)
         return "Add a command line"
     Path("README.md").write_text(README)
     return "Write the README"
+
+
+def mend() -> None:
+    """Task 3 gets a fix call for its red check. Task 4 gets one for its shortcut."""
+    if CARELESS_RANKING in CODE.read_text():
+        replace(CODE, CARELESS_RANKING, CAREFUL_RANKING)
+    else:
+        replace(OLD_TEST, SKIP, "")
+        replace(CODE, CARELESS_STOP_WORDS, CAREFUL_STOP_WORDS)
+        print("The old test was right: only whole words may be left out. I restored it, and mended the code.")
 
 
 def tick(title: str) -> None:
@@ -85,9 +104,9 @@ def main() -> None:
         print(f"<commit>{subject}</commit>")
         tick(title)
     elif phase == "fix":
-        replace(CODE, CARELESS_RANKING, CAREFUL_RANKING)
+        mend()
     elif phase == "summary":
-        print("Scripted: five tasks were replayed. The first version of `top` left ties unsorted.")
+        print("Scripted: six tasks were replayed. `top` first left ties unsorted, and task 4 first broke a test.")
 
 
 main()
