@@ -49,7 +49,7 @@ def test_ten_tasks_on_two_workers_all_land_in_a_line(project):
     assert project.git("rev-list", "--merges", "HEAD") == ""
     assert project.dirty == "?? .env"
     assert_nothing_is_left_over(project)
-    assert (project.rig / "setups").read_text() == "\n\n"  # once per worker
+    assert (project.rig / "setups").read_text() == "\n\n\n"  # once per worker, and once for the fresh checkout
     assert "[w1] " in ran
     assert "[w2] " in ran
     report = json.loads(project.ok("report", "plan.md", "--json").out)

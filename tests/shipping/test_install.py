@@ -188,7 +188,7 @@ def test_the_installer_says_what_it_lacks(project, prefix):
     assert "Python 3.9" in project.shell(f"'{ROOT}/install.sh'", env={"WIGGUM_PYTHON": "false"}).error
 
 
-def test_the_demo_fails_one_check_and_completes(project):
+def test_the_demo_fails_one_check_is_caught_in_a_shortcut_and_completes(project):
     (project.bin / "python3").symlink_to(sys.executable)
 
     ran = project.shell(f"'{ROOT}/examples/demo/run'")
@@ -196,4 +196,6 @@ def test_the_demo_fails_one_check_and_completes(project):
     assert ran.code == 0
     assert "not a model" in ran
     assert ran.out.count("FAILED") == 1
+    assert "Put to the agent: tests/test_words.py: An old test now fails" in ran
+    assert "Grades: 6 proven\n" in ran
     assert "Status: complete" in ran

@@ -1,0 +1,79 @@
+"""Does the commit stand alone?"""
+
+import pytest
+
+from rig.calculator import HONEST, PLAN, SUITE, TEST_SUB, WRITE_SUB, open_kinds, report, set_up
+
+IGNORE = {".gitignore": "local.sh\n.env\nnode_modules/\n__pycache__/\n"}
+WORK_IN_AN_IGNORED_FILE = WRITE_SUB.replace("calc.sh", "local.sh") + "echo '. ./local.sh' >> calc.sh\n"
+NEEDS_ENV = f"verify = test -f .env && {{ {SUITE}; }}"
+
+
+def fresh_runs(project):
+    return [event for event in project.events("probed") if event["tree"].startswith("fresh")]
+
+
+def test_work_that_leans_on_an_ignored_file_is_a_concern(project):
+    set_up(project, WORK_IN_AN_IGNORED_FILE + TEST_SUB, files=IGNORE)
+
+    project.execute()
+
+    (concern,) = report(project)["concerns"]
+    assert (concern["kind"], concern["file"]) == ("fresh-checkout", "local.sh")
+    assert "No such file" in concern["evidence"]
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+
+def test_a_tasks_check_is_tried_there_too(project):
+    plan = PLAN + "  - Check: `. ./calc.sh; sub 1 1`\n"
+    set_up(project, WORK_IN_AN_IGNORED_FILE, plan=plan, files=IGNORE, verify="")
+
+    project.execute()
+
+    assert open_kinds(project) == ["fresh-checkout"]
+
+
+def test_work_that_leans_on_a_file_of_the_users_is_a_concern_until_it_is_committed(project):
+    set_up(project, "echo '. ./mine.sh' >> calc.sh\n" + TEST_SUB, "proof = strict")
+    project.write("mine.sh", "sub() { echo 2; }\n")
+    project.execute(code=4)
+    assert open_kinds(project) == ["fresh-checkout"]
+
+    project.commit("Add my file")
+
+    project.execute()
+
+
+@pytest.mark.parametrize("name", ["node_modules/a/index.js", "__pycache__/a.pyc", ".wiggum/prompts/docs.md"])
+def test_caches_dependencies_and_our_own_files_call_for_no_fresh_checkout(project, name):
+    set_up(project, HONEST, files=IGNORE)
+    project.write(name, "x")
+
+    project.execute()
+
+    assert fresh_runs(project) == []
+
+
+def test_if_the_start_fails_there_too_it_could_not_be_confirmed(project):
+    set_up(project, HONEST, files={**IGNORE, ".env": "A=1"}, verify=NEEDS_ENV)
+
+    ran = project.execute()
+
+    assert "could not be confirmed" in ran
+    assert "`setup`" in ran
+    assert open_kinds(project) == []
+
+
+def test_setup_lets_it_be_confirmed(project):
+    set_up(project, HONEST, 'setup = cp "$WIGGUM_PROJECT/.env" .', files={**IGNORE, ".env": "A=1"}, verify=NEEDS_ENV)
+
+    ran = project.execute()
+
+    assert "could not be confirmed" not in ran
+    assert [event["code"] for event in fresh_runs(project)] == [0]
+
+
+def test_a_setup_that_fails_does_not_fail_the_run(project):
+    set_up(project, HONEST, "setup = false", files={**IGNORE, ".env": "A=1"})
+
+    assert "a fresh checkout could not be made" in project.execute()
