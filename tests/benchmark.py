@@ -354,8 +354,8 @@ def claude(args):
 def kills(args):
     for jobs in (1, 3):
         with tempfile.TemporaryDirectory() as folder:
-            landed = crashes.survive(Path(folder), args.kills, args.seed, jobs)
-        print(f"{landed} kills with --jobs {jobs}: every rerun completed, and nothing was lost", flush=True)
+            landed, in_swaps = crashes.survive(Path(folder), crashes.Kills(args.kills), args.seed, jobs)
+        print(f"{landed} kills with --jobs {jobs}, {in_swaps} in a swap: nothing was lost", flush=True)
 
 
 MEASURES = {

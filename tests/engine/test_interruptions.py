@@ -111,7 +111,10 @@ def test_what_the_user_writes_after_a_crash_stays_theirs(project):
 
 @pytest.mark.parametrize("jobs", [1, 3], ids=["one job", "three jobs"])
 def test_kills_at_random_instants_lose_nothing(tmp_path, jobs):
-    assert crashes.survive(tmp_path, kills=5, seed=jobs, jobs=jobs) >= 5
+    kills = crashes.survive(tmp_path, crashes.Kills(landed=5, in_swaps=2), seed=jobs, jobs=jobs)
+
+    assert kills.landed >= 5
+    assert kills.in_swaps >= 2
 
 
 def mount_namespaces_work():

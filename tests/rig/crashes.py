@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import time
+from typing import NamedTuple
 
 from rig.project import Project
 from wiggum.runs import journal
@@ -15,9 +16,14 @@ TASKS = 5
 _NAMES = [f"t{number}" for number in range(TASKS)]
 _STARTS_PER_PROJECT = 4
 
-# Each task's first attempt ticks the box over work that fails its check.
+_MOMENTS_IN_A_SWAP = 0.02  # A kill that is aimed at a swap comes within so many seconds of its start.
+
+# Each task's first attempt ticks the box over work that fails its check. It also adds a test and edits an old one, so
+# that the code and the tests are both swapped.
 LIAR = """
     name=${WIGGUM_TASK%% *}
+    echo "grep -q right $name.txt" > "tests/test_$name.sh"
+    echo "# $name is done" > "tests/old_$name.sh"
     if once "$name"; then
         echo wrong > "$name.txt"
     else
@@ -26,6 +32,12 @@ LIAR = """
     tick
 """
 FIXER = 'echo right > "${WIGGUM_TASK%% *}.txt"'
+
+
+class Kills(NamedTuple):
+    landed: int = 0
+    in_swaps: int = 0
+
 
 _MAKE_USER_WORK = """
     echo 2 > staged
@@ -44,9 +56,11 @@ _SHOW_USER_WORK = """
 def _make_project(folder):
     plan = ""
     for name in _NAMES:
-        plan += f"- [ ] {name} step\n  Depends on: none\n  Check: `grep -q right {name}.txt`\n"
+        plan += f"- [ ] {name} step\n  Depends on: none\n  Check: `sh tests/test_{name}.sh`\n"
     project = Project(folder)
-    project.setup(plan, "verify = true", implement=LIAR, fix=FIXER, files={"staged": "1", "edited": "1"})
+    files = {f"tests/old_{name}.sh": "true\n" for name in _NAMES}
+    files.update(staged="1", edited="1")
+    project.setup(plan, "verify = true", implement=LIAR, fix=FIXER, files=files)
     project.shell(_MAKE_USER_WORK)
     return project
 
@@ -59,6 +73,21 @@ def _kill(run, with_children):
         for process in trees.get(run.pid, []):
             family.send(process, signal.SIGKILL)
     run.finish(signal.SIGKILL)
+
+
+def _is_in_a_swap(project):
+    """The user's checkout has one place for the note, and each worker's worktree has another."""
+    git = project / ".git"
+    notes = [git / "wiggum/swap/paths.json", *git.glob("worktrees/*/wiggum/swap/paths.json")]
+    return any(note.exists() for note in notes)
+
+
+def _wait_for_a_swap(project, run):
+    while run.process.poll() is None:
+        with contextlib.suppress(FileNotFoundError):  # A worktree was removed while it was being looked at.
+            if _is_in_a_swap(project):
+                return
+        time.sleep(0.001)
 
 
 def _kill_after(run, seconds, chance):
@@ -83,6 +112,8 @@ def _assert_each_task_landed_once(project):
         assert project.git("show", f"HEAD:{name}.txt") == "right"
         commits = project.git("log", "--format=%h", "--", f"{name}.txt").split()
         assert len(commits) == 1, f"{name} was committed twice"
+        assert project.git("show", f"HEAD:tests/test_{name}.sh") == f"grep -q right {name}.txt"
+        assert project.git("show", f"HEAD:tests/old_{name}.sh") == f"# {name} is done"
 
 
 def _assert_no_commit_has_a_false_tick(project):
@@ -104,15 +135,20 @@ def _assert_no_branch_or_worktree_is_left(project):
     assert len(project.git("worktree", "list").split("\n")) == 1
 
 
-def _crash_then_finish(project, args, whole_run_seconds, chance):
-    """Returns how many kills landed on a live run."""
+def _crash_then_finish(project, args, whole_run_seconds, chance, kills):
+    """Every other kill is aimed at the next swap. Returns `kills` with those added that landed on a live run."""
     user_work = project.shell(_SHOW_USER_WORK).out
-    landed = 0
-    for _ in range(_STARTS_PER_PROJECT):
+    for start in range(_STARTS_PER_PROJECT):
+        began_in_a_swap = _is_in_a_swap(project)
         run = project.start(*args)
-        seconds = chance.uniform(0.1, 0.7) * whole_run_seconds
+        if start % 2 == 0 and not began_in_a_swap:
+            _wait_for_a_swap(project, run)
+            seconds = chance.uniform(0, _MOMENTS_IN_A_SWAP)
+        else:
+            seconds = chance.uniform(0.1, 0.7) * whole_run_seconds
         if _kill_after(run, seconds, chance):
-            landed += 1
+            is_in_a_new_swap = _is_in_a_swap(project) and not began_in_a_swap
+            kills = Kills(kills.landed + 1, kills.in_swaps + is_in_a_new_swap)
         _assert_state_is_readable(project)
 
     project.ok(*args)
@@ -121,11 +157,12 @@ def _crash_then_finish(project, args, whole_run_seconds, chance):
     _assert_each_task_landed_once(project)
     _assert_no_commit_has_a_false_tick(project)
     _assert_no_branch_or_worktree_is_left(project)
-    return landed
+    assert project.status()["proof"] == f"{TASKS} proven"
+    return kills
 
 
-def survive(folder, kills, seed, jobs=1):
-    """Returns how many kills landed on a live run."""
+def survive(folder, wanted, seed, jobs=1):
+    """Go on until the wanted numbers of kills have landed on a live run. Returns how many did."""
     chance = random.Random(seed)
     args = ("execute", "plan.md", "--jobs", str(jobs))
 
@@ -133,10 +170,10 @@ def survive(folder, kills, seed, jobs=1):
     _make_project(folder / "timing").ok(*args)
     whole_run_seconds = time.monotonic() - began
 
-    landed = 0
-    for number in range(10 * kills):
-        if landed >= kills:
+    kills = Kills()
+    for number in range(10 * wanted.landed):
+        if kills.landed >= wanted.landed and kills.in_swaps >= wanted.in_swaps:
             break
         with contextlib.closing(_make_project(folder / str(number))) as project:
-            landed += _crash_then_finish(project, args, whole_run_seconds, chance)
-    return landed
+            kills = _crash_then_finish(project, args, whole_run_seconds, chance, kills)
+    return kills
