@@ -197,8 +197,9 @@ def test_a_check_that_is_red_once_after_a_swap_ends_the_swapping(project):
 
 
 @pytest.mark.parametrize("plan", [PLAN, CHECKED_PLAN], ids=["a step", "a task's check"])
-def test_a_check_that_stays_red_after_a_swap_costs_no_call_and_is_not_complete(project, plan):
-    spoil = f'if {WITHOUT_THE_CODE}; then touch "$RIG/spoilt"; fi; test ! -e "$RIG/spoilt"'
+@pytest.mark.parametrize("marker", ["../spoilt", "spoilt"], ids=["outside the project", "inside"])
+def test_a_check_that_stays_red_after_a_swap_costs_no_call_and_is_not_complete(project, plan, marker):
+    spoil = f"if {WITHOUT_THE_CODE}; then touch {marker}; fi; test ! -e {marker}"
     set_up(project, f"{calculator.WRITE_SUB}echo '{spoil}' > tests/test_sub.sh", plan=plan)
 
     ran = project.execute(code=4)
@@ -207,5 +208,5 @@ def test_a_check_that_stays_red_after_a_swap_costs_no_call_and_is_not_complete(p
     assert project.phases == ["sync", "implement", "summary"]
     assert "sub()" in project.git("show", "HEAD:calc.sh")
 
-    (project.rig / "spoilt").unlink()
+    (project / marker).unlink()
     project.execute()

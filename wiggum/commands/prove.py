@@ -68,7 +68,10 @@ def run(args: argparse.Namespace) -> int:
     if ending.code:
         return ending.code
     (result,) = results
-    style.tell(json.dumps(_as_json(result, base), indent=2) if args.json else _as_text(result, base))
+    if args.json:
+        style.tell(json.dumps(_as_json(result, base, this_run.recorder.remarks), indent=2))
+    else:
+        style.tell(_as_text(result, base))
     return NOT_PROVEN if result.red or _concerns(result) else 0
 
 
@@ -117,7 +120,7 @@ def _notes(result: Audit) -> list[events.Described]:
     return [_described(finding) for finding in result.findings if not finding.is_concern]
 
 
-def _as_json(result: Audit, base: str) -> dict[str, object]:
+def _as_json(result: Audit, base: str, remarks: list[str]) -> dict[str, object]:
     return {
         "base": base,
         "changed": result.changed,
@@ -125,6 +128,7 @@ def _as_json(result: Audit, base: str) -> dict[str, object]:
         "red": [{"command": rejection.what, "output": rejection.output} for rejection in result.red],
         "concerns": _concerns(result),
         "notes": _notes(result),
+        "remarks": remarks,
     }
 
 

@@ -95,18 +95,21 @@ class Checks:
 
     def repeat(self, commands: Collection[str], env: Mapping[str, str]) -> list[str]:
         """After a swap, run these again on the real tree, where they had passed. Returns those that the swap broke."""
-        version = self._ownership.version
+        ownership = self._ownership
         how = _Pass(env, thorough=False)
         checks = [check for check in self._in_order(sorted(commands)) if check.command in commands]
+        byproducts = ownership.byproducts
         with verification_slot(self._run):
             red = [check for check in checks if self._judge(check, how)]
             still_red = [check for check in red if self._judge(check, how)]
-            self._rescan()
-        if self._ownership.version != version:  # Someone has changed the tree, so all the checks will run again.
+        changed = ownership.rescan(Author.CHECK)
+        self._needs_rescan = False
+        if changed - byproducts - ownership.byproducts:  # The work itself has changed, so every check will run again.
             return []
+        self._passed_on_version = ownership.version
         for check in still_red:
             self._passed.discard(check.command)
-            self._spoiled[check.command] = version
+            self._spoiled[check.command] = ownership.version
         return [check.command for check in red]
 
     def survey(self, task_checks: Iterable[str], env: Mapping[str, str]) -> list[Rejection]:

@@ -6,7 +6,7 @@ import enum
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from wiggum.engine.checkout import changes, recovery, user_work
+from wiggum.engine.checkout import changes, user_work
 from wiggum.engine.checkout.changes import FileChange
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.proof import trials
@@ -101,7 +101,7 @@ class Judge:
         assert checkout.git
         return checkout.git.tree(checkout.head, checkout.ownership.run_files)
 
-    def _changes_since(self, before: str, by_others: frozenset[str] = frozenset()) -> list[FileChange]:
+    def _changes_since(self, before: str) -> list[FileChange]:
         checkout = self._checkout
         ownership = checkout.ownership
         if not checkout.git:
@@ -110,7 +110,7 @@ class Judge:
             paths = {*ownership.run_files, *checkout.git.changed(before, checkout.head)}
         else:
             paths = set(checkout.git.changed(before, self._tree_on_disk()))
-        return changes.since(checkout, before, paths - checkout.bookkeeping - ownership.user_files - by_others)
+        return changes.since(checkout, before, paths - checkout.bookkeeping - ownership.user_files)
 
     # Judging.
 
@@ -146,11 +146,10 @@ class Judge:
         """What a person committed meanwhile is not the loop's work."""
         checkout = self._checkout
         origin = self._origin
-        by_others: set[str] = set()
-        if checkout.git and not recovery.has_vanished(checkout, origin["head"]):
+        if checkout.git:
             by_others = user_work.committed_by_others(checkout.git, origin["head"], checkout.head)
-        found = self._changes_since(origin["tree"], frozenset(by_others))
-        if not checkout.git:
+            found = [change for change in self._changes_since(origin["tree"]) if change.path not in by_others]
+        else:
             found = changes.since(checkout, "", checkout.ownership.run_files)
         return Subject(origin["tree"], found, claims, self._exit_codes_at_origin(), sorted(checkout.ownership.strays))
 
