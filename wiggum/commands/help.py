@@ -13,6 +13,7 @@ TOPICS = (
     "configuration",
     "agents",
     "proof",
+    "safety",
     "supervision",
     "loops",
     "parallel",
