@@ -15,13 +15,11 @@ from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.examination import Examination
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.fresh import FreshCheckout, Start
-from wiggum.engine.proof.subject import Claim, Subject
+from wiggum.engine.proof.subject import NO_TASK, Subject
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.run import Run
 from wiggum.runs import events, place
 from wiggum.system.output import listed
-
-_BRANCH = Claim(key="", title="")
 
 
 class Audit(NamedTuple):
@@ -58,7 +56,7 @@ class _Auditor:
     def judge(self) -> Audit:
         checkout = self._checkout
         red = self._checks.survey((), env={})
-        subject = Subject(self._base, self._changes, [_BRANCH], exit_codes_before={})
+        subject = Subject(self._base, self._changes, [NO_TASK], exit_codes_before={})
         with trials.trying(checkout, self._checks, env={}) as swaps:
             work = Examination(checkout, self._checks, swaps, subject)
             work.read()
@@ -70,7 +68,7 @@ class _Auditor:
             fresh = FreshCheckout(checkout, self._checks, env={})
             findings += fresh.examine(Start(self._base), (), self._uncommitted)
         standing = [finding for finding in findings if finding.file not in self._accepted]
-        return Audit(self._paths, work.grades.get(_BRANCH.key), red, standing)
+        return Audit(self._paths, work.grades.get(NO_TASK.key), red, standing)
 
     def _changed_settings(self) -> list[Finding]:
         path = self._checkout.relative(os.path.join(self._checkout.cwd, config.NAME))

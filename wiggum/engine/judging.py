@@ -12,9 +12,8 @@ from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.proof import verdict
 from wiggum.engine.proof.findings import Finding, Kind
-from wiggum.engine.proof.judge import Judgement, Scope
-from wiggum.engine.proof.ledger import NO_TASK
-from wiggum.engine.proof.subject import Claim
+from wiggum.engine.proof.judgement import Judgement, Scope
+from wiggum.engine.proof.subject import NO_TASK, Claim
 from wiggum.engine.result import Result, tagged
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import DONE, OPEN
@@ -115,11 +114,17 @@ class Judging:
 
     def challenge(self, reminder: str) -> str:
         """The prompt that puts the findings to the agent, if there are any to put. It is asked only once."""
-        questions = self._judge.questions(self._judgement)[:MAX_FINDINGS_IN_A_PROMPT]
+        questions = self._questions()[:MAX_FINDINGS_IN_A_PROMPT]
         if not questions or self._reason is not None:
             return ""
         self._recorder.emit(events.Challenged(type="challenged", findings=[finding.line for finding in questions]))
         return self._workspace.run.prompts.render("challenge", findings=_in_full(questions), history=reminder)
+
+    def _questions(self) -> list[Finding]:
+        """The agent has answered already for a concern that is on record."""
+        judgement = self._judgement
+        asked = [finding for finding in judgement.findings if finding.is_put_to_the_agent]
+        return [finding for finding in asked if not self._judge.ledger.knows(finding, judgement.owner)]
 
     def take_answer(self, reply: Outcome) -> None:
         words = "" if reply.failure else tags.without_tags(reply.text)

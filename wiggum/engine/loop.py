@@ -18,7 +18,7 @@ from wiggum.engine.ending import STOPS, Complete, Ending, as_ending
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.leaving import leave
 from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
-from wiggum.engine.proof.judge import Scope
+from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.run import Run
@@ -67,7 +67,7 @@ def _pursue(workspace: Workspace, goal: Goal, assignment: Assignment) -> Ending:
             if assignment.takes_baseline:
                 _take_baseline(workspace)
             if assignment.is_graded:
-                workspace.judge.open(workspace.baseline.failing)
+                workspace.judge.open()  # It notes where the work begins.
             _perform_each(workspace, goal.first_steps())  # Here the agent compares a plan with the repository.
         scheduler = _choose_scheduler(workspace, goal)
         while not goal.met:

@@ -21,7 +21,7 @@ from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.destination import IN_PLACE, Destination
 from wiggum.engine.judging import Judging
 from wiggum.engine.proof import policy, verdict
-from wiggum.engine.proof.judge import Scope
+from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.policy import Action, FixPolicy, Leniency, PassNumber
 from wiggum.engine.proof.review import review
 from wiggum.engine.rejection import Cause, Rejection

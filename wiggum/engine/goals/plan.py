@@ -15,7 +15,7 @@ from wiggum.engine.goals.attempts import Attempts, subject
 from wiggum.engine.goals.chores import repair_step
 from wiggum.engine.goals.write_up import WriteUp
 from wiggum.engine.proof import verdict as verdicts
-from wiggum.engine.proof.judge import Scope
+from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result

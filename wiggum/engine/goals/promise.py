@@ -13,7 +13,7 @@ from wiggum.engine.ending import Ending, Incomplete, Stalled
 from wiggum.engine.goal import AfterStep, Goal, Steps
 from wiggum.engine.goals.plan import remark_on_drops
 from wiggum.engine.proof import verdict as verdicts
-from wiggum.engine.proof.judge import Scope
+from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.result import Result, tagged

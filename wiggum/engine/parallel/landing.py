@@ -52,6 +52,7 @@ class Landing(Destination):
         self._move_base(self._base, self._base.plan)
         self._checkout.ownership.open()
         self._workspace.baseline.forget_work()
+        self._workspace.judge.move_on()
 
     def _move_base(self, base: Tip, plan: Plan) -> None:
         self._base = base

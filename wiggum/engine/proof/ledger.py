@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable
 
 from wiggum.engine.ending import NeedsAPerson
 from wiggum.engine.proof.findings import Finding, Kind
-from wiggum.engine.proof.subject import Claim
+from wiggum.engine.proof.judgement import Judgement, Scope
+from wiggum.engine.proof.subject import NO_TASK, Claim
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan, digest
 from wiggum.runs import events, proof
@@ -15,7 +16,6 @@ from wiggum.system.output import one_line
 MAX_FINDINGS = 50  # Of one change, so many are put on record. The concerns come first.
 MAX_EVIDENCE_CHARACTERS = 2500
 MAX_REMARKS = 10
-NO_TASK = Claim(key="", title="")
 
 
 class Ledger:
@@ -34,6 +34,33 @@ class Ledger:
 
     def knows(self, finding: Finding, claim: Claim) -> bool:
         return self._id(finding, claim) in self._recorder.state.concerns
+
+    def enter(self, judgement: Judgement, reason: str) -> None:
+        if judgement.scope is Scope.LOOP:
+            self.withdraw_all_but(judgement.findings, set(Kind) - {Kind.FRESH_CHECKOUT})
+        elif judgement.scope is Scope.PLAN:
+            self.withdraw_all_but(judgement.findings, {Kind.OLD_TEST})
+        claims = {claim.key: claim for claim in judgement.claims}
+        for key, grade in judgement.grades.items():
+            self._grade(claims[key], grade)
+        for finding in judgement.findings:
+            if finding.task:
+                self.add([finding], claims[finding.task])
+        general = [finding for finding in judgement.findings if not finding.task]
+        self.add(general, judgement.owner, reason, provisional=judgement.scope.is_final)
+        self.remark_on(general, judgement.owner.title)
+
+    def note_changed_tests(self, judgement: Judgement, commit: str) -> None:
+        """The verdict needs these, to run the old tests once more and yet report no change twice."""
+        reported = any(finding.is_concern and finding.is_put_to_the_agent for finding in judgement.findings)
+        event = events.TestsChanged(
+            type="tests-changed",
+            paths=list(judgement.tests),
+            before=judgement.before,
+            altered=judgement.alters_tests,
+            reported_at=commit if reported else "",
+        )
+        self._recorder.emit(event)
 
     def add(self, findings: Iterable[Finding], claim: Claim, reason: str = "", provisional: bool = False) -> None:
         """A `provisional` concern is withdrawn if a later verdict on the same work does not find it again."""
@@ -83,7 +110,7 @@ class Ledger:
         earlier = self._recorder.state.grades.get(claim.key)
         return earlier is not None and not earlier["finished"]
 
-    def grade(self, claim: Claim, grade: events.Grade) -> None:
+    def _grade(self, claim: Claim, grade: events.Grade) -> None:
         """A task that lands in parts is proven if any part was."""
         if self.has_landed_in_part(claim) and self._recorder.state.grades[claim.key]["grade"] == "proven":
             grade = "proven"

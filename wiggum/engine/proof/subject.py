@@ -18,6 +18,9 @@ class Claim(NamedTuple):
     finished: bool = True  # It is False if only some of a task's subtasks are ticked.
 
 
+NO_TASK = Claim(key="", title="")
+
+
 class Subject(NamedTuple):
     before: str  # This is the commit, or the tree, from which the work began.
     changes: Sequence[FileChange]
