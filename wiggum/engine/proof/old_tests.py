@@ -21,10 +21,12 @@ _FAILED_TEST = re.compile(
     r"""
       \b[1-9]\d*\ (?:failed|failing|failures?)\b | \b(?:[Ff]ail(?:ed|ures)?:?\ +|failures=)[1-9]
     | ^\s*(?:FAILED|FAIL:|ERROR:\ test|ERROR\ \S+\.py|not\ ok|---\ FAIL) | AssertionError | Assertion\ .*\ failed
+    | ^\s*FAIL\ +\S+\.\w | ^test\ .*\ FAILED$  # These name the file for jest, and the test for cargo.
     """,
     re.VERBOSE,
 )
 _ABOUT_COVERAGE = re.compile(r"(?i)cover(?:age|ed)")
+_COVERAGE_SETTING = re.compile(r"(?i)cov|nyc|c8|\.taprc")
 
 
 class Failure(NamedTuple):
@@ -43,18 +45,37 @@ class OldTests:
     def first_failure(self, steps: Sequence[str]) -> Failure | None:
         """Taking the new tests away may by itself turn a step red, as under a coverage floor. That does not count."""
         unexplained = []
+        short_of_coverage = []
         for failure in self._failures(steps, self._sources):
             if _failed_tests(failure.ran):
                 return failure
-            unexplained.append(failure.command)
-        if not unexplained or not self._altered:
-            return None
-        with_new_tests_kept = {change.path: self._sources[change.path] for change in self._altered}
-        setup_changed = any(self._split.role(change) is Role.SETUP for change in self._altered)
-        for failure in self._failures(unexplained, with_new_tests_kept):
-            if setup_changed or _failed_tests(failure.ran) or not _ABOUT_COVERAGE.search(failure.ran.output):
+            if _ABOUT_COVERAGE.search(failure.ran.output):
+                short_of_coverage.append(failure.command)
+            else:
+                unexplained.append(failure.command)
+        return self._with_new_files_kept(unexplained) or self._under_the_old_floor(short_of_coverage)
+
+    def _with_new_files_kept(self, steps: Sequence[str]) -> Failure | None:
+        failures = self._failures_with_restored(steps, self._altered)
+        return failures[0] if failures else None
+
+    def _under_the_old_floor(self, steps: Sequence[str]) -> Failure | None:
+        """Today's tests must reach the coverage that was asked for. One that needs the new settings shows nothing."""
+        settings = [change for change in self._altered if self._may_set_a_floor(change)]
+        for failure in self._failures_with_restored(steps, settings):
+            if not _failed_tests(failure.ran):
                 return failure
         return None
+
+    def _may_set_a_floor(self, change: FileChange) -> bool:
+        if self._split.role(change) is not Role.SETUP:
+            return False
+        return any(_COVERAGE_SETTING.search(text) for text in (change.name, change.old_text, change.new_text))
+
+    def _failures_with_restored(self, steps: Sequence[str], changes: Sequence[FileChange]) -> list[Failure]:
+        if not steps or not changes:
+            return []
+        return self._failures(steps, {change.path: self._sources[change.path] for change in changes})
 
     def _failures(self, steps: Sequence[str], sources: Mapping[str, str]) -> list[Failure]:
         """A red step gets a second run, in case it is flaky."""
