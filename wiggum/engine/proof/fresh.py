@@ -61,17 +61,39 @@ class FreshCheckout:
             # Only a step that was green when the work began can show that a fresh checkout has what it needs.
             controls = [step for step in self._checks.commands if step not in start.red]
             red_at_start = self._red_at(start.commit, (), controls, "fresh-start")
-        except (Failed, GitError) as error:
+            recent = surroundings.written_since(checkout, suspects, start.at)
+            needs_a_suspect = not red_at_start and bool(controls or recent)
+            green_at_start = [step for step in controls if step not in red_at_start]
+            blamed = [command for command in red if needs_a_suspect or command in green_at_start]
+            if not blamed:
+                return self._unconfirmed(f"`{next(iter(red))}` is red in a fresh checkout of the starting commit too")
+            excused = self._may_lack_dependencies(suspects, uncommitted, commands)
+        except (Failed, GitError, OSError) as error:
             return self._unconfirmed(f"a fresh checkout could not be made ({error})")
 
-        recent = surroundings.written_since(checkout, suspects, start.at)
-        for command, ran in red.items():
-            went_red = command in controls and command not in red_at_start
-            needs_a_suspect = not red_at_start and bool(controls or recent)
-            if went_red or needs_a_suspect:
+        for command in blamed:
+            if command not in excused:
                 what = f"`{command}` is red in a fresh checkout, so the work leans on a file that is in no commit."
-                return [Finding(Kind.FRESH_CHECKOUT, listed(recent or suspects), what, old_tests.evidence(ran))]
-        return self._unconfirmed(f"`{next(iter(red))}` is red in a fresh checkout of the starting commit too")
+                evidence = old_tests.evidence(red[command])
+                return [Finding(Kind.FRESH_CHECKOUT, listed(recent or suspects), what, evidence)]
+        folders = listed(surroundings.dependency_folders(checkout))
+        return self._unconfirmed(f"`{blamed[0]}` is red in a fresh checkout, where it may only lack {folders}")
+
+    def _may_lack_dependencies(
+        self, suspects: Collection[str], uncommitted: Collection[str], commands: Sequence[str]
+    ) -> Collection[str]:
+        """A fresh checkout has no dependency folders. What turns green with a copy of the suspects needs none."""
+        checkout = self._checkout
+        if not surroundings.dependency_folders(checkout):
+            return ()
+        copies = surroundings.files_to_copy(checkout, suspects)
+        if copies is None:
+            return commands
+        still_red = self._red_at(checkout.head, [*uncommitted, *copies], commands, "fresh")
+        for index, command in enumerate(commands):
+            if command in still_red:
+                return commands[index:]  # The later ones may need what this one builds.
+        return ()
 
     def _unconfirmed(self, why: str) -> list[Finding]:
         self._checkout.run.recorder.remark(
