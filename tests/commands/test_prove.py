@@ -1,6 +1,7 @@
 """`wiggum prove` judges a branch, with no agent and no plan."""
 
 import json
+import shutil
 import signal
 
 import pytest
@@ -161,3 +162,15 @@ def test_refusals(project, make_project):
     assert "'nowhere' is not a commit" in project.run("prove", "nowhere").error
     project.git("branch", "--move", "main", "unusual")
     assert "Name the base" in project.run("prove").error
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_a_runner_that_looks_inside_the_git_folder_finds_no_copy_of_a_test(project):
+    check = "require('assert').ok(require('../calc.js').{})\n"
+    base = {"calc.js": "exports.add = 1\n", "test/calc.test.js": check.format("add")}
+    work = {"calc.js": "exports.add = exports.sub = 1\n", "test/calc.test.js": check.format("sub")}
+    on_a_branch(project, work, config=f"verify = {shutil.which('node')} --test", base=base)
+
+    result = prove(project)
+
+    assert result["proof"] == "proven"

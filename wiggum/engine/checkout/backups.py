@@ -12,6 +12,11 @@ from wiggum.system import files
 
 SECONDS_KEPT = 30 * 24 * 60 * 60
 MAX_BYTES_PER_RUN = 256 * 1024 * 1024
+SUFFIX = ".copy"  # Under its own ending, a copy of a test would be run: `node --test` looks inside .git too.
+
+
+def copy_name(original: str, mark: str) -> str:
+    return f"{mark}-{os.path.basename(original)[-100:]}{SUFFIX}"
 
 
 def content(path: str) -> bytes | None:
@@ -31,8 +36,11 @@ class Backups:
         self._room = MAX_BYTES_PER_RUN
 
     def path(self, original: str, digest: str) -> str:
-        name = os.path.basename(original)[-100:]
-        return os.path.join(self.folder, f"{digest[:12]}-{name}")
+        copy = os.path.join(self.folder, copy_name(original, digest[:12]))
+        as_first_released = copy.removesuffix(SUFFIX)
+        if os.path.lexists(as_first_released):
+            return as_first_released
+        return copy
 
     def keep(self, original: str, digest: str) -> None:
         copy = self.path(original, digest)
@@ -63,9 +71,9 @@ class Backups:
         _copy(copy, original)
         return True
 
-    def rescue(self, original: str) -> str:
+    def rescue(self, original: str, name: str = "") -> str:
         """Copy a file or folder of any size. Returns where the copy is."""
-        copy = self.path(original, os.urandom(6).hex())
+        copy = self.path(name or original, os.urandom(6).hex())
         os.makedirs(self.folder, 0o700, exist_ok=True)
         if os.path.isdir(original):
             shutil.copytree(original, copy, symlinks=True)

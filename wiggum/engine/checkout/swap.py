@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import filecmp
+import hashlib
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 
+from wiggum.engine.checkout import backups
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.runs import place
 from wiggum.system import files, repo
@@ -67,10 +69,14 @@ class _Swap:
             lock.release()
 
     def _old(self, path: str) -> str:
-        return os.path.join(self._folder, "old", path)
+        return self._stored("old", path)
 
     def _real(self, path: str) -> str:
-        return os.path.join(self._folder, "real", path)
+        return self._stored("real", path)
+
+    def _stored(self, version: str, path: str) -> str:
+        mark = hashlib.sha1(os.fsencode(path)).hexdigest()[:12]
+        return os.path.join(self._folder, version, backups.copy_name(path, mark))
 
     def prepare(self, sources: Mapping[str, str]) -> None:
         self._paths = sorted(sources)
@@ -91,7 +97,10 @@ class _Swap:
         for path in sources:
             if entries.get(path, "").startswith(SUBMODULE) or not self._can_hold_a_file(path):
                 raise CannotSwap(f"{path} is a submodule, or a folder and a file have changed places there")
-        git.export(entries, self._old(""))
+        exported = os.path.join(self._folder, "exported")
+        git.export(entries, exported)
+        for path in entries:
+            os.renames(os.path.join(exported, path), self._old(path))
 
     def _can_hold_a_file(self, path: str) -> bool:
         full = self._checkout.full(path)
@@ -127,7 +136,7 @@ class _Swap:
             if not self._was_saved_meanwhile(path):
                 self._put(self._real(path), path)
             elif os.path.lexists(self._real(path)):
-                copy = files.shown(self._checkout.backups.rescue(self._real(path)))
+                copy = files.shown(self._checkout.backups.rescue(self._real(path), name=path))
                 self._remark(f"{path} was changed after a run died in a swap. What it held before that is in {copy}")
         if self._paths:
             self._checkout.run.recorder.say(f"A run died in a swap. Put {len(self._paths)} file(s) back.")
