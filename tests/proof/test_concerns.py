@@ -265,6 +265,7 @@ def test_a_task_that_is_open_again_has_no_grade(project):
     ("arguments", "said"),
     [
         ([], "name one task, or pass --all"),
+        (["plan.md"], "name one task, or pass --all"),
         (["plan.md", "9"], "has no task '9'"),
         (["plan.md", "1.1", "1.2"], "name one task"),
         (["missing.md", "--all"], "file not found"),

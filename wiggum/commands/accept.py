@@ -5,6 +5,7 @@ ID is the task's id, its position in the plan, or words of its title."""
 from __future__ import annotations
 
 import argparse
+import os
 
 from wiggum.control import target
 from wiggum.errors import UserError
@@ -28,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names = list(args.files)
     task_name = "" if args.all or not names else names.pop()
-    if len(names) > 1 or not (task_name or args.all):
+    only_a_plan = not names and os.path.isfile(task_name)
+    if len(names) > 1 or only_a_plan or not (task_name or args.all):
         raise UserError("name one task, or pass --all: wiggum accept [PLAN] ID")
     found = target.look(names) if names else _only_one_with_concerns()
     concerns = proof.open_concerns(found.state, found.place.home)

@@ -145,7 +145,8 @@ class Judging:
         standing = [finding.line for finding in self._judgement.findings if finding.is_put_to_the_agent]
         if not standing or not self._reason:
             return ""
-        paragraphs = [*standing[:MAX_FINDINGS_IN_A_PROMPT], f"The agent's reason: {self._reason}"]
+        paragraphs = [f"The checks pass, but wiggum found this. {line}" for line in standing[:MAX_FINDINGS_IN_A_PROMPT]]
+        paragraphs.append(f"The agent's reason: {self._reason}")
         return prompts.joined(textwrap.fill(one_line(text, 1000), COMMIT_WIDTH) for text in paragraphs)
 
     def record(self) -> None:
