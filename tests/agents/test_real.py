@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rig import anthropic_model, real
+from rig import anthropic_model, calculator, real
 from rig.openai_model import Hang, Shell, Text
 from rig.project import alive, until
 
@@ -64,6 +64,18 @@ def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(projec
     else:
         assert costs[0]
         assert costs == pytest.approx([costs[0]] * 4)
+
+
+def test_a_shortcut_is_put_to_the_same_session_and_its_answer_is_kept(project, model):
+    work = calculator.SHORTCUT + "echo '<caveat>I hurried.</caveat>'"
+    calculator.set_up(project, work, fix="echo Adding now means multiplying.")
+
+    ran = project.execute()
+
+    _sync, implement, challenge, _summary = project.events("called")
+    assert challenge["session"] == implement["session"]
+    assert "Grades: 1 proven, 2 concerns" in ran
+    assert "The agent says: Adding now means multiplying." in ran
 
 
 def test_a_401_ends_the_run_and_names_the_cause(project, model):

@@ -83,7 +83,7 @@ def test_a_hint_added_during_a_call_reaches_the_next_one_once(project):
     assert ["early hint" in prompt for prompt in prompts] == [True, False, False]
     assert ["late hint" in prompt for prompt in prompts] == [False, True, False]
     assert ["a note" in prompt for prompt in prompts] == [False, True, False]
-    assert "complete" in project.ok("report", "ralph")
+    assert "State: finished: complete" in project.ok("report", "ralph")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["INT", "KILL"])

@@ -62,3 +62,4 @@ def test_a_bad_time_schedules_nothing(project, when):
     ran = project.run("execute", "plan.md", "--at", when)
 
     assert f"invalid --at '{when}'" in ran.error
+    assert project.status()["kind"] == "new"

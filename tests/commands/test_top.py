@@ -80,7 +80,7 @@ def test_corrupt_files_are_named_and_the_rest_is_listed(project):
 
     assert "docs/b.pid" in ran.err
     assert "runs/77" in ran.err
-    assert "running" in ran.out
+    assert "running" in ran.out.replace("not running", "")
     assert not dead_run.exists()
 
 

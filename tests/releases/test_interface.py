@@ -9,7 +9,13 @@ import pytest
 from wiggum import cli
 
 RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
-VALUES = {"effort": "low", "permission_mode": "auto", "session": "fresh", "agent": "claude"}  # Other keys take 1.
+VALUES = {
+    "effort": "low",
+    "permission_mode": "auto",
+    "session": "fresh",
+    "agent": "claude",
+    "proof": "warn",
+}  # Other keys take 1.
 
 
 def field_paths(value, prefix=""):
@@ -60,9 +66,9 @@ def test_prompts_can_be_replaced_and_their_placeholders_are_filled(project):
     both_at_work = 'touch "$RIG/${WIGGUM_TASK%% *}"; until [[ -e $RIG/a && -e $RIG/b ]]; do sleep .02; done'
     project.setup(
         "- [ ] a one\n  Depends on: none\n  Check: `test -f fixed`\n- [ ] b two\n  Depends on: none\n",
-        files={**overrides, "line": "base\n"},
+        files={**overrides, "line": "base\n", "test_old.sh": "true\n"},
         sync="once waited && echo '<wait>none</wait>'",
-        implement=f'{both_at_work}; echo "$WIGGUM_TASK" > line; tick',
+        implement=f'{both_at_work}; echo "$WIGGUM_TASK" > line; rm test_old.sh; tick',
         fix="touch fixed",
         merge="echo merged > line",
         review="echo '<review>pass</review>'",
