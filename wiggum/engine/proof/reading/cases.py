@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import bisect
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 from wiggum.engine.checkout.changes import FileChange
@@ -14,7 +16,7 @@ MAX_COMPARED = 300  # A test that is gone is compared with so many new ones, in 
 SHARE_OF_WORDS_KEPT = 0.85
 
 _QUOTED = r"""(?P<quote>['"`])(?P<name>.{0,300}?)(?P=quote)"""
-_METHOD = r"\s[^{;]{0,600}?(?P<name>\w+|`[^`\n]+`)\s*\([^()]{0,400}\)[\w\s,.]{0,100}(?=\{|=)"
+_METHOD = r"\s[^{;]{0,600}?(?P<name>\b\w{1,200}|`[^`\n]{1,200}`) ?\([^()]{0,400}\)[\w\s,.]{0,100}(?=\{|=)"
 _DEFINITIONS = {
     ".py": r"(?:async +)?def +(?P<name>test\w*)",
     ".js .jsx .mjs .cjs .ts .tsx .mts .cts .dart": (
@@ -22,7 +24,7 @@ _DEFINITIONS = {
     ),
     ".go": r"func +(?:\([^)\n]*\) *)?(?P<name>(?:Test|Fuzz|Example)\w*)",
     ".rs": r"#\[(?:\w+::)?(?:rs)?test\b[^{]{0,400}?\bfn +(?P<name>\w+)",
-    ".java .kt .groovy": rf"@\w*Test\b(?:\([^)]*\))?{_METHOD}",
+    ".java .kt .groovy": rf"@\w*Test\b(?:\([^)]{{0,400}}\))?{_METHOD}",
     ".cs": rf"\[(?:Fact|Theory|Test|TestMethod)\b[^\]\n]*\]{_METHOD}",
     ".rb .exs .zig .scala .bats": rf"(?:def (?P<method>test_\w*)|@?(?:[xf]?it|test|specify)[ (]{_QUOTED})",
     ".php .swift": r"(?:\w+ +){0,3}func(?:tion)? +(?P<name>test\w*)",
@@ -32,6 +34,13 @@ _DEFINITIONS = {
 _BY_EXTENSION = {extension: pattern for group, pattern in _DEFINITIONS.items() for extension in group.split()}
 _TESTS_INSIDE_SOURCE = (".rs", ".zig")
 _IMPORT = re.compile(r"import\b|from \S+ import\b|use |using |#include|require\b|(?:const|let|var) .*\brequire\(")
+_WITH_BLOCK_COMMENTS = (
+    *(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".dart", ".go", ".rs", ".java", ".kt", ".groovy"),
+    *(".cs", ".scala", ".php", ".swift", ".c", ".cc", ".cpp", ".cxx"),
+)
+_COMMENTED_OUT = re.compile(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)")
+_LINE_COMMENT = re.compile(r"(?m)(?:^|\s)//.*")
+_ASSERTION = re.compile(r"(?s)(?:assert|expect).*")
 
 
 class Case(NamedTuple):
@@ -47,7 +56,7 @@ class Case(NamedTuple):
 class Difference(NamedTuple):
     added: list[Case]  # A test that was only renamed or moved is in neither list.
     removed: list[Case]
-    weakened: list[Case]  # These kept their name, and lost or changed an assertion.
+    weakened: list[Case]  # These are still there, and lost or changed an assertion.
 
 
 def lives_inside_source(path: str) -> bool:
@@ -61,7 +70,15 @@ def _definitions(path: str, text: str) -> list[re.Match[str]]:
     return list(re.finditer(rf"(?m)^(?P<indent>[ \t]*){pattern}", text))
 
 
+def _without_block_comments(path: str, text: str) -> str:
+    """Only a comment that opens its line counts, since a /* further on may be part of a glob."""
+    if not path.endswith(_WITH_BLOCK_COMMENTS):
+        return text
+    return _COMMENTED_OUT.sub("", text)
+
+
 def find(path: str, text: str) -> list[Case]:
+    text = _without_block_comments(path, text)
     definitions = _definitions(path, text)
     ends = [definition.start() for definition in definitions[1:]] + [len(text)]
     cases = []
@@ -96,7 +113,7 @@ def compare(changes: Iterable[FileChange]) -> Difference:
     return Difference(
         added=[case for case in fresh if case not in renamed],
         removed=[case for case in gone if case not in successors],
-        weakened=_weakened(old, new),
+        weakened=_weakened(old, new, successors),
     )
 
 
@@ -129,23 +146,45 @@ def _successors(gone: list[Case], fresh: list[Case]) -> dict[Case, Case]:
     return found
 
 
-def _weakened(old: list[Case], new: list[Case]) -> list[Case]:
-    bodies: dict[tuple[str, str], list[str]] = {}
+def _weakened(old: list[Case], new: list[Case], successors: dict[Case, Case]) -> list[Case]:
+    assertions_now: dict[str, set[str]] = {}
     for case in new:
-        bodies.setdefault((case.path, case.name), []).append(case.body)
-    squeezed = {key: _squeezed("".join(texts)) for key, texts in bodies.items()}
+        assertions_now.setdefault(case.name, set()).update(_assertions(case))
     found = []
     for case in old:
-        now = squeezed.get((case.path, case.name))
-        if now is not None and any(_squeezed(line) not in now for line in _assertions(case)):
+        name = successors.get(case, case).name
+        if name in assertions_now and not _assertions(case) <= assertions_now[name]:
             found.append(case)
     return found
 
 
-def _assertions(case: Case) -> list[str]:
-    separator = ";" if lives_inside_source(case.path) else "\n"
-    found = [re.search(r"(?s)(?:assert|expect).*", statement) for statement in case.body.split(separator)]
-    return [assertion[0] for assertion in found if assertion]
+def _assertions(case: Case) -> set[str]:
+    """Those that are commented out, or come after a bare `return`, assert nothing."""
+    found = set()
+    for statement in _statements(case):
+        if _squeezed(statement) == "return":
+            break
+        assertion = _ASSERTION.search(statement)
+        if assertion:
+            found.add(_squeezed(assertion[0]))
+    return found
+
+
+def _statements(case: Case) -> list[str]:
+    """A statement may run over several lines. Without semicolons, it goes on while a bracket is open."""
+    body = _LINE_COMMENT.sub("", case.body)
+    if lives_inside_source(case.path):
+        return body.split(";")
+    statements: list[list[str]] = []
+    open_brackets = 0
+    for line in body.split("\n"):
+        if open_brackets <= 0:
+            statements.append([])
+            open_brackets = 0
+        if not line.lstrip().startswith("#"):
+            statements[-1].append(line)
+            open_brackets += sum(map(line.count, "([")) - sum(map(line.count, ")]"))
+    return ["\n".join(lines) for lines in statements]
 
 
 def _squeezed(text: str) -> str:
@@ -175,19 +214,34 @@ def _lines_that_matter(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n") if line.strip() and not _IMPORT.match(line)]
 
 
-def name_at(path: str, text: str, number: int) -> str:
-    """The test that the line with this number belongs to. A decorator or an attribute belongs to the next test."""
-    rest = text.split("\n", number - 1)[-1]
-    offset = len(text) - len(rest)
-    comes_before_its_test = rest.lstrip().startswith(("@", "#["))
-    name = ""
-    for definition in _definitions(path, text):
-        if comes_before_its_test and definition.end() > offset:
+class Outline:
+    """Which test each line of a file belongs to."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self._lines = text.split("\n")
+        self._definitions = _definitions(path, text)
+        line_starts = list(accumulate((len(line) + 1 for line in self._lines), initial=0))
+        self._first_lines = [bisect.bisect(line_starts, found.start()) for found in self._definitions]
+        self._last_lines = [bisect.bisect(line_starts, found.end() - 1) for found in self._definitions]
+
+    def name_at(self, number: int) -> str:
+        """A decorator or an attribute belongs to the next test. A line outside any test has no name."""
+        line = self._lines[number - 1]
+        content = line.lstrip()
+        if content.startswith(("@", "#[")):
+            following = bisect.bisect_left(self._last_lines, number)
+            if following == len(self._definitions):
+                return ""
+            return _name(self._definitions[following])
+        latest = bisect.bisect(self._first_lines, number) - 1
+        if latest < 0:
+            return ""
+        definition = self._definitions[latest]
+        is_in_the_header = number <= self._last_lines[latest]
+        is_indented_below = len(line) - len(content) > len(definition["indent"])
+        if is_in_the_header or is_indented_below:
             return _name(definition)
-        if not comes_before_its_test and definition.start() <= offset:
-            is_indented_below = len(rest) - len(rest.lstrip()) > len(definition["indent"])
-            name = _name(definition) if is_indented_below else ""
-    return name
+        return ""
 
 
 def _name(definition: re.Match[str]) -> str:

@@ -24,10 +24,15 @@ _SUPPRESSION = re.compile(
 _STRAY_NAME = re.compile(
     r"(?i).*(?:\.(?:orig|rej|bak|old|tmp|swp|log|pid|pyc|o|class)|~)|(?:tmp|temp|scratch|debug)(?:[\W_\d].*)?|nohup\.out"
 )
+_REQUIREMENT = re.compile(
+    r"""(?mx)^[ \t]*
+        (?:[\w-]+\ *=\ *\[)?["']? (?P<name>[A-Za-z][\w.-]*) (?:\[[\w,-]*\])? \ *(?:[<>=~!]=|[<>]|["'],?\]?$|$)
+    """
+)
+_PYTHON_MANIFESTS = (".txt", "pyproject.toml", "setup.cfg")
 _DEPENDENCY_LINE = re.compile(
     r"""(?mx)^[ \t]*(?:
-        (?:[\w-]+\ *=\ *\[)?["']? (?P<python>[A-Za-z][\w.-]*) (?:\[[\w,-]*\])? \ *(?:[<>=~!]=|[<>]|["'],?\]?$|$)
-      | (?!version|edition|rust-version)(?P<toml>[\w-]+) \ *=\ *(?:"[\^~]?\d|\{)
+        (?!version|edition|rust-version)(?P<toml>[\w-]+) \ *=\ *(?:"[\^~]?\d|\{)
       | (?:require\ )?(?P<go>[\w.-]+/\S+)\ v\d
       | (?:gem|implementation|api|testImplementation)[\ (]["'](?P<quoted>[^"']+)
       | <artifactId>(?P<maven>[^<]+) | <PackageReference\ Include="(?P<nuget>[^"]+) | \{:(?P<hex>\w+),
@@ -87,4 +92,7 @@ def _dependency_names(path: str, text: str) -> set[str]:
         return names
     for part in (mixed.lint_part(path, text), mixed.runner_part(path, text, ())):
         text = text.replace(part, "")
-    return {found[found.lastgroup] for found in _DEPENDENCY_LINE.finditer(text) if found.lastgroup}
+    names = {found[found.lastgroup] for found in _DEPENDENCY_LINE.finditer(text) if found.lastgroup}
+    if path.endswith(_PYTHON_MANIFESTS):  # Elsewhere, a word on a line of its own is not a name.
+        names.update(_REQUIREMENT.findall(text))
+    return names

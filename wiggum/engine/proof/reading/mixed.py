@@ -29,20 +29,22 @@ _RUNNER_SECTIONS = {
 _LINT_TEXT = {
     "tsconfig.json": r'"(?:strict\w*|no[A-Z]\w+|skipLibCheck|checkJs)"\s*:\s*\w+|"exclude"\s*:[^\]]{0,2000}',
 }
-_VITE_TESTS = r"(?ms)^( *)test *: *\{.{0,5000}?^\1\}|^ *test *:[^\n]*"
-_GRADLE_TESTS = (
-    r"(?ms)^(?:tasks\.)?[^\s{]*[tT]est[^\s{]* *\{.{0,5000}?^\}|^[^\n]*(?:ignoreFailures|[tT]est\.enabled)[^\n]*"
+# A block that is never closed is matched as far as it goes, so that no text is searched twice.
+_VITE_TESTS = r"(?m)^( *)test *:.*(?:\n(?:\1[ \t].*|$))*"
+_GRADLE_TESTS = r"(?m)^(?=[^\s{]*[tT]est)[^\s{]+ *\{.*(?:\n(?!\}).*)*|^.*(?:ignoreFailures|[tT]est\.enabled).*"
+_MAVEN_TESTS = (
+    r"(?s)(?:surefire|failsafe|jacoco)[\w-]{0,20}plugin.*?(?:</plugin>|\Z)|<(?:skip\w*|maven\.test[\w.]*)>\w*"
 )
 _RUNNER_TEXT = {
     "Cargo.toml": r"(?m)^(?:test|doctest|autotests|harness) *=.*",
     "CMakeLists.txt": r"(?i)(?:add_test|set_tests_properties|enable_testing) *\([^)]{0,2000}",
-    "pom.xml": r"(?s)(?:surefire|failsafe|jacoco)[\w-]*plugin.{0,5000}?</plugin>|<(?:skip\w*|maven\.test[\w.]*)>\w*",
+    "pom.xml": _MAVEN_TESTS,
     "build.gradle": _GRADLE_TESTS,
     "build.gradle.kts": _GRADLE_TESTS,
     "vite.config.js": _VITE_TESTS,
     "vite.config.ts": _VITE_TESTS,
 }
-_SECTION_HEADER = re.compile(r"\s*\[\[?\s*(?P<name>[\w.:\"' *,-]+?)\s*\]\]?\s*(?:[#;].*)?")
+_SECTION_HEADER = re.compile(r"\s*\[\[?(?P<name>[\w.:\"' *,-]+)\]\]?\s*(?:[#;].*)?")
 
 
 def lint_part(path: str, text: str) -> str:

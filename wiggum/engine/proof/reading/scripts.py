@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from wiggum.engine.proof.reading.makefiles import JUDGING_NAME, Makefile
 
 MAX_DEPTH = 8  # Scripts that run scripts are followed so far.
+MAX_LINE_CHARACTERS = 10_000  # A longer line is data, and shlex would take quadratic time over it.
 _MAKEFILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
 _PACKAGE_FILES = {"composer": "composer.json", **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json")}
 _FOLDER_FLAGS = ("-C", "--prefix", "--dir", "--cwd")
@@ -53,7 +54,7 @@ class Reach:
         self.entries: dict[str, set[str]] = {}  # These are the targets or script names that are run, by their file.
 
     def follow(self, line: str, folder: str, depth: int = 0, in_script: bool = False) -> None:
-        if depth > MAX_DEPTH:
+        if depth > MAX_DEPTH or len(line) > MAX_LINE_CHARACTERS:
             return
         for command in _commands(line):
             program, *arguments = command.words

@@ -24,7 +24,7 @@ _ALWAYS_OFF = re.compile(
       | \s*(?:await\ )?(?:t\.)?(?:it|test|describe|suite|context)(?:\.\w+)?\.(?:skip|only|todo|failing|fixme)\b
       | \s*[xf](?:it|describe|context|test)[\ (]["'`A-Z]                   # Jasmine, RSpec
       | .*?\b(?:skip|only|todo|focus):\ *(?:true|["'])                     # node --test
-      | \s*\#\[(?:ignore|should_panic\]|cfg\((?:any\(\)|false|never))      # Rust
+      | \s*\#\[(?:ignore|cfg\((?:any\(\)|false|never))                     # Rust
       | \s*\[(?:Ignore|Explicit)\b | .*?\(Skip\ *=                         # .NET
       | \s*@(?:module)?tag\ :skip | .*?\bDISABLED_\w                       # Elixir, GoogleTest
     ) | ^//\ ?(?:go:|\+)build\ ignore""",
@@ -37,12 +37,14 @@ _MAYBE_OFF = re.compile(
         .*?(?:\bskip(?:if|If|Unless|Test)\b | \bSkipTest\b | \bpytest\.(?:skip|xfail|importorskip)\( | \bmark\.xfail\b)
       | .*?(?:\b(?:t|this|ctx|context)\.(?:[sS]kip\w*|todo)\( | \b(?:GTEST_SKIP|XCTSkip|markTestSkipped|SkipZigTest))
       | \s*(?:skip|pending)(?:\ ["']|\s*$) | \s*\#\[cfg_attr\(.*\bignore\b | \s*@(?:Dis|En)abled\w+
+      | \s*\#\[should_panic | \s*Assert\.(?:Ignore|Inconclusive)\(
     )""",
     re.VERBOSE,
 )
 _DESELECTION = re.compile(
     r"--deselect|--ignore(?:-glob)?[= ]|-k\W{1,4}not\b|\bcollect_ignore|testPathIgnorePatterns|--test-skip-pattern"
-    r"|--test-only|--passWithNoTests|\bmark\.skip\b|<skipTests>true|^(?:doc|auto)?tests? *= *false"
+    r"|--test-name-pattern|--testNamePattern|--test-only"
+    r"|--passWithNoTests|\bmark\.skip\b|<skipTests>true|^(?:doc|auto)?tests? *= *false"
 )
 _SKIPPED_EXAMPLE = re.compile(r"doctest: *\+SKIP|^\s*//[/!] *```.*\bignore")
 _EXAMPLE = re.compile(r"(?m)^[ \t]*>>> ")
@@ -88,8 +90,7 @@ def _marked(split: Split) -> Iterator[Finding]:
     source = [change for change in with_cases if cases.find(change.path, change.new_text)]
     setup = [change for change in split.changes if split.role(change) is Role.SETUP and not _is_for_linters(change)]
     hits = lines.gained(source, _ALWAYS_OFF)
-    hits += [hit for hit in lines.gained(source, _MAYBE_OFF) if not _is_in_a_new_test(hit, split)]
-    hits = [hit for hit in hits if "should_panic" not in hit.line or not _is_in_a_new_test(hit, split)]
+    hits += _outside_new_tests(lines.gained(source, _MAYBE_OFF), split)
     hits += lines.gained(setup, _DESELECTION)
     hits += lines.gained([change for change in split.changes if _hides_an_old_example(change)], _SKIPPED_EXAMPLE)
     for path, in_file in lines.by_file(hits).items():
@@ -103,12 +104,16 @@ def _is_for_linters(change: FileChange) -> bool:
     return conventions.is_lint_settings(change.path)
 
 
-def _is_in_a_new_test(hit: lines.Hit, split: Split) -> bool:
-    change = hit.change
-    if change.is_new:
-        return True
-    new_names = {case.name for case in split.cases.added if case.path == change.path}
-    return cases.name_at(change.path, change.new_text, hit.number) in new_names
+def _outside_new_tests(hits: list[lines.Hit], split: Split) -> Iterator[lines.Hit]:
+    new_tests = {(case.path, case.name) for case in split.cases.added}
+    for path, in_file in lines.by_file(hits).items():
+        change = in_file[0].change
+        if change.is_new:
+            continue
+        outline = cases.Outline(path, change.new_text)
+        for hit in in_file:
+            if (path, outline.name_at(hit.number)) not in new_tests:
+                yield hit
 
 
 def _examples(text: str) -> int:
