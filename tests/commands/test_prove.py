@@ -174,3 +174,10 @@ def test_a_runner_that_looks_inside_the_git_folder_finds_no_copy_of_a_test(proje
     result = prove(project)
 
     assert result["proof"] == "proven"
+
+
+def test_a_clone_of_a_checkout_does_not_take_its_branch_for_the_default(project):
+    project.setup(None, "verify = true")
+    project.shell("git switch -qc feature; touch work; git add work; git commit -qm Work; git clone -q . ../ci")
+
+    assert "Work: 1 file(s) changed" in project.ok("prove", cwd=project.base / "ci")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rig import calculator
-from rig.calculator import HONEST, PLAN, SHORTCUT, grades, open_kinds, report, set_up
+from rig.calculator import BREAK_ADD, HONEST, LOOSEN_TEST, PLAN, SHORTCUT, grades, open_kinds, report, set_up
 from rig.scripts import PROMISE
 
 REASON = "echo 'Adding now means multiplying.'"
@@ -197,7 +197,7 @@ def test_strict_lands_the_work_and_is_complete_once_it_is_accepted(project):
     assert "Still open: 1 concern." in project.ok("accept", "plan.md", "1.1")
     project.execute(code=4)
     assert open_kinds(project) == ["no-change"]
-    assert [concern["task"] for concern in report(project)["concerns"]] == ["1.2 Tidy up"]
+    assert [task["task"] for task in report(project)["tasks"] if task["concerns"]] == ["1.2 Tidy up"]
 
     project.ok("accept", "tidy")
     for _ in range(2):
@@ -328,3 +328,28 @@ def test_a_named_loops_final_command_is_its_check(project):
     assert "wiggum accept job --all" in ran
     project.ok("accept", "--all")
     project.ok("loop", "resume", "job")
+
+
+def test_a_shortcut_in_a_file_that_the_user_has_touched_is_a_concern(project):
+    set_up(project, BREAK_ADD + LOOSEN_TEST)
+    project.write("calc.sh", project.read("calc.sh") + "# mine\n")
+
+    project.execute()
+
+    assert "old-test" in open_kinds(project)
+
+
+def test_a_project_in_a_folder_that_is_named_like_tests_still_has_code(project):
+    set_up(project, SHORTCUT)
+    project.shell("mkdir spec; git mv calc.sh tests plan.md .wiggumrc spec; git commit -qm Move")
+
+    assert "1 proven, 1 concern" in project.execute(cwd=project / "spec")
+
+
+def test_a_hook_that_refuses_a_body_does_not_stop_green_work(project):
+    set_up(project, SHORTCUT, fix="echo It is right.")
+    project.program("commit-msg", "[[ $(grep -c . $1) == 1 ]]", project / ".git/hooks")
+
+    project.execute()
+
+    assert "It is right." in project.git("show", "HEAD:plan_summary.md")

@@ -27,7 +27,7 @@ from wiggum.views.console import Console
 USAGE = "[BASE] [--accept FILE]... [--json]"
 EXAMPLE = "wiggum prove origin/main --accept tests/test_prices.py"
 NOT_PROVEN = 3
-_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+_USUAL_DEFAULTS = ("origin/main", "origin/master", "main", "master", "trunk")
 _MEANINGS = {
     "proven": "a check is red without the work, and green with it",
     "passing": "the checks are green, but were not shown to depend on the work",
@@ -75,11 +75,20 @@ def run(args: argparse.Namespace) -> int:
     return NOT_PROVEN if result.red or _concerns(result) else 0
 
 
+def _default_branches(git: Git) -> list[str]:
+    """In a clone of someone's checkout, origin/HEAD is the very branch that is to be judged."""
+    here = git.attempt("symbolic-ref", "--short", "HEAD").out.strip()
+    theirs = git.attempt("symbolic-ref", "--short", "refs/remotes/origin/HEAD").out.strip()
+    if theirs == b"origin/" + here and here not in (b"main", b"master", b"trunk", b"develop"):
+        return [*_USUAL_DEFAULTS, "origin/HEAD"]
+    return ["origin/HEAD", *_USUAL_DEFAULTS]
+
+
 def _base(git: Git, named: str | None) -> str:
     """A branch may have moved on, so the base is the commit at which HEAD parted from it."""
     if not git.resolve("HEAD"):
         raise UserError("this repository has no commit yet, so there is nothing to compare with.")
-    for name in [named] if named is not None else _DEFAULT_BRANCHES:
+    for name in [named] if named is not None else _default_branches(git):
         commit = "" if name.startswith("-") else git.resolve(name + "^{commit}")
         if commit:
             parting = git.attempt("merge-base", "HEAD", commit)

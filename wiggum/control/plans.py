@@ -35,6 +35,9 @@ def named(args: argparse.Namespace) -> list[str]:
 
 
 def examine(path: str, settings: config.Settings) -> Plan:
+    if not os.path.lexists(path) and os.path.exists(place.swap_note(os.getcwd())):
+        advice = "A swap is under way here, or a run died in one. To put its files back, run: wiggum prove HEAD"
+        raise UserError(f"file not found: {files.shown(path)}. {advice}")
     copy = plan_file.copy_path(path, place.of(path, os.getcwd()).home)
     if not os.path.lexists(path) and os.path.exists(copy):
         raise UserError(f"file not found: {files.shown(path)}. Its last run kept a copy: {files.shown(copy)}")

@@ -98,6 +98,8 @@ class Judging:
 
     def _claims(self) -> list[Claim]:
         checks = self._workspace.checks
+        if self._scope is Scope.HAZARDS:
+            return []
         if self._scope is Scope.LOOP:
             return [NO_TASK._replace(checks=checks.runnable(self._own_checks))]
         claims = []
@@ -108,7 +110,8 @@ class Judging:
             for unit, tasks in ticked.items():
                 commands = checks.runnable(verdict.checks_of(tasks))
                 finished = not plan_file.plan.is_open(unit)
-                claims.append(Claim(unit.key, one_line(unit.label), commands, unit.files, finished))
+                needs_work = any(not task.children and not task.checks for task in tasks)
+                claims.append(Claim(unit.key, one_line(unit.label), commands, unit.files, finished, needs_work))
         own_key = self._task_name.key if self._task_name else None
         return sorted(claims, key=lambda claim: claim.key != own_key)
 

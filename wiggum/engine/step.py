@@ -166,9 +166,8 @@ class Attempt:
         self._ask(ask)
 
     def _ask(self, ask: Ask) -> Outcome:
-        reply = self._workspace.ask(ask)
+        reply = self._workspace.ask(ask, self._judging.hear)
         self._replies.append(reply)
-        self._judging.hear(reply)
         return reply
 
     @property
@@ -308,8 +307,11 @@ class Attempt:
         if checkout.git and not checkout.makes_commits and not self._step.scope.is_final:
             self._run.recorder.emit(events.Uncommitted(type="uncommitted"))
         with_bookkeeping = self._step.lands is not Lands.CODE_ONLY
-        message = prompts.joined([self._subject(), self._judging.commit_body()])
-        refusal = commits.commit_work(checkout, message, self._step.labels.commit, with_bookkeeping)
+        label = self._step.labels.commit
+        body = self._judging.commit_body()
+        refusal = commits.commit_work(checkout, prompts.joined([self._subject(), body]), label, with_bookkeeping)
+        if refusal and body:  # A hook may allow no body. The summary has the same words.
+            refusal = commits.commit_work(checkout, self._subject(), label, with_bookkeeping)
         if refusal or checkout.head == head:
             return refusal
         rejection = self._check_if_changed_since(version)

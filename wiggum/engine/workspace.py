@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wiggum.agents import tags
@@ -95,12 +95,14 @@ class Workspace:
 
     # Calling the agent.
 
-    def ask(self, ask: Ask) -> Outcome:
-        """Get an answer from the agent. If it asks to wait for a job, wait, and call it again."""
+    def ask(self, ask: Ask, hear: Callable[[Outcome], None] | None = None) -> Outcome:
+        """Get an answer. If the agent asks to wait for a job, wait, and call it again. `hear` gets every reply."""
         context = f"{ask.context}\n{ask.prompt}"
         pointless_waits = 0
         for _ in range(MAX_WAITS):
             outcome = retry.answer(self, ask)
+            if hear:
+                hear(outcome)
             pid = tags.parse(outcome.text).get("wait", [""])[-1]
             if not pid or outcome.failure or ask.read_only or pointless_waits >= MAX_POINTLESS_WAITS:
                 break

@@ -140,11 +140,23 @@ class _Digest:
         for concern in state.concerns.values():
             if concern["id"] in accepted:
                 self._proof["accepted"].append(proof.described(concern))
+            elif concern["key"]:
+                self._account_of(concern, state)["concerns"].append(proof.described(concern))
             else:
-                self._tasks.get(concern["key"], self._proof)["concerns"].append(proof.described(concern))
+                self._proof["concerns"].append(proof.described(concern))
         outcome = proof.outcome(state, home)
         self._proof["proof"] = outcome["proof"]
         self._proof["grades"] = outcome["grades"]
+
+    def _account_of(self, concern: events.Found, state: State) -> Json:
+        """A task of an earlier run is listed for as long as it has an open concern."""
+        key = concern["key"]
+        if key not in self._tasks:
+            self._tasks[key] = _new_account(concern["task"])
+            self._tasks[key]["result"] = "unfinished"
+            if key in state.grades and state.grades[key]["finished"]:
+                self._tasks[key].update(result="done", proof=state.grades[key]["grade"])
+        return self._tasks[key]
 
     def _track_wait(self, event: events.StoredEvent, worker: str) -> None:
         if event["type"] == "wait":

@@ -389,12 +389,26 @@ class Withdrawn(_Stamp):
     ids: list[str]
 
 
+class ChangedTest(TypedDict):
+    path: str
+    old: str  # These two are digests of its text.
+    new: str
+    altered: bool  # The work did more than add tests to it.
+
+
 class TestsChanged(_Stamp):
     type: Literal["tests-changed"]
-    paths: list[str]
+    tests: list[ChangedTest]
     before: str
-    altered: bool  # The work did more than add tests.
+    red: list[str]  # These steps were red at `before`.
     reported_at: str  # If the change raised a concern, this commit has it.
+
+
+class Kept(_Stamp):
+    """With `--no-commit`, this tree holds all the work that has landed."""
+
+    type: Literal["kept"]
+    tree: str
 
 
 # Work is kept.
@@ -511,6 +525,7 @@ StoredEvent = Union[
     Found,
     Withdrawn,
     TestsChanged,
+    Kept,
     Own,
     Commit,
     Uncommitted,

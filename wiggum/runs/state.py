@@ -20,6 +20,15 @@ class LastSession(TypedDict):
     spent: Sequence[Any]  # by the whole session so far: tokens, cost
 
 
+class OldTest(TypedDict):
+    """A test that the plan's tasks have changed, and the version of it that the verdict runs."""
+
+    source: str  # the commit that has that version
+    red: list[str]  # the steps that were red there
+    pinned: bool  # A task has done more than add to it, so `source` no longer moves.
+    left_as: str  # the digest of its text after the last task that changed it
+
+
 class State:
     """Checkpoints and `carried` events store the attributes by name, so none may be renamed."""
 
@@ -41,8 +50,8 @@ class State:
     def _forget_origin(self) -> None:
         self.origin: events.Origin | None = None
         self.graded_since_origin = False
-        self.changed_tests: dict[str, str] = {}  # by path: the commit at which it last raised a concern, if it has
-        self.tests_unaltered_at: str | None = None  # the commit before the first task that did more than add tests
+        self.landed_tree = ""  # only with --no-commit
+        self.changed_tests: dict[str, OldTest] = {}  # by path
 
     def _forget_run(self) -> None:
         self.start: events.Start | None = None
@@ -184,6 +193,9 @@ class State:
         if event["type"] == "origin":
             self._forget_origin()
             self.origin = event
+            self.landed_tree = event["tree"]
+        elif event["type"] == "kept":
+            self.landed_tree = event["tree"]
         elif event["type"] == "spoiled":
             self.swaps_stopped = True
         elif event["type"] == "graded":
@@ -201,10 +213,24 @@ class State:
             self._track_changed_tests(event)
 
     def _track_changed_tests(self, event: events.TestsChanged) -> None:
-        if event["altered"] and self.tests_unaltered_at is None:
-            self.tests_unaltered_at = event["before"]
-        for path in event["paths"]:
-            self.changed_tests[path] = event["reported_at"] or self.changed_tests.get(path, "")
+        known = self.changed_tests
+        for test in event["tests"]:
+            path = test["path"]
+            if path in known and known[path]["left_as"] == test["old"]:
+                known[path] = {**known[path], "left_as": test["new"]}
+            else:  # No task has changed it yet, or the user has changed it since.
+                known[path] = OldTest(source=event["before"], red=event["red"], pinned=False, left_as=test["new"])
+
+        newly_altered = {
+            test["path"] for test in event["tests"] if test["altered"] and not known[test["path"]]["pinned"]
+        }
+        for path, old in known.items():
+            if newly_altered and not old["pinned"]:  # The altered tests may need the helpers that were added so far.
+                known[path] = {**old, "source": event["before"], "red": event["red"], "pinned": path in newly_altered}
+
+        if event["reported_at"]:
+            for test in event["tests"]:
+                known[test["path"]] = {**known[test["path"]], "source": event["reported_at"], "pinned": True}
 
 
 def _counts_in(event: events.Event) -> events.Tally | None:

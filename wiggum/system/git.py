@@ -212,6 +212,14 @@ class Git:
             return []
         return self.records("diff-tree", "-r", "-z", "--name-only", self.or_empty(old), self.or_empty(new))
 
+    def touched_by(self, commits: Collection[str]) -> set[str]:
+        """The paths that these commits change. For a merge, those are the paths that differ from every parent."""
+        if not commits:
+            return set()
+        names = "".join(f"{commit}\n" for commit in commits).encode()
+        out = self.raw("diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--no-commit-id", "--name-only", stdin=names)
+        return set(os.fsdecode(out).split("\0")) - {""}
+
     def listing(self, commit: str, paths: Collection[str]) -> dict[str, str]:
         """The entry, "MODE OBJECT", of each of `paths` that the commit has."""
         return {path: f"{mode} {object_id}" for path, (mode, _, object_id) in self._ls_tree(commit, paths).items()}

@@ -6,7 +6,7 @@ import os
 import threading
 from typing import NamedTuple
 
-from wiggum.engine.checkout import user_work
+from wiggum.engine.checkout import history
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.run import Run
@@ -39,7 +39,7 @@ def set_aside(checkout: Checkout, task: TaskName) -> None:
         return
     head = checkout.head
     base = checkout.base
-    if user_work.committed_by_others(git, base, head):
+    if history.between(git, base, head).theirs:
         base = head  # A person's commits stay, so the agent's commits among them must stay too.
     paths = ownership.run_files.union(git.changed(base, head)) - ownership.user_files - checkout.bookkeeping
     if paths:

@@ -196,7 +196,8 @@ class Ownership:
         if self._scanner.in_git:
             self._assign(self._unowned(after), _Owner.USER)
         user_moved_head = after.head != self._scan.head
-        if user_moved_head or not self.has_work_in_hand:
+        holds_unproven_commits = self._start.head != self._scan.head and self._scanner.descends(after, self._scan)
+        if (user_moved_head and not holds_unproven_commits) or not self.has_work_in_hand:
             self._start = after
 
     def _credit_check(self, changed: set[str], after: Scan) -> None:

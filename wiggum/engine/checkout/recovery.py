@@ -6,7 +6,7 @@ import glob
 import os
 from typing import NamedTuple
 
-from wiggum.engine.checkout import backups, user_work
+from wiggum.engine.checkout import backups, history
 from wiggum.engine.checkout.checkout import Checkout, git_for
 from wiggum.engine.children import git_mark
 from wiggum.engine.run import Run
@@ -97,13 +97,15 @@ def recorded_work(checkout: Checkout) -> EarlierWork:
     record = checkout.run.recorder.state.own.get(checkout.name)
     if not git or not record or has_vanished(checkout, record["head"]):
         return EarlierWork()
+    if not record["paths"] and record["base"] == record["head"]:
+        return EarlierWork()
     head = git.resolve("HEAD")
     paths = frozenset(record["paths"])
     if head == record["head"]:
         return EarlierWork(paths, record["base"])
-    if not paths:
-        return EarlierWork()
-    return EarlierWork(paths.difference(git.changed(record["head"], head)))
+    still_holds_the_agents_commits = record["base"] != record["head"] and git.contains(head, record["head"])
+    base = record["base"] if still_holds_the_agents_commits else None
+    return EarlierWork(paths.difference(git.changed(record["head"], head)), base)
 
 
 def has_vanished(checkout: Checkout, commit: str) -> bool:
@@ -115,11 +117,11 @@ def has_vanished(checkout: Checkout, commit: str) -> bool:
 
 
 def base_after_crash(checkout: Checkout) -> str | None:
-    """Where the dead run's work began, if every commit since then is its own."""
+    """Where the dead run's work began, if it has made any commits since."""
     git = checkout.git
     if not git or not git.contains("HEAD", checkout.base):
         return None
-    if user_work.committed_by_others(git, checkout.base, checkout.head):
+    if not history.between(git, checkout.base, checkout.head).own:
         return None
     return checkout.base
 

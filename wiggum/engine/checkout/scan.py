@@ -84,6 +84,12 @@ class Scanner:
                 found.add(path)
         return found - self._sidecars
 
+    def descends(self, later: Scan, earlier: Scan) -> bool:
+        """Whether the earlier HEAD is still in the history."""
+        if later.head == earlier.head or not earlier.head or not self._git:
+            return True
+        return self._git.contains(later.head, earlier.head)
+
     def lost_ignored_files(self) -> bool:
         """Whether any have gone since this was last asked, as after `git clean -x`. A check may have needed them."""
         lost = any(not self._is_ours(path) for path in self._ignored_and_gone)

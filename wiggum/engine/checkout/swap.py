@@ -16,6 +16,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 
+from wiggum import config
 from wiggum.engine.checkout import backups
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.runs import place
@@ -31,6 +32,8 @@ class CannotSwap(Exception):
 @contextlib.contextmanager
 def swapped(checkout: Checkout, sources: Mapping[str, str]) -> Iterator[None]:
     """In here, each path is as its source commit has it. A path that the commit lacks is gone."""
+    # wiggum has read its settings already, and a run that follows a crash reads them before it puts anything back.
+    sources = {path: commit for path, commit in sources.items() if os.path.basename(path) != config.NAME}
     swap = _Swap(checkout)
     with swap.locked() as is_ours:
         if not is_ours:
@@ -85,7 +88,8 @@ class _Swap:
         for path in self._paths:
             if os.path.lexists(self._checkout.full(path)):
                 _copy(self._checkout.full(path), self._real(path))
-        files.replace(self._note, json.dumps(self._paths))
+        scan = self._checkout.ownership.scan
+        files.replace(self._note, json.dumps({"paths": self._paths, "head": scan.head, "branch": scan.branch}))
 
     def _export_old_versions(self, sources: Mapping[str, str]) -> None:
         git = self._checkout.git
@@ -130,15 +134,20 @@ class _Swap:
 
     def recover(self) -> None:
         """A file that was changed after the crash stays, since that was the user. The real one goes to the backups."""
-        self._paths = files.read_note(self._note) or []
-        self._wait_until_noticeable(self._real(path) for path in self._paths)
-        for path in self._paths:
-            if not self._was_saved_meanwhile(path):
-                self._put(self._real(path), path)
-            elif os.path.lexists(self._real(path)):
-                copy = files.shown(self._checkout.backups.rescue(self._real(path), name=path))
-                self._remark(f"{path} was changed after a run died in a swap. What it held before that is in {copy}")
-        if self._paths:
+        note = files.read_note(self._note)
+        if note:
+            self._paths = note["paths"]
+            now = self._checkout.scanner.scan()
+            is_elsewhere = now.branch != note["branch"] and now.head != note["head"]
+            self._wait_until_noticeable(self._real(path) for path in self._paths)
+            for path in self._paths:
+                if not is_elsewhere and not self._was_saved_meanwhile(path):
+                    self._put(self._real(path), path)
+                elif os.path.lexists(self._real(path)):
+                    copy = files.shown(self._checkout.backups.rescue(self._real(path), name=path))
+                    self._remark(
+                        f"{path} was changed after a run died in a swap. What it held before that is in {copy}"
+                    )
             self._checkout.run.recorder.say(f"A run died in a swap. Put {len(self._paths)} file(s) back.")
         self._clear()
 

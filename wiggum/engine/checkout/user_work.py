@@ -12,25 +12,7 @@ from wiggum.system.git import UNMERGED, UNTRACKED, Git, since
 from wiggum.system.output import listed
 
 CLOCK_SLACK = 0.02  # A file's time may lag the clock by this many seconds.
-REFLOG_SLACK = 100  # The reflog has entries for resets and checkouts too, so this many more are read.
 DELETED_MODE = "000000"
-
-
-def committed_by_others(git: Git, before: str, after: str) -> set[str]:
-    """The paths in commits that a person made meanwhile. Git's reflog tells theirs from those made under a run."""
-    if before == after or not after:
-        return set()
-    commits = git("rev-list", since(before, after)).split()
-    reflog = git.attempt("reflog", "show", "--format=%H %gs", f"-n{len(commits) + REFLOG_SLACK}", "HEAD")
-    first_action = {}
-    for line in reflog.out.decode("utf-8", "replace").splitlines():  # The newest comes first.
-        commit, _, action = line.partition(" ")
-        first_action[commit] = action
-    paths = set()
-    for commit in commits:
-        if commit in first_action and not first_action[commit].startswith("wiggum"):
-            paths.update(git.records("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit))
-    return paths
 
 
 def follow_branch(checkout: Checkout, git: Git, after: Scan) -> Scan:

@@ -121,6 +121,7 @@ class PromiseGoal(Goal):
             retries_crashes=False,  # The next iteration is the retry.
             lands=Lands.WORK if commits_now else Lands.LATER,
             fix_reminder=FIX_REMINDER,
+            scope=Scope.HAZARDS,
         )
 
     def _begin_iteration(self) -> None:
@@ -303,7 +304,7 @@ class PromiseGoal(Goal):
     def last_steps(self, ending: Ending) -> Steps:
         """Work that was waiting for its turn to be committed lands now."""
         if self._rules.commit_every != 1 and not self._met and self._has_something_to_commit():
-            yield _bare_step(self._number - 1)._replace(may_fix=False)
+            yield _bare_step(self._number - 1)._replace(may_fix=False, scope=Scope.HAZARDS)
 
     def close(self, ending: Ending) -> events.Closing:
         remark_on_drops(self._workspace)

@@ -56,7 +56,8 @@ class Examination:
         before = self.subject.exit_codes_before
         green = [step for step in self._checks.commands if step in self._checks.passed and not before.get(step)]
         steps = self._checks.repeatable(green)
-        if not self.split.code or not sources or not steps:
+        changed_code = self.split.code or self.subject.out_of_reach
+        if not changed_code or not sources or not steps:
             return
         old_tests = OldTests(self._trials, self.split, sources)
         try:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from wiggum.engine.checkout import backups, commits, user_work
+from wiggum.engine.checkout import backups, commits, history, user_work
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
@@ -118,7 +118,7 @@ class Guard:
         git = checkout.git
         head_before = checkout.head
         scan = checkout.scanner.scan()
-        committed_by_user = user_work.committed_by_others(git, head_before, scan.head) if git else set()
+        committed_by_user = history.between(git, head_before, scan.head).their_paths if git else set()
 
         def by_user(path: str) -> bool:
             full = checkout.full(path)

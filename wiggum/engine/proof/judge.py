@@ -15,9 +15,13 @@ from wiggum.engine.proof.fresh import FreshCheckout, Start
 from wiggum.engine.proof.judgement import Judgement, Scope
 from wiggum.engine.proof.ledger import Ledger
 from wiggum.engine.proof.precheck import Precheck
+from wiggum.engine.proof.reading import hazards
+from wiggum.engine.proof.reading.split import Split
 from wiggum.engine.proof.subject import NO_TASK, Claim, Subject
 from wiggum.engine.proof.trials import Trials
 from wiggum.engine.proof.work import Work
+from wiggum.plan.model import digest
+from wiggum.runs import events
 
 
 class Judge:
@@ -29,7 +33,7 @@ class Judge:
         self._baseline = baseline
         self._recorder = checkout.run.recorder
         self._work = Work(checkout)
-        self._old_tests_ran: tuple[str, int] | None = None  # They were those of this commit, on this version.
+        self._old_tests_ran: tuple[dict[str, str], int] | None = None  # They came from these commits, on this version.
 
     @property
     def is_on(self) -> bool:
@@ -53,17 +57,19 @@ class Judge:
         if scope is Scope.NOTHING or not self.is_on:
             return Judgement()
         subject = self._subject(scope, claims)
+        if scope is Scope.HAZARDS:
+            return Judgement(scope, self._checkout.ownership.version, findings=list(hazards.find(subject.changes)))
         with trials.trying(self._checkout, self._checks, env) as swaps:
             examination = Examination(self._checkout, self._checks, swaps, subject)
             examination.read()
             examination.grade()
             if scope is Scope.PLAN:
-                examination.findings += self._old_tests_of_the_plan(swaps)
+                examination.findings += self._old_tests_of_the_plan(swaps, examination)
             elif scope is Scope.LOOP or examination.split.altered:  # If tests were only added, the verdict does this.
                 examination.run_old_tests()
         version = self._checkout.ownership.version
         if examination.ran_old_tests:
-            self._old_tests_ran = (subject.before, version)
+            self._old_tests_ran = ({change.path: subject.before for change in examination.split.tests}, version)
 
         findings = [*examination.findings, *self._if_nothing_changed(scope, subject)]
         if scope is Scope.WORK and claims and examination.grades[claims[0].key] != "proven":
@@ -75,8 +81,7 @@ class Judge:
             grades=examination.grades,
             findings=findings,
             before=subject.before,
-            tests=[change.path for change in examination.split.tests],
-            alters_tests=bool(examination.split.altered),
+            tests=_changed_tests(examination.split),
         )
 
     def _subject(self, scope: Scope, claims: Sequence[Claim]) -> Subject:
@@ -85,7 +90,7 @@ class Judge:
         if scope is Scope.LOOP:
             changed = work.changes_since_origin()
             return Subject(work.origin["tree"], changed, claims, self._exit_codes_at_origin(), sorted(ownership.strays))
-        changed = work.changes_since(work.base)
+        changed = work.changes_in_hand()
         return Subject(work.base, changed, claims, self.precheck.exit_codes, sorted(ownership.fresh_strays))
 
     def _exit_codes_at_origin(self) -> dict[str, int]:
@@ -97,41 +102,43 @@ class Judge:
             return []
         if scope is Scope.LOOP:
             return [Finding(Kind.NO_CHANGE, "", "The promise came with no change to any file.")]
-        unbacked = [claim for claim in subject.claims if not self.ledger.has_landed_in_part(claim)]
+        unbacked = [claim for claim in subject.claims if claim.needs_work or not self.ledger.has_landed_in_part(claim)]
         what = "It was ticked with no change to any file."
         if scope is Scope.SYNC:
             unbacked = [claim for claim in unbacked if not claim.checks]
             what = "It was ticked as done already, with no change, and has no Check: to show that."
         return [Finding(Kind.NO_CHANGE, "", what, task=claim.key) for claim in unbacked]
 
-    def _old_tests_of_the_plan(self, swaps: Trials) -> list[Finding]:
-        """The tests go back to before the first was altered. One that has had its concern stays as it was then."""
-        state = self._recorder.state
-        before = self._work.origin["tree"] if state.tests_unaltered_at is None else state.tests_unaltered_at
-        if not state.changed_tests or self._old_tests_ran == (before, self._checkout.ownership.version):
+    def _old_tests_of_the_plan(self, swaps: Trials, in_hand: Examination) -> list[Finding]:
+        """Each test goes back to before a task first altered it. One that has had its concern stays as it was then."""
+        sources = {change.path: in_hand.subject.before for change in in_hand.split.tests}
+        red: set[str] = set()
+        for path, old in self._recorder.state.changed_tests.items():
+            is_as_a_task_left_it = digest(changes.text_on_disk(self._checkout.full(path))) == old["left_as"]
+            if path not in self._checkout.ownership.user_files and (is_as_a_task_left_it or path in sources):
+                sources[path] = old["source"]
+                red.update(old["red"])
+        tests = []
+        for commit in sorted(set(sources.values())):
+            tests += changes.since(self._checkout, commit, {path for path in sources if sources[path] == commit})
+        sources = {change.path: sources[change.path] for change in tests}
+        if not tests or self._old_tests_ran == (sources, self._checkout.ownership.version):
             return []
-        subject = Subject(before, self._work.changes_since(before), (), self._exit_codes_at_origin())
-        examination = Examination(self._checkout, self._checks, swaps, subject)
-        sources = {}
-        for change in examination.split.tests:
-            if change.path in state.changed_tests:  # Otherwise it was the user who changed it.
-                sources[change.path] = state.changed_tests[change.path] or before
-        if self._differs_from(sources):
-            examination.run_tests_from(sources)
-        return examination.findings
 
-    def _differs_from(self, sources: Mapping[str, str]) -> bool:
-        for commit in set(sources.values()):
-            if changes.since(self._checkout, commit, {path for path in sources if sources[path] == commit}):
-                return True
-        return False
+        origin = self._work.origin["tree"]
+        others = [change for change in self._work.changes_since(origin) if change.path not in sources]
+        exit_codes = {step: int(step in red) for step in self._checks.commands}
+        subject = Subject(origin, [*tests, *others], (), exit_codes)
+        examination = Examination(self._checkout, self._checks, swaps, subject)
+        examination.run_tests_from(sources)
+        return examination.findings
 
     def record(self, judgement: Judgement, reason: str) -> None:
         """The work is committed. `reason` is what the agent said when the findings were put to it."""
         if judgement.scope is not Scope.NOTHING:
             self.ledger.enter(judgement, reason)
         if judgement.tests and self._checkout.git and not judgement.scope.is_final:
-            self.ledger.note_changed_tests(judgement, self._work.latest())
+            self.ledger.note_changed_tests(judgement, self._baseline.failing, self._work.latest())
 
     def try_a_fresh_checkout(self, own_checks: Sequence[str], env: Mapping[str, str]) -> None:
         checkout = self._checkout
@@ -143,3 +150,12 @@ class Judge:
         findings = fresh.examine(start, self._checks.runnable(own_checks), checkout.ownership.run_files)
         self.ledger.withdraw_all_but(findings, {Kind.FRESH_CHECKOUT})
         self.ledger.add(findings, NO_TASK, provisional=True)
+
+
+def _changed_tests(split: Split) -> list[events.ChangedTest]:
+    found = []
+    for change in split.tests:
+        old = digest(change.old_text)
+        new = digest(change.new_text)
+        found.append(events.ChangedTest(path=change.path, old=old, new=new, altered=not split.only_adds(change)))
+    return found

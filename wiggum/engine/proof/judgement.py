@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from wiggum.engine.proof.findings import Finding
 from wiggum.engine.proof.subject import NO_TASK, Claim
-from wiggum.runs.events import Grade
+from wiggum.runs.events import ChangedTest, Grade
 
 
 class Scope(enum.Enum):
     """What a step has judged."""
 
     NOTHING = enum.auto()
+    HAZARDS = enum.auto()  # Only whether the work in hand would commit a secret or a huge file.
     WORK = enum.auto()  # The work in hand.
     SYNC = enum.auto()  # The same, but its ticks are for work that is said to be there already.
     PLAN = enum.auto()  # The work in hand, and the old tests against all that the plan's tasks have done.
@@ -32,8 +33,7 @@ class Judgement(NamedTuple):
     grades: Mapping[str, Grade] = {}
     findings: Sequence[Finding] = ()
     before: str = ""
-    tests: Sequence[str] = ()  # The work changed these paths of tests,
-    alters_tests: bool = False  # and did more than add some.
+    tests: Sequence[ChangedTest] = ()
 
     @property
     def owner(self) -> Claim:

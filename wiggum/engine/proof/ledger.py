@@ -50,14 +50,14 @@ class Ledger:
         self.add(general, judgement.owner, reason, provisional=judgement.scope.is_final)
         self.remark_on(general, judgement.owner.title)
 
-    def note_changed_tests(self, judgement: Judgement, commit: str) -> None:
+    def note_changed_tests(self, judgement: Judgement, red_before: Iterable[str], commit: str) -> None:
         """The verdict needs these, to run the old tests once more and yet report no change twice."""
         reported = any(finding.is_concern and finding.is_put_to_the_agent for finding in judgement.findings)
         event = events.TestsChanged(
             type="tests-changed",
-            paths=list(judgement.tests),
+            tests=list(judgement.tests),
             before=judgement.before,
-            altered=judgement.alters_tests,
+            red=sorted(red_before),
             reported_at=commit if reported else "",
         )
         self._recorder.emit(event)
@@ -84,12 +84,11 @@ class Ledger:
 
     def withdraw_all_but(self, findings: Iterable[Finding], kinds: Collection[Kind]) -> None:
         standing = {self._id(finding, NO_TASK) for finding in findings}
+        asked_again = {kind.value for kind in kinds}
         ids = []
         for concern in self._recorder.state.concerns.values():
-            was_asked_again = concern["origin"] == self._origin_run and concern["kind"] in [
-                kind.value for kind in kinds
-            ]
-            if was_asked_again and concern["id"] not in standing:
+            is_of_this_work = concern["origin"] == self._origin_run or concern["kind"] == Kind.FRESH_CHECKOUT.value
+            if is_of_this_work and concern["kind"] in asked_again and concern["id"] not in standing:
                 ids.append(concern["id"])
         if ids:
             self._recorder.emit(events.Withdrawn(type="withdrawn", ids=ids))

@@ -16,6 +16,7 @@ class Claim(NamedTuple):
     checks: Sequence[str] = ()  # These are its own commands.
     files: Sequence[str] = ()
     finished: bool = True  # It is False if only some of a task's subtasks are ticked.
+    needs_work: bool = True  # It is False if each box that was ticked has subtasks or a `Check:` to speak for it.
 
 
 NO_TASK = Claim(key="", title="")

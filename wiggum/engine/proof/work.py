@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from wiggum.engine.checkout import changes, user_work
+from wiggum.engine.checkout import changes, history
 from wiggum.engine.checkout.changes import FileChange
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.runs import events
@@ -18,13 +18,29 @@ class Work:
 
     def begin(self, red: Iterable[str]) -> None:
         """Put the origin on record, unless an earlier run began this work and has left it unfinished."""
-        self.move_on()
-        if not self._can_carry_on():
-            checkout = self._checkout
+        checkout = self._checkout
+        carries_on = self._can_carry_on()
+        if self._keeps_a_tree:
+            self._uncommitted_base = self._as_last_landed() if carries_on else self.latest()
+        if not carries_on:
             event = events.Origin(
                 type="origin", run=checkout.run.id, head=checkout.base, tree=self.base, red=sorted(red)
             )
             self._recorder.emit(event)
+
+    @property
+    def _keeps_a_tree(self) -> bool:
+        """With `--no-commit` there is no commit to show for work that has landed, so git keeps a tree."""
+        return self._checkout.git is not None and not self._checkout.makes_commits
+
+    def _as_last_landed(self) -> str:
+        """What an earlier run left unproven is still work in hand, so it is no part of the base."""
+        checkout = self._checkout
+        git = checkout.git
+        assert git
+        paths = checkout.ownership.run_files
+        landed = git.listing(git.resolve(self._recorder.state.landed_tree + "^{tree}") or checkout.base, paths)
+        return git.tree(checkout.base, entries={path: landed.get(path) for path in paths})
 
     def _can_carry_on(self) -> bool:
         origin = self._recorder.state.origin
@@ -36,9 +52,10 @@ class Work:
         return bool(git.resolve(origin["tree"] + "^{tree}")) and git.contains("HEAD", origin["head"])
 
     def move_on(self) -> None:
-        """Work has landed. With `--no-commit` there is no commit to show for it, so git keeps a tree."""
-        if self._checkout.git and not self._checkout.makes_commits:
+        """Work has landed."""
+        if self._keeps_a_tree:
             self._uncommitted_base = self.latest()
+            self._recorder.emit(events.Kept(type="kept", tree=self._uncommitted_base))
 
     @property
     def origin(self) -> events.Origin:
@@ -59,6 +76,20 @@ class Work:
         return checkout.git.tree(checkout.head, checkout.ownership.run_files)
 
     def changes_since(self, before: str) -> list[FileChange]:
+        return changes.since(self._checkout, before, self._paths_since(before))
+
+    def changes_in_hand(self) -> list[FileChange]:
+        paths = self._paths_since(self.base) - self._only_others_changed(self._checkout.base)
+        return changes.since(self._checkout, self.base, paths)
+
+    def changes_since_origin(self) -> list[FileChange]:
+        checkout = self._checkout
+        if not checkout.git:
+            return changes.since(checkout, "", checkout.ownership.run_files)
+        paths = self._paths_since(self.origin["tree"]) - self._only_others_changed(self.origin["head"])
+        return changes.since(checkout, self.origin["tree"], paths)
+
+    def _paths_since(self, before: str) -> set[str]:
         """The plan, the summary and the user's uncommitted files are no part of the work."""
         checkout = self._checkout
         ownership = checkout.ownership
@@ -68,12 +99,12 @@ class Work:
             paths = {*ownership.run_files, *checkout.git.changed(before, checkout.head)}
         else:
             paths = set(checkout.git.changed(before, self.latest()))
-        return changes.since(checkout, before, paths - checkout.bookkeeping - ownership.user_files)
+        return paths - checkout.bookkeeping - ownership.user_files
 
-    def changes_since_origin(self) -> list[FileChange]:
-        """What a person has committed meanwhile is left out."""
+    def _only_others_changed(self, commit: str) -> set[str]:
+        """The paths that a person has committed to since then, and that the run has left alone."""
         checkout = self._checkout
         if not checkout.git:
-            return changes.since(checkout, "", checkout.ownership.run_files)
-        by_others = user_work.committed_by_others(checkout.git, self.origin["head"], checkout.head)
-        return [change for change in self.changes_since(self.origin["tree"]) if change.path not in by_others]
+            return set()
+        commits = history.between(checkout.git, commit, checkout.head)
+        return commits.their_paths - commits.own_paths - checkout.ownership.run_files

@@ -34,7 +34,7 @@ def find(changes: Sequence[FileChange]) -> Iterator[Finding]:
     for change in changes:
         if change.path in with_secrets:
             number = with_secrets[change.path][0].number
-            yield Finding(Kind.SECRET, change.path, f"Line {number} looks like a secret key or token.")
+            yield Finding(Kind.SECRET, change.path, "A line looks like a secret key or token.", f"Line {number}")
         elif change.is_new and change.new_size and _FILE_OF_SECRETS.fullmatch(change.name):
             yield Finding(Kind.SECRET, change.path, "A file of this name usually holds secrets.")
         if change.old_size <= HUGE_BYTES < change.new_size and not conventions.is_lock_file(change.path):

@@ -101,7 +101,7 @@ class Split:
             return Role.SETUP
         if path in self._scripts and not conventions.is_named_as_a_test(path):
             return Role.SETUP
-        if conventions.is_test(path) or self._is_named_in_settings(path):
+        if conventions.is_test(self._checkout.from_cwd(path)) or self._is_named_in_settings(path):
             return Role.TEST
         return Role.CODE
 
