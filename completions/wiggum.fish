@@ -289,5 +289,5 @@ complete -c wiggum -n '__wiggum_in doctor' -l agent -x -a 'claude codex opencode
 complete -c wiggum -n '__wiggum_in doctor' -l fallback -x -d 'who takes over while the agent is unavailable'
 complete -c wiggum -n '__wiggum_in doctor' -l permission-mode -x -a 'acceptEdits auto bypassPermissions default dontAsk plan' -d 'acceptEdits, auto, bypassPermissions, default, dontAsk, plan; default: bypassPermissions'
 complete -c wiggum -n __fish_use_subcommand -f -a help -d 'print a page of the manual'
-complete -c wiggum -n '__wiggum_in help' -f -a 'plans configuration agents proof supervision loops parallel scheduling install files performance migrating architecture config exit-codes'
+complete -c wiggum -n '__wiggum_in help' -f -a 'plans configuration agents proof safety supervision loops parallel scheduling install files performance migrating architecture config exit-codes'
 complete -c wiggum -n '__wiggum_in help' -s h -l help -d 'show this help message and exit'
