@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.system import files
+from wiggum.system import files, repo
 from wiggum.system.clock import HOUR, MINUTE, parse_duration
 
 NAME = ".wiggumrc"
@@ -189,6 +189,7 @@ class Settings:
     programs: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     # These say where the values came from.
+    folder: str = dataclasses.field(default_factory=os.getcwd)  # The agent and the checks run in the project's folder.
     path: str = ""
     sources: Mapping[str, str] = dataclasses.field(default_factory=dict)
     warnings: tuple[str, ...] = ()
@@ -281,9 +282,32 @@ def add_flags(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
         _add_flag(group, name)
 
 
-def _find_file() -> str:
-    """The first of ./.wiggumrc and ~/.wiggumrc, or "" if there is neither. They are never merged."""
-    in_project = os.path.abspath(NAME)
+def _folder_with_settings(start: str) -> str:
+    """The nearest one at or above `start`, within its repository. The file in the home directory marks no project."""
+    found = repo.find(start)
+    home = os.path.realpath(os.path.expanduser("~"))
+    for folder in repo.upwards(start):
+        if folder != home and os.path.lexists(os.path.join(folder, NAME)):
+            return folder
+        if not found or folder == found.root:
+            break
+    return ""
+
+
+def project_folder(plan: str = "") -> str:
+    """A plan that lies in another repository runs there, if that has settings of its own."""
+    here = os.getcwd()
+    if plan:
+        beside_the_plan = os.path.dirname(os.path.realpath(plan))
+        theirs = _folder_with_settings(beside_the_plan)
+        if theirs and repo.find(beside_the_plan) not in (None, repo.find(here)):
+            return theirs
+    return _folder_with_settings(here) or here
+
+
+def _find_file(folder: str) -> str:
+    """The project's file or else ~/.wiggumrc, or "" if there is neither. They are never merged."""
+    in_project = os.path.join(folder, NAME)
     in_home = os.path.join(os.path.expanduser("~"), NAME)
     for path in (in_project, in_home):
         if os.path.lexists(path):
@@ -378,11 +402,12 @@ class Stored(NamedTuple):
     text: str
 
 
-def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | None = None) -> Settings:
+def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | None = None, plan: str = "") -> Settings:
     """The settings in force. `model_key` names the key that gives this command's model."""
+    folder = project_folder(plan)
     flags = {name: value for name, value in vars(args).items() if name in KEYS}
     reader = _FileReader(flags)
-    path = "" if stored else _find_file()
+    path = "" if stored else _find_file(folder)
     if stored:
         reader.read(stored.name, stored.text)
     elif path:
@@ -399,9 +424,17 @@ def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | No
         else:
             values[name] = value
         sources[name] = "flag"
-    return Settings(**values, path=path, sources=sources, warnings=tuple(reader.warnings))
+    return Settings(**values, folder=folder, path=path, sources=sources, warnings=tuple(reader.warnings))
 
 
 def in_place(settings: Settings, worktree: bool = False) -> Settings:
     """The settings without the keys that only a plan's tasks can use."""
     return dataclasses.replace(settings, jobs=1, keep_going=False, review="", worktree=worktree)
+
+
+def from_project(settings: Settings, path: str) -> str:
+    """A path that the user typed, as the agent must name it in the project's folder."""
+    if settings.folder == os.getcwd():
+        return path
+    full = os.path.abspath(path)
+    return os.path.relpath(full, settings.folder) if files.inside(full, settings.folder) else full

@@ -7,6 +7,7 @@ from __future__ import annotations
 import argparse
 import os
 
+from wiggum import config
 from wiggum.config import Settings
 from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
@@ -37,6 +38,7 @@ def run(args: argparse.Namespace) -> int:
         chain = _Chain(args, named, launcher)
         if not chain.ahead:
             raise UserError(f"{args.queue} names no plan." if args.queue else "name some plans, or a --queue file.")
+        chain.enter_project_of(chain.ahead[0])
         launcher.preflight()
         code = chain.work()
         if launcher.last:
@@ -91,10 +93,15 @@ class _Chain:
         say(f"=== WIGGUM CHAIN COMPLETE: {len(self._behind)} plan(s) ===")
         return 0
 
+    def enter_project_of(self, path: str) -> None:
+        if config.project_folder(path) != self._launcher.settings.folder:
+            self._launcher.move_to(preflight.settings(self._args, "model_execute", plan=path))
+
     def _execute(self, path: str, branch: str, link: tuple[int, int]) -> int:
+        self.enter_project_of(path)
         launcher = self._launcher
         settings = launcher.settings
-        where = place.of(path, os.getcwd())
+        where = place.of(path, settings.folder)
         if _is_complete(where, settings, branch):
             launcher.console.say("It is complete already, and has not changed since.")
             return 0
@@ -123,7 +130,7 @@ def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
 def _current_text(path: str, settings: Settings, branch: str) -> str:
     """With `--worktree`, the ticks are in the plan on the chain's branch."""
     text = files.read_exact(path)
-    found = repo.find(os.getcwd())
+    found = repo.find(settings.folder)
     if not settings.worktree or not found:
         return text
     on_branch = Git(found).attempt("cat-file", "blob", f"wiggum/{branch}:{os.path.relpath(path, found.root)}")

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     preflight.refuse(preflight.nesting())
     preflight.refuse(preflight.git(settings, identity=False))
-    for warning in preflight.virtualenv():
+    for warning in preflight.virtualenv(settings.folder):
         style.warn(warning)
     with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
         where = place.of(os.path.abspath("wiggum check"), os.getcwd())

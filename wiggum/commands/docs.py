@@ -32,5 +32,7 @@ def run(args: argparse.Namespace) -> int:
         launcher.preflight()
         where = place.of(os.path.abspath("wiggum docs"), os.getcwd())
         log = os.path.abspath(place.base_of(args.outputs[0]) + ".log")
-        assignment = docs_assignment(args.inputs, args.outputs)
+        inputs = [config.from_project(settings, name) for name in args.inputs]
+        outputs = [config.from_project(settings, name) for name in args.outputs]
+        assignment = docs_assignment(inputs, outputs)
         return launcher.drive_unlisted(RunLock(where), assignment, log).code

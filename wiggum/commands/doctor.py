@@ -84,10 +84,10 @@ def _examine_login(agent: Agent) -> _Finding:
     return _warning(text)
 
 
-def _examine_agent(agent: Agent) -> Iterator[_Finding]:
+def _examine_agent(agent: Agent, folder: str) -> Iterator[_Finding]:
     """This says nothing of an agent that is not installed, since the pool reports that."""
     if isinstance(agent, Command):
-        if not missing_program(agent.program):
+        if not missing_program(agent.program, folder):
             yield _ok(f"agent_command: {agent.program}")
         return
     path = shutil.which(agent.program)
@@ -111,7 +111,7 @@ def _examine_agents(settings: Settings) -> Iterator[_Finding]:
     choices = (pool.first, *pool.fallbacks)
     distinct_agents = {choice.agent.name: choice.agent for choice in choices}
     for agent in distinct_agents.values():
-        yield from _examine_agent(agent)
+        yield from _examine_agent(agent, settings.folder)
 
 
 def _examine_git(settings: Settings) -> Iterator[_Finding]:
@@ -127,12 +127,12 @@ def _examine_git(settings: Settings) -> Iterator[_Finding]:
         yield _ok(f"{version}, committing as {author}")
 
 
-def _examine_command(command: str) -> _Finding:
-    missing = missing_program(command)
+def _examine_command(command: str, folder: str) -> _Finding:
+    missing = missing_program(command, folder)
     if missing:
         return _failure(f"'{missing}' is not on PATH, and this needs it: {command}. Install it, or mend the line.")
     for part in re.split(r"&&|\|", command):
-        missing = missing_program(part)
+        missing = missing_program(part, folder)
         if missing:
             return _warning(f"'{missing}' is not on PATH, unless an earlier part of this puts it there: {command}")
     return _ok(f"can start: {command}")
@@ -144,8 +144,8 @@ def _examine_commands(settings: Settings) -> Iterator[_Finding]:
     checks = [check.command for check in settings.verify]
     for command in (*checks, *settings.setup, *settings.benchmark, settings.notify):
         if command:
-            yield _examine_command(command)
-    for warning in (*preflight.virtualenv(), *settings.warnings):
+            yield _examine_command(command, settings.folder)
+    for warning in (*preflight.virtualenv(settings.folder), *settings.warnings):
         yield _warning(warning)
 
 

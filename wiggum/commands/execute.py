@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     paths = plans.named(args)
     piped = "" if paths else _read_piped_plan()
     context = paths[1:]
-    settings = preflight.settings(args, "model_execute")
+    settings = preflight.settings(args, "model_execute", plan=paths[0] if paths else "")
     preflight.inputs(context)
     if args.dry_run:
         if paths:
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, context)
     with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
         launcher.preflight()
-        lock = RunLock(place.of(path, os.getcwd()))
+        lock = RunLock(place.of(path, settings.folder))
         return launcher.drive(lock, assignment, log).code
 
 
@@ -125,7 +125,7 @@ def _check_lines(settings: config.Settings) -> Iterator[str]:
 
 
 def _agent_command(pool: AgentPool, settings: config.Settings) -> str:
-    surroundings = call.Surroundings(os.getcwd(), Session(), {})
+    surroundings = call.Surroundings(settings.folder, Session(), {})
     request = call.request(settings, pool.first, surroundings, read_only=False)
     command = shlex.join(pool.first.agent.argv(request))
     if settings.sandbox:

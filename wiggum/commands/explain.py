@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    request = one_shots.request(args.files)
+    settings = preflight.settings(args, "model_plan")
+    request = one_shots.request(args.files, settings)
     destination = args.explain_file
     if destination:
         _check_destination(destination, args.files)
-    settings = preflight.settings(args, "model_plan")
 
     def work(one_shot: OneShot) -> None:
         recorder = one_shot.run.recorder

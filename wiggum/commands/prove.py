@@ -102,7 +102,7 @@ def _base(git: Git, named: str | None) -> str:
 
 def _settings(args: argparse.Namespace, git: Git, base: str) -> config.Settings:
     """They come from the base if it has any, so that the work cannot choose its own checks."""
-    path = os.path.relpath(os.path.abspath(config.NAME), git.repo.root)
+    path = os.path.relpath(os.path.join(config.project_folder(), config.NAME), git.repo.root)
     blob = git.blobs(base, [path], files.MAX_TEXT_BYTES).get(path)
     stored = None
     if blob and blob.content is not None and blob.mode != "120000":  # A link holds only where it points.

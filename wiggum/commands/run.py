@@ -5,6 +5,7 @@ Prompts come from the arguments, then -f, then stdin."""
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import itertools
 import os
 import re
@@ -35,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     prompts = _prompts(args)
-    settings = preflight.settings(args)
+    # Its prompts speak of the folder where they were typed, and its session can resume only there.
+    settings = dataclasses.replace(preflight.settings(args), folder=os.getcwd())
     path = args.session_file
     session = Session()
     if path and not args.new_session:

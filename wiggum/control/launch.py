@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import dataclasses
 import os
 import shlex
 import signal
@@ -72,6 +73,19 @@ class Launcher:
         for notifier in self._notifiers:
             notifier.finish()
 
+    def move_to(self, settings: Settings) -> None:
+        """The next run is in another project, with settings of its own. The budget stays as it is."""
+        first = self.settings
+        self.settings = dataclasses.replace(
+            settings,
+            max_cost=first.max_cost,
+            max_tokens=first.max_tokens,
+            max_time=first.max_time,
+            notify=settings.notify or first.notify,
+        )
+        self.pool = AgentPool(self.settings)
+        self._has_warned = False
+
     def preflight(self) -> None:
         mode = self.settings.permission_mode
         preflight.refuse(preflight.nesting())
@@ -79,7 +93,7 @@ class Launcher:
         preflight.refuse(preflight.git(self.settings))
         if not self._has_warned:
             self._has_warned = True
-            for warning in (*self.pool.caveats(mode), *preflight.virtualenv()):
+            for warning in (*self.pool.caveats(mode), *preflight.virtualenv(self.settings.folder)):
                 style.warn(warning)
 
     def drive(self, lock: RunLock, assignment: Assignment, log: str = "", chain: events.Launch | None = None) -> Ending:
@@ -126,7 +140,7 @@ class Launcher:
     def open(self, lock: RunLock, log: str) -> Run:
         """Make a run under the lock. The one before it learns what follows, and lets go of its own lock."""
         signals.install()
-        notifier = Notifier(self.settings.notify, lock.place.subject, self._warn)
+        notifier = Notifier(self.settings.notify, self.settings.folder, lock.place.subject, self._warn)
         run = Run(lock.id, self.settings, lock.place, [self.console, Log(log), notifier])
         run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         if self.last:

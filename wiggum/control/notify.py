@@ -32,8 +32,9 @@ def _is_long(wait: events.Wait) -> bool:
 
 
 class Notifier:
-    def __init__(self, command: str, subject: str, warn: Callable[[str], object]) -> None:
+    def __init__(self, command: str, folder: str, subject: str, warn: Callable[[str], object]) -> None:
         self._command = command
+        self._folder = folder
         self._subject = subject
         self._warn = warn
         self._threads: list[threading.Thread] = []
@@ -49,7 +50,7 @@ class Notifier:
 
     def _send(self, message: dict[str, object]) -> None:
         line = json.dumps(message).encode() + b"\n"
-        done = child.capture(child.shell(self._command), stdin=line, timeout=TIMEOUT)
+        done = child.capture(child.shell(self._command), cwd=self._folder, stdin=line, timeout=TIMEOUT)
         if not done.code:
             return
         cause = f"was stopped after {TIMEOUT}s" if done.code < 0 else f"exited with code {done.code}"

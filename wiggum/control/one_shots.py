@@ -6,6 +6,7 @@ import argparse
 import os
 from collections.abc import Callable, Sequence
 
+from wiggum import config
 from wiggum.agents.base import READ_ONLY
 from wiggum.config import Settings
 from wiggum.control import launch, preflight
@@ -22,24 +23,24 @@ from wiggum.views.console import Console
 RECORDS_KEPT = 20
 
 
-def request(paths: Sequence[str]) -> str:
+def request(paths: Sequence[str], settings: Settings) -> str:
     """The issue, from files or stdin, as a part of a prompt."""
     preflight.inputs(paths)
     if paths:
-        return prompts.joined(_request_in(path) for path in dict.fromkeys(paths))
+        return prompts.joined(_request_in(path, config.from_project(settings, path)) for path in dict.fromkeys(paths))
     text = files.read_stdin().strip()
     if not text:
         raise UserError("there is no input. Name a file, or pipe the text in.")
     return prompts.quoted(text)
 
 
-def _request_in(path: str) -> str:
+def _request_in(path: str, name: str) -> str:
     """The agent opens for itself any file that is not Markdown or text."""
     if path.lower().endswith((".md", ".txt")):
         text = files.read(path).strip()
         if text:
-            return f"From `{path}`:\n\n{prompts.quoted(text)}"
-    return f"Read `{path}`."
+            return f"From `{name}`:\n\n{prompts.quoted(text)}"
+    return f"Read `{name}`."
 
 
 def carry_out(

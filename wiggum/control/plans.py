@@ -35,10 +35,10 @@ def named(args: argparse.Namespace) -> list[str]:
 
 
 def examine(path: str, settings: config.Settings) -> Plan:
-    if not os.path.lexists(path) and os.path.exists(place.swap_note(os.getcwd())):
+    if not os.path.lexists(path) and os.path.exists(place.swap_note(settings.folder)):
         advice = "A swap is under way here, or a run died in one. To put its files back, run: wiggum prove HEAD"
         raise UserError(f"file not found: {files.shown(path)}. {advice}")
-    copy = plan_file.copy_path(path, place.of(path, os.getcwd()).home)
+    copy = plan_file.copy_path(path, place.of(path, settings.folder).home)
     if not os.path.lexists(path) and os.path.exists(copy):
         raise UserError(f"file not found: {files.shown(path)}. Its last run kept a copy: {files.shown(copy)}")
     return preflight.plan(path, settings.skip_optional)
@@ -60,7 +60,9 @@ def assignment(
     summary = os.path.realpath(summary or place.base_of(path) + "_summary.md")
     if summary == path or os.path.isdir(summary):
         raise UserError(f"the summary cannot go to {files.shown(summary)}. Name another file with --summary-file.")
-    docs = [name.strip() for name in args.update_docs.split(",") if name.strip()]
+    docs = [config.from_project(settings, name.strip()) for name in args.update_docs.split(",") if name.strip()]
     if settings.worktree or settings.jobs > 1:  # A worktree lacks the files that are not committed.
         context = [os.path.abspath(name) for name in context]
+    else:
+        context = [config.from_project(settings, name) for name in context]
     return plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "")

@@ -28,8 +28,10 @@ PYTHON_MARKERS = ("pyproject.toml", "setup.py", "requirements.txt")
 _NEVER_RESTORED = ("adopt", "skip_verify", "verbose")
 
 
-def settings(args: argparse.Namespace, model_key: str = "model", stored: config.Stored | None = None) -> Settings:
-    loaded = config.load(args, model_key, stored)
+def settings(
+    args: argparse.Namespace, model_key: str = "model", stored: config.Stored | None = None, plan: str = ""
+) -> Settings:
+    loaded = config.load(args, model_key, stored, plan)
     if stored or loaded.path:
         style.mention(f"Loading config from {stored.name if stored else files.shown(loaded.path)}")
     for warning in loaded.warnings:
@@ -97,7 +99,7 @@ def git(chosen: Settings, identity: bool = True) -> Iterator[str]:
     flag = _flag_that_needs_commits(chosen)
     if flag and chosen.skip_commit:
         yield f"{flag} works through commits, so it cannot go with --no-commit. Drop one of them."
-    found = repo.find(os.getcwd())
+    found = repo.find(chosen.folder)
     if not found:
         if flag:
             yield f"{flag} needs a git repository. Run git init, or drop the flag."
@@ -127,16 +129,17 @@ def _flag_that_needs_commits(chosen: Settings) -> str:
     return ""
 
 
-def virtualenv() -> Iterator[str]:
+def virtualenv(folder: str) -> Iterator[str]:
     in_conda = os.environ.get("CONDA_DEFAULT_ENV", "base") != "base"
     if os.environ.get("VIRTUAL_ENV") or in_conda:
         return
-    if any(os.path.exists(marker) for marker in PYTHON_MARKERS):
-        yield f"this is a Python project, and no virtualenv or conda environment is active. {_how_to_activate()}"
+    if any(os.path.exists(os.path.join(folder, marker)) for marker in PYTHON_MARKERS):
+        yield f"this is a Python project, and no virtualenv or conda environment is active. {_how_to_activate(folder)}"
 
 
-def _how_to_activate() -> str:
+def _how_to_activate(folder: str) -> str:
     for script in (".venv/bin/activate", "venv/bin/activate"):
-        if os.path.exists(script):
-            return f"Run: source {script}"
+        path = os.path.join(folder, script)
+        if os.path.exists(path):
+            return f"Run: source {files.shown(path)}"
     return "Activate one, if the checks need it."

@@ -10,7 +10,7 @@ from wiggum.runs import loop_files, place, registry, standing
 from wiggum.runs.inbox import Inbox
 from wiggum.runs.place import LOOPS, RALPH, Place
 from wiggum.runs.standing import Standing
-from wiggum.system import files
+from wiggum.system import files, repo
 from wiggum.views import style
 
 ARGUMENT = "a plan, a loop's name or a run's pid; default: the one live run in this directory"
@@ -123,9 +123,14 @@ def on_record_here() -> list[Standing]:
     return found
 
 
+def _project_around(folder: str) -> list[str]:
+    found = repo.find(folder)
+    return [above for above in repo.upwards(folder) if found and files.inside(above, found.root)]
+
+
 def _started_in(where: Place, folder: str) -> bool:
     start = standing.look(where).state.start
-    return start is not None and start["cwd"] == folder
+    return start is not None and start["cwd"] in (folder, *_project_around(folder))
 
 
 def only(places: list[Place], scope: str = " in this directory") -> Place:

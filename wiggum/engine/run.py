@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Sequence
 
 from wiggum.config import Settings
@@ -25,7 +24,7 @@ class Run:
         self.id = run_id
         self.settings = settings
         self.place = place
-        self.cwd = os.getcwd()
+        self.cwd = settings.folder
         self.prompts = Prompts(self.cwd)
         self.inbox = Inbox(place.home)
         self.notes = Notes(self.inbox)

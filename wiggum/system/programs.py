@@ -14,8 +14,8 @@ _SHELL_WORDS = re.compile(
 _PLAIN_NAME = re.compile(r"[\w+./~ -]+")
 
 
-def missing_program(command: str) -> str | None:
-    """The program that a command line starts with, if it plainly cannot be found."""
+def missing_program(command: str, folder: str = "") -> str | None:
+    """The program that a command line starts with, if it plainly cannot be found from that folder."""
     try:
         words = shlex.split(command, comments=True)
     except ValueError:
@@ -26,6 +26,9 @@ def missing_program(command: str) -> str | None:
     program = without_assignments[0].rstrip(";")
     if not program.strip(".") or not _PLAIN_NAME.fullmatch(program):
         return None
-    if _SHELL_WORDS.fullmatch(program) or shutil.which(os.path.expanduser(program)):
+    path = os.path.expanduser(program)
+    if "/" in path:
+        path = os.path.join(folder, path)
+    if _SHELL_WORDS.fullmatch(program) or shutil.which(path):
         return None
     return program

@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    request = one_shots.request(args.files)
     settings = preflight.settings(args, "model_plan")
+    request = one_shots.request(args.files, settings)
     path = _destination(args)
     if path:
         _check_destination(path, args.force)

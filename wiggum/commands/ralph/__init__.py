@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
         state["agent"] = "claude-code" if choice.agent.name == "claude" else choice.agent.name
         state["model"] = choice.model
         branch = "ralph" if settings.worktree else ""
-        assignment = ralph.assignment(where, state, where.read_history(fresh), fresh, branch)
+        assignment = ralph.assignment(where, state, where.read_history(fresh), fresh, branch, settings.folder)
         lock = RunLock(place.of(where.subject, os.getcwd()))
         if not fresh:
             style.mention(f"Carrying on with the loop at iteration {state['iteration']}.")

@@ -96,14 +96,14 @@ class AgentPool:
         """What would stop an agent from working, each with its remedy."""
         sandbox = self._settings.sandbox
         if sandbox:
-            missing = missing_program(sandbox)
+            missing = missing_program(sandbox, self._settings.folder)
             if missing:
                 yield f"the sandbox program '{missing}' is not on PATH. Install it, or change sandbox in .wiggumrc."
         for agent, its_mode in self._duties(mode):
             if self._settings.max_cost and not agent.reports_cost:
                 yield f"the {agent.name} agent reports no cost, so --max-cost cannot hold. Use --max-tokens instead."
             if not sandbox:  # What is installed in a sandbox, and who runs it, cannot be seen from here.
-                yield from _cannot_start(agent, its_mode)
+                yield from _cannot_start(agent, its_mode, self._settings.folder)
 
     def caveats(self, mode: str) -> list[str]:
         """What the agents do in place of a permission mode that they lack."""
@@ -116,9 +116,9 @@ class AgentPool:
         return found
 
 
-def _cannot_start(agent: Agent, mode: str) -> Iterator[str]:
+def _cannot_start(agent: Agent, mode: str, folder: str) -> Iterator[str]:
     if isinstance(agent, Command):
-        missing = missing_program(agent.program)
+        missing = missing_program(agent.program, folder)
         if missing:
             yield f"'{missing}' is not on PATH. Install it, or change agent_command in .wiggumrc."
     elif not shutil.which(agent.program):

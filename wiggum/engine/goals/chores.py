@@ -46,7 +46,7 @@ def docs_step(run: Run, inputs: Sequence[str], outputs: Sequence[str], label: st
         subject="Update the documentation",
         prompt=run.prompts.render("docs", inputs=prompts.bullets(inputs), outputs=prompts.bullets(outputs)),
         purpose=f"Bring these documents up to date, and change nothing else: {', '.join(outputs)}",
-        focus=Focus(iteration, files=[os.path.relpath(path) for path in outputs]),
+        focus=Focus(iteration, files=[os.path.relpath(os.path.join(run.cwd, path), run.cwd) for path in outputs]),
     )
 
 

@@ -30,10 +30,10 @@ _QUOTED_JSON_NAME = re.compile(r"""(?<=[`"'])[^`"'\n\0]{1,300}\.json(?=[`"'])"""
 _HAS_PASSES = re.compile(rb'"passes"\s*:\s*"?(?:true|false)')
 
 
-def assignment(where: RalphFiles, state: Json, history: Json, fresh: bool, branch: str) -> Assignment:
+def assignment(where: RalphFiles, state: Json, history: Json, fresh: bool, branch: str, folder: str) -> Assignment:
     template = files.read(state["promptTemplate"]) if state.get("promptTemplate") else ""
     previous_state = where.state + ".previous"
-    plans = list(_feature_lists(state["prompt"], os.getcwd()))
+    plans = list(_feature_lists(state["prompt"], os.getcwd()) or _feature_lists(state["prompt"], folder))
     if state["tasksMode"]:
         plans.insert(0, where.tasks)
 
@@ -127,8 +127,9 @@ class RalphGoal(PromiseGoal):
     def _tasks_section(self, task_list: str) -> str:
         if not self._state["tasksMode"]:
             return ""
+        path = self._workspace.checkout.for_agent(self._workspace.plan_files[0].path)
         how = (
-            "Work from `.ralph/ralph-tasks.md`; if it has no tasks, write some, as `- [ ] text`. Do one task: mark "
+            f"Work from `{path}`; if it has no tasks, write some, as `- [ ] text`. Do one task: mark "
             f"it `[/]`, then `[x]` when it works, and end with <promise>{self._state['taskPromise']}</promise>."
         )
         return prompts.section("Tasks", f"{how}\n\n{task_list}")
