@@ -11,9 +11,9 @@ from wiggum.engine import prompts
 from wiggum.engine.checkout import backups
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.scan import MISSING, Scan
-from wiggum.engine.proof import patches, patterns
+from wiggum.engine.proof import patches
 from wiggum.plan.order import covers
-from wiggum.system import files
+from wiggum.system import files, patterns
 
 
 class Protection:

@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterable, Iterator
 
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.proof.patterns import any_of
 from wiggum.system import files
+from wiggum.system.patterns import any_of
 
 MAX_FILES_LOOKED_AT = 10_000  # This many files of an ignored folder are asked for their age.
 MAX_BYTES_COPIED = 256 * 1024 * 1024

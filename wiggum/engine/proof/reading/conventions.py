@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from wiggum.engine.proof.patterns import any_of
+from wiggum.system.patterns import any_of
 
 _TEST_NAMES = any_of(
     """

@@ -11,9 +11,9 @@ from functools import cached_property
 from wiggum import config
 from wiggum.engine.checkout.changes import FileChange, text_on_disk
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.proof import patterns
 from wiggum.engine.proof.reading import cases, conventions, mixed
 from wiggum.engine.proof.reading.scripts import Reach
+from wiggum.system import patterns
 
 
 class Role(enum.Enum):
