@@ -190,6 +190,7 @@ class Settings:
 
     # These say where the values came from.
     folder: str = dataclasses.field(default_factory=os.getcwd)  # The agent and the checks run in the project's folder.
+    is_visiting: bool = False  # wiggum was started in another project, whose environment it still has.
     path: str = ""
     sources: Mapping[str, str] = dataclasses.field(default_factory=dict)
     warnings: tuple[str, ...] = ()
@@ -424,7 +425,10 @@ def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | No
         else:
             values[name] = value
         sources[name] = "flag"
-    return Settings(**values, folder=folder, path=path, sources=sources, warnings=tuple(reader.warnings))
+    is_visiting = _folder_with_settings(os.getcwd()) not in ("", folder)
+    return Settings(
+        **values, folder=folder, is_visiting=is_visiting, path=path, sources=sources, warnings=tuple(reader.warnings)
+    )
 
 
 def in_place(settings: Settings, worktree: bool = False) -> Settings:

@@ -5,13 +5,13 @@ import re
 from rig.scripts import CHECKED_PLAN
 
 
-def test_ten_tasks_take_twelve_calls_and_eleven_verify_runs(project):
+def test_ten_tasks_take_twelve_calls_and_twelve_verify_runs(project):
     project.setup(10, 'verify = echo >> "$RIG/verified"')
 
     project.execute()
 
     assert project.phases == ["sync"] + ["implement"] * 10 + ["summary"]
-    assert (project.rig / "verified").read_text().count("\n") == 11
+    assert (project.rig / "verified").read_text().count("\n") == 12
     assert project.subjects()[1:-1] == [f"t{number} step" for number in range(1, 11)]
     assert project.dirty == ""
 

@@ -47,7 +47,7 @@ def test_a_chain_runs_each_plan_in_its_own_repository(make_project):
     assert "t1 step" in first.subjects()
     assert "t1 step" in second.subjects()
     assert second.status()["status"] == "complete"
-    assert third.status()["status"] == "incomplete"
+    assert "[x]" not in third.read("plan.md")
 
 
 def test_one_budget_covers_the_repositories_of_a_chain(make_project):

@@ -172,8 +172,9 @@ def test_a_branch_that_the_agent_switched_to_is_named_and_not_reset(project):
 
     ran = project.execute("--keep-going", code=4)
 
-    assert "later commits are on the branch dev" in ran
-    assert "theirs" in project.subjects("dev")
+    assert "The agent switched to dev. It was switched back" in ran
+    assert project.subjects("dev") == ["Start", "theirs"]
+    assert project.git("branch", "--show-current") == "main"
 
 
 @pytest.mark.parametrize("flags", [(), ("--worktree",), ("-j", "2")], ids=["in place", "worktree", "parallel"])

@@ -160,7 +160,7 @@ def test_ten_tasks_with_checks_cost_twelve_calls_and_one_run_of_the_steps_each(p
     assert "Grades: 10 proven\n" in ran
     assert len(project.calls) == 12
     runs = len((project.rig / "runs").read_text())
-    assert runs == 1 + 10 + 2  # the baseline, the tasks, and at the verdict the old tests and then the real ones
+    assert runs == 1 + 10 + 2 + 1  # the baseline, the tasks, the old tests and then the real ones, and the summary
 
 
 def test_with_proof_off_nothing_is_run_or_said(project):
@@ -170,7 +170,7 @@ def test_with_proof_off_nothing_is_run_or_said(project):
 
     assert "Grade" not in ran
     assert "Concern" not in ran
-    assert len((project.rig / "runs").read_text()) == 2
+    assert len((project.rig / "runs").read_text()) == 3  # the baseline, the task and the summary
     assert project.phases == ["sync", "implement", "summary"]
 
 

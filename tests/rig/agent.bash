@@ -2,6 +2,9 @@
 # The start of every scripted agent. It records the call, and defines what a test's script may use.
 
 call=$(($(wc -l <"$RIG/calls") + 1))
+set -o noclobber # Two workers must not take the same number.
+until { : >"$RIG/argv-$call"; } 2>/dev/null; do call=$((call + 1)); done
+set +o noclobber
 printf '%s\t%s\n' "$WIGGUM_PHASE" "${WIGGUM_TASK:0:200}" >>"$RIG/calls"
 printf '%s\n' "$@" >"$RIG/argv-$call"
 cat >"$RIG/prompt-$call"

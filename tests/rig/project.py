@@ -92,8 +92,7 @@ class Ran:
         self.out = out
         self.err = err
         self.text = out + err
-        # A traceback behind "| " is a child's output, which wiggum only quotes.
-        assert "Traceback" not in err.replace("| Traceback", ""), self.text
+        assert "Traceback" not in err, self.text
         assert "a bug in wiggum" not in self.text, self.text
 
     def __contains__(self, text):

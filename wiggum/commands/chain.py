@@ -11,6 +11,7 @@ from wiggum import config
 from wiggum.config import Settings
 from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
+from wiggum.engine.checkout import history
 from wiggum.errors import UserError
 from wiggum.plan import model
 from wiggum.runs import events, journal, place, proof, queue
@@ -133,7 +134,9 @@ def _current_text(path: str, settings: Settings, branch: str) -> str:
     found = repo.find(settings.folder)
     if not settings.worktree or not found:
         return text
-    on_branch = Git(found).attempt("cat-file", "blob", f"wiggum/{branch}:{os.path.relpath(path, found.root)}")
+    git = Git(found)
+    name = f"{history.branch_prefix(git)}/{branch}:{os.path.relpath(path, found.root)}"
+    on_branch = git.attempt("cat-file", "blob", name)
     if on_branch.code:
         return text
     return on_branch.out.decode("utf-8", "replace")

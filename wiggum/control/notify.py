@@ -26,7 +26,7 @@ def _is_news(event: events.Event) -> bool:
 def _is_long(wait: events.Wait) -> bool:
     if wait["why"] == "pause":
         return False
-    if wait["why"] == "limit" or wait["why"] == "job":
+    if wait["why"] in ("limit", "job", "git"):
         return True
     return wait["until"] is not None and wait["until"] - wait["t"] >= LONG_WAIT
 

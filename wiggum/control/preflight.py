@@ -17,8 +17,9 @@ from wiggum.plan import lint
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.runs import journal, place
-from wiggum.system import family, files, repo
+from wiggum.system import family, files, git_state, repo
 from wiggum.system.git import Git
+from wiggum.system.output import one_line
 from wiggum.views import style
 
 MAX_NESTING = 3
@@ -107,14 +108,22 @@ def git(chosen: Settings, identity: bool = True) -> Iterator[str]:
     if not shutil.which("git"):
         yield "this is a git repository, but git is not on PATH. Install it."
         return
+    client = Git(found)
+    refusal = client.attempt("rev-parse", "--git-dir")
+    if refusal.code:  # Such as for a repository of another user, which safe.directory does not name.
+        yield f"git will not work here: {one_line(os.fsdecode(refusal.err), 400)}"
+        return
     if chosen.skip_commit:
         return
-    client = Git(found)
-    verb = client.unfinished()
-    if verb:
-        yield f"a git {verb} is in progress. Finish it, or run: git {verb} --abort"
+    operation = git_state.unfinished(client)
+    if operation:
+        yield f"a git {operation.name} is in progress. Finish it, or run: {operation.way_out}"
     if identity and not client.has_identity():
         yield 'git has no identity. Run: git config user.name "Your Name"; git config user.email you@example.com'
+    elif identity:
+        trouble = client.signing_trouble(chosen.verify_timeout)
+        if trouble:
+            yield f"{trouble}. Unlock the key, or turn commit.gpgSign off."
     if chosen.worktree and not client.resolve("HEAD"):
         yield "--worktree needs a commit to start from. Make a first commit."
 

@@ -132,7 +132,7 @@ def _sweep(found: Standing) -> list[Process]:
         if state.schedule:
             journal.append(events.Cancelled(type="cancelled", t=time.time()))
         elif state.start and not state.end and (found.live or leftovers):
-            journal.append(_abrupt_end(state.start))
+            journal.append(_abrupt_end(state.start, state.remarks))
     finally:
         lock.release()
     return leftovers
@@ -143,7 +143,7 @@ def _stop_leftovers(state: State) -> list[Process]:
     return family.stop(lambda mark: is_of_run(mark) or mark in state.jobs)
 
 
-def _abrupt_end(start: events.Start) -> events.End:
+def _abrupt_end(start: events.Start, remarks: list[str]) -> events.End:
     killed = Killed(signal.SIGTERM)
     return events.End(
         type="end",
@@ -152,7 +152,7 @@ def _abrupt_end(start: events.Start) -> events.End:
         reason=killed.reason,
         advice=killed.advice,
         kind=start["kind"],
-        remarks=[],
+        remarks=remarks,
         log="",
         session="",
         abrupt=True,

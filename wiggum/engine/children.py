@@ -49,6 +49,11 @@ def git_mark(run_id: str) -> str:
     return f"{run_id}.git"
 
 
+def reflog_action(home: str) -> str:
+    """Git's reflog has this for all that a plan's runs and their agents do, which tells it from anyone else's."""
+    return f"wiggum@{os.path.basename(home)}"
+
+
 def transcripts_folder(home: str, run_id: str) -> str:
     return os.path.join(home, "transcripts", run_id)
 
@@ -64,6 +69,12 @@ class Children:
         self._folder = transcripts_folder(home, run_id)
         self._numbers = itertools.count(1)
         self._inherited_fds: list[int] = []
+        self._marks_of_commands: set[str] = set()
+        self._environments: dict[str, Mapping[str, str]] = {}
+
+    def add_environment(self, folder: str, env: Mapping[str, str]) -> None:
+        """Every child that runs in this folder, or below it, gets these variables."""
+        self._environments[folder] = env
 
     @contextlib.contextmanager
     def witnessed(self) -> Iterator[None]:
@@ -110,6 +121,9 @@ class Children:
 
         env = git.environment()
         env["PWD"] = wanted.cwd  # Some agents trust $PWD over their real working directory.
+        for folder, variables in self._environments.copy().items():
+            if files.inside(wanted.cwd, folder):
+                env.update(variables)
         env.update(wanted.env)
         env.update(family.marking(mark))
         process = child.start(wanted.argv, wanted.cwd, env, self._inherited_fds)
@@ -135,6 +149,8 @@ class Children:
                 tail.add(chunk)
 
             done = self.run(wanted, stdout=keep, stderr=keep, overdue=lambda: time.monotonic() > deadline)
+        if not wanted.is_commit:
+            self._marks_of_commands.add(done.mark)
         if done.finished:
             return Ran(done.code, tail.last_lines(), timed_out=False, transcript=path)
         output = f"{tail.last_lines()}\n[timed out after {clock.span(limit)}, and was stopped]"
@@ -143,6 +159,12 @@ class Children:
     def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
         argv = self.sandboxed(child.shell(command))
         return self.command(Child(argv, cwd, env), name=command)
+
+    def left_by_commands(self) -> list[str]:
+        """The pids of the servers and daemons that checks have detached. A later check may want them, so they live."""
+        if not self._marks_of_commands:
+            return []
+        return [str(pid) for pid, marks in proctable.marks().items() if self._marks_of_commands.intersection(marks)]
 
     def stop_all(self) -> None:
         family.stop(family.of_run(self._run_id))

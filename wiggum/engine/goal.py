@@ -82,9 +82,9 @@ class Goal(Protocol):
         """Steps that follow the work. They are left out after a signal or an error."""
         yield from ()
 
-    def confirm(self, verdict: Verdict) -> None:
-        """Hear the verdict on the tree as the closing steps have left it."""
-        return
+    def confirm(self, give_verdict: Callable[[], Verdict]) -> Steps:
+        """The goal is met. Write what a complete run leaves in the tree, and ask for a verdict on that."""
+        yield from ()
 
     def close(self, ending: Ending) -> events.Closing:
         """Write the goal's own files, however the run ended. This may give the ending better advice."""

@@ -83,10 +83,11 @@ class Judging:
         if not self._judge.precheck.was_red(commands):
             return False
         is_red = any(workspace.checks.probe(command, "work", workspace.env).code for command in commands)
+        workspace.checks.take_stock_after(commands, workspace.env)
         if not is_red:
             plan_file.write(plan.marked({task.key: DONE}))
             self._recorder.say("The agent left its box open. Its Check: has gone from red to green, so it is ticked.")
-        workspace.checkout.ownership.rescan(Author.CHECK)
+            workspace.checkout.ownership.rescan(Author.CHECK)
         return not is_red
 
     def examine(self) -> None:

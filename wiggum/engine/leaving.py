@@ -1,45 +1,84 @@
-"""Leaving a workspace. The ending must name all that stays behind."""
+"""Leaving a workspace. The ending, the summary and the report must name all that stays behind."""
 
 from __future__ import annotations
 
 from wiggum.engine.calls import jobs
 from wiggum.engine.checkout import aside
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import Branch
+from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
 from wiggum.system.output import listed
 
 
-def leave(workspace: Workspace, branch: Branch | None) -> None:
+def name_what_stays(workspace: Workspace, branch: Branch | None) -> None:
+    """This comes before the summary is written. Called again, it brings its remarks up to date."""
     run = workspace.run
-    remark = run.recorder.remark
     checkout = workspace.checkout
     ownership = checkout.ownership
-    workspace.baseline.leave_work()
-    if ownership.run_files and checkout.makes_commits:
-        remark(f"Unproven work stays uncommitted, for the next run to pick up: {listed(ownership.run_files)}")
-    if ownership.byproducts and not branch:
-        remark(f"Checks left these untracked files, which were not committed: {listed(ownership.byproducts)}")
+    unproven = ownership.run_files if checkout.makes_commits else ()
+    byproducts = () if branch else ownership.byproducts
+    _state(run, "Unproven work stays uncommitted, for the next run to pick up: {}", listed(unproven))
+    _state(run, "Checks left these untracked files, which were not committed: {}", listed(byproducts))
+    _state(run, "{} note(s) came too late, and will reach the next task that runs.", str(len(run.inbox.notes()) or ""))
+    pids = jobs.still_running(run)
+    _state(run, "Jobs that the agent detached are still running (pid {}). wiggum kill stops them.", listed(pids))
+    _state(
+        run, "Checks started processes that are still running (pid {}).", listed(run.children.left_by_commands(), 50)
+    )
     if checkout.git:
         for entry in aside.waiting(run, checkout.git):
-            remark(f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.')
-    notes = run.inbox.notes()
-    if notes:
-        remark(f"{len(notes)} note(s) came too late, and will reach the next task that runs.")
-    pids = jobs.still_running(run)
-    if pids:
-        remark(f"Jobs that the agent detached are still running (pid {listed(pids)}). wiggum kill stops them.")
+            text = f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.'
+            run.recorder.state_of_affairs(entry["branch"], text)
     if branch:
-        _leave_branch(workspace, branch, has_jobs=bool(pids))
+        name_strays(branch.users_checkout, branch.users_checkout.ownership.rescan(Author.USER))
+        _state(run, "The work is on the branch {0}. Take it with: git merge {0}", branch.name)
+        branch.hand_over_submodule_commits()
+        if not ownership.has_work_in_hand and not ownership.strays:
+            branch.save_what_it_holds(checkout.bookkeeping)
+    elif _has_committed_on_no_branch(checkout):
+        run.recorder.state_of_affairs("detached", "HEAD is detached, so the run's commits are on no branch.")
 
 
-def _leave_branch(workspace: Workspace, branch: Branch, has_jobs: bool) -> None:
-    remark = workspace.run.recorder.remark
+def name_strays(users: Checkout, changed: set[str]) -> None:
+    """While agents work in worktrees, wiggum cannot tell the user's edits from those of one that has strayed."""
+    paths = changed & users.ownership.user_files
+    if paths:
+        text = f"These changed in your checkout while the agent worked elsewhere, and are in no commit: {listed(paths)}"
+        users.run.recorder.remark(text)
+
+
+def _state(run: Run, template: str, value: str) -> None:
+    run.recorder.state_of_affairs(template, template.format(value) if value else "")
+
+
+def _has_committed_on_no_branch(checkout: Checkout) -> bool:
+    if not checkout.git or checkout.ownership.branch != "" or checkout.ownership.is_off_its_branch:
+        return False
+    return bool(checkout.git("rev-list", "-n1", checkout.head, "--not", "--branches", "--tags", "--remotes", "--"))
+
+
+def leave(workspace: Workspace, branch: Branch | None) -> None:
+    recorder = workspace.run.recorder
+    checkout = workspace.checkout
+    workspace.baseline.leave_work()
+    if branch:
+        reason = _reason_to_keep(workspace, branch)
+        if reason:
+            recorder.state_of_affairs("checkout", f"Its checkout is kept, {reason}: {branch.path}")
+        else:
+            branch.remove(checkout.bookkeeping)
+    elif _has_committed_on_no_branch(checkout):
+        text = (
+            f"HEAD is detached, so the run's commits are on no branch. Keep them: git branch NAME {checkout.head[:12]}"
+        )
+        recorder.state_of_affairs("detached", text)
+
+
+def _reason_to_keep(workspace: Workspace, branch: Branch) -> str:
     ownership = workspace.checkout.ownership
-    remark(f"The work is on the branch {branch.name}. Take it with: git merge {branch.name}")
     uncommitted = branch.beyond_setup(ownership.scan) - ownership.byproducts
     if uncommitted:
-        remark(f"Its checkout is kept, with {listed(uncommitted)} uncommitted: {branch.path}")
-    elif has_jobs:
-        remark(f"Its checkout is kept, for its jobs: {branch.path}")
-    else:
-        branch.remove()
+        return f"with {listed(uncommitted)} uncommitted"
+    return "for its jobs" if jobs.still_running(workspace.run) else ""

@@ -12,12 +12,12 @@ from typing import Protocol
 from wiggum.engine import opening
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import aside, recovery
-from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import Branch
 from wiggum.engine.ending import STOPS, Complete, Ending, as_ending
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
-from wiggum.engine.leaving import leave
+from wiggum.engine.leaving import leave, name_what_stays
 from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
+from wiggum.engine.proof import worktree_trial
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.proof.verdict import Verdict
@@ -53,23 +53,24 @@ def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, ev
                 workspace.hold_while_paused()  # In `wiggum chain`, a pause carries over from the plan before.
                 clear_away_workers(workspace)
                 goal = assignment.make_goal(workspace)
-            ending = _pursue(workspace, goal, assignment)
-            _wrap_up(workspace, goal, ending)
+            ending = _pursue(workspace, branch, goal, assignment)
+            _wrap_up(workspace, branch, goal, ending)
         except STOPS as error:  # After a signal or an error, nothing is wrapped up.
             ending = as_ending(error)
         return _close(workspace, branch, goal, ending)
 
 
-def _pursue(workspace: Workspace, goal: Goal, assignment: Assignment) -> Ending:
+def _pursue(workspace: Workspace, branch: Branch | None, goal: Goal, assignment: Assignment) -> Ending:
     """Perform steps until the goal is met, or until an Ending such as Stalled is raised."""
     try:
+        scheduler = _choose_scheduler(workspace, goal)
         with workspace.guarding_ticks():
             if assignment.takes_baseline:
-                _take_baseline(workspace)
+                _take_baseline(workspace, branch)
+            scheduler.prepare()  # With `-j`, a worktree is tried before any money is spent.
             if assignment.is_graded:
                 workspace.judge.open()  # It notes where the work begins.
             _perform_each(workspace, goal.first_steps())  # Here the agent compares a plan with the repository.
-        scheduler = _choose_scheduler(workspace, goal)
         while not goal.met:
             workspace.between_steps()
             signals.check()
@@ -81,7 +82,7 @@ def _pursue(workspace: Workspace, goal: Goal, assignment: Assignment) -> Ending:
     return Complete()
 
 
-def _take_baseline(workspace: Workspace) -> None:
+def _take_baseline(workspace: Workspace, branch: Branch | None) -> None:
     """Learn what is red already. What the checks change meanwhile is no task's work, so it lands by itself."""
     recorder = workspace.run.recorder
     if not workspace.checks.configured:
@@ -89,7 +90,11 @@ def _take_baseline(workspace: Workspace) -> None:
     recorder.emit(events.Phase(type="phase", phase="baseline"))
     began_clean = not workspace.has_work_or_claims
     red = workspace.survey()
-    workspace.baseline.measure(red, workspace.checks.passed, is_of_the_base=began_clean)
+    if branch:
+        outputs = {step: rejection.output for step, rejection in red.items()}
+        worktree_trial.try_for_a_branch(branch, workspace.checks, outputs, workspace.env)
+    may_excuse = not workspace.run.settings.is_visiting  # The environment may be to blame, and would prove nothing.
+    workspace.baseline.measure(red, workspace.checks.passed, began_clean, may_excuse)
     for command in sorted(red):
         recorder.say(f"Red before any work: {command}")
     if began_clean and workspace.checkout.unproven:
@@ -97,11 +102,14 @@ def _take_baseline(workspace: Workspace) -> None:
 
 
 class Scheduler(Protocol):
+    def prepare(self) -> None:
+        return
+
     def advance(self) -> bool:
         """Perform some of the goal's steps. Returns False if it had none to offer."""
 
 
-class SerialScheduler:
+class SerialScheduler(Scheduler):
     """One step at a time, in the run's own checkout."""
 
     def __init__(self, workspace: Workspace, goal: Goal) -> None:
@@ -139,7 +147,7 @@ def _put_verdict_to_goal(workspace: Workspace, goal: Goal) -> None:
 def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
     """Run every check on the tree as it stands. Nothing is excused here."""
     workspace.focus_on(Focus(goal.iteration))
-    workspace.checkout.ownership.rescan(Author.CHECK)
+    workspace.checks.take_stock_after((), workspace.env)
     workspace.refresh_plans()
     verdict = workspace.survey(goal.final_checks())
     workspace.checks.refuse_if_spoiled(verdict)
@@ -148,31 +156,28 @@ def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
     return verdict
 
 
-def _wrap_up(workspace: Workspace, goal: Goal, ending: Ending) -> None:
-    """For a plan, these steps are the summary and the docs. They may change the tree, so it is judged once more."""
-    performed_any = _perform_each(workspace, goal.last_steps(ending))
-    if performed_any and isinstance(ending, Complete):
-        goal.confirm(_give_verdict(workspace, goal))
+def _wrap_up(workspace: Workspace, branch: Branch | None, goal: Goal, ending: Ending) -> None:
+    """For a plan, the last steps are the summary and the docs. They change the tree, so it is judged once more."""
+    _perform_each(workspace, goal.last_steps(ending))
+    if isinstance(ending, Complete):
+        name_what_stays(workspace, branch)
+        _perform_each(workspace, goal.confirm(lambda: _give_verdict(workspace, goal)))
 
 
-def _perform_each(workspace: Workspace, steps: Steps) -> bool:
-    """Perform each step of a goal's generator. Returns whether it had any.
+def _perform_each(workspace: Workspace, steps: Steps) -> None:
+    """Perform each step of a goal's generator.
 
     To the goal, `result = yield step` works like a call of `perform`: it returns the result, or raises the Ending.
     """
-    with workspace.guarding_ticks():
-        step = next(steps, None)
-        if step is None:
-            return False
-        with contextlib.suppress(StopIteration):  # The generator has no further step.
-            while True:
-                try:
-                    result = perform(workspace, step)
-                except Ending as ending:
-                    step = steps.throw(ending)
-                else:
-                    step = steps.send(result)
-    return True
+    with workspace.guarding_ticks(), contextlib.suppress(StopIteration):  # The generator has no further step.
+        step = next(steps)
+        while True:
+            try:
+                result = perform(workspace, step)
+            except Ending as ending:
+                step = steps.throw(ending)
+            else:
+                step = steps.send(result)
 
 
 def _close(
@@ -184,9 +189,11 @@ def _close(
     try:
         workspace.reject()  # This reopens any tick that is still unproven. After a complete run, there is none.
         workspace.guard.remove_note()
+        clear_away_workers(workspace)
+        name_what_stays(workspace, branch)  # The ending names all that is uncommitted, set aside or still running.
         if goal:
             closing = goal.close(ending)
-        leave(workspace, branch)  # The ending names all that is uncommitted, set aside or still running.
+        leave(workspace, branch)
     except STOPS as error:
         if isinstance(ending, Complete):
             ending = as_ending(error)

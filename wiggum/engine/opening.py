@@ -7,7 +7,7 @@ import math
 
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import plan_file, recovery, swap
-from wiggum.engine.checkout.checkout import Checkout, git_for
+from wiggum.engine.checkout.checkout import Checkout, Use, git_for
 from wiggum.engine.checkout.recovery import EarlierWork
 from wiggum.engine.checkout.worktrees import Branch
 from wiggum.engine.children import transcripts_folder
@@ -29,26 +29,31 @@ def make_workspace(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[W
     branch = None
     git = git_for(run, cwd)
     if assignment.branch and git:
-        branch = Branch(run, git, assignment.branch)
+        branch = Branch(run, git, assignment.branch, set(assignment.sidecars))
         name = "branch"
+        branch.users_checkout.ownership.open()
         paths = branch.open(paths)
         cwd = branch.local(cwd)
         if summary:
             summary = branch.local(summary)
     plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
     bookkeeping = [*paths, summary] if summary else paths
-    checkout = Checkout(run, cwd, name, bookkeeping, set(assignment.sidecars))
+    checkout = Checkout(run, cwd, name, bookkeeping, set(assignment.sidecars), Use.PRIVATE if branch else Use.SHARED)
     return Workspace(checkout, pool, plans, summary), branch
 
 
 def take_over(workspace: Workspace, adopt: bool) -> None:
     """Open the user's checkout. With `adopt`, all that is uncommitted becomes the run's."""
     run = workspace.run
-    swap.recover(workspace.checkout)
+    if workspace.checkout.git and workspace.checkout.makes_commits:
+        workspace.checkout.git.keep_a_reflog()
+    put_back = swap.recover(workspace.checkout)
     dead = workspace.guard.restore_from_note()
     if dead:
         death = witness.death(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
-        work = _work_of_dead_run(workspace, death)
+        work = _work_of_dead_run(workspace, death, put_back)
+    elif workspace.guard.has_a_torn_note:
+        work = _work_after_a_power_loss(workspace)
     else:
         work = recovery.recorded_work(workspace.checkout)
     if adopt and workspace.checkout.git:
@@ -61,7 +66,7 @@ def take_over_from_worker(workspace: Workspace) -> bool:
     swap.recover(workspace.checkout)
     if workspace.guard.restore_from_note() is None:
         return False
-    _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf)))
+    _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf), put_back=[]))
     return True
 
 
@@ -78,21 +83,37 @@ def announce(workspace: Workspace) -> None:
         )
 
 
-def _work_of_dead_run(workspace: Workspace, death: witness.Death) -> EarlierWork:
-    """Finish what its guard would have done. What changed after it died is the user's."""
-    run = workspace.run
-    checkout = workspace.checkout
+def _go_back_to_proven_plans(workspace: Workspace) -> None:
     for plan in workspace.plan_files:
         with contextlib.suppress(UserError):  # With no copy of the plan, the verdict still runs every Check.
             plan.restore_from_copy()
+
+
+def _work_of_dead_run(workspace: Workspace, death: witness.Death, put_back: list[str]) -> EarlierWork:
+    """Finish what its guard would have done. What changed after it died is the user's, unless we `put_back` it."""
+    run = workspace.run
+    checkout = workspace.checkout
+    _go_back_to_proven_plans(workspace)
     if recovery.has_vanished(checkout, checkout.head):
         return EarlierWork(base=recovery.base_after_crash(checkout))
-    known = checkout.ownership.run_files
-    workspace.guard.enforce(changed_by_user=lambda full: recovery.changed_after(run, full, death.certain))
-    found = checkout.ownership.run_files - known - workspace.guard.restored
+    changed = workspace.guard.enforce(changed_by_user=lambda full: recovery.changed_after(run, full, death.certain))
+    found = changed.intersection(checkout.ownership.run_files).difference(workspace.guard.restored, put_back)
     late = {path for path in found if recovery.changed_after(run, checkout.full(path), death.certain)}
     doubtful = frozenset(path for path in late if not recovery.changed_after(run, checkout.full(path), death.possible))
     return EarlierWork(checkout.ownership.run_files - late, recovery.base_after_crash(checkout), doubtful)
+
+
+def _work_after_a_power_loss(workspace: Workspace) -> EarlierWork:
+    """Nothing says whose the changes are that were made since the last run began."""
+    checkout = workspace.checkout
+    start = workspace.run.recorder.previous.start
+    began = start["t"] if start else 0
+    _go_back_to_proven_plans(workspace)
+    workspace.refresh_plans()
+    work = recovery.recorded_work(checkout)
+    others = checkout.scanner.scan().files.keys() - work.paths - checkout.bookkeeping
+    recent = {path for path in others if recovery.changed_after(workspace.run, checkout.full(path), began)}
+    return work._replace(doubtful=work.doubtful | recent)
 
 
 def _open(workspace: Workspace, work: EarlierWork) -> None:
@@ -107,8 +128,8 @@ def _open(workspace: Workspace, work: EarlierWork) -> None:
         recorder.say(f"Carrying on with uncommitted work: {listed(ownership.run_files)}")
     if ownership.doubtful:
         names = listed(ownership.doubtful)
-        recorder.warn(f"these changed after the last run died, while its agent lived on, and count as yours: {names}")
-        guard.tell_agent(f"If any of these is work for your task, touch it, so that it is committed: {names}")
+        recorder.warn(f"the last run's agent may have written these, but they count as yours: {names}")
+        guard.tell_agent_of(ownership.doubtful)
         workspace.reject()  # Its ticks may rest on those files, so their tasks are done again.
     for plan in workspace.plan_files:
         if not plan.claims:

@@ -11,6 +11,7 @@ from wiggum.runs import events
 from wiggum.runs.journal import Journal
 from wiggum.runs.state import State
 
+MAX_REMARKS = 200
 Sink = Callable[[events.Event], object]
 
 
@@ -21,6 +22,7 @@ class Recorder:
         self._lock = threading.RLock()
         self._thread = threading.local()
         self._remarks: list[str] = []
+        self._standing: dict[str, str] = {}
         self._forgives_write_errors = False
         self.previous = self._journal.state.copy()  # This is how the last run left things.
         self.started = time.time()
@@ -32,7 +34,7 @@ class Recorder:
 
     @property
     def remarks(self) -> list[str]:
-        return list(self._remarks)
+        return [*self._remarks, *(text for text in self._standing.values() if text)]
 
     def start(self, event: events.Start) -> None:
         self.started = time.time()
@@ -62,8 +64,17 @@ class Recorder:
     def remark(self, text: str) -> None:
         """Keep this for the ending, the summary and the report."""
         with self._lock:
-            if text not in self._remarks:
+            if text in self._remarks:
+                return
+            if len(self._remarks) < MAX_REMARKS:
                 self._remarks.append(text)
+            else:
+                self._standing["more"] = "There are more remarks in the run's journal."
+            self.emit(events.Remark(type="remark", text=text))
+
+    def state_of_affairs(self, topic: str, text: str) -> None:
+        """A remark on how things stand, which replaces the last on its topic. An empty one withdraws it."""
+        self._standing[topic] = text
 
     @contextlib.contextmanager
     def as_worker(self, name: str) -> Iterator[None]:

@@ -17,6 +17,7 @@ class Cause(enum.Enum):
     SILENT_REVIEW = "silent"  # The reviewer gave no verdict.
     MERGE = "merge"  # The work does not go with what other workers have landed.
     STUCK = "stuck"  # A file of the user's is in the way of the landing.
+    OVERTAKEN = "overtaken"  # Someone else moved the branch first, so the landing is tried again.
 
 
 class Rejection(NamedTuple):
@@ -34,3 +35,7 @@ class Rejection(NamedTuple):
     def lesson(self) -> str:
         """What a later attempt should know."""
         return f"It failed {self.description}:\n\n{prompts.quoted(self.output)}"
+
+
+OVERTAKEN = Rejection(Cause.OVERTAKEN, "the landing", "Someone else kept moving the branch.")
+MAX_TIMES_OVERTAKEN = 10

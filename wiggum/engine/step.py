@@ -16,7 +16,7 @@ from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice
-from wiggum.engine.checkout import aside, commits
+from wiggum.engine.checkout import aside, commits, stock
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.destination import IN_PLACE, Destination
 from wiggum.engine.judging import Judging
@@ -24,7 +24,7 @@ from wiggum.engine.proof import policy, verdict
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.policy import Action, FixPolicy, Leniency, PassNumber
 from wiggum.engine.proof.review import review
-from wiggum.engine.rejection import Cause, Rejection
+from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Cause, Rejection
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.runs import events
@@ -286,19 +286,31 @@ class Attempt:
             workspace.accept_ticks()
             workspace.baseline.advance(workspace.checks.passed)
             return None
-        workspace.refresh_plans()
-        with self._destination.reserved():  # In a parallel run, this moves the work on top of what has landed.
-            rejection = self._check_if_changed_since(proof.version)
-            if rejection is None:
-                rejection = self._commit()
-            if rejection is None:
-                self._judging.record()
-                rejection = self._destination.deliver()
-            if rejection is None:
-                workspace.accept()
+        for _ in range(MAX_TIMES_OVERTAKEN):
+            rejection = self._try_to_land(proof)
+            if rejection is not OVERTAKEN:  # Otherwise the user committed first.
+                break
         if rejection is None:
             self._judging.conclude()
         return rejection
+
+    def _try_to_land(self, proof: Proof) -> Rejection | None:
+        workspace = self._workspace
+        stock.read_gits_state_again(self._checkout)
+        workspace.refresh_plans()
+        with self._destination.reserved():  # In a parallel run, this moves the work on top of what has landed.
+            rejection = self._check_if_changed_since(proof.version)
+            head = self._checkout.head
+            rejection = rejection or self._commit()
+            if rejection:
+                return rejection
+            self._judging.record()
+            rejection = self._destination.deliver()
+            if rejection is None:
+                workspace.accept()
+            elif rejection is OVERTAKEN and self._checkout.head != head:
+                commits.take_back(self._checkout, head)
+            return rejection
 
     def _commit(self) -> Rejection | None:
         checkout = self._checkout
@@ -310,7 +322,9 @@ class Attempt:
         label = self._step.labels.commit
         body = self._judging.commit_body()
         refusal = commits.commit_work(checkout, prompts.joined([self._subject(), body]), label, with_bookkeeping)
-        if refusal and body:  # A hook may allow no body. The summary has the same words.
+        if (
+            refusal and refusal.cause is Cause.HOOK and body
+        ):  # A hook may allow no body. The summary has the same words.
             refusal = commits.commit_work(checkout, self._subject(), label, with_bookkeeping)
         if refusal or checkout.head == head:
             return refusal

@@ -14,12 +14,12 @@ from wiggum.engine.calls import jobs, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
-from wiggum.engine.checkout import commits, swap
+from wiggum.engine.checkout import commits, stock, swap
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import CheckoutLock
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
-from wiggum.engine.ending import STOPS
+from wiggum.engine.ending import STOPS, Failed
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
@@ -112,7 +112,7 @@ class Workspace:
                 pointless_waits += 1
                 news = str(refusal)
             else:
-                with self._guarded():
+                with self.guard.watching_a_call(self._changed):
                     news = jobs.wait_for(self.run, job)
             ask = ask._replace(prompt=self.run.prompts.render("waited", news=news), context=context)
         return outcome
@@ -121,13 +121,13 @@ class Workspace:
         """Make one call, under the guard. A call that may write also gets the guard's messages and the user's notes."""
         self.refresh_plans()
         if ask.read_only:
-            with self._guarded():
+            with self.guard.watching_a_call(self._changed):
                 return call(self.run, choice, ask, self._surroundings(Session()))
         with self.run.notes.borrowed() as notes:
             from_guard = prompts.section("From the guard", prompts.bullets(self.guard.take_messages()))
             from_user = prompts.section("Notes from the user", "\n\n".join(notes.values()))
             prompt = prompts.joined([ask.prompt, prompts.joined([from_guard, from_user])], "\n")
-            with self._guarded():
+            with self.guard.watching_a_call(self._changed):
                 outcome = call(self.run, choice, ask._replace(prompt=prompt), self._surroundings(self.session))
             if not outcome.failure and ask.phase != "sync":  # A note is meant for a task, so it outlasts the sync.
                 self.run.notes.delivered(notes)
@@ -136,16 +136,10 @@ class Workspace:
     def _surroundings(self, session: Session) -> Surroundings:
         cwd = self.checkout.cwd
         outside = [plan_file.path for plan_file in self.plan_files if not files.inside(plan_file.path, cwd)]
-        return Surroundings(cwd, session, self.env, writable=tuple(os.path.dirname(path) for path in outside))
-
-    @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
-        """Whatever changes in here is the agent's doing."""
-        with self.guard.armed():
-            try:
-                yield
-            finally:
-                self._changed |= self.guard.enforce()
+        env = self.env
+        if self.checkout.obstacles:
+            env.update(self.checkout.obstacles.watch_the_agent())
+        return Surroundings(cwd, session, env, writable=tuple(os.path.dirname(path) for path in outside))
 
     # Judging the work in hand.
 
@@ -179,6 +173,12 @@ class Workspace:
     def reject(self) -> None:
         """Reopen every unproven tick. The work stays in the tree. A tick that the agent committed is taken back."""
         checkout = self.checkout
+        with contextlib.suppress(Failed):  # If the checkout has left its branch, that is dealt with below.
+            if checkout.obstacles and stock.has_moved(checkout):
+                stock.take(checkout, Author.CHECK)
+        if checkout.is_disturbed:
+            self._reopen_uncommitted_ticks()
+            return
         reopened = set()
         for plan_file in self.plan_files:
             plan_file.refresh()
@@ -191,19 +191,32 @@ class Workspace:
             committed = reopened.intersection(checkout.git.changed(checkout.base, checkout.head))
             commits.commit_bookkeeping(checkout, committed, "Reopen tasks that were not proven", "guard-commit")
 
+    def _reopen_uncommitted_ticks(self) -> None:
+        """What is committed here may be another branch's plan, and must stay as it is."""
+        checkout = self.checkout
+        assert checkout.git
+        for plan_file in self.plan_files:
+            path = checkout.relative(plan_file.path)
+            is_committed = not path.startswith("../") and path in checkout.git.listing(checkout.head, [path])
+            if os.path.exists(plan_file.path) and (path in checkout.ownership.scan.files or not is_committed):
+                plan_file.refresh()
+                self.reopen(plan_file, plan_file.claims)
+        checkout.ownership.rescan(Author.CHECK)
+
     def reopen(self, plan_file: PlanFile, tasks: list[Task]) -> None:
         if tasks:
             plan_file.reopen(tasks)
             self.run.recorder.emit(events.Reopened(type="reopened", tasks=[task.label[:200] for task in tasks[:20]]))
 
     def refresh_plans(self) -> None:
+        self.checkout.ownership.insist_on_its_branch()
         for plan_file in self.plan_files:
             plan_file.refresh()
 
     def benchmark(self) -> None:
         if self.run.settings.benchmark:
             self.run.benchmarks.measure(self.checkout.cwd, self.env)
-            self.checkout.ownership.rescan(Author.CHECK)
+            self.checks.take_stock_after(self.run.settings.benchmark, self.env)
 
     # Sharing the checkout with the user, and with other runs.
 
@@ -239,8 +252,12 @@ class Workspace:
             finally:
                 swap.recover(self.checkout)  # Another run may have had its turn, and died.
                 self.checkout.ownership.rescan(Author.USER)
-                for plan_file in self.plan_files:
-                    had_claims = bool(plan_file.claims)
-                    plan_file.refresh()
-                    if not had_claims:
-                        plan_file.accept()
+                if not self.checkout.is_disturbed:
+                    self._take_in_users_ticks()
+
+    def _take_in_users_ticks(self) -> None:
+        for plan_file in self.plan_files:
+            had_claims = bool(plan_file.claims)
+            plan_file.refresh()
+            if not had_claims:
+                plan_file.accept()

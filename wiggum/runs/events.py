@@ -14,9 +14,9 @@ Status = Literal["complete", "stalled", "incomplete", "killed", "failed"]
 CallPhase = Literal[
     "sync", "implement", "fix", "merge", "review", "summary", "docs", "loop", "plan", "feedback", "explain", "run"
 ]
-WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause"]
+WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause", "git"]
 Grade = Literal["proven", "passing", "unchecked"]
-Tree = Literal["before", "work", "no-code", "old-tests", "fresh", "fresh-start"]
+Tree = Literal["before", "work", "no-code", "old-tests", "fresh", "fresh-start", "worktree", "yours"]
 AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
 
 
@@ -133,6 +133,13 @@ class Carried(_Stamp):
 class Notice(_Stamp):
     type: Literal["notice"]
     level: Literal["info", "warning"]
+    text: str
+
+
+class Remark(_Stamp):
+    """Something that the ending must tell. It is stored at once, in case the run dies before it has an ending."""
+
+    type: Literal["remark"]
     text: str
 
 
@@ -305,6 +312,13 @@ class Green(_Stamp):
     commands: list[str]
 
 
+class Unsettled(_Stamp):
+    """These tasks of a plan that was complete are open again, so their `Check:` lines count once more."""
+
+    type: Literal["unsettled"]
+    stamps: list[str]
+
+
 class Reviewed(_Stamp):
     type: Literal["reviewed"]
     verdict: Literal["pass", "fail", "none"]
@@ -414,7 +428,12 @@ class Kept(_Stamp):
 # Work is kept.
 
 
-class Own(_Stamp):
+class _OwnDetails(_Stamp, total=False):
+    digests: dict[str, str]  # of `paths`, as the run left them
+    doubtful: dict[str, str]  # the same, of the user's files that the agent may have written
+
+
+class Own(_OwnDetails):
     """The uncommitted paths that are the run's, and the commits that the work in hand lies between."""
 
     type: Literal["own"]
@@ -492,6 +511,7 @@ StoredEvent = Union[
     Chain,
     Carried,
     Notice,
+    Remark,
     Wait,
     Woke,
     Phase,
@@ -512,6 +532,7 @@ StoredEvent = Union[
     Checked,
     Verified,
     Green,
+    Unsettled,
     Reviewed,
     GaveUp,
     Reopened,

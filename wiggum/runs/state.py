@@ -65,6 +65,7 @@ class State:
         self.waits: dict[str, events.Wait] = {}  # by worker
         self.blocked = False
         self.swaps_stopped = False
+        self.remarks: list[str] = []
         self.tokens = 0
         self.cost: float | None = None
         self.active_at = 0.0
@@ -182,6 +183,11 @@ class State:
             self.own[event["checkout"]] = event
         elif event["type"] == "green":
             self.green = [*self.green, *event["commands"]]
+        elif event["type"] == "unsettled":
+            reopened = set(event["stamps"])
+            self.settled = [stamp for stamp in self.settled if stamp not in reopened]
+        elif event["type"] == "remark":
+            self.remarks = [*self.remarks, event["text"]]
         elif event["type"] == "aside":
             self.aside[event["key"]] = event
         elif event["type"] == "reclaimed":

@@ -178,3 +178,38 @@ def packaged(path: str) -> str:
 
     data = pkgutil.get_data("wiggum", path) or b""
     return data.decode("utf-8")
+
+
+def modified_at(path: str) -> int:
+    """In nanoseconds, or 0 if there is no such file."""
+    try:
+        return os.lstat(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def small_tree(path: str, max_files: int, max_bytes: int) -> list[str] | None:
+    """The files at and below the path, or None if they are too many or too large."""
+    found = []
+    size = 0
+    for inner in _files_at(path):
+        found.append(inner)
+        if os.path.isfile(inner):
+            size += os.lstat(inner).st_size
+        if len(found) > max_files or size > max_bytes:
+            return None
+    return found
+
+
+def _files_at(path: str) -> Iterator[str]:
+    """A link counts as a file, wherever it leads."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        yield path
+    elif os.access(path, os.R_OK | os.X_OK):
+        for name in names(path):
+            yield from _files_at(os.path.join(path, name))
+
+
+def changed_since(path: str, moment: float) -> bool:
+    """Whether that goes for the path, or for any file below it."""
+    return any((changed_at(inner) or 0) >= moment for inner in _files_at(path))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
+import math
 import os
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from wiggum.errors import UserError
@@ -18,8 +19,22 @@ from wiggum.system import child, files
 from wiggum.system.output import one_line
 from wiggum.system.repo import Repo
 
-# With these settings, git leaves no housekeeping running in the background.
-ARGV = ("git", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+# The user's configuration must not change what wiggum reads, or what its own commands do. Signing stays as it is.
+_SETTINGS = (
+    "gc.auto=0",  # With these two, git leaves no housekeeping running in the background.
+    "maintenance.auto=false",
+    "log.showSignature=false",  # Otherwise a signature's text comes before the first field.
+    "i18n.logOutputEncoding=UTF-8",
+    "color.ui=false",
+    "submodule.recurse=false",
+    "rerere.enabled=false",
+    "apply.ignoreWhitespace=no",
+    "commit.cleanup=whitespace",  # Otherwise a subject such as "#12 Fix login" may pass for a comment.
+)
+ARGV = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
+# Hooks would inherit those settings, so a commit gets only the first two.
+COMMIT_ARGV = ("git", "-c", _SETTINGS[0], "-c", _SETTINGS[1], "commit", "--quiet", "--cleanup=whitespace")
+SIGNING_SECONDS = 60
 UNTRACKED = "?"
 UNMERGED = "u"
 SUBMODULE = "160000"  # the mode of one
@@ -31,16 +46,11 @@ _REDIRECTING_VARIABLES = (
     "GIT_PREFIX",
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
 )
-
-# While an operation is unfinished, git's folder has one of these entries.
-_UNFINISHED_OPERATIONS = {
-    "MERGE_HEAD": "merge",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
 
 # Another git may hold the index for a moment, or be half-way through adding a worktree.
 _BUSY_ERROR = rb"index\.lock|/commondir"
@@ -51,6 +61,7 @@ _ERROR_WIDTH = 400
 _MANY_PATHS = 200  # So many paths might overflow a command line.
 _ABSENT_MODE = "000000"
 _UNCHANGED = "."
+_NAMES_ONLY = ("-r", "-z", "--name-only", "--ignore-submodules=none")
 
 
 class GitError(UserError):
@@ -140,21 +151,39 @@ def _leads_through_link(path: str) -> bool:
     return os.path.realpath(folder) != folder
 
 
+def _complaint(output: child.Output) -> str:
+    if output.code < 0:
+        return "the signer gave no answer, and may be waiting for a passphrase"
+    return one_line(os.fsdecode(output.err), _ERROR_WIDTH)
+
+
+def _pause() -> None:
+    time.sleep(_BUSY_PAUSE_SECONDS)
+
+
 class Git:
     def __init__(self, repo: Repo, env: Mapping[str, str] | None = None) -> None:
         self.repo = repo
         self.env = environment()
         self.env.update(env or {})
+        self.when_busy: Callable[[], object] = _pause  # This is called before a command is tried again.
 
-    def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> child.Output:
+    @property
+    def reflog_action(self) -> str:
+        """The reflog's entries for this client's commands begin with this."""
+        return self.env.get("GIT_REFLOG_ACTION", "wiggum")
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float = math.inf
+    ) -> child.Output:
         """Run git, and leave it to the caller to judge the exit code."""
         full_env = dict(self.env)
         full_env.update(env or {})
         for _ in range(_BUSY_TRIES):
-            output = child.capture([*ARGV, *args], cwd=self.repo.root, env=full_env, stdin=stdin)
+            output = child.capture([*ARGV, *args], cwd=self.repo.root, env=full_env, stdin=stdin, timeout=timeout)
             if output.code == 0 or not re.search(_BUSY_ERROR, output.err):
                 break
-            time.sleep(_BUSY_PAUSE_SECONDS)
+            self.when_busy()
         return output
 
     def succeeds(self, *args: str) -> bool:
@@ -182,6 +211,23 @@ class Git:
         output = self.attempt("rev-parse", "--verify", "--quiet", name)
         return output.out.decode().strip()
 
+    def position(self) -> tuple[str, str]:
+        """HEAD and its branch, as `status` would give them, at a fraction of the cost."""
+        lines = os.fsdecode(self.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--").out).split()
+        if len(lines) < 2 or lines[0] == "HEAD":  # There is no commit yet.
+            return "", self("branch", "--show-current")
+        return lines[0], "" if lines[1] == "HEAD" else lines[1].removeprefix("refs/heads/")
+
+    def branches(self) -> dict[str, str]:
+        """The commit of each local branch."""
+        lines = self("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads").splitlines()
+        return dict(line.split(" ") for line in lines)
+
+    def hidden_files(self) -> list[str]:
+        """The tracked files whose changes git has been told to overlook, with assume-unchanged or skip-worktree."""
+        marked = [record[2:] for record in self.records("ls-files", "-v", "-z") if record[0] in "hSs"]
+        return [path for path in marked if os.path.lexists(os.path.join(self.repo.root, path))]
+
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.succeeds("merge-base", "--is-ancestor", ancestor, commit)
 
@@ -204,20 +250,21 @@ class Git:
             "--untracked-files=all",
             "--no-renames",
             "--ignored=matching",
+            "--ignore-submodules=none",
         )
         return _parse_status(records)
 
     def changed(self, old: str, new: str) -> list[str]:
         if old == new:
             return []
-        return self.records("diff-tree", "-r", "-z", "--name-only", self.or_empty(old), self.or_empty(new))
+        return self.records("diff-tree", *_NAMES_ONLY, self.or_empty(old), self.or_empty(new))
 
     def touched_by(self, commits: Collection[str]) -> set[str]:
         """The paths that these commits change. For a merge, those are the paths that differ from every parent."""
         if not commits:
             return set()
         names = "".join(f"{commit}\n" for commit in commits).encode()
-        out = self.raw("diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--no-commit-id", "--name-only", stdin=names)
+        out = self.raw("diff-tree", *_NAMES_ONLY, "--stdin", "-c", "--root", "--no-commit-id", stdin=names)
         return set(os.fsdecode(out).split("\0")) - {""}
 
     def listing(self, commit: str, paths: Collection[str]) -> dict[str, str]:
@@ -291,13 +338,13 @@ class Git:
             self.unstage(head, staged, env)
             yield env
 
-    def move_head(self, commit: str, why: str) -> None:
-        """Point the current branch at the commit. With no commit, the branch is as it was before its first."""
-        message = f"wiggum: {why}"
+    def move_head(self, commit: str, why: str, expected: str) -> None:
+        """Point the current branch at the commit, unless someone has moved it. With no commit, the branch is unborn."""
+        message = f"{self.reflog_action}: {why}"
         if commit:
-            self("update-ref", "-m", message, "HEAD", commit)
+            self("update-ref", "-m", message, "HEAD", commit, expected)
         else:
-            self("update-ref", "-m", message, "-d", "HEAD")
+            self("update-ref", "-m", message, "-d", "HEAD", expected)
 
     def set_index(self, entries: Mapping[str, str | None], env: Mapping[str, str] | None = None) -> None:
         """Put "MODE OBJECT" into the index for each path, or take the path out for None."""
@@ -338,7 +385,7 @@ class Git:
             args += ["-p", base]
         return self(*args, "-m", message)
 
-    def _copy_commit(self, commit: str, parents: list[str], entries: Mapping[str, str | None]) -> str:
+    def copy_commit(self, commit: str, parents: list[str], entries: Mapping[str, str | None]) -> str:
         """Make the commit again, with its author and message, on other parents and with `entries` as given."""
         details = self("show", "-s", "--format=%an%x00%ae%x00%aI%x00%B", commit)
         name, email, date, message = details.split("\0")
@@ -346,38 +393,44 @@ class Git:
         args = ["commit-tree", self.tree(commit, entries=entries)]
         for parent in parents:
             args += ["-p", parent]
-        return self(*args, stdin=os.fsencode(message), env=author)
-
-    def rewrite_without(self, base: str, head: str, paths: Collection[str]) -> None:
-        """Make the commits since `base` again, with `paths` left as `base` has them, and move HEAD there."""
-        at_base = self.listing(base, paths)
-        entries = {path: at_base.get(path) for path in paths}
-        history = self("rev-list", "--reverse", "--topo-order", "--parents", since(base, head))
-        copies: dict[str, str] = {}
-        for line in history.splitlines():
-            commit, *parents = line.split()
-            new_parents = [copies.get(parent, parent) for parent in parents]
-            copies[commit] = self._copy_commit(commit, new_parents, entries)
-        self.move_head(copies[head], "leave out files")
-
-    def unfinished(self) -> str | None:
-        """The merge, rebase or the like that is in progress."""
-        present = files.names(self.repo.git_dir)
-        for name, operation in _UNFINISHED_OPERATIONS.items():
-            if name in present:
-                return operation
-        return None
+        if self.signs:
+            args.append("-S")  # Unlike `git commit`, this command does not look at commit.gpgSign.
+        made = self.attempt(*args, stdin=os.fsencode(message), env=author, timeout=SIGNING_SECONDS)
+        if made.code:
+            raise GitError(f"git could not make a commit again: {_complaint(made)}")
+        return made.out.decode().strip()
 
     @functools.cached_property
-    def _hooks_folder(self) -> str:
+    def signs(self) -> bool:
+        return self.attempt("config", "--type=bool", "commit.gpgSign").out.strip() == b"true"
+
+    def signing_trouble(self, limit: float) -> str:
+        """What keeps git from signing a commit with nobody there, if it signs them."""
+        if not self.signs:
+            return ""
+        seconds = min(limit or SIGNING_SECONDS, SIGNING_SECONDS)
+        made = self.attempt("commit-tree", "-S", "-m", "Try signing", self.or_empty(""), timeout=seconds)
+        if made.code == 0:
+            return ""
+        return f"git cannot sign a commit: {_complaint(made)}"
+
+    @functools.cached_property
+    def hooks_folder(self) -> str:
         return os.path.join(self.repo.root, self("rev-parse", "--git-path", "hooks"))
 
     @functools.cached_property
     def _has_hooks_in_config(self) -> bool:
         return self.succeeds("config", "--get-regexp", r"^hook\.")
 
+    def keep_a_reflog(self) -> None:
+        """Git adds to a reflog that is there, even with core.logAllRefUpdates turned off."""
+        log = os.path.join(self.repo.git_dir, "logs", "HEAD")
+        if not self.repo.uses_reftable:
+            os.makedirs(os.path.dirname(log), exist_ok=True)
+            open(log, "a").close()
+
     def has_hooks(self) -> bool:
-        folder = self._hooks_folder
+        folder = self.hooks_folder
         if self._has_hooks_in_config:
             return True
         return any(not name.endswith(".sample") for name in files.names(folder))

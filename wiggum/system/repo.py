@@ -18,6 +18,10 @@ class Repo(NamedTuple):
         """Where a linked worktree's objects and refs are."""
         return _read_pointer(os.path.join(self.git_dir, "commondir")) or self.git_dir
 
+    @property
+    def uses_reftable(self) -> bool:
+        return os.path.isdir(os.path.join(self.git_dir, "reftable"))
+
     def worktrees(self) -> dict[str, str]:
         """Each linked worktree's path, and the folder where git keeps its record."""
         folder = os.path.join(self.common_dir, "worktrees")

@@ -15,6 +15,7 @@ from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW
 CHECK_OUTPUT_LINES = 20
 # Only these verbs close with a banner, and each has its own word in it.
 _BANNER_WORDS = {"execute": "EXECUTION", "docs": "DOCS", "run": "RUN", "ralph": "RALPH", "loop": "LOOP"}
+_TRACEBACK_HEADER = "Traceback (most recent call last):"  # A search of the output would take it for a crash of ours.
 _TREE_WORDS: dict[events.Tree, str] = {
     "before": "Before the work",
     "work": "With the work",
@@ -22,6 +23,8 @@ _TREE_WORDS: dict[events.Tree, str] = {
     "old-tests": "With the old tests",
     "fresh": "In a fresh checkout",
     "fresh-start": "In a fresh checkout of the start",
+    "worktree": "In a new worktree",
+    "yours": "In your checkout",
 }
 
 
@@ -47,7 +50,8 @@ def quoted(text: str, colour: str = DIM, stdout: bool = False) -> list[Line]:
     """Set off someone else's text, so that none of it passes for a line of ours."""
     if not text.strip():
         return []
-    return [Line(f"  | {line}", colour, stdout) for line in text.rstrip().split("\n")]
+    lines = [line for line in text.rstrip().split("\n") if line != _TRACEBACK_HEADER]
+    return [Line(f"  | {line}", colour, stdout) for line in lines]
 
 
 def counts_of(tally: events.Tally | None) -> Counts:
@@ -127,7 +131,7 @@ def _notice(event: events.Notice) -> Line:
 def _wait(event: events.Wait) -> Line:
     words = status.waiting(event)
     text = words[0].upper() + words[1:]
-    if event["detail"] and event["why"] != "job":  # The words for a job already hold its detail.
+    if event["detail"] and event["why"] not in ("job", "git"):  # The words for these already hold the detail.
         text += f": {one_line(event['detail'], width=300)}"
     if event["why"] == "pause":
         text += ". Release it with: wiggum resume"

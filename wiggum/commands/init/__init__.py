@@ -14,6 +14,7 @@ from wiggum.agents.base import Agent
 from wiggum.commands.init import presets
 from wiggum.commands.init.presets import Candidate, Preset
 from wiggum.engine.calls.pool import AgentPool
+from wiggum.engine.checkout import kinds
 from wiggum.errors import UserError
 from wiggum.system import files
 from wiggum.system.programs import missing_program
@@ -22,6 +23,7 @@ from wiggum.views import style
 USAGE = "[PRESET] [--yes] [--agent NAME]"
 EXAMPLE = "wiggum init python --yes"
 _STDIN_FD = 0
+_DEPENDENCY_FOLDERS = (".venv", "venv", "node_modules")
 
 
 class _Action(Enum):
@@ -61,6 +63,9 @@ def _default_agent() -> str:
 
 def _config_text(preset: Preset, check_lines: list[str], agent_name: str | None) -> str:
     lines = [f"# .wiggumrc - {preset.title} project", *check_lines, ""]
+    dependencies = [name for name in _DEPENDENCY_FOLDERS if os.path.isdir(name)]
+    if dependencies:
+        lines += ["# With -j or --worktree, this prepares each worktree.", kinds.setup_line(".", dependencies), ""]
     if agent_name:
         lines.append(f"agent = {agent_name}")
     lines.append("max_iterations = 30")

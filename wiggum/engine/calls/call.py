@@ -12,7 +12,7 @@ from wiggum.config import Settings
 from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.calls.session import Session
-from wiggum.engine.children import Child
+from wiggum.engine.children import Child, reflog_action
 from wiggum.engine.recorder import Recorder
 from wiggum.engine.run import Run
 from wiggum.runs import events
@@ -69,7 +69,7 @@ def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outco
     prompt = ask.prompt
     if not wanted.session:
         prompt = prompts.joined([ask.context, prompt], "\n")
-    env = dict(around.env, WIGGUM_PHASE=ask.phase, GIT_REFLOG_ACTION="wiggum agent")
+    env = dict(around.env, WIGGUM_PHASE=ask.phase, GIT_REFLOG_ACTION=reflog_action(run.place.home))
     env.update(agent.env(wanted))
     child = Child(run.children.sandboxed(agent.argv(wanted)), around.cwd, env, prompt.encode("utf-8", "replace"))
 

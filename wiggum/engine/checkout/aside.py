@@ -7,7 +7,8 @@ import threading
 from typing import NamedTuple
 
 from wiggum.engine.checkout import history
-from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.checkout import Checkout, Use
+from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.run import Run
 from wiggum.plan.model import slug
@@ -35,12 +36,15 @@ def set_aside(checkout: Checkout, task: TaskName) -> None:
     """Save the work in hand, then put the checkout back as it was before the task."""
     git = checkout.git
     ownership = checkout.ownership
-    if not git or not checkout.unproven:
+    if not git or not checkout.unproven or checkout.is_disturbed:
         return
     head = checkout.head
     base = checkout.base
-    if history.between(git, base, head).theirs:
-        base = head  # A person's commits stay, so the agent's commits among them must stay too.
+    is_a_workers = checkout.use is Use.PRIVATE and not ownership.scan.branch  # No branch moves with its HEAD.
+    if not is_a_workers and not history.may_take_back(git, base, head):
+        if Commits(git, base, head).work:
+            checkout.run.recorder.remark(f'Commits for "{task.title}" stay on the branch, and are not proven.')
+        base = head  # Other people's commits stay, so the agent's commits among them must stay too.
     paths = ownership.run_files.union(git.changed(base, head)) - ownership.user_files - checkout.bookkeeping
     if paths:
         at_base = git.listing(base, checkout.bookkeeping)
@@ -48,8 +52,11 @@ def set_aside(checkout: Checkout, task: TaskName) -> None:
         commit = git.snapshot(head, ownership.run_files, f"Unfinished: {task.title}", bookkeeping)
         put_on_branch(checkout.run, git, task, base, commit, quiet=False)
     if head != base:
-        git.move_head(base, "set aside")
+        git.move_head(base, "undo work that is set aside", expected=head)
     git.restore(base, paths)
+    operation = checkout.obstacles.agents_operation if checkout.obstacles else None
+    if operation:
+        git.attempt(operation.name, "--quit")
     ownership.rescan(Author.AGENT)
     ownership.accept()
 
@@ -112,7 +119,7 @@ def _branch_for(run: Run, git: Git, task: TaskName) -> str:
     if entry:
         return entry["branch"]
     name = slug(task.title)[:40].rstrip("-") or task.key
-    names = files.numbered(f"wiggum/{os.path.basename(run.place.home)}/{name}")
+    names = files.numbered(f"{history.branch_prefix(git)}/{os.path.basename(run.place.home)}/{name}")
     return next(branch for branch in names if not _tip(git, branch))
 
 

@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import os
 import shutil
 import time
+from collections.abc import Callable
 
 from wiggum.engine.checkout.scan import MAX_HASHED_BYTES, MISSING
 from wiggum.system import files
 
-SECONDS_KEPT = 30 * 24 * 60 * 60
-MAX_BYTES_PER_RUN = 256 * 1024 * 1024
+DAY = 24 * 60 * 60
+SECONDS_KEPT = 30 * DAY
+SECONDS_KEPT_IF_LARGE = 3 * DAY
+MEGABYTE = 1024 * 1024
 SUFFIX = ".copy"  # Under its own ending, a copy of a test would be run: `node --test` looks inside .git too.
+
+
+class Worth(enum.Enum):
+    """Each kind of file has so many bytes of room in one run, so that none can crowd out another."""
+
+    USERS = 256 * MEGABYTE
+    LARGE = 1024 * MEGABYTE
+    DOUBTFUL = 64 * MEGABYTE
 
 
 def copy_name(original: str, mark: str) -> str:
@@ -30,10 +42,12 @@ def content(path: str) -> bytes | None:
 
 
 class Backups:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, warn: Callable[[str], None]) -> None:
         self.folder = folder
+        self._warn = warn
+        self._without_copy: set[str] = set()
         self._seen: set[str] = set()
-        self._room = MAX_BYTES_PER_RUN
+        self._room = {worth: worth.value for worth in Worth}
 
     def path(self, original: str, digest: str) -> str:
         copy = os.path.join(self.folder, copy_name(original, digest[:12]))
@@ -42,7 +56,7 @@ class Backups:
             return as_first_released
         return copy
 
-    def keep(self, original: str, digest: str) -> None:
+    def keep(self, original: str, digest: str, worth: Worth = Worth.USERS) -> None:
         copy = self.path(original, digest)
         if digest == MISSING or copy in self._seen:
             return
@@ -54,10 +68,16 @@ class Backups:
         if not is_readable_file and not os.path.islink(original):
             return
         size = os.lstat(original).st_size
-        if size <= min(MAX_HASHED_BYTES, self._room):
-            self._room -= size
-            os.makedirs(self.folder, 0o700, exist_ok=True)
-            _copy(original, copy)
+        if worth is Worth.USERS and size > MAX_HASHED_BYTES:
+            worth = Worth.LARGE
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        if size <= self._room[worth] and size <= shutil.disk_usage(self.folder).free // 2:
+            self._room[worth] -= size
+            with contextlib.suppress(FileNotFoundError):  # Its owner has just removed it.
+                _copy(original, copy)
+        elif worth is not Worth.DOUBTFUL and original not in self._without_copy:
+            self._without_copy.add(original)
+            self._warn(f"there is no room for a copy of {files.shown(original)}, so it cannot be put back.")
 
     def restore(self, original: str, digest: str) -> bool:
         """Returns False if there is no copy of it, or a folder has taken its place."""
@@ -75,19 +95,20 @@ class Backups:
         """Copy a file or folder of any size. Returns where the copy is."""
         copy = self.path(name or original, os.urandom(6).hex())
         os.makedirs(self.folder, 0o700, exist_ok=True)
-        if os.path.isdir(original):
+        if os.path.isdir(original) and not os.path.islink(original):
             shutil.copytree(original, copy, symlinks=True)
         elif os.path.lexists(original):
             _copy(original, copy)
         return copy
 
     def prune(self) -> None:
-        oldest = time.time() - SECONDS_KEPT
         for name in files.names(self.folder):
             path = os.path.join(self.folder, name)
-            changed = files.changed_at(path) or 0
-            if changed < oldest and not os.path.isdir(path):
-                files.remove(path)
+            age = time.time() - (files.changed_at(path) or time.time())
+            if age > SECONDS_KEPT_IF_LARGE and not os.path.isdir(path):
+                is_large = os.lstat(path).st_size > MAX_HASHED_BYTES
+                if is_large or age > SECONDS_KEPT:
+                    files.remove(path)
 
 
 def _copy(source: str, target: str) -> None:

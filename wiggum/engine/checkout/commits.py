@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from wiggum.engine.checkout import history, stock
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Child, Ran
 from wiggum.engine.ending import PUT_RIGHT, Failed
-from wiggum.engine.rejection import Cause, Rejection
+from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Cause, Rejection
 from wiggum.runs import events
-from wiggum.system.git import ARGV, UNTRACKED, Git
+from wiggum.system.git import COMMIT_ARGV, UNTRACKED, Git
 from wiggum.system.output import one_line
 
 MAX_MESSAGE_CHARACTERS = 8000
@@ -37,22 +38,30 @@ def commit_restoration(checkout: Checkout, paths: Iterable[str], message: str) -
 
 
 def take_back(checkout: Checkout, head: str) -> None:
-    """Undo our own commit on top of `head`. Its content stays in the tree."""
+    """Undo our own commit on top of `head`. Its content stays in the tree. One that a hook has pushed must stay."""
     git = checkout.git
     assert git
     paths = git.changed(head, checkout.head)
-    git.move_head(head, "take back")
-    git.unstage(head, set(paths))
-    checkout.ownership.rescan(Author.AGENT)
-    checkout.run.recorder.emit(events.Retracted(type="retracted"))
+    if history.may_take_back(git, head, checkout.head):
+        git.move_head(head, "undo a commit", expected=checkout.head)
+        git.unstage(head, set(paths))
+        checkout.ownership.rescan(Author.AGENT)
+        checkout.run.recorder.emit(events.Retracted(type="retracted"))
 
 
 def _commit_beside_the_work(checkout: Checkout, paths: Iterable[str], message: str, label: str) -> Rejection | None:
     """Such a commit does not count as work in hand, unless it lies on top of some."""
-    had_work_in_hand = checkout.unproven
-    head = checkout.head
-    rejection = _commit(checkout, paths, message, label)
-    if checkout.head != head and not had_work_in_hand:
+    wanted = checkout.ownership.scan.files.keys() & paths
+    if not wanted or not checkout.obstacles or checkout.obstacles.agents_operation:  # It would end the agent's merge.
+        return None
+    for _ in range(MAX_TIMES_OVERTAKEN):
+        stock.read_gits_state_again(checkout)
+        had_work_in_hand = checkout.unproven
+        head = checkout.head
+        rejection = _commit(checkout, wanted, message, label)
+        if rejection is None or rejection.cause is not Cause.OVERTAKEN:
+            break
+    if rejection is None and checkout.head != head and not had_work_in_hand:
         checkout.ownership.move_base(checkout.head)
     return rejection
 
@@ -71,8 +80,8 @@ def _commit(checkout: Checkout, wanted: Iterable[str], message: str, label: str)
 
     git.stage(paths)
     with git.index_without(left_staged, before.head) as env:
-        argv = [*ARGV, "commit", "--quiet", "--message", message]
-        child = Child(argv, checkout.root, dict(env, GIT_REFLOG_ACTION="wiggum"), is_commit=True)
+        argv = [*COMMIT_ARGV, "--message", message]
+        child = Child(argv, checkout.root, dict(env, GIT_REFLOG_ACTION=git.reflog_action), is_commit=True)
         ran = checkout.run.children.command(child, "git commit")
     if ran.code:
         return _refused(checkout, git, ran, paths)
@@ -81,7 +90,7 @@ def _commit(checkout: Checkout, wanted: Iterable[str], message: str, label: str)
     if git.has_hooks() or submodules:
         if left_staged:  # What a hook staged went to the other index, so the real one is behind.
             git.unstage("HEAD", set(git.changed(before.head, "HEAD")) - left_staged)
-        ownership.rescan(Author.AGENT)
+        stock.take(checkout, Author.AGENT, "A git hook")
         ownership.give_up_on(submodules & ownership.run_files)
     else:
         ownership.committed(paths, git.resolve("HEAD"))
@@ -91,13 +100,19 @@ def _commit(checkout: Checkout, wanted: Iterable[str], message: str, label: str)
 
 
 def _refused(checkout: Checkout, git: Git, ran: Ran, paths: set[str]) -> Rejection | None:
-    head = checkout.head
-    staged = git.records("diff-index", "--cached", "--name-only", "-z", git.or_empty(head))
+    was_overtaken = stock.has_moved(checkout) or "index.lock" in ran.output
+    head, _ = git.position()
+    staged = git.records("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=dirty", git.or_empty(head))
     git.unstage(head, paths)
-    checkout.ownership.rescan(Author.AGENT)
+    stock.take(checkout, Author.AGENT, "A git hook")
+    if was_overtaken:
+        return OVERTAKEN
     if paths.isdisjoint(staged):  # There was nothing to commit, as with edits inside a submodule.
         checkout.ownership.give_up_on(checkout.ownership.run_files & paths)
         return None
-    if ran.code == GIT_DIED:
+    trouble = git.signing_trouble(checkout.run.settings.verify_timeout)
+    if trouble:
+        raise Failed(trouble, PUT_RIGHT)
+    if ran.code == GIT_DIED or not git.has_hooks():
         raise Failed(f"git commit failed: {one_line(ran.output, 400)}", PUT_RIGHT)
     return Rejection(Cause.HOOK, "the git commit hook", ran.output)

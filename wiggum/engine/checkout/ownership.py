@@ -12,11 +12,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wiggum.engine.checkout.backups import Backups
+from wiggum.engine.checkout.obstacles import Obstacles
 from wiggum.engine.checkout.scan import File, Scan, Scanner
+from wiggum.engine.checkout.unlisted import Unlisted
+from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.git import UNTRACKED
+from wiggum.system.output import listed
 
 
 class Author(enum.Enum):
@@ -34,7 +38,21 @@ class _Owner(enum.Enum):
 
 
 class Ownership:
-    def __init__(self, run: Run, name: str, scanner: Scanner, backups: Backups, bookkeeping: frozenset[str]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        name: str,
+        scanner: Scanner,
+        backups: Backups,
+        bookkeeping: frozenset[str],
+        obstacles: Obstacles | None,
+    ) -> None:
+        """A checkout has `obstacles` only if the run commits there."""
+        self.unlisted = Unlisted(scanner, backups, run.recorder, bookkeeping)
+        self._obstacles = obstacles
+        self._branch: str | None = None
+        self._unexplained = frozenset[str]()
+        self._generated = frozenset[str]()
         self._recorder = run.recorder
         self._skip_commit = run.settings.skip_commit
         self._name = name
@@ -63,7 +81,7 @@ class Ownership:
 
     @property
     def byproducts(self) -> frozenset[str]:
-        """Untracked files that checks made. They are neither committed nor backed up."""
+        """Untracked files that checks made. They are never committed."""
         return self._paths[_Owner.NOBODY]
 
     @property
@@ -79,8 +97,29 @@ class Ownership:
 
     @property
     def doubtful(self) -> frozenset[str]:
-        """Those of the user's files that a dead run's agent may have written. Writing one again makes it the run's."""
+        """Those of the user's files that the agent may have written. Writing one again makes it the run's."""
         return self._doubtful
+
+    @property
+    def unexplained(self) -> frozenset[str]:
+        """Tracked files that changed during a check. They are the user's, until a check is shown to write them."""
+        return self._unexplained
+
+    @property
+    def branch(self) -> str | None:
+        """The only branch that the run may commit on. It is empty for a detached HEAD, and None if any will do."""
+        return self._branch
+
+    @property
+    def is_off_its_branch(self) -> bool:
+        return self._branch is not None and self._scan.branch != self._branch
+
+    def insist_on_its_branch(self) -> None:
+        if self.is_off_its_branch:
+            old = self._branch or "a detached HEAD"
+            new = self._scan.branch or "a detached HEAD"
+            advice = "Switch back, or stay to go on there. Then run the same command."
+            raise Failed(f"the checkout was switched from {old} to {new}, so nothing more was committed", advice)
 
     @property
     def scan(self) -> Scan:
@@ -117,6 +156,8 @@ class Ownership:
         older = {path: file for path, file in scan.files.items() if path not in made}
         self._start = scan._replace(head=scan.head if base is None else base, files=older)
         self._scan = scan
+        if self._obstacles:
+            self._branch = scan.branch
         self._version += 1
         self.rescan(Author.USER, scan)
 
@@ -124,8 +165,10 @@ class Ownership:
         """Put what changed down to `author`, and return those paths. A `scan` that was just taken saves another."""
         after = scan or self._scanner.scan()
         changed = self._scanner.changed(self._scan, after) - self._bookkeeping
+        was_switched = self._branch == self._scan.branch != after.branch
+        self._doubt_what_the_user_may_have_done(changed, after, author, was_switched)
         if author is Author.USER:
-            self._credit_user(after)
+            self._credit_user(changed, after)
         elif author is Author.CHECK:
             self._credit_check(changed, after)
         else:
@@ -134,9 +177,32 @@ class Ownership:
         if changed or lost_ignored_files:
             self._version += 1
         self._move_on_to(after)
-        for path in self.user_files:
-            self._backups.keep(self._scanner.full(path), after.files[path].digest)
+        self._back_up(author)
+        if was_switched:
+            self.insist_on_its_branch()
         return changed
+
+    def _back_up(self, author: Author) -> None:
+        """This follows every scan, and so a copy exists before the next child starts."""
+        for path in self.user_files:
+            self._backups.keep(self._scanner.full(path), self._scan.files[path].digest)
+        repositories = [path for path in self.user_files - self._strays if self._is_folder(path)]
+        byproducts = [path for path in self.byproducts if not self._is_folder(path)]
+        if self._scanner.in_git:
+            self.unlisted.keep(repositories, byproducts, are_the_users=author is Author.USER)
+
+    def explain(self, generated: Iterable[str]) -> None:
+        """Of the unexplained files, checks write these, which makes them part of the work. The rest stay the user's."""
+        self._generated |= self._unexplained.intersection(generated)
+        self._assign(self._unexplained & self._generated, _Owner.RUN)
+        users = self._unexplained - self._generated
+        self._unexplained = frozenset()
+        self._record()
+        if users:
+            self._recorder.remark(
+                f"{listed(users)} changed while a check ran. That is taken for your edit, and stays uncommitted. "
+                "A step that is meant to change files belongs under autofix."
+            )
 
     def accept(self) -> None:
         """The work in hand has landed."""
@@ -181,6 +247,7 @@ class Ownership:
             "own": sorted(self.run_files),
             "yours": sorted(self.user_files),
             "doubtful": sorted(self._doubtful),
+            "unlisted": self.unlisted.saved(),
         }
 
     def restore(self, saved: Mapping[str, Any]) -> None:
@@ -189,11 +256,29 @@ class Ownership:
         self._assign(saved["own"], _Owner.RUN)
         self._assign(saved["yours"], _Owner.USER)
         self._doubtful = frozenset(saved["doubtful"])
+        self.unlisted.restore(saved.get("unlisted", {}))
 
     # The rules.
 
-    def _credit_user(self, after: Scan) -> None:
+    def _doubt_what_the_user_may_have_done(
+        self, changed: set[str], after: Scan, author: Author, was_switched: bool
+    ) -> None:
+        """The user was at work in git while a child had the checkout, so their changes are mixed with its own."""
+        since = self._obstacles.take_users_turn() if self._obstacles else None
+        if was_switched:
+            since = 0
+        if since is None or author is Author.USER or not (self._obstacles and self._obstacles.is_shared):
+            return
+        fresh = self._fresh(changed, after)
+        theirs = {path for path in fresh if (files.changed_at(self._scanner.full(path)) or 0) >= since}
+        self._assign(theirs, _Owner.USER)
+        if theirs and author is Author.AGENT:
+            self._doubtful |= theirs
+            self._recorder.remark(f"These may hold your work or the agent's, so they count as yours: {listed(theirs)}")
+
+    def _credit_user(self, changed: set[str], after: Scan) -> None:
         if self._scanner.in_git:
+            self._assign(changed & (self.run_files | self.byproducts), _Owner.USER)
             self._assign(self._unowned(after), _Owner.USER)
         user_moved_head = after.head != self._scan.head
         holds_unproven_commits = self._start.head != self._scan.head and self._scanner.descends(after, self._scan)
@@ -205,9 +290,14 @@ class Ownership:
         untracked = self._untracked(fresh, after)
         self._assign(untracked, _Owner.NOBODY)
         self._assign(fresh - untracked, _Owner.RUN)
+        if self._obstacles and self._obstacles.is_shared:  # The user may have saved a file meanwhile.
+            unexplained = fresh - untracked - self._generated
+            self._assign(unexplained, _Owner.USER)
+            self._unexplained |= unexplained
 
     def _credit_agent(self, changed: set[str], after: Scan) -> None:
-        rewritten = {path for path in self._doubtful if self._written_since_last_scan(path)}
+        known = self._doubtful & self._scan.files.keys()
+        rewritten = {path for path in known if self._written_since_last_scan(path)}
         self._assign(rewritten, _Owner.RUN)
         edited = changed & self.user_files & self._scan.files.keys()
         for path in sorted(edited - self._strays):
@@ -247,6 +337,7 @@ class Ownership:
             self._paths[owner] = self._paths[owner].intersection(scan.files)
         self._strays &= self.user_files
         self._doubtful &= self.user_files
+        self._unexplained &= self.user_files
         self._record()
 
     def _record(self) -> None:
@@ -255,6 +346,9 @@ class Ownership:
         if self.run_files or (self.has_work_in_hand and not self._skip_commit):
             event["head"] = self._scan.head
             event["base"] = self._start.head
+            event["digests"] = {path: self._scan.files[path].digest for path in self.run_files}
+        if self._doubtful:
+            event["doubtful"] = {path: self._scan.files[path].digest for path in self._doubtful}
         if self._scanner.in_git and event != self._recorded:
             self._recorded = event.copy()
             self._recorder.emit(event)
@@ -282,5 +376,5 @@ class Ownership:
 
 
 def _stored_scan(stored: list[Any]) -> Scan:
-    head, stored_files, at, branch = stored
-    return Scan(head, {path: File(*file) for path, file in stored_files.items()}, at, branch)
+    head, stored_files, at, branch, *caches = stored
+    return Scan(head, {path: File(*file) for path, file in stored_files.items()}, at, branch, *caches)

@@ -6,13 +6,16 @@ import glob
 import os
 from typing import NamedTuple
 
-from wiggum.engine.checkout import backups, history
-from wiggum.engine.checkout.checkout import Checkout, git_for
+from wiggum.engine.checkout import backups
+from wiggum.engine.checkout.checkout import Checkout, Use, git_for
+from wiggum.engine.checkout.history import Commits
 from wiggum.engine.children import git_mark
 from wiggum.engine.run import Run
-from wiggum.system import family, files, proctable, repo, signals
+from wiggum.system import family, files, git_state, repo, signals
+from wiggum.system.output import listed
 
 GIT_PATIENCE = 10  # The dead run's last git command has this many seconds to finish.
+_LOCKS = ("*.lock", "refs/**/*.lock", "reftable/*.lock", "worktrees/*/*.lock", "worktrees/*/reftable/*.lock")
 
 
 class EarlierWork(NamedTuple):
@@ -41,6 +44,8 @@ def stop_orphans(run: Run) -> None:
     if stopped:
         news += f" Stopped {len(stopped)} process(es) that it left."
     run.recorder.say(news)
+    for remark in previous.remarks:  # No ending has told these.
+        run.recorder.remark(remark)
     found = repo.find(run.cwd)
     if found:
         _remove_stale_locks(run, found, since=previous.start["t"] - 1)
@@ -48,31 +53,12 @@ def stop_orphans(run: Run) -> None:
 
 
 def _remove_stale_locks(run: Run, found: repo.Repo, since: float) -> None:
-    """A git that was killed leaves lock files. One that is older than every live git here has no owner."""
     common = glob.escape(found.common_dir)
-    locks = [
-        *glob.glob(f"{common}/*.lock"),
-        *glob.glob(f"{common}/worktrees/*/*.lock"),
-        *glob.glob(f"{common}/refs/**/*.lock", recursive=True),
-    ]
-    checkouts = [os.path.dirname(found.common_dir), found.root, *found.worktrees()]
-    for lock in locks:
-        made = files.changed_at(lock) or 0
-        if made < since or _a_git_is_at_work(checkouts, started_by=made + 0.1):
-            continue
-        if files.changed_at(lock) == made:  # Otherwise a new git has taken the lock meanwhile.
-            files.remove(lock)
-            run.recorder.say(f"Removed {files.shown(lock)}, which its git left behind.")
-
-
-def _a_git_is_at_work(checkouts: list[str], started_by: float) -> bool:
-    for process in proctable.table().values():
-        if process.name != "git" or process.started > started_by:
-            continue
-        folder = proctable.working_directory(process.pid)
-        if not folder or any(files.inside(folder, checkout) for checkout in checkouts):
-            return True
-    return False
+    for pattern in _LOCKS:
+        for lock in glob.glob(f"{common}/{pattern}", recursive=True):
+            if (files.changed_at(lock) or 0) >= since and git_state.is_abandoned(found, lock):
+                files.remove(lock)
+                run.recorder.say(f"Removed {files.shown(lock)}, which its git left behind.")
 
 
 def _undo_half_a_landing(run: Run) -> None:
@@ -92,20 +78,37 @@ def _undo_half_a_landing(run: Run) -> None:
 
 
 def recorded_work(checkout: Checkout) -> EarlierWork:
-    """The work in hand as the journal has it, less any paths that someone has committed since."""
+    """The work in hand as the journal has it, less any paths that someone has changed or committed since."""
     git = checkout.git
     record = checkout.run.recorder.state.own.get(checkout.name)
     if not git or not record or has_vanished(checkout, record["head"]):
         return EarlierWork()
+    digest = checkout.scanner.digest
+    doubtful = frozenset(path for path, left_as in record.get("doubtful", {}).items() if digest(path) == left_as)
     if not record["paths"] and record["base"] == record["head"]:
-        return EarlierWork()
-    head = git.resolve("HEAD")
+        return EarlierWork(doubtful=doubtful)
+
     paths = frozenset(record["paths"])
+    if checkout.use is Use.SHARED:
+        edited = {path for path, left_as in record.get("digests", {}).items() if digest(path) != left_as}
+        paths -= edited
+        _remark_on_edits(checkout, edited)
+    head = git.resolve("HEAD")
     if head == record["head"]:
-        return EarlierWork(paths, record["base"])
+        is_below = not record["base"] or git.contains(head, record["base"])
+        return EarlierWork(paths, record["base"] if is_below else None, doubtful)
     still_holds_the_agents_commits = record["base"] != record["head"] and git.contains(head, record["head"])
     base = record["base"] if still_holds_the_agents_commits else None
-    return EarlierWork(paths.difference(git.changed(record["head"], head)), base)
+    return EarlierWork(paths.difference(git.changed(record["head"], head)), base, doubtful)
+
+
+def _remark_on_edits(checkout: Checkout, paths: set[str]) -> None:
+    uncommitted = paths.intersection(checkout.scanner.scan().files) if paths else set()
+    if uncommitted:
+        checkout.run.recorder.remark(
+            f"You changed what the last run left in {listed(uncommitted)}, so that is yours now, and stays "
+            "uncommitted. --adopt would hand it to the run."
+        )
 
 
 def has_vanished(checkout: Checkout, commit: str) -> bool:
@@ -121,7 +124,7 @@ def base_after_crash(checkout: Checkout) -> str | None:
     git = checkout.git
     if not git or not git.contains("HEAD", checkout.base):
         return None
-    if not history.between(git, checkout.base, checkout.head).own:
+    if not Commits(git, checkout.base, checkout.head).work:
         return None
     return checkout.base
 

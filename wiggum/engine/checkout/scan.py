@@ -6,7 +6,8 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from wiggum.errors import UserError
@@ -33,6 +34,7 @@ class Scan(NamedTuple):
     files: dict[str, File]  # These are the uncommitted files. Outside git, that is every file.
     at: float
     branch: str  # This is empty when HEAD is detached.
+    caches: Sequence[str] = ()  # These folders, such as node_modules, are neither tracked nor ignored.
 
 
 class _Signature(NamedTuple):
@@ -43,7 +45,9 @@ class _Signature(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, root: str, git: Git | None, sidecars: set[str]) -> None:
+    def __init__(self, root: str, git: Git | None, sidecars: set[str], wait: Callable[[], None] | None = None) -> None:
+        """`wait` is called before each look, and returns when the checkout is fit to be looked at."""
+        self._wait = wait
         self.root = root
         self.in_git = git is not None
         self._git = git
@@ -58,19 +62,29 @@ class Scanner:
     @property
     def ignored(self) -> list[str]:
         """The ignored paths as of the latest scan, less wiggum's sidecars."""
-        return [path for path in self._ignored if not self._is_ours(path)]
+        return [path for path in (*self._ignored, *self._hidden) if not self.is_ours(path)]
+
+    @cached_property
+    def _hidden(self) -> list[str]:
+        """Git passes over changes to these tracked files, just as it does over ignored ones."""
+        return self._git.hidden_files() if self._git else []
 
     def scan(self) -> Scan:
+        if self._wait:
+            self._wait()
         at = time.time()
         status = self._git.status() if self._git else self._status_outside_git()
         found = {}
+        caches = set()
         for path, entry in status.entries.items():
-            is_cache = entry.staged == UNTRACKED and _CACHES.intersection(path.split("/"))
-            if not is_cache and not self._is_ours(path):
+            cache = _cache_around(path) if entry.staged == UNTRACKED else ""
+            if cache:
+                caches.add(cache)
+            elif not self.is_ours(path):
                 found[path] = File(self.digest(path), entry.staged, entry.new)
         self._ignored_and_gone |= self._ignored.difference(status.ignored)
         self._ignored = set(status.ignored)
-        return Scan(status.head, found, at, status.branch)
+        return Scan(status.head, found, at, status.branch, sorted(caches))
 
     def changed(self, before: Scan, after: Scan) -> set[str]:
         """The paths whose content on disk differs, whether or not they were committed meanwhile."""
@@ -92,7 +106,7 @@ class Scanner:
 
     def lost_ignored_files(self) -> bool:
         """Whether any have gone since this was last asked, as after `git clean -x`. A check may have needed them."""
-        lost = any(not self._is_ours(path) for path in self._ignored_and_gone)
+        lost = any(not self.is_ours(path) for path in self._ignored_and_gone)
         self._ignored_and_gone = set()
         return lost
 
@@ -118,7 +132,7 @@ class Scanner:
             self._digests[path] = (signature, digest)
         return digest
 
-    def _is_ours(self, path: str) -> bool:
+    def is_ours(self, path: str) -> bool:
         return path in self._sidecars or path.endswith(files.TEMPORARY)
 
     def _status_outside_git(self) -> Status:
@@ -130,6 +144,14 @@ class Scanner:
                 limit = f"{MAX_FILES_OUTSIDE_GIT:,}"
                 raise UserError(f"{self.root} is not in git and has over {limit} files. Start in the project's folder.")
         return Status(head="", branch="", entries=entries, ignored=[])
+
+
+def _cache_around(path: str) -> str:
+    names = path.split("/")
+    for depth, name in enumerate(names, 1):
+        if name in _CACHES:
+            return "/".join(names[:depth])
+    return ""
 
 
 def _content(full: str, info: os.stat_result, signature: _Signature) -> bytes:

@@ -47,13 +47,14 @@ def swapped(checkout: Checkout, sources: Mapping[str, str]) -> Iterator[None]:
             swap.put_real_back()
 
 
-def recover(checkout: Checkout) -> None:
-    """If a run died in a swap in this checkout, put the real files back."""
+def recover(checkout: Checkout) -> list[str]:
+    """If a run died in a swap in this checkout, put the real files back. Returns their paths."""
     if os.path.exists(place.swap_note(checkout.root)):
         swap = _Swap(checkout)
         with swap.locked() as is_ours:
             if is_ours:
-                swap.recover()
+                return swap.recover()
+    return []
 
 
 class _Swap:
@@ -132,9 +133,10 @@ class _Swap:
             self._put(self._real(path), path)
         self._clear()
 
-    def recover(self) -> None:
+    def recover(self) -> list[str]:
         """A file that was changed after the crash stays, since that was the user. The real one goes to the backups."""
         note = files.read_note(self._note)
+        put_back = []
         if note:
             self._paths = note["paths"]
             now = self._checkout.scanner.scan()
@@ -143,13 +145,15 @@ class _Swap:
             for path in self._paths:
                 if not is_elsewhere and not self._was_saved_meanwhile(path):
                     self._put(self._real(path), path)
+                    put_back.append(path)
                 elif os.path.lexists(self._real(path)):
                     copy = files.shown(self._checkout.backups.rescue(self._real(path), name=path))
                     self._remark(
                         f"{path} was changed after a run died in a swap. What it held before that is in {copy}"
                     )
-            self._checkout.run.recorder.say(f"A run died in a swap. Put {len(self._paths)} file(s) back.")
+            self._checkout.run.recorder.say(f"A run died in a swap. Put {len(put_back)} file(s) back.")
         self._clear()
+        return put_back
 
     def _was_saved_meanwhile(self, path: str) -> bool:
         full = self._checkout.full(path)

@@ -5,30 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from wiggum.engine.checkout import history
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.scan import MISSING, File, Scan
 from wiggum.system import files
-from wiggum.system.git import UNMERGED, UNTRACKED, Git, since
+from wiggum.system.git import UNMERGED, UNTRACKED, Git
 from wiggum.system.output import listed
 
 CLOCK_SLACK = 0.02  # A file's time may lag the clock by this many seconds.
 DELETED_MODE = "000000"
-
-
-def follow_branch(checkout: Checkout, git: Git, after: Scan) -> Scan:
-    """Put a detached HEAD back on its branch, and tell of any other switch. Returns a scan that is up to date."""
-    before = checkout.ownership.scan
-    if before.branch == after.branch:
-        return after
-    if not after.branch and git.resolve(before.branch) == before.head and git.contains(after.head, before.head):
-        git("update-ref", "-m", "wiggum: attach", f"refs/heads/{before.branch}", after.head)
-        git("symbolic-ref", "-m", "wiggum: attach", "HEAD", f"refs/heads/{before.branch}")
-        return checkout.scanner.scan()
-    checkout.ownership.move_base(after.head)  # That branch's commits are not ours to set aside.
-    old = before.branch or "no branch"
-    new = f"the branch {after.branch}" if after.branch else "no branch"
-    checkout.run.recorder.remark(f"The checkout was switched from {old}, so later commits are on {new}.")
-    return after
 
 
 def recognise(checkout: Checkout, git: Git, after: Scan) -> None:
@@ -71,58 +57,93 @@ def _no_longer_ignored(checkout: Checkout, fresh: set[str], changed: set[str]) -
 def mend(
     checkout: Checkout, git: Git, after: Scan, by_user: Callable[[str], bool], report: Callable[[str], None]
 ) -> Scan:
-    """Undo what the agent did to the user's work, and report it. Returns a scan that is up to date."""
+    """Undo what the agent or a hook did to the user's work, and report it. Returns a scan that is up to date."""
     ownership = checkout.ownership
     before = ownership.scan
-    users = {path: before.files[path] for path in ownership.user_files if not by_user(path)}
-    _keep_rewritten_history(checkout, git, after)
+    commits = Commits(git, before.head, after.head)
+    users = _left_alone_by_the_user(checkout, commits, by_user)
 
-    swept = _swept_up(git, before.head, after.head, users)
+    unchanged_byproducts = {path for path in ownership.byproducts if _is_unchanged(checkout, path)}
+    swept = commits.work_paths & (users.keys() | unchanged_byproducts) | _in_caches(before, commits.work_paths)
     if swept:
-        git.rewrite_without(before.head, after.head, swept)
-        report(f"committed the user's own files ({listed(swept)}); its commits were made again without them")
-        after = checkout.scanner.scan()
+        after = _take_out_of_commits(checkout, git, after, swept, report)
 
-    wiped = _restore_wiped(checkout, users, after)
-    if wiped:
-        report(f"wiped the user's uncommitted changes to {listed(wiped)}")
-        after = checkout.scanner.scan()
+    after = put_back_wiped(checkout, after, commits, by_user, report)
 
     restaged = {path: file.staged for path, file in users.items() if _was_restaged(file, after.files.get(path))}
+    newly_staged = {path for path, file in after.files.items() if file.new and file.staged != UNTRACKED}
+    restaged.update(dict.fromkeys(_in_caches(before, newly_staged) - before.files.keys(), UNTRACKED))
+    restaged.update(dict.fromkeys(newly_staged & unchanged_byproducts, UNTRACKED))
     if restaged and not by_user(os.path.join(git.repo.git_dir, "index")):
         _restore_index(git, after.head, restaged)
         after = checkout.scanner.scan()
     return after
 
 
-def _keep_rewritten_history(checkout: Checkout, git: Git, after: Scan) -> None:
-    before = checkout.ownership.scan
-    if not before.head or before.head == after.head or before.branch != after.branch:
-        return
-    if after.head and git.contains(after.head, before.head):
-        return
-    ref = f"refs/wiggum/rewritten/{before.head[:12]}"
-    git("update-ref", ref, before.head)
-    checkout.run.recorder.warn(f"the branch no longer holds commit {before.head[:12]}. It is kept as {ref}.")
-
-
-def _swept_up(git: Git, before: str, after: str, users: dict[str, File]) -> set[str]:
-    """The user's files that are in the commits between the two."""
-    if not users or not after or before == after:
-        return set()
-    committed = git.records("log", "--format=", "--name-only", "-z", "--no-renames", since(before, after))
-    return users.keys() & committed
-
-
-def _restore_wiped(checkout: Checkout, users: dict[str, File], after: Scan) -> list[str]:
-    restored = []
-    for path, file in users.items():
-        reverted_or_removed = path not in after.files or after.files[path].digest == MISSING
-        if not reverted_or_removed or checkout.scanner.digest(path) == file.digest:
+def put_back_wiped(
+    checkout: Checkout, after: Scan, commits: Commits, by_user: Callable[[str], bool], report: Callable[[str], None]
+) -> Scan:
+    """`commits` have come since the last scan. Returns a scan that is up to date."""
+    restored = checkout.ownership.unlisted.put_back_removed(by_user)
+    for path, file in _left_alone_by_the_user(checkout, commits, by_user).items():
+        is_reverted_or_removed = path not in after.files or after.files[path].digest == MISSING
+        if not is_reverted_or_removed or _is_unchanged(checkout, path):
             continue
-        if checkout.backups.restore(checkout.full(path), file.digest):
+        is_outdated = path in commits.their_paths  # Putting it back would undo somebody's commit.
+        if not is_outdated and checkout.backups.restore(checkout.full(path), file.digest):
             restored.append(path)
-    return restored
+            if not _is_unchanged(checkout, path):  # A large file is known by its time.
+                checkout.ownership.recognise_as_users(path)
+        else:
+            _name_loss(checkout, path)
+    if not restored:
+        return after
+    report(f"wiped the user's uncommitted changes to {listed(restored)}")
+    return checkout.scanner.scan()
+
+
+def name_losses(checkout: Checkout) -> None:
+    """The checkout is in a state in which nothing may be put back."""
+    for path in checkout.ownership.user_files:
+        if not _is_unchanged(checkout, path):
+            _name_loss(checkout, path)
+
+
+def _name_loss(checkout: Checkout, path: str) -> None:
+    copy = checkout.backups.path(path, checkout.ownership.scan.files[path].digest)
+    if os.path.lexists(copy):
+        checkout.run.recorder.remark(f"Your uncommitted version of {path} is gone. It is kept in {files.shown(copy)}")
+    elif not os.path.isdir(checkout.full(path)):
+        checkout.run.recorder.remark(f"Your uncommitted change to {path} is gone, and there was no copy of it.")
+
+
+def _left_alone_by_the_user(checkout: Checkout, commits: Commits, by_user: Callable[[str], bool]) -> dict[str, File]:
+    """Their files as of the last scan, less those that they have changed or committed since."""
+    ownership = checkout.ownership
+    paths = [path for path in ownership.user_files if not by_user(path)]
+    return {path: ownership.scan.files[path] for path in paths if path not in commits.by_hand_paths}
+
+
+def _is_unchanged(checkout: Checkout, path: str) -> bool:
+    return checkout.scanner.digest(path) == checkout.ownership.scan.files[path].digest
+
+
+def _in_caches(before: Scan, paths: set[str]) -> set[str]:
+    folders = tuple(cache + "/" for cache in before.caches)
+    return {path for path in paths if (path + "/").startswith(folders)}
+
+
+def _take_out_of_commits(
+    checkout: Checkout, git: Git, after: Scan, paths: set[str], report: Callable[[str], None]
+) -> Scan:
+    if not history.leave_out(git, checkout.head, after.head, paths):
+        checkout.run.recorder.remark(
+            f"Your own files were committed: {listed(paths)}. They could not be taken out again, since another "
+            "branch, tag or remote has that commit, or it is not surely the run's."
+        )
+        return after
+    report(f"committed the user's own files ({listed(paths)}); its commits were made again without them")
+    return checkout.scanner.scan()
 
 
 def _was_restaged(before: File, after: File | None) -> bool:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
 import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
-from wiggum.engine.checkout import plan_file
-from wiggum.engine.checkout.checkout import git_for
+from wiggum.engine.checkout import furnishing, history, kinds, plan_file, submodules
+from wiggum.engine.checkout.backups import Backups
+from wiggum.engine.checkout.checkout import Checkout, Use, git_for
 from wiggum.engine.checkout.scan import Scan, Scanner
 from wiggum.engine.children import Child
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.plan import merge
-from wiggum.runs import events
-from wiggum.system import child, files
+from wiggum.runs import events, place
+from wiggum.system import child, files, git_state
 from wiggum.system.git import Git, literal
-from wiggum.system.output import one_line
+from wiggum.system.output import listed, one_line
 
 _GITS_LIST = threading.Lock()  # Git's list of worktrees does not take writers side by side.
 
@@ -36,6 +38,7 @@ class Worktree:
         self._run = run
         self._origin = origin
         self._ready = path + ".ready"  # This is written last. It holds the digests of the files that setup made.
+        self._rescued: dict[str, str] = {}
 
     @property
     def exists(self) -> bool:
@@ -48,31 +51,52 @@ class Worktree:
             return path
         return os.path.normpath(os.path.join(self.path, os.path.relpath(path, root)))
 
+    @property
+    def git(self) -> Git:
+        git = git_for(self._run, self.path)
+        assert git
+        return git
+
     def create(self, cwd: str, commit: str, options: Iterable[str] = ()) -> None:
         """Add the worktree with these options for git. Then run the `setup` commands in its copy of `cwd`."""
         self.remove()
         os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
-        with _GITS_LIST:
-            self._origin("worktree", "add", "--quiet", *options, self.path, commit)
+        with _GITS_LIST:  # In a sparse worktree, git would drop new files that lie outside the cone.
+            self._origin("-c", "core.sparseCheckout=false", "worktree", "add", "--quiet", *options, self.path, commit)
         os.makedirs(self.local(cwd), exist_ok=True)
-        made = self._set_up(self.local(cwd))
+        try:
+            submodules.check_out(self.git, self._origin)
+            furnishing.copy_hooks(self._origin, self.path)
+            self.redirect_children()
+            made = self._set_up(self.local(cwd))
+        except BaseException:
+            self._delete()
+            raise
         files.replace(self._ready, json.dumps(made), durable=False)
+
+    def redirect_children(self) -> None:
+        env = furnishing.redirection(self._origin, self.path, scratch=self._run.place.home)
+        self._run.children.add_environment(self.path, env)
 
     def _set_up(self, cwd: str) -> dict[str, str]:
         run = self._run
-        if not run.settings.setup:
-            return {}
         for command in run.settings.setup:
             run.recorder.say(f"Setting up: {command}")
             ran = run.children.command(Child(child.shell(command), cwd, {"WIGGUM_PROJECT": run.cwd}), "setup")
             if ran.code:
-                self.remove()
                 raise Failed(f"setup failed: {command}: {one_line(ran.output[-300:], 300)}", "Mend setup in .wiggumrc.")
-        git = git_for(run, self.path)
-        if not git:
+        if not run.settings.setup and not self._origin.has_hooks():
             return {}
-        git("reset", "--hard", "--quiet")  # What setup did to tracked files is no task's work.
-        scan = Scanner(self.path, git, set()).scan()
+        self.git("reset", "--hard", "--quiet")  # What setup did to tracked files is no task's work.
+        scanner = Scanner(self.path, self.git, set())
+        scan = scanner.scan()
+        links = furnishing.links_to_project_code(self._origin, self.path, [*scan.files, *scan.caches, *scanner.ignored])
+        links = [link for link in links if not files.inside(os.path.realpath(os.path.join(self.path, link)), self.path)]
+        if links:
+            reason = f"in a worktree, {listed(links)} leads back to your checkout, so checks would judge the wrong code"
+            raise Failed(
+                reason, "Have setup install the dependencies, or copy them with cp -a, instead of linking them."
+            )
         return {path: file.digest for path, file in scan.files.items()}
 
     def beyond_setup(self, scan: Scan) -> set[str]:
@@ -80,7 +104,53 @@ class Worktree:
         made = files.read_note(self._ready) or {}
         return {path for path, file in scan.files.items() if made.get(path) != file.digest}
 
-    def remove(self) -> None:
+    def forget_changes(self) -> None:
+        """Undo what some checks did here. What is ignored stays, and counts as made by `setup`."""
+        scan = Scanner(self.path, self.git, set()).scan()
+        self.git.restore(scan.head, self.beyond_setup(scan))
+        os.utime(self._ready)
+
+    def hand_over_submodule_commits(self) -> None:
+        for remark in submodules.hand_over(self.git, self._origin):
+            self._run.recorder.remark(remark)
+
+    def save_what_it_holds(self, bookkeeping: Collection[str] = ()) -> None:
+        """Copy all that would go with it, except the plan, the summary, and what a tool can make again."""
+        self.hand_over_submodule_commits()
+        self._keep_stranded_commits()
+        scanner = Scanner(self.path, self.git, set())
+        ready_at = files.changed_at(self._ready) or 0
+        saved = []
+        backups = Backups(place.kept(self._run.cwd), self._run.recorder.warn)
+        for path in sorted({*self.beyond_setup(scanner.scan()), *scanner.ignored}.difference(bookkeeping)):
+            full = scanner.full(path)
+            if not os.path.lexists(full) or kinds.needs_no_copy(self.path, path):
+                continue
+            if files.changed_since(full, ready_at) and self._rescued.get(path) != scanner.digest(path):
+                self._rescued[path] = scanner.digest(path)
+                backups.rescue(full)
+                saved.append(path)
+        if saved:
+            where = files.shown(backups.folder)
+            self._run.recorder.remark(f"A worktree held {listed(saved)}, which no commit has. Copies are in {where}")
+
+    def _keep_stranded_commits(self) -> None:
+        git = self.git
+        commit = git.resolve("HEAD")
+        landed = self._origin.resolve("HEAD").split()  # The user's own HEAD may be detached.
+        if git(
+            "rev-list", "-n1", commit, "--not", "--branches", "--tags", "--remotes", "--glob=refs/wiggum", *landed, "--"
+        ):
+            ref = f"refs/wiggum/kept/{commit[:12]}"
+            git("update-ref", ref, commit)
+            self._run.recorder.remark(f"A worktree held commits that no branch has. They are kept as {ref}.")
+
+    def remove(self, bookkeeping: Collection[str] = ()) -> None:
+        if self.exists:
+            self.save_what_it_holds(bookkeeping)
+        self._delete()
+
+    def _delete(self) -> None:
         """This is done by hand, since git refuses to remove a worktree that a crash left half made."""
         files.remove(self._ready)
         shutil.rmtree(self.path, ignore_errors=True)
@@ -90,20 +160,62 @@ class Worktree:
                 shutil.rmtree(record)
 
 
+class ThrowAway(Worktree):
+    """Only checks run here, so it holds nothing worth saving."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        assert checkout.git
+        super().__init__(checkout.run, checkout.git, folder(checkout.run.place.home + "-fresh"))
+
+    def save_what_it_holds(self, bookkeeping: Collection[str] = ()) -> None:
+        pass
+
+    def copy(self, full: str) -> None:
+        """Make the file here as it is in the checkout, be that missing."""
+        copy = self.local(full)
+        if not os.path.isdir(copy) or os.path.islink(copy):
+            files.remove(copy)
+        if os.path.isfile(full) or os.path.islink(full):
+            os.makedirs(os.path.dirname(copy), exist_ok=True)
+            shutil.copy(full, copy, follow_symlinks=False)
+
+    def link(self, full: str) -> None:
+        link = self.local(full)
+        if not os.path.lexists(link) and os.path.isdir(os.path.dirname(link)):
+            os.symlink(full, link)
+
+
+@contextlib.contextmanager
+def throw_away(checkout: Checkout, commit: str, uncommitted: Iterable[str]) -> Iterator[ThrowAway]:
+    """A worktree of the commit, with copies of these uncommitted files."""
+    tree = ThrowAway(checkout)
+    try:
+        tree.create(checkout.cwd, commit, ["--detach"])
+        for path in uncommitted:
+            tree.copy(checkout.full(path))
+        yield tree
+    finally:
+        tree.remove()
+
+
 class Branch(Worktree):
     """A whole run on a branch of its own. A rerun carries on there, until the branch is merged or deleted."""
 
-    def __init__(self, run: Run, origin: Git, name: str) -> None:
+    def __init__(self, run: Run, origin: Git, name: str, sidecars: set[str]) -> None:
         super().__init__(run, origin, os.path.join(folder(origin.repo.root), "branch-" + name))
-        self.name = f"wiggum/{name}"
+        self.name = f"{history.branch_prefix(origin)}/{name}"
+        self.is_new = False
+        self.is_untried = False
+        # The run does not work in the user's checkout, but an agent may stray there.
+        self.users_checkout = Checkout(run, run.cwd, "origin", (), sidecars, Use.WATCHED)
 
     def open(self, plans: Iterable[str]) -> list[str]:
         """Returns where each plan is edited. One that git would not commit stays where it is."""
-        is_new = self._check_out()
+        self._check_out()
         local_plans = []
         for plan in plans:
             if self._origin_can_commit(plan):
-                self._bring(plan, is_new)
+                self._bring(plan)
                 local_plans.append(self.local(plan))
             else:
                 local_plans.append(plan)
@@ -111,27 +223,28 @@ class Branch(Worktree):
         self._run.recorder.emit(events.Branch(type="branch", name=self.name, path=self.path, plan=first))
         return local_plans
 
-    def _check_out(self) -> bool:
-        """Returns whether the branch starts anew."""
-        if self.exists:
-            return False
+    def _check_out(self) -> None:
+        if self.exists and self.git.position()[1] == self.name and not git_state.unfinished(self.git):
+            self.redirect_children()
+            return
+        self.is_untried = True
         tip = self._origin.resolve(f"refs/heads/{self.name}")
         if tip and not self._origin.contains("HEAD", tip):
             self.create(self._run.cwd, self.name)
-            return False
-        self.create(self._run.cwd, "HEAD", ["-B", self.name])
-        return True
+        else:
+            self.is_new = True
+            self.create(self._run.cwd, "HEAD", ["-B", self.name])
 
     def _origin_can_commit(self, path: str) -> bool:
         root = self._origin.repo.root
         return files.inside(path, root) and not self._origin.ignores(os.path.relpath(path, root))
 
-    def _bring(self, original: str, is_new: bool) -> None:
+    def _bring(self, original: str) -> None:
         """Copy the user's plan to the branch. On a rerun, copy what they have changed in it since."""
         local = self.local(original)
         last_brought = os.path.join(self._run.place.home, "original-" + os.path.basename(original))
         text = plan_file.load(original).text
-        if is_new or not os.path.exists(local):
+        if self.is_new or not os.path.exists(local):
             files.replace(local, text)
         elif os.path.exists(last_brought):
             base = plan_file.load(last_brought)

@@ -144,7 +144,7 @@ class Attempts(Tasks):
             self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
             return self._give_up(workspace, step.task, f"is blocked: {one_line(result.blocked, 600)}")
         rejection = result.rejection
-        if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK):
+        if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK, Cause.OVERTAKEN):
             why = one_line(f"{rejection.what}: {rejection.output}", 400)
             self._skipped[key] = f'"{title}" could not land: {why}'
             return AfterStep.SET_ASIDE

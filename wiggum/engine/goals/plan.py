@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.checkout import commits
@@ -13,7 +13,7 @@ from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, O
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.goals.attempts import Attempts, subject
 from wiggum.engine.goals.chores import repair_step
-from wiggum.engine.goals.write_up import WriteUp
+from wiggum.engine.goals.write_up import LABELS, WriteUp
 from wiggum.engine.proof import verdict as verdicts
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
@@ -49,7 +49,7 @@ def remark_on_drops(workspace: Workspace) -> None:
     for plan_file in workspace.plan_files:
         plan = plan_file.plan
         for task in plan.pick(plan.dropped)[:MAX_DROPS_LISTED]:
-            workspace.run.recorder.remark(f"Dropped: {one_line(task.label)}")
+            workspace.run.recorder.state_of_affairs(task.key, f"Dropped: {one_line(task.label)}")
 
 
 class PlanGoal(Goal):
@@ -87,6 +87,7 @@ class PlanGoal(Goal):
         """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
         recorder = self._run.recorder
         self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
+        self._unsettle_open_tasks()
         last_end = recorder.previous.end
         if last_end and last_end["status"] != "complete" and last_end.get("concerns"):
             self._write_up.something_happened()  # They may have been accepted since, and the summary must say so.
@@ -101,6 +102,14 @@ class PlanGoal(Goal):
         self._opened = True
         if not self._plan_file.plan.open_units:
             recorder.emit(events.Phase(type="phase", phase="skip"))
+
+    def _unsettle_open_tasks(self) -> None:
+        """A task that is done again must pass its `Check:` at the verdict, though the plan was once complete."""
+        recorder = self._run.recorder
+        if recorder.state.settled:
+            reopened = set(recorder.state.settled).difference(verdicts.settled(self._plan_file.plan))
+            if reopened:
+                recorder.emit(events.Unsettled(type="unsettled", stamps=sorted(reopened)))
 
     def _sync(self) -> Steps:
         path = self._plan_file.path
@@ -121,6 +130,7 @@ class PlanGoal(Goal):
     def next_step(self) -> Step | None:
         self._plan_file.refresh()
         self._plan_file.accept()  # Between steps, any new tick is the user's.
+        self._unsettle_open_tasks()
         plan = self._plan_file.plan
         task = self._attempts.order(plan).next(plan, self._attempts.skipped)
         if task:
@@ -210,7 +220,26 @@ class PlanGoal(Goal):
         if not isinstance(ending, (Failed, OverBudget)):
             yield from self._write_up.steps(ending, self.iteration)
 
-    def confirm(self, verdict: Verdict) -> None:
+    def confirm(self, give_verdict: Callable[[], Verdict]) -> Steps:
+        """The last run of the checks has the summary in place, since a linter may read it."""
+        self._remark_on_the_result(complete=True)
+        self._write_up.finish(Complete())
+        verdict = give_verdict()
+        if verdict and self._write_up.take_summary_out_of_the_tree():
+            red_with_the_summary = verdicts.first_red(verdict)
+            verdict = give_verdict()
+            if not verdict:
+                self._write_up.blame_the_summary(red_with_the_summary)
+        self._hold_to(verdict)
+        if self._checkout.unproven:  # A step has written a file again.
+            subject = self._closing_subject(Complete())
+            result = yield Step("summary", LABELS, subject, may_fix=False, scope=Scope.NOTHING)
+            if result.rejection:
+                raise Incomplete(f"{result.rejection.description} is red on the final tree")
+        self._commit_plan_and_summary(Complete())
+        self._hold_to(give_verdict())  # Nothing runs here, unless a hook has changed the tree.
+
+    def _hold_to(self, verdict: Verdict) -> None:
         self._reopen_broken_tasks(verdict)
         if verdict:
             raise Incomplete(f"{verdicts.first_red(verdict).description} is red on the final tree")
@@ -218,19 +247,22 @@ class PlanGoal(Goal):
             raise Incomplete("a task was added or reopened after the last step")
         self._insist_on_no_concerns()
 
+    def _remark_on_the_result(self, complete: bool) -> None:
+        self._run.recorder.state_of_affairs("doubt", self._doubt() if complete else "")
+        remark_on_drops(self._workspace)
+        self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
+
     def close(self, ending: Ending) -> events.Closing:
         complete = isinstance(ending, Complete)
         checked = not self._run.settings.skip_verify
         doubt = self._doubt() if complete else ""
-        if doubt:
-            self._run.recorder.remark(doubt)
-        remark_on_drops(self._workspace)
         plan = self._plan_file.plan
-        self._workspace.judge.ledger.forget_grades_outside(plan)
-        self._write_up.finish(ending)
-        if not isinstance(ending, (Killed, Failed)) and not self._checkout.unproven:
-            self._commit_plan_and_summary(ending)
-        summary = self._workspace.summary_path
+        if not complete and not self._checkout.is_disturbed:
+            self._remark_on_the_result(complete)
+            self._write_up.finish(ending)
+            if not isinstance(ending, (Killed, Failed)) and not self._checkout.unproven:
+                self._commit_plan_and_summary(ending)
+        summary = self._write_up.path
         closing = events.Closing(
             verified=complete and not doubt,
             checked=checked,
@@ -250,8 +282,11 @@ class PlanGoal(Goal):
             return "The result is unverified: checks were turned off (--no-verify)."
         return verdicts.unverified(self._plan_file.plan, self._workspace.checks)
 
+    def _closing_subject(self, ending: Ending) -> str:
+        return f"Record the run of {os.path.basename(self._plan_file.path)}: {ending.status}"
+
     def _commit_plan_and_summary(self, ending: Ending) -> None:
-        message = f"Record the run of {os.path.basename(self._plan_file.path)}: {ending.status}"
+        message = self._closing_subject(ending)
         refusal = commits.commit_bookkeeping(self._checkout, self._checkout.bookkeeping, message, "phase3-commit")
         if refusal:
             self._run.recorder.remark(

@@ -28,10 +28,11 @@ class WriteUp:
         self._run = workspace.run
         self._checkout = workspace.checkout
         self._plan_file = workspace.plan_files[0]
-        self._path = workspace.summary_path
+        self.path = workspace.summary_path
         self._background = background
         self._docs = docs
         self._has_news = False
+        self._is_written = False
         self._account = ""
         self._rejection: Rejection | None = None
 
@@ -42,17 +43,17 @@ class WriteUp:
         is_ours = last_end is not None and digest == last_end.get("summary_digest")
         if not digest or is_ours or self._is_committed():
             return
-        where_kept = files.back_up(self._path, self._checkout.backups.folder)
+        where_kept = files.back_up(self.path, self._checkout.backups.folder)
         if where_kept:
             self._run.recorder.say(where_kept)
 
     def _digest(self) -> str:
-        return self._checkout.scanner.digest(self._path)
+        return self._checkout.scanner.digest(self.path)
 
     def _is_committed(self) -> bool:
         checkout = self._checkout
-        path = checkout.relative(self._path)
-        if not checkout.git or not files.inside(self._path, checkout.root) or path in checkout.ownership.scan.files:
+        path = checkout.relative(self.path)
+        if not checkout.git or not files.inside(self.path, checkout.root) or path in checkout.ownership.scan.files:
             return False
         return path in checkout.git.listing(checkout.head, [path])
 
@@ -102,7 +103,7 @@ class WriteUp:
         if self._digest() == digest_before:
             self._account = result.replies[0].text
         else:  # The agent wrote the file instead of answering.
-            self._account = files.read_if_present(self._path)
+            self._account = files.read_if_present(self.path)
         if began_clean and result.changed:
             result = yield Step("summary", LABELS, "Update the issue ledger", purpose=LEDGER_PURPOSE, focus=focus)
             self._rejection = result.rejection
@@ -113,14 +114,36 @@ class WriteUp:
             return
         self._run.recorder.emit(events.Phase(type="phase", phase="docs"))
         self._save(ending)
-        inputs = [self._path, self._plan_file.path]
+        inputs = [self.path, self._plan_file.path]
         result = yield docs_step(self._run, inputs, self._docs, "phase4-docs", iteration)
         self._rejection = result.rejection
 
+    def take_summary_out_of_the_tree(self) -> bool:
+        """It goes to the run's record, and the tree gets back the committed one. Returns whether it was there."""
+        checkout = self._checkout
+        path = checkout.relative(self.path)
+        if path not in checkout.bookkeeping_in_tree or not self._is_written:
+            return False
+        elsewhere = os.path.join(self._run.place.home, os.path.basename(self.path))
+        files.replace(elsewhere, files.read_exact(self.path))
+        if checkout.git:
+            checkout.git.restore(checkout.head, [path])
+        else:
+            files.remove(self.path)
+        self.path = elsewhere
+        return True
+
+    def blame_the_summary(self, rejection: Rejection) -> None:
+        self._run.recorder.remark(
+            f"{rejection.description} is red with the summary in the tree, so that is in {files.shown(self.path)}. "
+            "Have the step pass over it, or choose another place with --summary-file."
+        )
+
     def finish(self, ending: Ending) -> None:
-        if self._has_news or not isinstance(ending, Complete) or not os.path.exists(self._path):
+        if self._has_news or not isinstance(ending, Complete) or not os.path.exists(self.path):
             self._save(ending)
 
     def _save(self, ending: Ending) -> None:
-        files.replace(self._path, summary.text(self._run, self._plan_file.plan, ending, self._account))
+        files.replace(self.path, summary.text(self._run, self._plan_file.plan, ending, self._account))
+        self._is_written = True
         self._checkout.ownership.rescan(Author.CHECK)

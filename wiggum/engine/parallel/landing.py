@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from wiggum.engine.checkout import aside, backups
+from wiggum.engine.checkout import aside, backups, history, submodules
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.destination import Destination
@@ -20,7 +20,7 @@ from wiggum.plan import merge
 from wiggum.plan.model import Plan
 from wiggum.runs import events
 from wiggum.system import files
-from wiggum.system.git import UNMERGED, since
+from wiggum.system.git import SIGNING_SECONDS, UNMERGED, since
 from wiggum.system.output import listed
 
 _CONFLICT_MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
@@ -49,6 +49,7 @@ class Landing(Destination):
     def begin(self) -> None:
         """Cut the worktree from the base."""
         self._git("reset", "--hard", "--quiet", self._base.commit)
+        submodules.check_out(self._git, self._queue.git)
         self._move_base(self._base, self._base.plan)
         self._checkout.ownership.open()
         self._workspace.baseline.forget_work()
@@ -74,7 +75,7 @@ class Landing(Destination):
         """Edits to the plan are carried over task by task, and not by git, so that they never conflict."""
         checkout = self._checkout
         if checkout.bookkeeping.intersection(self._git.changed(self._base.commit, checkout.head)):
-            self._git.rewrite_without(self._base.commit, checkout.head, checkout.bookkeeping)
+            history.leave_out(self._git, self._base.commit, checkout.head, checkout.bookkeeping)
             checkout.ownership.rescan(Author.AGENT)
 
     def _catch_up(self, tip: Tip) -> None:
@@ -88,6 +89,7 @@ class Landing(Destination):
         self._moved = True
         with self._workspace.guard.suspended():  # After a crash in here, the work is on that branch.
             conflicts = self._replay(work, tip.commit)
+            submodules.check_out(self._git, self._queue.git, leaving=self._git.changed(base.commit, work))
             self._move_base(tip, merged_plan)
             checkout.ownership.rebase(tip.commit)
         for path in conflicts:
@@ -103,7 +105,8 @@ class Landing(Destination):
         head = self._checkout.head
         git.stage(self._checkout.ownership.run_files)  # The reset removes a new file only if git knows it.
         git("reset", "--hard", "--quiet", onto)
-        if head != base and not git.succeeds("cherry-pick", "--keep-redundant-commits", since(base, head)):
+        one_by_one = ("cherry-pick", "--keep-redundant-commits", since(base, head))
+        if head != base and git.attempt(*one_by_one, timeout=SIGNING_SECONDS).code:
             git.attempt("cherry-pick", "--abort")  # They do not apply one by one, so they go in as one change.
             git("reset", "--hard", "--quiet", onto)
             work = git("commit-tree", "--no-gpg-sign", work + "^{tree}", "-p", base, "-m", self._task.title)
@@ -146,6 +149,8 @@ class Landing(Destination):
         workspace = self._workspace
         commit = self._checkout.head
         aside_key = self._task.key if self._moved else ""
+        for remark in submodules.hand_over(self._git, self._queue.git):
+            workspace.run.recorder.remark(remark)
         stuck = self._queue.advance(commit, self._plan_file.plan, workspace.checks.passed, aside_key)
         if stuck:
             return stuck

@@ -9,14 +9,25 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wiggum.engine.checkout import aside, commits, recovery, swap
+from wiggum.engine.checkout import aside, commits, recovery, stock, submodules, swap
 from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.leaving import name_strays
 from wiggum.engine.proof.baseline import Baseline
-from wiggum.engine.rejection import Cause, Rejection
+from wiggum.engine.rejection import OVERTAKEN, Cause, Rejection
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.system import files, signals
 from wiggum.system.output import one_line
+
+# These overrule whatever the user has set for their own merges.
+_FAST_FORWARD = (
+    "--ff-only",
+    "--no-squash",
+    "--no-autostash",
+    "--no-verify-signatures",
+    "--no-overwrite-ignore",
+    "--quiet",
+)
 
 
 class Tip(NamedTuple):
@@ -67,8 +78,8 @@ class MergeQueue:
     def _take_in_users_changes(self) -> None:
         """Their edits to the plan are committed, so that they block no landing."""
         swap.recover(self.main.checkout)  # Another run may have had its turn, and died.
-        self.plan_file.refresh()
-        self.main.checkout.ownership.rescan(Author.USER)
+        name_strays(self.main.checkout, self.main.checkout.ownership.rescan(Author.USER))
+        self.main.refresh_plans()
         self.commit_plan()
         self.main.accept()
         self._tip = self._tip_at(self.main.checkout.head)
@@ -78,10 +89,16 @@ class MergeQueue:
 
     def advance(self, commit: str, plan: Plan, passed: Iterable[str], aside_key: str) -> Rejection | None:
         """Fast-forward the user's branch to a commit on which the `passed` checks are green."""
+        checkout = self.main.checkout
+        if stock.has_moved(checkout):
+            return OVERTAKEN
         with self._landing_noted(commit, plan, aside_key):
-            done = self.git.attempt("merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit)
+            done = self.git.attempt("merge", *_FAST_FORWARD, commit)
+            if done.code and stock.has_moved(checkout):
+                return OVERTAKEN
             if done.code:
                 return Rejection(Cause.STUCK, "the landing", one_line(os.fsdecode(done.err), 400))
+            submodules.bring_up_to_date(self.git, checkout.head, commit, leaving=checkout.ownership.user_files)
             self._finish_landing(plan.text, aside_key)
             self.main.baseline.advance(passed)
             self._tip = self._tip_at(commit)
@@ -112,6 +129,7 @@ class MergeQueue:
     def _finish_landing(self, plan_text: str, aside_key: str) -> None:
         if not self.plan_is_committed:
             self.plan_file.write(self.plan_file.plan.revised(plan_text))
-        self.plan_file.refresh()
-        self.plan_file.accept()
+        if not self.main.checkout.is_disturbed:
+            self.plan_file.refresh()
+            self.plan_file.accept()
         aside.clear(self.main.run, self.git, aside_key)

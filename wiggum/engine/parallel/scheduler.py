@@ -15,6 +15,7 @@ from wiggum.engine.ending import Ending
 from wiggum.engine.goal import Tasks
 from wiggum.engine.parallel.merge_queue import MergeQueue
 from wiggum.engine.parallel.worker import Worker
+from wiggum.engine.proof import worktree_trial
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.order import chain_lengths, share_files
@@ -32,16 +33,33 @@ class ParallelScheduler:
         self._workspace = workspace
         self._tasks = tasks
         self._otherwise = otherwise
-        plan = workspace.plan_files[0].plan
+        self._is_tried = False
+
+    def prepare(self) -> None:
+        plan = self._workspace.plan_files[0].plan
         if len(plan.open_units) > 1 and not self._can_overlap(plan):
-            workspace.run.recorder.say(
+            self._workspace.run.recorder.say(
                 "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
             )
+        checkout = self._workspace.checkout
+        if checkout.head and not checkout.unproven and self._can_overlap(plan):
+            self._try_a_worktree()
+
+    def _try_a_worktree(self) -> None:
+        """It becomes the first worker's."""
+        main = self._workspace
+        assert main.checkout.git
+        if not self._is_tried:
+            self._is_tried = True
+            tree = Worktree(main.run, main.checkout.git, os.path.join(_workers_folder(main), "1"))
+            green = [step for step in main.checks.commands if step not in main.baseline.failing]
+            worktree_trial.try_for_workers(main.checkout, main.checks, green, tree, main.env)
 
     def advance(self) -> bool:
         """Have workers take all the tasks that they can. If they can take none, the next step is performed here."""
         attempts_before = self._tasks.attempts_made
         if self._workers_can_start():
+            self._try_a_worktree()
             merge_queue = MergeQueue(self._workspace)
             refusal = merge_queue.commit_plan()
             if refusal:
@@ -82,8 +100,9 @@ def _clear_away(merge_queue: MergeQueue) -> None:
     merge_queue.recover()
     for tree in _workers_trees(merge_queue.main):
         if tree.exists:
-            Worker(merge_queue, tree).salvage()
-        tree.remove()
+            Worker(merge_queue, tree).clear_away()
+        else:
+            tree.remove()
     with contextlib.suppress(OSError):
         os.rmdir(_workers_folder(merge_queue.main))
 
@@ -178,7 +197,8 @@ class _Dispatcher:
         try:
             with self._run.recorder.as_worker(os.path.basename(tree.path)):
                 if tree not in self._workers:
-                    tree.create(self._main.checkout.cwd, self._merge_queue.tip.commit, ["--detach"])
+                    if not tree.exists:
+                        tree.create(self._main.checkout.cwd, self._merge_queue.tip.commit, ["--detach"])
                     self._workers[tree] = Worker(self._merge_queue, tree)
                 self._workers[tree].work_on(task, self._tasks)
         except BaseException as error:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from wiggum.engine import opening
 from wiggum.engine.checkout.aside import TaskName
-from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.checkout import Checkout, Use
 from wiggum.engine.checkout.worktrees import Worktree
+from wiggum.engine.ending import Failed
 from wiggum.engine.goal import AfterStep, Tasks
 from wiggum.engine.parallel.landing import Landing, task_note
 from wiggum.engine.parallel.merge_queue import MergeQueue
@@ -30,10 +31,10 @@ class Worker:
             plan_path = os.path.join(tree.path, PRIVATE_PLANS, os.path.basename(queue.plan_file.path))
             git.hide(queue.git.repo, [], [f"/{PRIVATE_PLANS}/"])
         name = "worker-" + os.path.basename(tree.path)
-        checkout = Checkout(main.run, tree.local(main.checkout.cwd), name, [plan_path], sidecars=set())
+        checkout = Checkout(main.run, tree.local(main.checkout.cwd), name, [plan_path], sidecars=set(), use=Use.PRIVATE)
         self._workspace = Workspace(checkout, main.pool, {plan_path: queue.tip.plan})
         self._queue = queue
-        self._rescued: set[str] = set()
+        self._tree = tree
 
     def work_on(self, task: Task, tasks: Tasks) -> None:
         """Perform steps until the task is finished, or is given up on."""
@@ -52,7 +53,15 @@ class Worker:
                 after_step = tasks.learn(workspace, step, result)
                 workspace.benchmark()
 
-    def salvage(self) -> None:
+    def clear_away(self) -> None:
+        """If the work cannot be put on a branch, the worktree still saves it as it goes."""
+        with contextlib.suppress(Failed):
+            self._salvage()
+        files.remove(task_note(self._workspace))
+        self._workspace.guard.remove_note()
+        self._tree.remove(self._workspace.checkout.bookkeeping)
+
+    def _salvage(self) -> None:
         """If a worker died in this worktree, keep its work."""
         workspace = self._workspace
         checkout = workspace.checkout
@@ -65,7 +74,6 @@ class Worker:
             landing = Landing(workspace, self._queue, TaskName(key, title), self._queue.tip._replace(commit=base))
             with workspace.guard.armed():
                 self._keep_work(landing)
-        files.remove(task_note(workspace))
 
     @contextlib.contextmanager
     def _keeping_work(self, landing: Landing) -> Iterator[None]:
@@ -79,13 +87,4 @@ class Worker:
 
     def _keep_work(self, landing: Landing) -> None:
         landing.keep_what_did_not_land()
-        self._rescue_strays()
-
-    def _rescue_strays(self) -> None:
-        checkout = self._workspace.checkout
-        for path in sorted(checkout.ownership.strays):
-            version = f"{path} {checkout.scanner.digest(path)}"
-            if version not in self._rescued:
-                self._rescued.add(version)
-                copy = checkout.backups.rescue(checkout.full(path))
-                checkout.run.recorder.remark(f"What a worker did to {path} is kept in {files.shown(copy)}")
+        self._tree.hand_over_submodule_commits()

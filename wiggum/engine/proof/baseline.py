@@ -33,11 +33,13 @@ class Baseline:
         """The red checks that have had their round of fixes. They hold back no commit."""
         return self.red.intersection(self._given_up_on)
 
-    def measure(self, red: Iterable[str], passed: Iterable[str], is_of_the_base: bool) -> None:
+    def measure(self, red: Iterable[str], passed: Iterable[str], is_of_the_base: bool, may_excuse: bool) -> None:
         """Take in the run's first checks. One that has ever passed for this plan is never excused."""
         self.advance(passed)
         self._red = frozenset(red).difference(self._recorder.state.green)
         self._failing = frozenset(red) if is_of_the_base else self._red
+        if not may_excuse:
+            self._red = frozenset()
 
     def advance(self, passed: Iterable[str]) -> None:
         """These checks pass on what is now the base."""

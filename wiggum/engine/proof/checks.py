@@ -7,19 +7,23 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from wiggum.config import Check
+from wiggum.engine.checkout import stock
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Ran
 from wiggum.engine.ending import NeedsAPerson
+from wiggum.engine.proof import side_effects
 from wiggum.engine.proof.policy import PassNumber
 from wiggum.engine.proof.slots import verification_slot
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
 from wiggum.system import child
+from wiggum.system.output import listed
 
 MAX_COMMAND_CHARACTERS = 30_000
 CANNOT_START = (126, 127)  # The shell exits so if a program is not there, or may not be run.
 ROUNDS_WITH_AUTOFIXES = 2  # Autofixes that keep undoing each other are then let be.
+MAX_RUNS_FOR_ONE_TREE = 4
 
 
 class _Pass(NamedTuple):
@@ -40,7 +44,9 @@ class Checks:
         self._ownership = checkout.ownership
         self._unparsable: set[str] = set()
         self._passed: set[str] = set()
-        self._passed_on_version = -1
+        self._passed_on: object = None
+        self._changed_meanwhile: set[str] = set()
+        self._restless: set[str] = set()  # These files change whenever the checks run.
         self._needs_rescan = False
         self._spoiled: dict[str, int] = {}
 
@@ -56,9 +62,14 @@ class Checks:
     @property
     def passed(self) -> set[str]:
         """The configured checks that are known to pass on the tree as it is."""
-        if self._passed_on_version != self._ownership.version:
+        if self._passed_on != self._tree():
             return set()
         return self._passed.intersection(self.commands)
+
+    def _tree(self) -> object:
+        """A result holds for as long as this stays the same. A linter may read the plan and the summary too."""
+        checkout = self._checkout
+        return self._ownership.version, {path: checkout.scanner.digest(path) for path in checkout.bookkeeping_in_tree}
 
     @property
     def spoiled(self) -> Mapping[str, int]:
@@ -93,6 +104,24 @@ class Checks:
         )
         return ran
 
+    def red_among(self, commands: Iterable[str], tree: events.Tree, env: Mapping[str, str], cwd: str) -> dict[str, Ran]:
+        """Probe each command in another checkout."""
+        red = {}
+        with verification_slot(self._run):
+            for command in commands:
+                ran = self.probe(command, tree, env, cwd)
+                if ran.code and not ran.timed_out:  # It may be flaky, or an autofix that had work to do.
+                    ran = self.probe(command, tree, env, cwd)
+                if ran.code:
+                    red[command] = ran
+        return red
+
+    def take_stock_after(self, commands: Collection[str], env: Mapping[str, str]) -> set[str]:
+        """These commands have had the checkout. Returns the paths that changed."""
+        changed = stock.take(self._checkout, Author.CHECK)
+        side_effects.explain(self._checkout, commands, env)
+        return changed
+
     def repeat(self, commands: Collection[str], env: Mapping[str, str]) -> list[str]:
         """After a swap, run these again on the real tree, where they had passed. Returns those that the swap broke."""
         ownership = self._ownership
@@ -102,11 +131,11 @@ class Checks:
         with verification_slot(self._run):
             red = [check for check in checks if self._judge(check, how)]
             still_red = [check for check in red if self._judge(check, how)]
-        changed = ownership.rescan(Author.CHECK)
+        changed = self.take_stock_after(commands, env)
         self._needs_rescan = False
         if changed - byproducts - ownership.byproducts:  # The work itself has changed, so every check will run again.
             return []
-        self._passed_on_version = ownership.version
+        self._passed_on = self._tree()
         for check in still_red:
             self._passed.discard(check.command)
             self._spoiled[check.command] = ownership.version
@@ -126,15 +155,14 @@ class Checks:
     def _go_through(self, task_checks: Iterable[str], how: _Pass) -> list[Rejection]:
         """A green result is reused for as long as the tree stays the same."""
         checks = self._in_order(task_checks)
-        if self._passed_on_version != self._ownership.version:
+        if self._passed_on != self._tree():
             self._passed.clear()
         if self._all_passed(checks):
             return []
         with verification_slot(self._run):
             self._run.recorder.emit(events.Verify(type="verify", number=how.number))
-            red = self._until_settled(checks, how)
-            self._rescan()
-        self._passed_on_version = self._ownership.version
+            red = self._until_the_tree_holds_still(checks, how)
+        self._passed_on = self._tree()
         self._run.recorder.emit(events.Verified(type="verified", ok=self._all_passed(checks), number=how.number))
         return red
 
@@ -148,6 +176,28 @@ class Checks:
 
     def _all_passed(self, checks: list[Check]) -> bool:
         return all(check.command in self._passed for check in checks)
+
+    def _until_the_tree_holds_still(self, checks: list[Check], how: _Pass) -> list[Rejection]:
+        """A result belongs to one tree. If a step or the user changes a file meanwhile, all the checks run again."""
+        ownership = self._ownership
+        seen: set[str] = set()
+        for _ in range(MAX_RUNS_FOR_ONE_TREE):
+            began = time.time()
+            red = self._until_settled(checks, how)
+            self._rescan()
+            changed = self._changed_meanwhile
+            self._changed_meanwhile = set()
+            self._restless |= changed & seen
+            if changed <= seen or changed <= self._restless - ownership.run_files:
+                break
+            seen |= changed
+            self._passed.clear()
+        rewritten = side_effects.written_since(self._checkout, ownership.unexplained - changed, began)
+        side_effects.explain(self._checkout, [check.command for check in checks], how.env, rewritten)
+        unseen = changed & ownership.run_files
+        if unseen:
+            self._run.recorder.remark(f"{listed(unseen)} changed in every run of the checks, also in the last.")
+        return red
 
     def _until_settled(self, checks: list[Check], how: _Pass) -> list[Rejection]:
         """An autofix that changes files makes the results before it stale, so the checks go round again."""
@@ -218,10 +268,10 @@ class Checks:
     def _run_autofix(self, command: str, how: _Pass) -> Ran:
         """Many fixers fail when they have had to change something. The second run gives the answer."""
         ran = self._shell(command, how)
-        changed = self._ownership.rescan(Author.AGENT)
+        changed = stock.take(self._checkout, Author.AGENT, "An autofix")
         if (changed or ran.code) and not ran.timed_out:
             ran = self._shell(command, how)
-            self._ownership.rescan(Author.AGENT)
+            stock.take(self._checkout, Author.AGENT, "An autofix")
         return ran
 
     def _shell(self, command: str, how: _Pass) -> Ran:
@@ -230,8 +280,10 @@ class Checks:
     def _rescan(self) -> None:
         """One scan serves a whole row of plain checks."""
         if self._needs_rescan:
-            self._ownership.rescan(Author.CHECK)
             self._needs_rescan = False
+            byproducts = self._ownership.byproducts
+            changed = stock.take(self._checkout, Author.CHECK)
+            self._changed_meanwhile |= changed - byproducts - self._ownership.byproducts
 
     def _ignore(self, command: str) -> None:
         self._unparsable.add(command)

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import math
-import os
-import shutil
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from wiggum.engine.checkout import worktrees
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.worktrees import Worktree
 from wiggum.engine.children import Ran
 from wiggum.engine.ending import Failed
 from wiggum.engine.proof import old_tests, surroundings
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.findings import Finding, Kind
-from wiggum.engine.proof.slots import verification_slot
 from wiggum.runs import events
-from wiggum.system import files
 from wiggum.system.git import GitError
 from wiggum.system.output import listed
 
@@ -42,10 +37,6 @@ class FreshCheckout:
         self._checkout = checkout
         self._checks = checks
         self._env = env
-        self._tree = Worktree(checkout.run, checkout.git, worktrees.folder(checkout.run.place.home + "-fresh"))
-
-    def remove(self) -> None:
-        self._tree.remove()
 
     def examine(self, start: Start, own_checks: Sequence[str], uncommitted: Collection[str]) -> list[Finding]:
         """`uncommitted` is the part of the work that is in no commit, and is copied to the fresh checkout."""
@@ -107,27 +98,5 @@ class FreshCheckout:
         if not commit or not commands:
             return {}
         checkout = self._checkout
-        folder = self._tree.local(checkout.cwd)
-        red = {}
-        try:
-            self._tree.create(checkout.cwd, commit, ["--detach"])
-            for path in uncommitted:
-                self._copy(checkout.full(path))
-            with verification_slot(checkout.run):
-                for command in commands:
-                    ran = self._checks.probe(command, tree, self._env, folder)
-                    if ran.code and not ran.timed_out:  # It may be flaky, or an autofix that had work to do.
-                        ran = self._checks.probe(command, tree, self._env, folder)
-                    if ran.code:
-                        red[command] = ran
-        finally:
-            self.remove()
-        return red
-
-    def _copy(self, full: str) -> None:
-        copy = self._tree.local(full)
-        if not os.path.isdir(copy) or os.path.islink(copy):
-            files.remove(copy)
-        if os.path.isfile(full) or os.path.islink(full):
-            os.makedirs(os.path.dirname(copy), exist_ok=True)
-            shutil.copy(full, copy, follow_symlinks=False)
+        with worktrees.throw_away(checkout, commit, uncommitted) as fresh:
+            return self._checks.red_among(commands, tree, self._env, fresh.local(checkout.cwd))

@@ -5,13 +5,17 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from wiggum.engine.checkout import backups, commits, history, user_work
+from wiggum.engine.checkout import backups, commits, head, stock, user_work
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.history import Commits
+from wiggum.engine.checkout.obstacles import ENDED_BY_A_COMMIT
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
+from wiggum.engine.checkout.scan import Scan
+from wiggum.engine.ending import PUT_RIGHT, Failed
 from wiggum.engine.proof import patches
 from wiggum.engine.proof.protection import Protection
 from wiggum.engine.proof.reading import conventions
@@ -21,6 +25,7 @@ from wiggum.plan.model import OPEN
 from wiggum.runs import events
 from wiggum.runs.inbox import EDITED
 from wiggum.system import files
+from wiggum.system.git import Git
 from wiggum.system.output import listed
 
 MAX_OFFENCES_LISTED = 10
@@ -30,10 +35,6 @@ MAX_MESSAGES = 12
 class DeadRun(NamedTuple):
     id: str
     started: float
-
-
-def _nothing_is_the_users(full: str) -> bool:
-    return False
 
 
 class Guard:
@@ -57,6 +58,9 @@ class Guard:
 
     def tell_agent(self, message: str) -> None:
         self._messages.append(message)
+
+    def tell_agent_of(self, doubtful: frozenset[str]) -> None:
+        self.tell_agent(f"If any of these is work for your task, touch it, so that it is committed: {listed(doubtful)}")
 
     def take_messages(self) -> list[str]:
         """What the next prompt must say."""
@@ -103,6 +107,10 @@ class Guard:
         note.update(self.protection.saved())
         files.replace(self._note, json.dumps(note), durable=False)
 
+    @property
+    def has_a_torn_note(self) -> bool:
+        return os.path.exists(self._note) and files.read_note(self._note) is None
+
     def restore_from_note(self) -> DeadRun | None:
         """If a run died with the guard armed, go back to how things stood for it."""
         note = files.read_note(self._note)
@@ -112,27 +120,47 @@ class Guard:
         self.protection.restore(note)
         return DeadRun(note["run"], note["started"])
 
-    def enforce(self, changed_by_user: Callable[[str], bool] = _nothing_is_the_users) -> set[str]:
+    @contextlib.contextmanager
+    def watching_a_call(self, changed: set[str]) -> Iterator[None]:
+        """Whatever changes in here is the agent's doing. The paths that it may keep changed are added to `changed`."""
+        git = self._checkout.git
+        branches = git.branches() if git else {}
+        with self.armed():
+            try:
+                yield
+            finally:
+                if git:
+                    head.keep_what_other_branches_lost(self._checkout, git, branches)
+                changed |= self.enforce(old_branches=branches)
+
+    def enforce(
+        self, changed_by_user: Callable[[str], bool] = stock.nobody, old_branches: Mapping[str, str] | None = None
+    ) -> set[str]:
         """Undo the agent's forbidden changes since the guard was armed. Returns the paths that it may keep changed."""
         checkout = self._checkout
         git = checkout.git
         head_before = checkout.head
+        doubtful_before = checkout.ownership.doubtful
         scan = checkout.scanner.scan()
-        committed_by_user = history.between(git, head_before, scan.head).their_paths if git else set()
+        if git:
+            scan = self._follow_head(git, scan, old_branches)
+        committed_by_others = Commits(git, head_before, scan.head).their_paths if git else set()
+
+        def edited_by_user(path: str) -> bool:
+            return changed_by_user(checkout.full(path))
 
         def by_user(path: str) -> bool:
-            full = checkout.full(path)
-            return checkout.relative(full) in committed_by_user or changed_by_user(full)
+            return checkout.relative(checkout.full(path)) in committed_by_others or edited_by_user(path)
 
         if git:
-            scan = user_work.follow_branch(checkout, git, scan)
             user_work.recognise(checkout, git, scan)
         violations = self.protection.violations(scan, by_user)
         if violations:
             self._restore_files(violations)
             scan = checkout.scanner.scan()
         if git:
-            scan = user_work.mend(checkout, git, scan, by_user, self._report)
+            scan = user_work.mend(checkout, git, scan, edited_by_user, self._report)
+            checkout.ownership.unlisted.name_losses()
         for plan_file in self._plan_files:
             had_to_rewrite = self._restore_plan(plan_file, by_user(plan_file.path))
             if had_to_rewrite:
@@ -141,10 +169,39 @@ class Guard:
         if git and checkout.head != head_before:
             self._commit_restorations(git.changed(head_before, checkout.head))
         self._report_deleted_tests(changed)
+        self._reopen_if_in_doubt(checkout.ownership.doubtful - doubtful_before)
         return changed
+
+    def _follow_head(self, git: Git, scan: Scan, old_branches: Mapping[str, str] | None) -> Scan:
+        """In a state that is not expected, the changes are put on record, nothing is undone, and the run stops."""
+        checkout = self._checkout
+        ownership = checkout.ownership
+        obstacles = checkout.obstacles
+        operation = obstacles.agents_operation if obstacles else None
+        is_half_done = operation is not None and operation.name not in ENDED_BY_A_COMMIT
+        if not is_half_done and not checkout.is_disturbed:
+            scan = head.follow(checkout, git, scan, old_branches)
+            if ownership.branch in (None, scan.branch):
+                return scan
+        user_work.name_losses(checkout)
+        with contextlib.suppress(Failed):
+            ownership.rescan(Author.AGENT, scan)
+        if operation and is_half_done:
+            advice = f"Finish it, or run: {operation.way_out}. Then run the same command."
+            raise Failed(f"the agent left a git {operation.name} unfinished in {checkout.root}", advice)
+        ownership.insist_on_its_branch()
+        raise Failed("your git command was still in the way when the run had to stop", PUT_RIGHT)
+
+    def _reopen_if_in_doubt(self, doubtful: frozenset[str]) -> None:
+        """A tick may rest on files that cannot be committed."""
+        if doubtful:
+            self.tell_agent_of(doubtful)
+            for plan_file in self._plan_files:
+                plan_file.reopen(plan_file.claims)
 
     def _report(self, what: str, patch_path: str = "") -> None:
         self._run.recorder.emit(events.Guard(type="guard", what=what, saved=patch_path, undone=True))
+        self._run.recorder.remark(f"The agent {what}. That was undone.")
         self.tell_agent(f"You {what}. That was undone; do not do it again.")
 
     def _report_deleted_tests(self, changed: set[str]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from wiggum.engine.checkout import changes
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.worktrees import ThrowAway
 from wiggum.engine.proof import trials
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
@@ -42,7 +43,7 @@ class Judge:
     def open(self) -> None:
         """The baseline has been taken, and the work may begin."""
         if self._checkout.git:
-            FreshCheckout(self._checkout, self._checks, env={}).remove()  # A run may have died with one.
+            ThrowAway(self._checkout).remove()  # A run may have died with one.
         if self._checkout.run.settings.proof != "off":
             self._work.begin(self._baseline.failing)
 

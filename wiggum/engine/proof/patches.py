@@ -6,10 +6,12 @@ import difflib
 import io
 import os
 import threading
+from collections.abc import Iterable
 
 from wiggum.engine.run import Run
 from wiggum.system import files
 
+MAX_LINES_COMPARED = 1000  # The time that difflib takes grows too fast, so a longer file is replaced whole.
 _NUMBERING = threading.Lock()  # Two workers must not choose the same number.
 
 
@@ -20,11 +22,19 @@ def between(name: str, old: bytes | None, new: bytes | None) -> bytes:
     old_lines = io.BytesIO(old or b"").readlines()
     new_lines = io.BytesIO(new or b"").readlines()
     lines = []
-    for line in difflib.diff_bytes(difflib.unified_diff, old_lines, new_lines, old_name, new_name):
+    for line in _diff(old_lines, new_lines, old_name, new_name):
         lines.append(line)
         if not line.endswith(b"\n"):
             lines.append(b"\n\\ No newline at end of file\n")
     return b"".join(lines)
+
+
+def _diff(old: list[bytes], new: list[bytes], old_name: bytes, new_name: bytes) -> Iterable[bytes]:
+    if len(old) + len(new) <= MAX_LINES_COMPARED:
+        return difflib.diff_bytes(difflib.unified_diff, old, new, old_name, new_name)
+    hunk = b"@@ -%d,%d +%d,%d @@\n" % (min(1, len(old)), len(old), min(1, len(new)), len(new))
+    header = [b"--- " + old_name + b"\n", b"+++ " + new_name + b"\n", hunk]
+    return [*header, *(b"-" + line for line in old), *(b"+" + line for line in new)]
 
 
 def save(run: Run, patch: bytes) -> str:

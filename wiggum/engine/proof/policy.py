@@ -44,7 +44,7 @@ def excusable(leniency: Leniency, red_at_baseline: Collection[str], own_checks: 
 def fix_limit(cause: Cause, settings: Settings) -> int:
     if cause is Cause.REVIEW:
         return settings.max_review_rounds
-    if cause in (Cause.SILENT_REVIEW, Cause.STUCK):  # No fix call can help with these.
+    if cause in (Cause.SILENT_REVIEW, Cause.STUCK, Cause.OVERTAKEN):  # No fix call can help with these.
         return 0
     return settings.max_validation_retries
 

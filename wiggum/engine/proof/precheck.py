@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import CANNOT_START, Checks
 from wiggum.engine.proof.findings import Finding, Kind
@@ -41,7 +40,7 @@ class Precheck:
         with verification_slot(checkout.run):
             for command in unknown:
                 self._exit_codes[command] = self._checks.probe(command, "before", env).code
-        checkout.ownership.rescan(Author.CHECK)
+        self._checks.take_stock_after(unknown, env)
 
     def _has_work_in_hand(self) -> bool:
         checkout = self._checkout

@@ -6,25 +6,12 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 
+from wiggum.engine.checkout import kinds
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.system import files
-from wiggum.system.patterns import any_of
 
 MAX_FILES_LOOKED_AT = 10_000  # This many files of an ignored folder are asked for their age.
 MAX_BYTES_COPIED = 256 * 1024 * 1024
-
-_DEPENDENCIES = any_of(
-    "node_modules bower_components .venv* venv* .direnv *.egg-info .eggs vendor .bundle .yarn .pnp.* deps _build Pods"
-)
-# wiggum's own files, caches, and what editors and agents keep.
-_HARMLESS = any_of(
-    """
-    .wiggumrc .wiggum .ralph *.wiggum-tmp
-    __pycache__ *.py[co] .*cache .tox .nox .hypothesis .coverage* coverage coverage.xml htmlcov .nyc_output *.log
-    .gradle .next .turbo .dart_tool target *.tsbuildinfo *.o *.class
-    .idea .vscode .claude .codex .opencode .pi .husky .DS_Store *.swp *~
-    """
-)
 
 
 def _ignored(checkout: Checkout) -> list[str]:
@@ -33,17 +20,12 @@ def _ignored(checkout: Checkout) -> list[str]:
 
 
 def _is_harmless(checkout: Checkout, path: str) -> bool:
-    return _holds_dependencies(checkout, path) or path in checkout.bookkeeping or bool(_HARMLESS.fullmatch(path))
-
-
-def _holds_dependencies(checkout: Checkout, path: str) -> bool:
-    is_a_virtualenv = os.path.exists(os.path.join(checkout.full(path), "pyvenv.cfg"))
-    return is_a_virtualenv or bool(_DEPENDENCIES.fullmatch(path))
+    return kinds.holds_dependencies(checkout.root, path) or path in checkout.bookkeeping or kinds.is_harmless(path)
 
 
 def dependency_folders(checkout: Checkout) -> list[str]:
     paths = [*checkout.scanner.ignored, *checkout.ownership.user_files]
-    return [path for path in paths if _holds_dependencies(checkout, path)]
+    return [path for path in paths if kinds.holds_dependencies(checkout.root, path)]
 
 
 def could_have_helped(checkout: Checkout, work: Iterable[str]) -> list[str]:
@@ -54,25 +36,13 @@ def could_have_helped(checkout: Checkout, work: Iterable[str]) -> list[str]:
 
 def files_to_copy(checkout: Checkout, paths: Iterable[str]) -> list[str] | None:
     """The files at and below these paths, or None if they are too many or too large."""
-    found = []
-    size = 0
+    found: list[str] = []
     for path in paths:
-        for full in _files_at(checkout.full(path)):
-            found.append(checkout.relative(full))
-            if os.path.isfile(full):
-                size += os.lstat(full).st_size
-            if len(found) > MAX_FILES_LOOKED_AT or size > MAX_BYTES_COPIED:
-                return None
+        inside = files.small_tree(checkout.full(path), MAX_FILES_LOOKED_AT - len(found), MAX_BYTES_COPIED)
+        if inside is None:
+            return None
+        found += map(checkout.relative, inside)
     return found
-
-
-def _files_at(full: str) -> Iterator[str]:
-    """A link counts as a file, wherever it leads."""
-    if os.path.islink(full) or not os.path.isdir(full):
-        yield full
-        return
-    for name in files.names(full):
-        yield from _files_at(os.path.join(full, name))
 
 
 def written_since(checkout: Checkout, paths: Iterable[str], moment: float) -> list[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from wiggum.engine.checkout import changes, history
+from wiggum.engine.checkout import changes
 from wiggum.engine.checkout.changes import FileChange
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.history import Commits
 from wiggum.runs import events
 
 
@@ -106,5 +107,5 @@ class Work:
         checkout = self._checkout
         if not checkout.git:
             return set()
-        commits = history.between(checkout.git, commit, checkout.head)
-        return commits.their_paths - commits.own_paths - checkout.ownership.run_files
+        commits = Commits(checkout.git, commit, checkout.head)
+        return commits.their_paths - commits.work_paths - checkout.ownership.run_files

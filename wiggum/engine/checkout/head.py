@@ -1,0 +1,128 @@
+"""Keeping HEAD on the run's branch, and every commit on the branch that had it, whatever git the agent ran."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from wiggum.engine.checkout import history
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.history import Commits
+from wiggum.engine.checkout.scan import Scan
+from wiggum.system.git import Git
+
+_SWITCH = re.compile(r"checkout: moving from (?P<old>\S+) to (?P<new>\S+)")
+
+
+def follow(checkout: Checkout, git: Git, after: Scan, old_branches: Mapping[str, str] | None = None) -> Scan:
+    """Undo the agent's switch or reset. The user's stands. Returns a scan that is up to date.
+
+    `old_branches` are the branches as they were before the call, if that is known.
+    """
+    before = checkout.ownership.scan
+    if after.branch != before.branch:
+        if _user_switched(git, before):
+            return after
+        after = _switch_back(checkout, git, after, old_branches)
+    if after.branch == before.branch and not checkout.scanner.descends(after, before):
+        after = _deal_with_lost_commits(checkout, git, after)
+    if after.branch == before.branch and after.head != before.head and not Commits(git, checkout.base, after.head).work:
+        checkout.ownership.move_base(after.head)  # Other people's commits are no work in hand.
+    return after
+
+
+def keep_what_other_branches_lost(checkout: Checkout, git: Git, old_branches: Mapping[str, str]) -> None:
+    """wiggum moves no branch but its own, so it can only keep such commits, and tell."""
+    now = git.branches()
+    for branch, commit in old_branches.items():
+        is_ours = branch == checkout.ownership.scan.branch or branch.startswith(("wiggum/", "wiggum-runs/"))
+        if not is_ours and now.get(branch) != commit and git("rev-list", "-n1", commit, "--not", "--branches", "--"):
+            _keep(checkout, git, branch, commit)
+
+
+def _keep(checkout: Checkout, git: Git, branch: str, commit: str) -> None:
+    ref = f"refs/wiggum/rewritten/{commit[:12]}"
+    git("update-ref", ref, commit)
+    where = f"The branch {branch}" if branch else "HEAD"
+    checkout.run.recorder.remark(f"{where} no longer holds commit {commit[:12]}. It is kept as {ref}.")
+
+
+def _user_switched(git: Git, before: Scan) -> bool:
+    """The agent's switches leave only the run's name in the reflog, so any entry in git's own words is the user's."""
+    entries = history.reflog(git)
+    if not any(entry.is_the_runs for entry in entries):
+        return True
+    for entry in entries:
+        if entry.action.startswith("Branch: renamed"):
+            return True
+        switch = _SWITCH.fullmatch(entry.action)
+        if switch:
+            return switch["old"] == (before.branch or before.head) and switch["new"] != switch["old"]
+    return False
+
+
+def _user_moved_head(git: Git, before: Scan) -> bool:
+    for entry in history.reflog(git):
+        if entry.commit == before.head:
+            return False
+        if not entry.is_the_runs:
+            return True
+    return True
+
+
+def _switch_back(checkout: Checkout, git: Git, after: Scan, old_branches: Mapping[str, str] | None) -> Scan:
+    """The agent's work comes along. If it cannot, HEAD stays where it is, and the run will stop."""
+    before = checkout.ownership.scan
+    tip = git.resolve(f"refs/heads/{before.branch}") if before.branch else before.head
+    if before.head and not tip:
+        return after
+    gained = Commits(git, tip, after.head)
+    left_behind = git.touched_by(Commits(git, after.head, tip).all)
+    work = (after.files.keys() | gained.work_paths) - checkout.bookkeeping
+    if not work.isdisjoint(left_behind | gained.their_paths):
+        return after
+
+    is_ahead = gained.are_all_work and (not tip or git.contains(after.head, tip))
+    target = after.head if is_ahead else tip
+    message = f"{git.reflog_action}: undo a switch"
+    if before.branch:
+        if target != tip:
+            git("update-ref", "-m", message, f"refs/heads/{before.branch}", target, tip)
+        git("symbolic-ref", "-m", message, "HEAD", f"refs/heads/{before.branch}")
+    else:
+        git("update-ref", "-m", message, "--no-deref", "HEAD", target)
+    _carry_work(git, after, target, gained)
+
+    remark = f"The agent switched to {after.branch or 'no branch'}. It was switched back, with its work."
+    if after.branch and old_branches is not None and after.branch not in old_branches:
+        git.attempt("update-ref", "-d", f"refs/heads/{after.branch}", after.head)
+        remark += " That branch was of its own making, and is gone."
+    elif after.branch and gained.work:
+        remark += f" Its commits stay on {after.branch} too."
+    checkout.run.recorder.remark(remark)
+    return checkout.scanner.scan()
+
+
+def _deal_with_lost_commits(checkout: Checkout, git: Git, after: Scan) -> Scan:
+    before = checkout.ownership.scan
+    lost = Commits(git, after.head, before.head)
+    holds_the_base = not checkout.base or git.contains(after.head, checkout.base)
+    if holds_the_base and lost.are_all_own:  # The agent may redo the commits of its work in hand.
+        return after
+    gained = Commits(git, before.head, after.head)
+    was_rebased = not lost.all and not gained.are_all_work
+    if was_rebased or _user_moved_head(git, before):
+        _keep(checkout, git, before.branch, before.head)
+        return after
+    git.move_head(before.head, "undo a reset", expected=after.head)
+    _carry_work(git, after, before.head, gained)
+    checkout.run.recorder.remark(f"The agent reset or rewrote commit {before.head[:12]}. It was put back.")
+    return checkout.scanner.scan()
+
+
+def _carry_work(git: Git, was: Scan, head: str, gained: Commits) -> None:
+    """HEAD has been moved. The files follow it, except those that hold work, which is now uncommitted."""
+    differing = set(git.changed(was.head, head))
+    work = differing & (was.files.keys() | gained.work_paths)
+    git.restore(head, differing - work)
+    git.unstage(head, work)

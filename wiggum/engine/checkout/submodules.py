@@ -1,0 +1,89 @@
+"""Submodules in a worktree. Each is a local clone of the user's, and its commits go back there."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+
+from wiggum.system.git import SUBMODULE, Git
+from wiggum.system.repo import find
+
+_LOCALLY = ("-c", "protocol.file.allow=always")
+
+
+def _pointers(git: Git) -> dict[str, str]:
+    """The commit that the index has for each submodule."""
+    if not os.path.exists(os.path.join(git.repo.root, ".gitmodules")):
+        return {}
+    found = {}
+    for record in git.records("ls-files", "--stage", "-z"):
+        if record.startswith(SUBMODULE):
+            details, path = record.split("\t", 1)
+            found[path] = details.split()[1]
+    return found
+
+
+def _inner(git: Git, path: str) -> Git | None:
+    """The submodule's own repository, if it is initialised."""
+    folder = os.path.join(git.repo.root, path)
+    found = find(folder)
+    return Git(found, git.env) if found and found.root == folder else None
+
+
+def check_out(git: Git, source: Git, leaving: Collection[str] = ()) -> None:
+    """Put each submodule at the commit that the index names. One that `source` has, and we lack, is cloned."""
+    for path, commit in _pointers(git).items():
+        theirs = _inner(source, path)
+        if theirs is None or path in leaving:
+            continue
+        ours = _inner(git, path)
+        if ours is None:
+            ours = _clone(git, theirs, path)
+        elif ours.resolve("HEAD") == commit:
+            continue
+        if not ours.resolve(commit + "^{commit}"):
+            ours.attempt(*_LOCALLY, "fetch", "--quiet", theirs.repo.root, "+refs/wiggum/*:refs/wiggum/*", "HEAD")
+        ours.attempt("checkout", "--quiet", "--detach", commit)
+        check_out(ours, theirs)
+
+
+def _clone(git: Git, theirs: Git, path: str) -> Git:
+    git(*_LOCALLY, "clone", "--quiet", "--no-checkout", "--", theirs.repo.root, path)
+    ours = _inner(git, path)
+    assert ours
+    ours.attempt("checkout", "--quiet", "--detach")
+    return ours
+
+
+def hand_over(git: Git, receiver: Git) -> list[str]:
+    """Copy the commits that only these submodules have to those of `receiver`. Returns where each is kept.
+
+    If `receiver` has not initialised a submodule, its commits go into `receiver` itself.
+    """
+    kept = []
+    for path in _pointers(git):
+        ours = _inner(git, path)
+        if ours is None:
+            continue
+        theirs = _inner(receiver, path) or receiver
+        tips = ours("rev-list", "--no-walk", "HEAD", "--branches", "--").split()
+        for commit in tips:
+            is_published = not ours("rev-list", "-n1", commit, "--not", "--remotes", "--")
+            if not is_published and not theirs.resolve(commit + "^{commit}"):
+                ref = f"refs/wiggum/kept/{commit[:12]}"
+                ours("update-ref", ref, commit)
+                theirs(*_LOCALLY, "fetch", "--quiet", "--no-tags", ours.repo.root, f"{ref}:{ref}")
+                kept.append(f"A commit that the agent made in {path} is kept as {ref} in {theirs.repo.root}")
+        kept += hand_over(ours, theirs)
+    return kept
+
+
+def bring_up_to_date(git: Git, old: str, new: str, leaving: Collection[str]) -> None:
+    """A landing has moved the user's branch. Their submodules follow, unless they have changes of their own there."""
+    pointers = _pointers(git)
+    if not pointers:
+        return
+    for path in pointers.keys() & git.changed(old, new):
+        inner = _inner(git, path)
+        if inner and path not in leaving:
+            inner.attempt("checkout", "--quiet", "--detach", pointers[path])

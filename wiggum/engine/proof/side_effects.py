@@ -1,0 +1,45 @@
+"""A tracked file changed while a check ran. Did the check write it, or did the user save it?"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterable, Mapping
+
+from wiggum.engine.checkout import kinds, worktrees
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.scan import Scanner
+from wiggum.engine.ending import Failed
+from wiggum.engine.proof.reading import conventions
+from wiggum.system import files
+from wiggum.system.git import GitError
+
+
+def written_since(checkout: Checkout, paths: Iterable[str], moment: float) -> set[str]:
+    return {path for path in paths if (files.changed_at(checkout.full(path)) or 0) > moment}
+
+
+def explain(checkout: Checkout, commands: Collection[str], env: Mapping[str, str], known: Iterable[str] = ()) -> None:
+    """The checks are `known` to write some of the files. For the rest, they run where the user cannot reach."""
+    unexplained = checkout.ownership.unexplained
+    if not unexplained:
+        return
+    generated = {path for path in unexplained if conventions.is_lock_file(path)}.union(known)
+    if commands and unexplained - generated:
+        with contextlib.suppress(Failed, GitError, OSError):  # If that cannot be tried, the files stay the user's.
+            generated |= _written_in_a_worktree(checkout, commands, env, unexplained - generated)
+    checkout.ownership.explain(generated)
+
+
+def _written_in_a_worktree(
+    checkout: Checkout, commands: Collection[str], env: Mapping[str, str], paths: Collection[str]
+) -> set[str]:
+    ownership = checkout.ownership
+    with worktrees.throw_away(checkout, checkout.head, ownership.scan.files.keys() - ownership.unexplained) as tree:
+        for path in checkout.scanner.ignored:
+            if kinds.holds_dependencies(checkout.root, path):
+                tree.link(checkout.full(path))
+        scanner = Scanner(tree.path, None, set())
+        before = {path: scanner.digest(path) for path in paths}
+        for command in commands:
+            checkout.run.children.shell(command, tree.local(checkout.cwd), dict(env, WIGGUM_PHASE="verify"))
+        return {path for path in paths if scanner.digest(path) != before[path]}
