@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Measures wiggum against baselines from the same run. It prints medians and ratios, and exits 1 on a miss.
 
-tests/benchmark.py                        everything but the kills
+tests/benchmark.py                        everything but the kills and the mishaps
 tests/benchmark.py overhead status        only these
 tests/benchmark.py claude --compare 'other-tool plan.md'
 tests/benchmark.py kills --kills 300
+tests/benchmark.py mishaps --scenarios 1000
 """
 
 import argparse
@@ -18,10 +19,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from rig import crashes, real
+from rig import crashes, mishaps, real
 from rig.openai_model import Shell, Text
 from rig.project import ROOT, Project, until
 from wiggum.runs.journal import Journal
@@ -351,6 +353,17 @@ def claude(args):
         show_against_bare_calls("the other tool", theirs, bare)
 
 
+def play_scenario(seed):
+    with tempfile.TemporaryDirectory() as folder:
+        return mishaps.play(Path(folder), seed)
+
+
+def scenarios(args):
+    with ThreadPoolExecutor(len(mishaps.MODES)) as pool:
+        completed = list(pool.map(play_scenario, range(args.seed, args.seed + args.scenarios)))
+    print(f"{len(completed)} scenarios: nothing was lost, and {sum(completed)} plans were complete in the end")
+
+
 def kills(args):
     for jobs in (1, 3):
         with tempfile.TemporaryDirectory() as folder:
@@ -368,8 +381,9 @@ MEASURES = {
     "top": top,
     "memory": memory,
     "kills": kills,
+    "mishaps": scenarios,
 }
-DEFAULT_NAMES = [name for name in MEASURES if name != "kills"]
+DEFAULT_NAMES = [name for name in MEASURES if name not in ("kills", "mishaps")]
 
 
 def parse_arguments():
@@ -380,6 +394,7 @@ def parse_arguments():
     parser.add_argument(
         "--compare-works-on", default="(?i)implement", metavar="REGEX", help="its prompts that ask for a task"
     )
+    parser.add_argument("--scenarios", type=int, default=1000)
     parser.add_argument("--kills", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--offline", action="store_true", help=argparse.SUPPRESS)

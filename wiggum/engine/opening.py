@@ -50,8 +50,12 @@ def take_over(workspace: Workspace, adopt: bool) -> None:
     put_back = swap.recover(workspace.checkout)
     dead = workspace.guard.restore_from_note()
     if dead:
+        record = run.recorder.state.own.get(workspace.checkout.name)
+        known = workspace.checkout.ownership.run_files.union(record["paths"] if record else ())
         death = witness.death(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
         work = _work_of_dead_run(workspace, death, put_back)
+        if not dead.was_in_a_call:
+            work = _less_what_changed_during_checks(workspace, work, known)
     elif workspace.guard.has_a_torn_note:
         work = _work_after_a_power_loss(workspace)
     else:
@@ -103,6 +107,16 @@ def _work_of_dead_run(workspace: Workspace, death: witness.Death, put_back: list
     return EarlierWork(checkout.ownership.run_files - late, recovery.base_after_crash(checkout), doubtful)
 
 
+def _less_what_changed_during_checks(workspace: Workspace, work: EarlierWork, known: frozenset[str]) -> EarlierWork:
+    """No agent was running, so what is not `known` to be work may have been saved by the user."""
+    checkout = workspace.checkout
+    if checkout.use is not Use.SHARED or not checkout.git:
+        return work
+    unknown = work.paths - known
+    tracked = frozenset(path for path in unknown if not checkout.ownership.scan.files[path].new)
+    return work._replace(paths=work.paths & known, unexplained=tracked)
+
+
 def _work_after_a_power_loss(workspace: Workspace) -> EarlierWork:
     """Nothing says whose the changes are that were made since the last run began."""
     checkout = workspace.checkout
@@ -121,7 +135,7 @@ def _open(workspace: Workspace, work: EarlierWork) -> None:
     ownership = checkout.ownership
     guard = workspace.guard
     recorder = workspace.run.recorder
-    ownership.open(work.paths, work.base, work.doubtful)
+    ownership.open(work.paths, work.base, work.doubtful, work.unexplained)
     if any(guard.protection.is_settings_file(path) for path in guard.restored):
         raise Failed("the dead run's agent had changed the settings that this run read. They are restored")
     if ownership.run_files and checkout.git:

@@ -143,7 +143,10 @@ class Attempt:
         if task is None:
             return []
         findings = []
-        taken_up = aside.take_up(self._checkout, task.key)
+        taken_up = ""
+        if task.key in self._run.recorder.state.aside:
+            with self._workspace.guard.armed_for_the_agent():
+                taken_up = aside.take_up(self._checkout, task.key)
         if taken_up:
             findings.append(taken_up)
         elif self._checkout.unproven:

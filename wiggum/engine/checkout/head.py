@@ -2,41 +2,79 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from wiggum.engine.checkout import history
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.scan import Scan
+from wiggum.system import files
 from wiggum.system.git import Git
 
 _SWITCH = re.compile(r"checkout: moving from (?P<old>\S+) to (?P<new>\S+)")
 
 
-def follow(checkout: Checkout, git: Git, after: Scan, old_branches: Mapping[str, str] | None = None) -> Scan:
-    """Undo the agent's switch or reset. The user's stands. Returns a scan that is up to date.
+class Refs(NamedTuple):
+    """How they stood before a call."""
 
-    `old_branches` are the branches as they were before the call, if that is known.
-    """
+    branches: dict[str, str]
+    latest_moves: list[history.Entry]
+    log_written: int
+
+    @classmethod
+    def of(cls, git: Git) -> Refs:
+        return cls(git.branches(), history.reflog(git, 1), _log_written(git))
+
+
+def _log_written(git: Git) -> int:
+    log = "reftable/tables.list" if git.repo.uses_reftable else "logs/HEAD"
+    return files.modified_at(os.path.join(git.repo.git_dir, log))
+
+
+def follow(checkout: Checkout, git: Git, after: Scan, refs: Refs | None = None) -> Scan:
+    """Undo the agent's switch or reset. The user's stands. Returns a scan that is up to date."""
     before = checkout.ownership.scan
+    is_in_place = (after.head, after.branch) == (before.head, before.branch)
+    if is_in_place and (refs is None or refs.log_written == _log_written(git)):
+        return after
+    users_moves = [entry for entry in _moves_since(git, before, refs) if not entry.is_the_runs]
     if after.branch != before.branch:
         if _user_switched(git, before):
             return after
-        after = _switch_back(checkout, git, after, old_branches)
-    if after.branch == before.branch and not checkout.scanner.descends(after, before):
-        after = _deal_with_lost_commits(checkout, git, after)
-    if after.branch == before.branch and after.head != before.head and not Commits(git, checkout.base, after.head).work:
+        after = _switch_back(checkout, git, after, refs.branches if refs else None)
+        if after.branch != before.branch:
+            return after
+    # The branch must hold all that it held when the user last moved it.
+    anchor = users_moves[0].commit if users_moves else before.head
+    if anchor and not git.contains(after.head, anchor):
+        after = _deal_with_lost_commits(checkout, git, anchor, after)
+    if anchor != before.head and not checkout.scanner.descends(after, before):
+        _keep(checkout, git, before.branch, before.head)
+    if after.head != before.head and not Commits(git, checkout.base, after.head).work:
         checkout.ownership.move_base(after.head)  # Other people's commits are no work in hand.
     return after
 
 
-def keep_what_other_branches_lost(checkout: Checkout, git: Git, old_branches: Mapping[str, str]) -> None:
+def _moves_since(git: Git, before: Scan, refs: Refs | None) -> list[history.Entry]:
+    entries = history.reflog(git)
+    if refs:
+        return list(itertools.takewhile(lambda entry: entry not in refs.latest_moves, entries))
+    if not any(entry.commit == before.head for entry in entries):
+        return entries[:1]
+    return list(itertools.takewhile(lambda entry: entry.commit != before.head, entries))
+
+
+def keep_what_other_branches_lost(checkout: Checkout, git: Git, refs: Refs) -> None:
     """wiggum moves no branch but its own, so it can only keep such commits, and tell."""
-    now = git.branches()
-    for branch, commit in old_branches.items():
-        is_ours = branch == checkout.ownership.scan.branch or branch.startswith(("wiggum/", "wiggum-runs/"))
-        if not is_ours and now.get(branch) != commit and git("rev-list", "-n1", commit, "--not", "--branches", "--"):
+    own = checkout.ownership.scan.branch
+    others = {name: commit for name, commit in refs.branches.items() if name != own and not history.is_ours(name)}
+    now = git.branches() if others else {}
+    for branch, commit in others.items():
+        if now.get(branch) != commit and git("rev-list", "-n1", commit, "--not", "--branches", "--"):
             _keep(checkout, git, branch, commit)
 
 
@@ -59,15 +97,6 @@ def _user_switched(git: Git, before: Scan) -> bool:
         if switch:
             return switch["old"] == (before.branch or before.head) and switch["new"] != switch["old"]
     return False
-
-
-def _user_moved_head(git: Git, before: Scan) -> bool:
-    for entry in history.reflog(git):
-        if entry.commit == before.head:
-            return False
-        if not entry.is_the_runs:
-            return True
-    return True
 
 
 def _switch_back(checkout: Checkout, git: Git, after: Scan, old_branches: Mapping[str, str] | None) -> Scan:
@@ -103,20 +132,21 @@ def _switch_back(checkout: Checkout, git: Git, after: Scan, old_branches: Mappin
     return checkout.scanner.scan()
 
 
-def _deal_with_lost_commits(checkout: Checkout, git: Git, after: Scan) -> Scan:
-    before = checkout.ownership.scan
-    lost = Commits(git, after.head, before.head)
+def _deal_with_lost_commits(checkout: Checkout, git: Git, anchor: str, after: Scan) -> Scan:
+    """HEAD no longer holds the anchor, and it was not the user who moved it last."""
+    lost = Commits(git, after.head, anchor)
     holds_the_base = not checkout.base or git.contains(after.head, checkout.base)
-    if holds_the_base and lost.are_all_own:  # The agent may redo the commits of its work in hand.
+    is_work_in_hand = holds_the_base and anchor == checkout.head and lost.are_all_own
+    if is_work_in_hand:  # The agent may redo the commits of its work in hand.
         return after
-    gained = Commits(git, before.head, after.head)
+    gained = Commits(git, anchor, after.head)
     was_rebased = not lost.all and not gained.are_all_work
-    if was_rebased or _user_moved_head(git, before):
-        _keep(checkout, git, before.branch, before.head)
+    if was_rebased or not history.reflog(git, 1):
+        _keep(checkout, git, after.branch, anchor)
         return after
-    git.move_head(before.head, "undo a reset", expected=after.head)
-    _carry_work(git, after, before.head, gained)
-    checkout.run.recorder.remark(f"The agent reset or rewrote commit {before.head[:12]}. It was put back.")
+    git.move_head(anchor, "undo a reset", expected=after.head)
+    _carry_work(git, after, anchor, gained)
+    checkout.run.recorder.remark(f"The agent reset or rewrote commit {anchor[:12]}. It was put back.")
     return checkout.scanner.scan()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import re
 from collections.abc import Collection
 from functools import cached_property
@@ -19,11 +20,16 @@ def branch_prefix(git: Git) -> str:
     return "wiggum-runs" if git.resolve("refs/heads/wiggum") else "wiggum"
 
 
+def is_ours(branch: str) -> bool:
+    return any(fnmatch.fnmatchcase(branch, pattern) for pattern in _OUR_BRANCHES)
+
+
 class Entry(NamedTuple):
     commit: str
     action: str
     is_the_runs: bool
     subject: str
+    moment: str
 
     @property
     def made_its_commit(self) -> bool:
@@ -35,12 +41,14 @@ class Entry(NamedTuple):
 def reflog(git: Git, length: int = REFLOG_SLACK) -> list[Entry]:
     """The latest moves of HEAD, newest first. Another plan's run counts as somebody else."""
     entries = []
-    log = git.attempt("log", "--walk-reflogs", "--format=%H%x00%gs%x00%s", f"-n{length}", "HEAD", "--")
+    log = git.attempt(
+        "log", "--walk-reflogs", "--date=unix", "--format=%H%x00%gs%x00%s%x00%gd", f"-n{length}", "HEAD", "--"
+    )
     for line in log.out.decode("utf-8", "replace").split("\n")[:-1]:
-        commit, action, subject = line.split("\0")
+        commit, action, subject, moment = line.split("\0")
         author = re.split("[ :]", action)[0]
         is_the_runs = author in (git.reflog_action, "wiggum")  # Version 1 wrote the latter, for every plan.
-        entries.append(Entry(commit, action, is_the_runs, subject))
+        entries.append(Entry(commit, action, is_the_runs, subject, moment))
     return entries
 
 

@@ -143,7 +143,13 @@ class Ownership:
 
     # Changes.
 
-    def open(self, run_files: Iterable[str] = (), base: str | None = None, doubtful: Iterable[str] = ()) -> None:
+    def open(
+        self,
+        run_files: Iterable[str] = (),
+        base: str | None = None,
+        doubtful: Iterable[str] = (),
+        unexplained: Iterable[str] = (),
+    ) -> None:
         """Take the first look. All that is uncommitted, and not in `run_files`, is the user's.
 
         `base` is where the work in hand began, if the agent has made commits that are not proven yet.
@@ -152,6 +158,7 @@ class Ownership:
         self._paths[_Owner.RUN] = frozenset()
         self._assign((scan.files.keys() & run_files) - self._bookkeeping, _Owner.RUN)
         self._doubtful = self._doubtful.union(doubtful)
+        self._unexplained = frozenset(unexplained)
         made = {path for path in self.run_files if scan.files[path].new}
         older = {path: file for path, file in scan.files.items() if path not in made}
         self._start = scan._replace(head=scan.head if base is None else base, files=older)

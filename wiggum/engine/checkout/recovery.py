@@ -24,6 +24,7 @@ class EarlierWork(NamedTuple):
     paths: frozenset[str] = frozenset()
     base: str | None = None  # The agent's own commits lie on top of this one.
     doubtful: frozenset[str] = frozenset()
+    unexplained: frozenset[str] = frozenset()
 
 
 def landing_note(run: Run) -> str:

@@ -223,6 +223,10 @@ class Branch(Worktree):
         self._run.recorder.emit(events.Branch(type="branch", name=self.name, path=self.path, plan=first))
         return local_plans
 
+    def make_anew_next_time(self) -> None:
+        """The next run then goes through `setup` again."""
+        files.remove(self._ready)
+
     def _check_out(self) -> None:
         if self.exists and self.git.position()[1] == self.name and not git_state.unfinished(self.git):
             self.redirect_children()

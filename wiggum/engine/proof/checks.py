@@ -182,7 +182,6 @@ class Checks:
         ownership = self._ownership
         seen: set[str] = set()
         for _ in range(MAX_RUNS_FOR_ONE_TREE):
-            began = time.time()
             red = self._until_settled(checks, how)
             self._rescan()
             changed = self._changed_meanwhile
@@ -192,8 +191,7 @@ class Checks:
                 break
             seen |= changed
             self._passed.clear()
-        rewritten = side_effects.written_since(self._checkout, ownership.unexplained - changed, began)
-        side_effects.explain(self._checkout, [check.command for check in checks], how.env, rewritten)
+        side_effects.explain(self._checkout, [check.command for check in checks], how.env)
         unseen = changed & ownership.run_files
         if unseen:
             self._run.recorder.remark(f"{listed(unseen)} changed in every run of the checks, also in the last.")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wiggum.engine.checkout import worktrees
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Ran
 from wiggum.engine.ending import Failed
 from wiggum.engine.proof import old_tests, surroundings
@@ -61,6 +62,8 @@ class FreshCheckout:
             excused = self._may_lack_dependencies(suspects, uncommitted, commands)
         except (Failed, GitError, OSError) as error:
             return self._unconfirmed(f"a fresh checkout could not be made ({error})")
+        finally:
+            checkout.ownership.rescan(Author.USER)  # Nobody else has had the checkout meanwhile.
 
         for command in blamed:
             if command not in excused:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from wiggum.engine.checkout import backups, commits, head, stock, user_work
@@ -15,13 +15,13 @@ from wiggum.engine.checkout.obstacles import ENDED_BY_A_COMMIT
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.checkout.scan import Scan
-from wiggum.engine.ending import PUT_RIGHT, Failed
+from wiggum.engine.ending import PUT_RIGHT, STOPS, Failed
 from wiggum.engine.proof import patches
 from wiggum.engine.proof.protection import Protection
 from wiggum.engine.proof.reading import conventions
 from wiggum.errors import UserError
 from wiggum.plan import revise
-from wiggum.plan.model import OPEN
+from wiggum.plan.model import DONE, OPEN
 from wiggum.runs import events
 from wiggum.runs.inbox import EDITED
 from wiggum.system import files
@@ -35,6 +35,7 @@ MAX_MESSAGES = 12
 class DeadRun(NamedTuple):
     id: str
     started: float
+    was_in_a_call: bool
 
 
 class Guard:
@@ -45,6 +46,7 @@ class Guard:
         self._plan_files = plan_files
         self._note = os.path.join(folder, "guard.json")
         self._times_armed = 0
+        self._is_in_a_call = False
         self._messages: list[str] = []
         self._restored: set[str] = set()
 
@@ -103,6 +105,7 @@ class Guard:
     def _write_note(self) -> None:
         self.protection.watch()
         note: dict[str, object] = {"run": self._run.id, "started": self._run.recorder.started}
+        note["in_a_call"] = self._is_in_a_call
         note.update(self._checkout.ownership.saved())
         note.update(self.protection.saved())
         files.replace(self._note, json.dumps(note), durable=False)
@@ -118,32 +121,38 @@ class Guard:
             return None
         self._checkout.ownership.restore(note)
         self.protection.restore(note)
-        return DeadRun(note["run"], note["started"])
+        return DeadRun(note["run"], note["started"], note.get("in_a_call", True))
+
+    @contextlib.contextmanager
+    def armed_for_the_agent(self) -> Iterator[None]:
+        """If the run dies in here, all that has changed is work in hand. Elsewhere, the user may have changed it."""
+        self._is_in_a_call = True
+        with self.armed():
+            try:
+                yield
+            finally:
+                self._is_in_a_call = False
 
     @contextlib.contextmanager
     def watching_a_call(self, changed: set[str]) -> Iterator[None]:
         """Whatever changes in here is the agent's doing. The paths that it may keep changed are added to `changed`."""
         git = self._checkout.git
-        branches = git.branches() if git else {}
-        with self.armed():
+        refs = head.Refs.of(git) if git else None
+        with self.armed_for_the_agent():
             try:
                 yield
             finally:
-                if git:
-                    head.keep_what_other_branches_lost(self._checkout, git, branches)
-                changed |= self.enforce(old_branches=branches)
+                changed |= self.enforce(refs=refs)
 
-    def enforce(
-        self, changed_by_user: Callable[[str], bool] = stock.nobody, old_branches: Mapping[str, str] | None = None
-    ) -> set[str]:
+    def enforce(self, changed_by_user: Callable[[str], bool] = stock.nobody, refs: head.Refs | None = None) -> set[str]:
         """Undo the agent's forbidden changes since the guard was armed. Returns the paths that it may keep changed."""
         checkout = self._checkout
         git = checkout.git
         head_before = checkout.head
         doubtful_before = checkout.ownership.doubtful
-        scan = checkout.scanner.scan()
-        if git:
-            scan = self._follow_head(git, scan, old_branches)
+        first_scan = self._scan_after_a_call()
+        scan = self._follow_head(git, first_scan, refs) if git else first_scan
+        head_was_put_back = scan is not first_scan
         committed_by_others = Commits(git, head_before, scan.head).their_paths if git else set()
 
         def edited_by_user(path: str) -> bool:
@@ -162,7 +171,7 @@ class Guard:
             scan = user_work.mend(checkout, git, scan, edited_by_user, self._report)
             checkout.ownership.unlisted.name_losses()
         for plan_file in self._plan_files:
-            had_to_rewrite = self._restore_plan(plan_file, by_user(plan_file.path))
+            had_to_rewrite = self._restore_plan(plan_file, by_user(plan_file.path), head_was_put_back)
             if had_to_rewrite:
                 scan = checkout.scanner.scan()
         changed = checkout.ownership.rescan(Author.AGENT, scan)
@@ -172,15 +181,26 @@ class Guard:
         self._reopen_if_in_doubt(checkout.ownership.doubtful - doubtful_before)
         return changed
 
-    def _follow_head(self, git: Git, scan: Scan, old_branches: Mapping[str, str] | None) -> Scan:
+    def _scan_after_a_call(self) -> Scan:
+        """The run may have to stop while the scan waits for the user's git. The agent's changes still go on record."""
+        try:
+            return self._checkout.scanner.scan()
+        except STOPS:
+            if self._checkout.is_disturbed:
+                self._checkout.ownership.rescan(Author.AGENT)
+            raise
+
+    def _follow_head(self, git: Git, scan: Scan, refs: head.Refs | None) -> Scan:
         """In a state that is not expected, the changes are put on record, nothing is undone, and the run stops."""
         checkout = self._checkout
         ownership = checkout.ownership
         obstacles = checkout.obstacles
+        if refs:
+            head.keep_what_other_branches_lost(checkout, git, refs)
         operation = obstacles.agents_operation if obstacles else None
         is_half_done = operation is not None and operation.name not in ENDED_BY_A_COMMIT
         if not is_half_done and not checkout.is_disturbed:
-            scan = head.follow(checkout, git, scan, old_branches)
+            scan = head.follow(checkout, git, scan, refs)
             if ownership.branch in (None, scan.branch):
                 return scan
         user_work.name_losses(checkout)
@@ -217,7 +237,7 @@ class Guard:
         self._restored |= paths
         self._report(f"changed or removed {listed(paths)}, which is protected", patch_path)
 
-    def _restore_plan(self, plan_file: PlanFile, edited_by_user: bool) -> bool:
+    def _restore_plan(self, plan_file: PlanFile, edited_by_user: bool, head_was_put_back: bool) -> bool:
         """Returns whether the file had to be written."""
         inbox = self._run.inbox
         if inbox.has(EDITED) or (edited_by_user and os.path.exists(plan_file.path)):
@@ -234,6 +254,9 @@ class Guard:
             offences = ["deleted or broke the plan file"]
         if offences:
             self._report_offences(plan_file.path, lawful.text, offences)
+        if head_was_put_back:  # The agent may have edited the plan as an earlier commit had it.
+            lost_ticks = lawful.pick(plan_file.plan.done - lawful.done)
+            lawful = lawful.marked({task.key: DONE for task in lost_ticks if task.offset is not None})
         plan_file.allow(lawful, text)
         return lawful.text != text
 

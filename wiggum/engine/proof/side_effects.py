@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from wiggum.engine.checkout import kinds, worktrees
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.scan import Scanner
 from wiggum.engine.ending import Failed
 from wiggum.engine.proof.reading import conventions
-from wiggum.system import files
 from wiggum.system.git import GitError
 
 
-def written_since(checkout: Checkout, paths: Iterable[str], moment: float) -> set[str]:
-    return {path for path in paths if (files.changed_at(checkout.full(path)) or 0) > moment}
-
-
-def explain(checkout: Checkout, commands: Collection[str], env: Mapping[str, str], known: Iterable[str] = ()) -> None:
-    """The checks are `known` to write some of the files. For the rest, they run where the user cannot reach."""
+def explain(checkout: Checkout, commands: Collection[str], env: Mapping[str, str]) -> None:
+    """A lock file is a tool's. For any other, the commands run once more, where the user cannot reach."""
     unexplained = checkout.ownership.unexplained
     if not unexplained:
         return
-    generated = {path for path in unexplained if conventions.is_lock_file(path)}.union(known)
+    generated = {path for path in unexplained if conventions.is_lock_file(path)}
     if commands and unexplained - generated:
         with contextlib.suppress(Failed, GitError, OSError):  # If that cannot be tried, the files stay the user's.
             generated |= _written_in_a_worktree(checkout, commands, env, unexplained - generated)
     checkout.ownership.explain(generated)
+    checkout.ownership.rescan(Author.USER)
 
 
 def _written_in_a_worktree(

@@ -27,6 +27,7 @@ def try_for_workers(
     tree.create(checkout.cwd, checkout.head, ["--detach"])
     red = checks.red_among(green, "worktree", env, tree.local(checkout.cwd))
     tree.forget_changes()
+    checkout.ownership.rescan(Author.USER)
     for step, ran in red.items():
         failure = _failure(checkout, tree, step, ran.output)
         tree.remove()
@@ -41,6 +42,7 @@ def try_for_a_branch(branch: Branch, checks: Checks, red: Mapping[str, str], env
     for step, output in red.items():
         was_green_on_the_branch = step in users.run.recorder.state.green
         if (branch.is_new or was_green_on_the_branch) and _is_green_for_the_user(branch, checks, step, env):
+            branch.make_anew_next_time()
             raise _failure(users, branch, step, output)
 
 
