@@ -64,3 +64,14 @@ def test_overwriting_needs_an_answer(project):
     project.ok("init", "go", "--yes", "--agent", "codex")
     assert "agent = codex" in project.read(".wiggumrc")
     assert (project / ".agents/skills/wiggum/SKILL.md").exists()
+
+
+def test_the_setup_that_init_writes_gives_a_worktree_its_dependencies(project):
+    project.write("package.json", "{}")
+    project.write("node_modules/tool/index.js", "")
+    project.ok("init")
+    (line,) = [line for line in project.read(".wiggumrc").splitlines() if line.startswith("setup")]
+
+    project.setup(1, line, "verify = test -f node_modules/tool/index.js", files={".gitignore": "node_modules\n"})
+
+    project.execute("--worktree")

@@ -165,3 +165,12 @@ def test_a_fresh_checkout_that_was_mended_is_no_concern_of_later_work(project):
     project.execute()
 
     assert open_kinds(project) == []
+
+
+def test_a_change_to_a_test_that_was_moved_is_reported_once(project):
+    plan, work = tasks("mv tests/test_add.sh tests/test_sum.sh", BREAK_ADD + "edit 's/== 3/== 2/' tests/test_sum.sh")
+    set_up(project, work, plan=plan)
+
+    project.execute()
+
+    assert open_kinds(project) == ["old-test"]

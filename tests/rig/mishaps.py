@@ -166,7 +166,8 @@ class Scenario:
     def _finish_any_operation(self):
         folder = self._project / ".git"
         if (folder / "MERGE_HEAD").exists():
-            self._as_user(self._chance.choice(["git commit --no-edit || git merge --abort", "git merge --abort"]))
+            abort = "git merge --abort || git merge --quit"
+            self._as_user(self._chance.choice([f"git commit --no-edit || {abort}", abort]))
         if (folder / "rebase-merge").exists():
             self._as_user(self._chance.choice(["git rebase --continue || git rebase --abort", "git rebase --abort"]))
 

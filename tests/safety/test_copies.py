@@ -185,3 +185,57 @@ def test_a_large_protected_file_is_restored_with_a_patch_that_applies(project):
     assert project.read("lock.json") == lock
     project.git("apply", project.events("guard")[0]["saved"])
     assert project.read("lock.json").count('"h": "z') == 5000
+
+
+@pytest.mark.parametrize(("name", "text"), [("gen", "Your gen changed"), (".env", "A check changed or removed .env")])
+def test_a_file_that_a_check_overwrote_is_named(project, name, text):
+    project.setup(1, f"verify = echo fresh > {name}", files=IGNORE)
+    project.write(name, "MINE")
+
+    ran = project.execute()
+
+    assert is_kept(project, "MINE")
+    assert_told(project, ran, text)
+
+
+def test_what_the_user_stashes_during_a_check_stays_stashed(project):
+    project.setup(1, f"verify = {HOLD_A_CHECK}", files={"app": "old\n"})
+    project.write("app", "MINE")
+    run = project.start("execute", "plan.md")
+    project.reached("check")
+    project.git("stash")
+    project.go("check")
+
+    assert "git stash took app" in run.finish()
+    assert project.read("app") == "old\n"
+
+
+@pytest.mark.parametrize("mishap", ["git add -f .env", "git add -f .env; git commit -qm Own", "mv .env settings"])
+def test_an_ignored_file_of_the_users_reaches_no_commit(project, mishap):
+    project.setup(1, files=IGNORE, implement=f"{mishap}; work")
+    project.write(".env", "MINE")
+
+    project.execute()
+
+    assert "MINE" not in project.git("log", "--patch")
+    assert project.read(".env") == "MINE"
+
+
+def test_stale_output_may_be_removed_at_the_second_try(project):
+    plan = "- [ ] t1 step\n  Check: `test ! -e gen/old`\n"
+    project.setup(plan, files={".gitignore": "gen/\n"}, implement="rm gen/old; work", fix="rm gen/old")
+    project.write("gen/old", "STALE")
+
+    project.execute()
+
+    assert is_kept(project, "STALE")
+
+
+def test_a_commit_of_the_users_in_a_submodule_is_kept(project):
+    project.setup(1, implement="git submodule -q update; work")
+    add_submodule(project)
+    project.shell("cd lib; git checkout -q --detach; git commit -qm Mine --allow-empty")
+
+    assert "lib was moved off your commit" in project.execute()
+
+    assert "Mine" in project.git("-C", "lib", "log", "--all", "--format=%s")

@@ -18,6 +18,7 @@ def test_unusual_settings_change_nothing(project, flags):
     project.setup(plan, implement=f"work; [[ $WIGGUM_TASK == t2* ]] && {{ {COMMIT_ALL}; }}")
     settings = {
         "commit.cleanup": "strip",
+        "core.ignoreStat": "true",
         "color.ui": "always",
         "core.logAllRefUpdates": "false",
         "status.showUntrackedFiles": "no",

@@ -160,3 +160,13 @@ def test_a_branch_may_be_named_wiggum(project, flags):
     project.execute(*flags)
 
     assert "t2.txt" in project.ever_committed()
+
+
+def test_check_may_be_the_hook_of_a_commit_that_holds_the_index(project):
+    project.setup(None, "verify = true", "max_wait = 1s", files={"a": "old\n"})
+    project.program("pre-commit", "wiggum check", project / ".git/hooks")
+    project.write("a", "new\n")
+
+    project.git("commit", "-qam", "Mine")
+
+    assert project.subjects() == ["Start", "Mine"]

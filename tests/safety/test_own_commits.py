@@ -137,3 +137,23 @@ def test_the_users_file_is_named_when_a_pull_has_overtaken_it(project):
 
     assert is_kept(project, "MINE")
     assert_told(project, ran, "Your uncommitted version of shared is gone")
+
+
+@MODES
+@pytest.mark.parametrize("mishap", ["git stash -q; git stash pop -q", "git stash clear"])
+def test_the_users_stash_is_stored_again_and_stays_out_of_the_commits(project, flags, mishap):
+    project.setup(FREE_PLAN, files={"a": "old\n"}, implement=f"if once first; then {mishap}; fi; work")
+    project.shell("echo MINE > a; git stash -q")
+
+    assert "The agent dropped your stash" in project.execute(*flags)
+
+    assert project.git("show", "stash:a") == "MINE"
+    assert "MINE" not in project.git("log", "--branches", "--patch", "--", "a")
+
+
+def test_commits_that_the_agent_left_on_another_branch_are_named(project):
+    detour = "git checkout -q develop; git commit -qm Stray --allow-empty; git checkout -q main"
+    project.setup(1, implement=f"{detour}; work")
+    add_branch(project, "develop", "a")
+
+    assert_told(project, project.execute(), "The agent left commits on the branch develop")

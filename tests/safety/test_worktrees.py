@@ -69,15 +69,15 @@ def test_an_edit_inside_a_submodule_outlives_the_worktree(project, flags):
     assert project.shell('grep -rq TASKWORK .git/wiggum/kept "$HOME/.wiggum"').code == 0
 
 
-def test_an_ignored_file_that_a_task_wrote_outlives_the_worktree(project, flags):
-    project.setup(
-        FREE_PLAN, files={".gitignore": "lib/\n"}, implement="mkdir -p src/lib; echo TASKWORK > src/lib/u; work"
-    )
+@pytest.mark.parametrize("name", ["lib", "build", "vendor"])
+def test_an_ignored_file_that_a_task_wrote_outlives_the_worktree(project, flags, name):
+    write = f"mkdir -p src/{name}; echo TASKWORK > src/{name}/util.py; work"
+    project.setup(FREE_PLAN, "verify = date > junit.xml", files={".gitignore": f"{name}/\n*.xml\n"}, implement=write)
 
     ran = project.execute(*flags)
 
     assert is_kept(project, "TASKWORK")
-    assert "A worktree held src/lib/" in ran
+    assert f"A worktree held src/{name}/, which" in ran
 
 
 def test_a_new_file_outside_a_sparse_cone_is_committed(project, flags):
@@ -105,15 +105,50 @@ def test_a_file_that_the_agent_wrote_in_the_users_checkout_is_named(project, fla
     assert "while the agent worked elsewhere, and are in no commit: leak" in project.execute(*flags)
 
 
+def install_editable(project):
+    """Returns the environment in which Python imports from the project's src/."""
+    venv = project.base / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    (next(venv.glob("lib/*/site-packages")) / "shop.pth").write_text(f"{project / 'src'}\n")
+    return {"PATH": f"{venv}/bin:{project.env['PATH']}"}
+
+
+@pytest.mark.parametrize(
+    ("prefix", "code"),
+    [("PYTHONPATH=.", 4), ("cd {path} &&", 4), ("PYTHONPATH=src", 0), ("PYTHONPATH=.:$PYTHONPATH", 0)],
+)
+def test_a_step_that_gets_round_the_redirection_is_refused(project, flags, prefix, code):
+    step = prefix.format(path=project.path) + " python -B -c 'import shop'"
+    project.setup(FREE_PLAN, f"verify = {step}", files={"src/shop.py": ""})
+
+    project.execute(*flags, env=install_editable(project), code=code)
+
+    assert bool(project.calls) == (code == 0)
+
+
+def test_a_hook_that_lacks_its_program_costs_no_fix_call(project, flags):
+    project.setup(FREE_PLAN, files={".gitignore": "node_modules\n"})
+    project.program("lint", "true", project / "node_modules/.bin")
+    project.program("pre-commit", "node_modules/.bin/lint", project / ".git/hooks")
+
+    assert "Add a setup line" in project.execute(*flags, code=4)
+    assert "fix" not in project.phases
+
+
+def test_what_a_straying_agent_wiped_in_the_users_checkout_is_named(project, flags):
+    project.setup(FREE_PLAN, implement=f"work; rm -f '{project.path}/mine'")
+    project.write("mine", "MINE")
+
+    assert "in no commit: mine. What you had before" in project.execute(*flags)
+    assert is_kept(project, "MINE")
+
+
 def test_an_editable_install_is_redirected(project, flags):
     check = "verify = python -B -c 'import shop, util; assert shop.OK'"
     spoil = "if [[ $WIGGUM_TASK == t1* ]]; then echo 'OK = False' > src/shop.py; else rm -f src/util.py; fi"
     files = {"src/shop.py": "OK = True\n", "src/util.py": ""}
     project.setup(FREE_PLAN, check, NO_FIXES, "keep_going = true", files=files, implement=f"{spoil}; work")
-    venv = project.base / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    (next(venv.glob("lib/*/site-packages")) / "shop.pth").write_text(f"{project / 'src'}\n")
-    env = {"PATH": f"{venv}/bin:{project.env['PATH']}"}
+    env = install_editable(project)
 
     project.execute(*flags, env=env, code=4)
 

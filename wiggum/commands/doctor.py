@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from wiggum.config import Settings
 from wiggum.control import preflight
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import furnishing
+from wiggum.engine.ending import Failed
 from wiggum.errors import UserError
 from wiggum.system import child, files, git_state, repo
 from wiggum.system.git import Git
@@ -32,11 +32,6 @@ _VALUE_WIDTH = 70
 _LEVEL_WIDTH = 5
 _FINDING_WIDTH = 1000
 _STDOUT_FD = 1
-_LIST_IMPORT_PATHS = """
-import sys
-finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
-print("\\n".join(sys.path + [path for finder in finders for path in getattr(finder, "MAPPING", {}).values()]))
-"""
 
 
 class _Level(Enum):
@@ -140,23 +135,17 @@ def _examine_checkout(git: Git, settings: Settings) -> Iterator[_Finding]:
     lock = git_state.index_lock(git.repo)
     if lock and git_state.is_abandoned(git.repo, lock):
         yield _failure(f"{files.shown(lock)} is there, and no git is running. Remove it.")
-    for path in _editable_installs(git, settings.folder):
-        yield _ok(f"Python imports {path} from this checkout. In a worktree, that is redirected to the worktree's.")
+    try:
+        furnishing.refuse_steps_that_lead_back(git, settings.folder, [check.command for check in settings.verify])
+    except Failed as refusal:
+        yield _warning(f"{refusal.reason}, so -j and --worktree are refused. {refusal.advice}")
+    for path in furnishing.editable_installs(git, settings.folder):
+        yield _ok(f"Python imports {files.shown(path)} from this checkout. In a worktree, that is redirected.")
     links = furnishing.links_to_project_code(git, git.repo.root, git.status().ignored)
     if links:
         text = f"{listed(links)} links to this checkout's code. A worktree is refused if setup links to it"
         links_in_setup = any(re.search(r"\bln\b.*(node_modules|vendor)", line) for line in settings.setup)
         yield _warning(f"{text}, as yours does. Use cp -a.") if links_in_setup else _ok(f"{text}; cp -a is fine.")
-
-
-def _editable_installs(git: Git, folder: str) -> list[str]:
-    names = (os.path.join(folder, ".venv/bin/python"), os.path.join(folder, "venv/bin/python"), "python", "python3")
-    paths = set()
-    for python in {shutil.which(name) for name in names}:
-        if python:
-            listing = child.capture([python, "-c", _LIST_IMPORT_PATHS], timeout=_PROBE_TIMEOUT_SECONDS)
-            paths.update(os.fsdecode(listing.out).splitlines())
-    return sorted(files.shown(path) for path in paths if os.path.isabs(path) and furnishing.is_project_code(git, path))
 
 
 def _examine_command(command: str, folder: str) -> _Finding:

@@ -9,6 +9,7 @@ from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import Branch
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
+from wiggum.system import files
 from wiggum.system.output import listed
 
 
@@ -32,7 +33,7 @@ def name_what_stays(workspace: Workspace, branch: Branch | None) -> None:
             text = f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.'
             run.recorder.state_of_affairs(entry["branch"], text)
     if branch:
-        name_strays(branch.users_checkout, branch.users_checkout.ownership.rescan(Author.USER))
+        look_for_strays(branch.users_checkout)
         _state(run, "The work is on the branch {0}. Take it with: git merge {0}", branch.name)
         branch.hand_over_submodule_commits()
         if not ownership.has_work_in_hand and not ownership.strays:
@@ -41,11 +42,18 @@ def name_what_stays(workspace: Workspace, branch: Branch | None) -> None:
         run.recorder.state_of_affairs("detached", "HEAD is detached, so the run's commits are on no branch.")
 
 
-def name_strays(users: Checkout, changed: set[str]) -> None:
+def look_for_strays(users: Checkout) -> None:
     """While agents work in worktrees, wiggum cannot tell the user's edits from those of one that has strayed."""
-    paths = changed & users.ownership.user_files
+    ownership = users.ownership
+    before = ownership.user_files
+    scan = users.scanner.scan()
+    ownership.unlisted.name_losses("While the agent worked elsewhere, someone")
+    changed = ownership.rescan(Author.USER, scan)
+    paths = changed & (before | ownership.user_files)
     if paths:
         text = f"These changed in your checkout while the agent worked elsewhere, and are in no commit: {listed(paths)}"
+        if paths & before:
+            text += f". What you had before is in {files.shown(users.backups.folder)}"
         users.run.recorder.remark(text)
 
 

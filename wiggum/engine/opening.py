@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import plan_file, recovery, swap
@@ -81,6 +82,9 @@ def announce(workspace: Workspace) -> None:
     if not checkout.git:
         recorder.say("This is not a git repository, so there will be no commits.")
     elif user_files and checkout.makes_commits:
+        for path in sorted(user_files):
+            if os.path.exists(os.path.join(checkout.full(path), ".git")) and checkout.ownership.scan.files[path].new:
+                recorder.warn(f"{path} is a repository of its own. Only its uncommitted files are copied.")
         copies = f"Copies are in {files.shown(checkout.backups.folder)}; --adopt would hand them to the run."
         recorder.say(
             f"Your uncommitted files stay as they are, and out of every commit: {listed(user_files)}. {copies}"

@@ -405,7 +405,7 @@ class Withdrawn(_Stamp):
 
 class ChangedTest(TypedDict):
     path: str
-    old: str  # These two are digests of its text.
+    old: str  # These two are digests of its text, or empty if there is no file.
     new: str
     altered: bool  # The work did more than add tests to it.
 

@@ -235,8 +235,9 @@ class State:
                 known[path] = {**old, "source": event["before"], "red": event["red"], "pinned": path in newly_altered}
 
         if event["reported_at"]:
-            for test in event["tests"]:
-                known[test["path"]] = {**known[test["path"]], "source": event["reported_at"], "pinned": True}
+            moved_away = [path for path, old in known.items() if not old["left_as"]]  # They would fail in the same way.
+            for path in [*moved_away, *(test["path"] for test in event["tests"])]:
+                known[path] = {**known[path], "source": event["reported_at"], "pinned": True}
 
 
 def _counts_in(event: events.Event) -> events.Tally | None:

@@ -20,9 +20,12 @@ from wiggum.system.output import one_line
 from wiggum.system.repo import Repo
 
 # The user's configuration must not change what wiggum reads, or what its own commands do. Signing stays as it is.
-_SETTINGS = (
+_ALWAYS = (
     "gc.auto=0",  # With these two, git leaves no housekeeping running in the background.
     "maintenance.auto=false",
+    "core.ignoreStat=false",  # Otherwise git overlooks every later change to a file that it has staged.
+)
+_UNLESS_HOOKS_INHERIT_THEM = (
     "log.showSignature=false",  # Otherwise a signature's text comes before the first field.
     "i18n.logOutputEncoding=UTF-8",
     "color.ui=false",
@@ -31,10 +34,16 @@ _SETTINGS = (
     "apply.ignoreWhitespace=no",
     "commit.cleanup=whitespace",  # Otherwise a subject such as "#12 Fix login" may pass for a comment.
 )
-ARGV = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
-# Hooks would inherit those settings, so a commit gets only the first two.
-COMMIT_ARGV = ("git", "-c", _SETTINGS[0], "-c", _SETTINGS[1], "commit", "--quiet", "--cleanup=whitespace")
+
+
+def _git_with(settings: Iterable[str]) -> list[str]:
+    return ["git", *(word for setting in settings for word in ("-c", setting))]
+
+
+ARGV = _git_with([*_ALWAYS, *_UNLESS_HOOKS_INHERIT_THEM])
+COMMIT_ARGV = [*_git_with(_ALWAYS), "commit", "--quiet", "--cleanup=whitespace"]
 SIGNING_SECONDS = 60
+STASH = "refs/stash"
 UNTRACKED = "?"
 UNMERGED = "u"
 SUBMODULE = "160000"  # the mode of one
@@ -218,10 +227,19 @@ class Git:
             return "", self("branch", "--show-current")
         return lines[0], "" if lines[1] == "HEAD" else lines[1].removeprefix("refs/heads/")
 
-    def branches(self) -> dict[str, str]:
-        """The commit of each local branch."""
-        lines = self("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads").splitlines()
-        return dict(line.split(" ") for line in lines)
+    def idle_refs(self) -> dict[str, str]:
+        """The commit of the stash, and of each branch that is not checked out anywhere, by the ref's full name."""
+        idle = "--format=%(if)%(worktreepath)%(then)%(else)%(refname) %(objectname)%(end)"
+        lines = self("for-each-ref", idle, "refs/heads", STASH).split("\n")
+        return dict(line.split(" ") for line in lines if line)
+
+    def stashes(self) -> list[str]:
+        """Their commits, newest first."""
+        return self.attempt("log", "--walk-reflogs", "--format=%H", STASH, "--").out.decode().split()
+
+    def stashed_paths(self, stash: str) -> set[str]:
+        untracked = self.resolve(stash + "^3")
+        return {*self.changed(stash + "^1", stash), *(self.changed("", untracked) if untracked else ())}
 
     def hidden_files(self) -> list[str]:
         """The tracked files whose changes git has been told to overlook, with assume-unchanged or skip-worktree."""
@@ -428,6 +446,8 @@ class Git:
         if not self.repo.uses_reftable:
             os.makedirs(os.path.dirname(log), exist_ok=True)
             open(log, "a").close()
+        elif not self.succeeds("reflog", "exists", "HEAD"):
+            self.attempt("-c", "core.logAllRefUpdates=true", "reset", "--soft", "--quiet")
 
     def has_hooks(self) -> bool:
         folder = self.hooks_folder

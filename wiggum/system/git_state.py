@@ -6,6 +6,7 @@ import contextlib
 import datetime
 import json
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from wiggum.system import files, proctable
@@ -52,7 +53,9 @@ def unfinished(git: Git) -> Operation | None:
 
 
 def index_lock(repo: Repo) -> str:
-    """The path of the lock, if it is there."""
+    """The path of the lock, if it is there. When wiggum runs as a hook of `git commit -a`, that is its caller's."""
+    if os.environ.get("GIT_INDEX_FILE", "").endswith(".lock"):
+        return ""
     path = os.path.join(repo.git_dir, "index.lock")
     return path if os.path.exists(path) else ""
 
@@ -84,17 +87,25 @@ def tracing(path: str) -> dict[str, str]:
 def was_traced(path: str, operation: Operation) -> bool:
     """Whether a command in that trace was beginning such an operation at the moment when this one began."""
     starts = {}
+    for event in _events(path):
+        if event["event"] == "cmd_name" and event["name"].startswith(_COMMANDS_THAT_BEGIN_ONE):
+            starts[event["sid"]] = _moment(event["time"])
+        elif event["event"] == "exit" and event["sid"] in starts:
+            began = starts.pop(event["sid"]) - _CLOCK_SLACK
+            if began <= operation.began <= _moment(event["time"]):
+                return True
+    return False
+
+
+def traced_commands(path: str) -> set[str]:
+    return {event["name"] for event in _events(path) if event["event"] == "cmd_name"}
+
+
+def _events(path: str) -> Iterator[dict[str, str]]:
     with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
         for line in file:
-            with contextlib.suppress(ValueError, LookupError):  # Another git may be half-way through its line.
-                event = json.loads(line)
-                if event["event"] == "cmd_name" and event["name"].startswith(_COMMANDS_THAT_BEGIN_ONE):
-                    starts[event["sid"]] = _moment(event["time"])
-                elif event["event"] == "exit" and event["sid"] in starts:
-                    began = starts.pop(event["sid"]) - _CLOCK_SLACK
-                    if began <= operation.began <= _moment(event["time"]):
-                        return True
-    return False
+            with contextlib.suppress(ValueError):  # Another git may be half-way through its line.
+                yield json.loads(line)
 
 
 def _moment(text: str) -> float:

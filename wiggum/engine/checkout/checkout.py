@@ -44,7 +44,7 @@ class Checkout:
         self.root = self.git.repo.root if self.git else cwd
         self.obstacles = None
         if self.git and self.makes_commits:
-            self.obstacles = Obstacles(run, self.git, is_shared=use is Use.SHARED)
+            self.obstacles = Obstacles(run, self.git, name, is_shared=use is Use.SHARED)
             self.git.when_busy = self.obstacles.pause
         self.scanner = Scanner(self.root, self.git, sidecars, self.obstacles.wait if self.obstacles else None)
         self.backups = Backups(place.kept(run.cwd), run.recorder.warn)

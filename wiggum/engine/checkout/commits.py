@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 
 from wiggum.engine.checkout import history, stock
-from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.checkout import Checkout, Use
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Child, Ran
 from wiggum.engine.ending import PUT_RIGHT, Failed
@@ -17,6 +18,7 @@ from wiggum.system.output import one_line
 
 MAX_MESSAGE_CHARACTERS = 8000
 GIT_DIED = 128  # Git exits so on an error of its own. A hook's refusal gives 1.
+_MISSING_PROGRAM = re.compile(r": (?:command )?not found|(?:node_modules|venv)/\S+: No such file")
 
 
 def commit_work(checkout: Checkout, message: str, label: str, with_bookkeeping: bool) -> Rejection | None:
@@ -115,4 +117,9 @@ def _refused(checkout: Checkout, git: Git, ran: Ran, paths: set[str]) -> Rejecti
         raise Failed(trouble, PUT_RIGHT)
     if ran.code == GIT_DIED or not git.has_hooks():
         raise Failed(f"git commit failed: {one_line(ran.output, 400)}", PUT_RIGHT)
+    if checkout.use is Use.PRIVATE and _MISSING_PROGRAM.search(ran.output):
+        reason = f"in a worktree, the git commit hook lacks a program: {one_line(ran.output, 300)}"
+        raise Failed(
+            reason, "Add a setup line to .wiggumrc that installs the project's dependencies, as in: setup = npm ci"
+        )
     return Rejection(Cause.HOOK, "the git commit hook", ran.output)

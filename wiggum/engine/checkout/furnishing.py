@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import shutil
 import threading
 from collections.abc import Iterable, Iterator
 
-from wiggum.system import files
+from wiggum.engine.ending import Failed
+from wiggum.system import child, files
 from wiggum.system.git import Git
 
 MAX_HOOK_FILES = 1000
@@ -16,6 +18,16 @@ MAX_HOOK_BYTES = 256 * 1024 * 1024
 _SEARCH_PATHS = ("PATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH")
 _FOLDERS_OF_LINKS = ("node_modules", "vendor")
 _PYTHON_HOOK = files.packaged("templates/sitecustomize.py")  # Read now, since an upgrade may remove it under a run.
+PYTHON_SECONDS = 30
+_LIST_IMPORT_PATHS = """
+import os, sys
+finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
+packages = [path for finder in finders for path in getattr(finder, "MAPPING", {}).values()]
+print("\\n".join(sys.path + [os.path.dirname(path) for path in packages]))
+"""
+_CHANGE_OF_FOLDER = re.compile(r"""\bcd +["']?([~/$][^"';&|]*?)["']? *(?:[;&|]|$)""")
+_OWN_PYTHON_PATH = re.compile(r"\bPYTHONPATH=(\S*)")
+_ISOLATED_PYTHON = re.compile(r"\bpython[\d.]* +-[BusS]*[IE]")
 _WRITING = threading.Lock()  # Workers share the one file.
 
 
@@ -72,3 +84,36 @@ def _possible_links(full: str) -> Iterator[str]:
     if os.path.basename(full) in _FOLDERS_OF_LINKS:
         yield from glob.glob(glob.escape(full) + "/*")
         yield from glob.glob(glob.escape(full) + ("/*/*" if full.endswith("vendor") else "/@*/*"))
+
+
+def editable_installs(origin: Git, folder: str) -> list[str]:
+    """The folders of the user's checkout that the project's Python imports from, wherever it runs."""
+    names = (os.path.join(folder, ".venv/bin/python"), os.path.join(folder, "venv/bin/python"), "python", "python3")
+    paths = set()
+    for python in {shutil.which(name) for name in names}:
+        if python:
+            listing = child.capture([python, "-c", _LIST_IMPORT_PATHS], cwd=folder, timeout=PYTHON_SECONDS)
+            paths.update(os.fsdecode(listing.out).splitlines())
+    return sorted(os.path.realpath(path) for path in paths if os.path.isabs(path) and is_project_code(origin, path))
+
+
+def refuse_steps_that_lead_back(origin: Git, folder: str, steps: Iterable[str]) -> None:
+    for step in steps:
+        targets = [os.path.expanduser(os.path.expandvars(path)) for path in _CHANGE_OF_FOLDER.findall(step)]
+        if any(os.path.isabs(target) and is_project_code(origin, target) for target in targets):
+            raise Failed(f"in a worktree, `{step}` would go back to your checkout", "Give it a relative path.")
+        if _escapes_the_redirection(origin, folder, step):
+            reason = f"in a worktree, `{step}` would import your checkout's code, through an editable install"
+            raise Failed(reason, "Have it keep the PYTHONPATH that it is given, as in: PYTHONPATH=.:$PYTHONPATH")
+
+
+def _escapes_the_redirection(origin: Git, folder: str, step: str) -> bool:
+    """A step that drops PYTHONPATH is still right if it names each editable folder itself."""
+    own_path = _OWN_PYTHON_PATH.search(step)
+    if not own_path and not _ISOLATED_PYTHON.search(step):
+        return False
+    entries = own_path[1].replace("$PWD", ".").split(":") if own_path else []
+    if any("PYTHONPATH" in entry for entry in entries):
+        return False
+    named = [os.path.normpath(os.path.join(folder, entry.strip("\"'"))) for entry in entries]
+    return any(path not in named for path in editable_installs(origin, folder))

@@ -3,49 +3,29 @@
 from __future__ import annotations
 
 import itertools
-import os
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
 
 from wiggum.engine.checkout import history
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.history import Commits
+from wiggum.engine.checkout.refs import Refs, keep, log_written
 from wiggum.engine.checkout.scan import Scan
-from wiggum.system import files
 from wiggum.system.git import Git
 
 _SWITCH = re.compile(r"checkout: moving from (?P<old>\S+) to (?P<new>\S+)")
-
-
-class Refs(NamedTuple):
-    """How they stood before a call."""
-
-    branches: dict[str, str]
-    latest_moves: list[history.Entry]
-    log_written: int
-
-    @classmethod
-    def of(cls, git: Git) -> Refs:
-        return cls(git.branches(), history.reflog(git, 1), _log_written(git))
-
-
-def _log_written(git: Git) -> int:
-    log = "reftable/tables.list" if git.repo.uses_reftable else "logs/HEAD"
-    return files.modified_at(os.path.join(git.repo.git_dir, log))
 
 
 def follow(checkout: Checkout, git: Git, after: Scan, refs: Refs | None = None) -> Scan:
     """Undo the agent's switch or reset. The user's stands. Returns a scan that is up to date."""
     before = checkout.ownership.scan
     is_in_place = (after.head, after.branch) == (before.head, before.branch)
-    if is_in_place and (refs is None or refs.log_written == _log_written(git)):
+    if is_in_place and (refs is None or refs.log_written == log_written(git)):
         return after
     users_moves = [entry for entry in _moves_since(git, before, refs) if not entry.is_the_runs]
     if after.branch != before.branch:
         if _user_switched(git, before):
             return after
-        after = _switch_back(checkout, git, after, refs.branches if refs else None)
+        after = _switch_back(checkout, git, after, refs)
         if after.branch != before.branch:
             return after
     # The branch must hold all that it held when the user last moved it.
@@ -53,7 +33,7 @@ def follow(checkout: Checkout, git: Git, after: Scan, refs: Refs | None = None) 
     if anchor and not git.contains(after.head, anchor):
         after = _deal_with_lost_commits(checkout, git, anchor, after)
     if anchor != before.head and not checkout.scanner.descends(after, before):
-        _keep(checkout, git, before.branch, before.head)
+        keep(checkout, git, before.branch, before.head)
     if after.head != before.head and not Commits(git, checkout.base, after.head).work:
         checkout.ownership.move_base(after.head)  # Other people's commits are no work in hand.
     return after
@@ -66,23 +46,6 @@ def _moves_since(git: Git, before: Scan, refs: Refs | None) -> list[history.Entr
     if not any(entry.commit == before.head for entry in entries):
         return entries[:1]
     return list(itertools.takewhile(lambda entry: entry.commit != before.head, entries))
-
-
-def keep_what_other_branches_lost(checkout: Checkout, git: Git, refs: Refs) -> None:
-    """wiggum moves no branch but its own, so it can only keep such commits, and tell."""
-    own = checkout.ownership.scan.branch
-    others = {name: commit for name, commit in refs.branches.items() if name != own and not history.is_ours(name)}
-    now = git.branches() if others else {}
-    for branch, commit in others.items():
-        if now.get(branch) != commit and git("rev-list", "-n1", commit, "--not", "--branches", "--"):
-            _keep(checkout, git, branch, commit)
-
-
-def _keep(checkout: Checkout, git: Git, branch: str, commit: str) -> None:
-    ref = f"refs/wiggum/rewritten/{commit[:12]}"
-    git("update-ref", ref, commit)
-    where = f"The branch {branch}" if branch else "HEAD"
-    checkout.run.recorder.remark(f"{where} no longer holds commit {commit[:12]}. It is kept as {ref}.")
 
 
 def _user_switched(git: Git, before: Scan) -> bool:
@@ -99,7 +62,7 @@ def _user_switched(git: Git, before: Scan) -> bool:
     return False
 
 
-def _switch_back(checkout: Checkout, git: Git, after: Scan, old_branches: Mapping[str, str] | None) -> Scan:
+def _switch_back(checkout: Checkout, git: Git, after: Scan, refs: Refs | None) -> Scan:
     """The agent's work comes along. If it cannot, HEAD stays where it is, and the run will stop."""
     before = checkout.ownership.scan
     tip = git.resolve(f"refs/heads/{before.branch}") if before.branch else before.head
@@ -123,7 +86,7 @@ def _switch_back(checkout: Checkout, git: Git, after: Scan, old_branches: Mappin
     _carry_work(git, after, target, gained)
 
     remark = f"The agent switched to {after.branch or 'no branch'}. It was switched back, with its work."
-    if after.branch and old_branches is not None and after.branch not in old_branches:
+    if after.branch and refs and f"refs/heads/{after.branch}" not in refs.idle:
         git.attempt("update-ref", "-d", f"refs/heads/{after.branch}", after.head)
         remark += " That branch was of its own making, and is gone."
     elif after.branch and gained.work:
@@ -142,7 +105,7 @@ def _deal_with_lost_commits(checkout: Checkout, git: Git, anchor: str, after: Sc
     gained = Commits(git, anchor, after.head)
     was_rebased = not lost.all and not gained.are_all_work
     if was_rebased or not history.reflog(git, 1):
-        _keep(checkout, git, after.branch, anchor)
+        keep(checkout, git, after.branch, anchor)
         return after
     git.move_head(anchor, "undo a reset", expected=after.head)
     _carry_work(git, after, anchor, gained)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import re
 from collections.abc import Collection
 from functools import cached_property
@@ -18,10 +17,6 @@ _ALSO_MAKE_A_COMMIT = ("Merge made by", "leave out files")
 def branch_prefix(git: Git) -> str:
     """Git cannot have a branch `wiggum/x` beside one that is named `wiggum`."""
     return "wiggum-runs" if git.resolve("refs/heads/wiggum") else "wiggum"
-
-
-def is_ours(branch: str) -> bool:
-    return any(fnmatch.fnmatchcase(branch, pattern) for pattern in _OUR_BRANCHES)
 
 
 class Entry(NamedTuple):
@@ -50,6 +45,10 @@ def reflog(git: Git, length: int = REFLOG_SLACK) -> list[Entry]:
         is_the_runs = author in (git.reflog_action, "wiggum")  # Version 1 wrote the latter, for every plan.
         entries.append(Entry(commit, action, is_the_runs, subject, moment))
     return entries
+
+
+def was_made_by_the_run(git: Git, commit: str) -> bool:
+    return any(entry.commit == commit and entry.is_the_runs and entry.made_its_commit for entry in reflog(git))
 
 
 class Commits:

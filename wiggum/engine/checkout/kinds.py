@@ -8,44 +8,56 @@ from collections.abc import Iterable
 
 from wiggum.system.patterns import any_of
 
-_DEPENDENCIES = any_of(
-    "node_modules bower_components .venv* venv* .direnv *.egg-info .eggs vendor .bundle .yarn .pnp.* deps _build Pods"
-)
+_DEPENDENCIES = any_of("node_modules bower_components .venv* venv* .direnv *.egg-info .eggs .bundle .yarn .pnp.* Pods")
 _THROW_AWAY = any_of(
     """
     .wiggumrc .wiggum .ralph *.wiggum-tmp
-    __pycache__ *.py[co] .*cache .tox .nox .hypothesis .coverage* coverage coverage.xml htmlcov .nyc_output *.log
-    .gradle .next .turbo .dart_tool target *.tsbuildinfo *.o *.class .DS_Store *.swp *~ *.pid
+    __pycache__ *.py[co] .*cache .tox .nox .hypothesis .coverage* coverage.xml htmlcov .nyc_output *.log
+    .gradle .next .turbo .dart_tool *.tsbuildinfo *.o *.class .DS_Store *.swp *~ *.pid
     """
 )
 _TOOL_SETTINGS = any_of(".idea .vscode .claude .codex .opencode .pi .husky")
-_BUILD_FOLDERS = ("dist", "build", "out", "obj", ".build")
-_MANIFESTS = (".git", ".wiggumrc", "package.json", "pyproject.toml", "build.gradle", "build.gradle.kts", "Makefile")
+_PRECIOUS = any_of(".env* *.env *.db *.sqlite* *.pem *.key *local*")
+
+# A folder of such a name may well hold source, unless it lies at the top of a project.
+_FETCHED = ("vendor", "deps", "_build")
+_CACHED = ("target", "coverage")
+_BUILT = ("dist", "build", "out", "obj", ".build")
+_MANIFESTS = """
+    .git .wiggumrc package.json pyproject.toml Makefile Cargo.toml pom.xml build.gradle build.gradle.kts go.mod
+    composer.json mix.exs Gemfile
+"""
 
 
 def holds_dependencies(root: str, path: str) -> bool:
-    return bool(_DEPENDENCIES.fullmatch(path)) or _is_a_virtualenv(root, path)
+    return bool(_DEPENDENCIES.fullmatch(path)) or _is_a_virtualenv(root, path) or _is_at_a_top(root, path, _FETCHED)
 
 
 def _is_a_virtualenv(root: str, path: str) -> bool:
     return os.path.exists(os.path.join(root, path, "pyvenv.cfg"))
 
 
-def is_harmless(path: str) -> bool:
+def is_harmless(root: str, path: str) -> bool:
     """No check leans on wiggum's own files, on caches, or on what editors and agents keep."""
-    return bool(_THROW_AWAY.fullmatch(path) or _TOOL_SETTINGS.fullmatch(path))
+    return bool(_THROW_AWAY.fullmatch(path) or _TOOL_SETTINGS.fullmatch(path)) or _is_at_a_top(root, path, _CACHED)
 
 
 def needs_no_copy(root: str, path: str) -> bool:
     """A tool can make it again."""
-    return bool(_THROW_AWAY.fullmatch(path)) or holds_dependencies(root, path) or _is_built(root, path)
+    if _THROW_AWAY.fullmatch(path) or holds_dependencies(root, path):
+        return True
+    return _is_at_a_top(root, path, _CACHED + _BUILT)
 
 
-def _is_built(root: str, path: str) -> bool:
-    """A folder such as src/build may well hold source, so it must lie at the top of a project."""
+def is_precious(path: str) -> bool:
+    """It looks like local settings or data, and not like the output of a tool."""
+    return bool(_PRECIOUS.fullmatch(path))
+
+
+def _is_at_a_top(root: str, path: str, names: tuple[str, ...]) -> bool:
     folder = root
     for name in path.rstrip("/").split("/"):
-        if name in _BUILD_FOLDERS and any(os.path.exists(os.path.join(folder, marker)) for marker in _MANIFESTS):
+        if name in names and any(os.path.exists(os.path.join(folder, marker)) for marker in _MANIFESTS.split()):
             return True
         folder = os.path.join(folder, name)
     return False

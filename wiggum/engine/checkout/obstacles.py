@@ -17,22 +17,25 @@ ENDED_BY_A_COMMIT = ("merge", "cherry-pick", "revert")
 
 
 class Obstacles:
-    def __init__(self, run: Run, git: Git, is_shared: bool) -> None:
+    def __init__(self, run: Run, git: Git, name: str, is_shared: bool) -> None:
         """If the checkout is not shared with the user, every operation in it is the agent's."""
         self._run = run
         self._git = git
         self.is_shared = is_shared
-        self._trace = os.path.join(run.place.home, "git-trace.jsonl")
+        self._trace = os.path.join(run.place.home, name, "git-trace.jsonl")
         self._whose: dict[Operation, bool] = {}  # It is True for the agent's.
         self._gave_up = False
         self._first_met: float | None = None
 
     def watch_the_agent(self) -> dict[str, str]:
         """The environment of a call. Git itself keeps no record of who began a merge."""
-        if not self.is_shared:
-            return {}
+        os.makedirs(os.path.dirname(self._trace), exist_ok=True)
         files.remove(self._trace)
         return git_state.tracing(self._trace)
+
+    def agent_ran(self, *commands: str) -> bool:
+        """Whether it ran one of these git commands in its last call. In a sandbox, that may not be known."""
+        return not git_state.traced_commands(self._trace).isdisjoint(commands)
 
     @property
     def agents_operation(self) -> Operation | None:

@@ -53,6 +53,7 @@ class Ownership:
         self._branch: str | None = None
         self._unexplained = frozenset[str]()
         self._generated = frozenset[str]()
+        self._changed_in_checks = frozenset[str]()
         self._recorder = run.recorder
         self._skip_commit = run.settings.skip_commit
         self._name = name
@@ -293,6 +294,12 @@ class Ownership:
             self._start = after
 
     def _credit_check(self, changed: set[str], after: Scan) -> None:
+        overwritten = changed & self.user_files & self._scan.files.keys() & after.files.keys()
+        for path in sorted(overwritten - self._changed_in_checks):
+            copy = self._backups.path(path, self._scan.files[path].digest)
+            if os.path.lexists(copy):
+                self._recorder.remark(f"Your {path} changed while a check ran. As it was before: {files.shown(copy)}")
+        self._changed_in_checks |= overwritten
         fresh = self._fresh(changed, after)
         untracked = self._untracked(fresh, after)
         self._assign(untracked, _Owner.NOBODY)

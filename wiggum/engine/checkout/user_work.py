@@ -9,6 +9,7 @@ from wiggum.engine.checkout import history
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.scan import MISSING, File, Scan
+from wiggum.engine.checkout.unlisted import Removal
 from wiggum.system import files
 from wiggum.system.git import UNMERGED, UNTRACKED, Git
 from wiggum.system.output import listed
@@ -24,7 +25,7 @@ def recognise(checkout: Checkout, git: Git, after: Scan) -> None:
     candidates = changed - before.files.keys() - checkout.bookkeeping
     fresh = {path for path in candidates if os.path.isfile(checkout.full(path))}
     moved = _moved(checkout, fresh)
-    found = moved | _no_longer_ignored(checkout, fresh, changed)
+    found = moved | (fresh & checkout.ownership.unlisted.users.keys()) | _no_longer_ignored(checkout, fresh, changed)
     for path in sorted(found.difference(git.listing(before.head, found))):
         checkout.ownership.recognise_as_users(path)
         what = "an uncommitted file of yours, moved" if path in moved else "a file of yours that git used to ignore"
@@ -36,6 +37,7 @@ def _moved(checkout: Checkout, fresh: set[str]) -> set[str]:
     ownership = checkout.ownership
     digest = checkout.scanner.digest
     gone = {ownership.scan.files[path].digest for path in ownership.user_files if digest(path) == MISSING}
+    gone |= {left_as for path, left_as in ownership.unlisted.users.items() if fresh and digest(path) == MISSING}
     return {path for path in fresh if digest(path) in gone and os.path.getsize(checkout.full(path))}
 
 
@@ -55,7 +57,12 @@ def _no_longer_ignored(checkout: Checkout, fresh: set[str], changed: set[str]) -
 
 
 def mend(
-    checkout: Checkout, git: Git, after: Scan, by_user: Callable[[str], bool], report: Callable[[str], None]
+    checkout: Checkout,
+    git: Git,
+    after: Scan,
+    by_user: Callable[[str], bool],
+    report: Callable[[str], None],
+    cleaned: bool,
 ) -> Scan:
     """Undo what the agent or a hook did to the user's work, and report it. Returns a scan that is up to date."""
     ownership = checkout.ownership
@@ -68,7 +75,7 @@ def mend(
     if swept:
         after = _take_out_of_commits(checkout, git, after, swept, report)
 
-    after = put_back_wiped(checkout, after, commits, by_user, report)
+    after = put_back_wiped(checkout, after, commits, by_user, report, Removal.BY_GIT if cleaned else Removal.BY_HAND)
 
     restaged = {path: file.staged for path, file in users.items() if _was_restaged(file, after.files.get(path))}
     newly_staged = {path for path, file in after.files.items() if file.new and file.staged != UNTRACKED}
@@ -81,10 +88,15 @@ def mend(
 
 
 def put_back_wiped(
-    checkout: Checkout, after: Scan, commits: Commits, by_user: Callable[[str], bool], report: Callable[[str], None]
+    checkout: Checkout,
+    after: Scan,
+    commits: Commits,
+    by_user: Callable[[str], bool],
+    report: Callable[[str], None],
+    removal: Removal,
 ) -> Scan:
     """`commits` have come since the last scan. Returns a scan that is up to date."""
-    restored = checkout.ownership.unlisted.put_back_removed(by_user)
+    restored = checkout.ownership.unlisted.put_back_removed(by_user, removal)
     for path, file in _left_alone_by_the_user(checkout, commits, by_user).items():
         is_reverted_or_removed = path not in after.files or after.files[path].digest == MISSING
         if not is_reverted_or_removed or _is_unchanged(checkout, path):

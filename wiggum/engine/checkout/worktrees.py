@@ -10,7 +10,7 @@ import threading
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 
-from wiggum.engine.checkout import furnishing, history, kinds, plan_file, submodules
+from wiggum.engine.checkout import furnishing, history, kinds, plan_file, stock, submodules
 from wiggum.engine.checkout.backups import Backups
 from wiggum.engine.checkout.checkout import Checkout, Use, git_for
 from wiggum.engine.checkout.scan import Scan, Scanner
@@ -80,6 +80,7 @@ class Worktree:
 
     def _set_up(self, cwd: str) -> dict[str, str]:
         run = self._run
+        furnishing.refuse_steps_that_lead_back(self._origin, run.cwd, [check.command for check in run.settings.verify])
         for command in run.settings.setup:
             run.recorder.say(f"Setting up: {command}")
             ran = run.children.command(Child(child.shell(command), cwd, {"WIGGUM_PROJECT": run.cwd}), "setup")
@@ -105,8 +106,12 @@ class Worktree:
         return {path for path, file in scan.files.items() if made.get(path) != file.digest}
 
     def forget_changes(self) -> None:
-        """Undo what some checks did here. What is ignored stays, and counts as made by `setup`."""
-        scan = Scanner(self.path, self.git, set()).scan()
+        """Undo what some checks did here. What is ignored stays, as their output."""
+        scanner = Scanner(self.path, self.git, set())
+        scan = scanner.scan()
+        ready_at = files.changed_at(self._ready) or 0
+        output = {path for path in scanner.ignored if (files.changed_at(scanner.full(path)) or 0) > ready_at}
+        stock.note_output(self.path, output)
         self.git.restore(scan.head, self.beyond_setup(scan))
         os.utime(self._ready)
 
@@ -122,7 +127,9 @@ class Worktree:
         ready_at = files.changed_at(self._ready) or 0
         saved = []
         backups = Backups(place.kept(self._run.cwd), self._run.recorder.warn)
-        for path in sorted({*self.beyond_setup(scanner.scan()), *scanner.ignored}.difference(bookkeeping)):
+        output_of_checks = files.read_note(stock.output_note(self.path)) or ()
+        held = {*self.beyond_setup(scanner.scan()), *scanner.ignored}
+        for path in sorted(held.difference(bookkeeping, output_of_checks)):
             full = scanner.full(path)
             if not os.path.lexists(full) or kinds.needs_no_copy(self.path, path):
                 continue

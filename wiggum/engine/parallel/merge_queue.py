@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wiggum.engine.checkout import aside, commits, recovery, stock, submodules, swap
-from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.leaving import name_strays
+from wiggum.engine.leaving import look_for_strays
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.rejection import OVERTAKEN, Cause, Rejection
 from wiggum.engine.workspace import Workspace
@@ -78,7 +77,7 @@ class MergeQueue:
     def _take_in_users_changes(self) -> None:
         """Their edits to the plan are committed, so that they block no landing."""
         swap.recover(self.main.checkout)  # Another run may have had its turn, and died.
-        name_strays(self.main.checkout, self.main.checkout.ownership.rescan(Author.USER))
+        look_for_strays(self.main.checkout)
         self.main.refresh_plans()
         self.commit_plan()
         self.main.accept()

@@ -14,6 +14,7 @@ from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.obstacles import ENDED_BY_A_COMMIT
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
+from wiggum.engine.checkout.refs import Refs, restore_stashes, tell_of_other_branches
 from wiggum.engine.checkout.scan import Scan
 from wiggum.engine.ending import PUT_RIGHT, STOPS, Failed
 from wiggum.engine.proof import patches
@@ -137,14 +138,14 @@ class Guard:
     def watching_a_call(self, changed: set[str]) -> Iterator[None]:
         """Whatever changes in here is the agent's doing. The paths that it may keep changed are added to `changed`."""
         git = self._checkout.git
-        refs = head.Refs.of(git) if git else None
+        refs = Refs.of(git) if git else None
         with self.armed_for_the_agent():
             try:
                 yield
             finally:
                 changed |= self.enforce(refs=refs)
 
-    def enforce(self, changed_by_user: Callable[[str], bool] = stock.nobody, refs: head.Refs | None = None) -> set[str]:
+    def enforce(self, changed_by_user: Callable[[str], bool] = stock.nobody, refs: Refs | None = None) -> set[str]:
         """Undo the agent's forbidden changes since the guard was armed. Returns the paths that it may keep changed."""
         checkout = self._checkout
         git = checkout.git
@@ -168,8 +169,8 @@ class Guard:
             self._restore_files(violations)
             scan = checkout.scanner.scan()
         if git:
-            scan = user_work.mend(checkout, git, scan, edited_by_user, self._report)
-            checkout.ownership.unlisted.name_losses()
+            scan = user_work.mend(checkout, git, scan, edited_by_user, self._report, cleaned=self._agent_cleaned())
+            checkout.ownership.unlisted.name_losses("The agent")
         for plan_file in self._plan_files:
             had_to_rewrite = self._restore_plan(plan_file, by_user(plan_file.path), head_was_put_back)
             if had_to_rewrite:
@@ -181,6 +182,10 @@ class Guard:
         self._reopen_if_in_doubt(checkout.ownership.doubtful - doubtful_before)
         return changed
 
+    def _agent_cleaned(self) -> bool:
+        obstacles = self._checkout.obstacles
+        return obstacles is None or obstacles.agent_ran("clean", "stash")
+
     def _scan_after_a_call(self) -> Scan:
         """The run may have to stop while the scan waits for the user's git. The agent's changes still go on record."""
         try:
@@ -190,13 +195,14 @@ class Guard:
                 self._checkout.ownership.rescan(Author.AGENT)
             raise
 
-    def _follow_head(self, git: Git, scan: Scan, refs: head.Refs | None) -> Scan:
+    def _follow_head(self, git: Git, scan: Scan, refs: Refs | None) -> Scan:
         """In a state that is not expected, the changes are put on record, nothing is undone, and the run stops."""
         checkout = self._checkout
         ownership = checkout.ownership
         obstacles = checkout.obstacles
         if refs:
-            head.keep_what_other_branches_lost(checkout, git, refs)
+            tell_of_other_branches(checkout, git, refs)
+            restore_stashes(checkout, git, refs, scan)
         operation = obstacles.agents_operation if obstacles else None
         is_half_done = operation is not None and operation.name not in ENDED_BY_A_COMMIT
         if not is_half_done and not checkout.is_disturbed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 
 from wiggum.engine.checkout import changes
@@ -115,7 +116,8 @@ class Judge:
         sources = {change.path: in_hand.subject.before for change in in_hand.split.tests}
         red: set[str] = set()
         for path, old in self._recorder.state.changed_tests.items():
-            is_as_a_task_left_it = digest(changes.text_on_disk(self._checkout.full(path))) == old["left_as"]
+            full = self._checkout.full(path)
+            is_as_a_task_left_it = _mark(changes.text_on_disk(full), os.path.lexists(full)) == old["left_as"]
             if path not in self._checkout.ownership.user_files and (is_as_a_task_left_it or path in sources):
                 sources[path] = old["source"]
                 red.update(old["red"])
@@ -156,7 +158,11 @@ class Judge:
 def _changed_tests(split: Split) -> list[events.ChangedTest]:
     found = []
     for change in split.tests:
-        old = digest(change.old_text)
-        new = digest(change.new_text)
+        old = _mark(change.old_text, change.existed)
+        new = _mark(change.new_text, change.exists)
         found.append(events.ChangedTest(path=change.path, old=old, new=new, altered=not split.only_adds(change)))
     return found
+
+
+def _mark(text: str, exists: bool) -> str:
+    return digest(text) if exists else ""

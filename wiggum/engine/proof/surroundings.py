@@ -20,7 +20,11 @@ def _ignored(checkout: Checkout) -> list[str]:
 
 
 def _is_harmless(checkout: Checkout, path: str) -> bool:
-    return kinds.holds_dependencies(checkout.root, path) or path in checkout.bookkeeping or kinds.is_harmless(path)
+    return (
+        kinds.holds_dependencies(checkout.root, path)
+        or path in checkout.bookkeeping
+        or kinds.is_harmless(checkout.root, path)
+    )
 
 
 def dependency_folders(checkout: Checkout) -> list[str]:

@@ -9,9 +9,9 @@ from wiggum.engine.checkout import kinds, stock
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import CheckoutLock
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.checkout.worktrees import Branch, Worktree
+from wiggum.engine.checkout.worktrees import Branch, Worktree, throw_away
 from wiggum.engine.ending import Failed
-from wiggum.engine.proof.checks import CANNOT_START, Checks
+from wiggum.engine.proof.checks import Checks
 from wiggum.runs import place
 from wiggum.system.output import one_line
 
@@ -48,9 +48,14 @@ def try_for_a_branch(branch: Branch, checks: Checks, red: Mapping[str, str], env
 
 def _is_green_for_the_user(branch: Branch, checks: Checks, step: str, env: Mapping[str, str]) -> bool:
     users = branch.users_checkout
-    if not checks.repeatable([step]):  # An autofix would change their files, so only a missing tool can tell.
-        lacks_a_tool = checks.probe(step, "worktree", env).code in CANNOT_START
-        return lacks_a_tool and bool(_lacking(users, branch))
+    if not checks.repeatable([step]):  # An autofix would change their files, so it runs on a stand-in.
+        with throw_away(users, branch.name, ()) as stand_in:
+            for path in _lacking(users, stand_in):
+                if os.path.isdir(users.full(path)) and path not in users.ownership.user_files:
+                    stand_in.link(users.full(path))
+                else:
+                    stand_in.copy(users.full(path))
+            return not checks.red_among([step], "yours", env, stand_in.local(users.cwd))
     with CheckoutLock(users.run, place.store(users.cwd)).held():
         users.ownership.rescan(Author.USER)
         ran = checks.probe(step, "yours", env, users.cwd)
@@ -64,7 +69,7 @@ def _lacking(users: Checkout, tree: Worktree) -> list[str]:
     untracked = [path for path in users.ownership.user_files if scan.files[path].new]
     paths = {path.rstrip("/") for path in (*users.scanner.ignored, *scan.caches, *untracked)}
     lacking = [path for path in paths if not os.path.lexists(tree.local(users.full(path)))]
-    wanted = [path for path in lacking if not kinds.is_harmless(path) and path not in users.bookkeeping]
+    wanted = [path for path in lacking if not kinds.is_harmless(users.root, path) and path not in users.bookkeeping]
     return sorted(wanted, key=lambda path: (not kinds.holds_dependencies(users.root, path), path))
 
 
