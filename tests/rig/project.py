@@ -23,7 +23,7 @@ SAMPLES = ROOT / "tests" / "samples"
 WIGGUM = [sys.executable, "-S", str(ROOT / "wiggum.py")]  # -S: with no site-packages
 PATIENCE = 60  # seconds
 _KEPT_OUT = {"claude", "codex", "opencode", "pi", "wiggum", "ralph"}
-_TOOLS = ("bash", "git", "ps", "ssh", "sed")
+_TOOLS = ("git", "bash", "ps", "ssh", "sed")
 _GITCONFIG = """\
 [user]
 name = Tester
@@ -160,6 +160,8 @@ class Project:
             "IS_SANDBOX": "1",
             "TMPDIR": str(self.rig),
         }
+        if "GIT_DEFAULT_REF_FORMAT" in os.environ:  # With this, the tests can be run on reftable.
+            self.env["GIT_DEFAULT_REF_FORMAT"] = os.environ["GIT_DEFAULT_REF_FORMAT"]
         self.wiggum = WIGGUM
         self.started = []
         self.real_agent = ""
