@@ -355,13 +355,20 @@ def claude(args):
 
 def play_scenario(seed):
     with tempfile.TemporaryDirectory() as folder:
-        return mishaps.play(Path(folder), seed)
+        try:
+            return "complete" if mishaps.play(Path(folder), seed) else "stopped"
+        except AssertionError as failure:
+            print(failure, flush=True)
+            return "failed"
 
 
 def scenarios(args):
     with ThreadPoolExecutor(len(mishaps.MODES)) as pool:
-        completed = list(pool.map(play_scenario, range(args.seed, args.seed + args.scenarios)))
-    print(f"{len(completed)} scenarios: nothing was lost, and {sum(completed)} plans were complete in the end")
+        endings = list(pool.map(play_scenario, range(args.seed, args.seed + args.scenarios)))
+    complete, stopped, failed = (endings.count(ending) for ending in ("complete", "stopped", "failed"))
+    print(f"{len(endings)} scenarios: {failed} broke a rule, {complete} were complete, and {stopped} stopped safely")
+    if failed:
+        misses.append("mishaps")
 
 
 def kills(args):

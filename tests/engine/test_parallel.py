@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from rig.history import git_version
 from rig.project import alive, until
 
 # No agent passes this until a second task has started, so the first two tasks do overlap.
@@ -222,6 +223,7 @@ def test_pause_and_budgets_cover_every_worker(project):
     assert_nothing_is_left_over(project)
 
 
+@pytest.mark.skipif(git_version() < [2, 28], reason="this git has no reference-transaction hook")
 def test_a_landing_that_a_crash_cut_in_half_is_made_again(project):
     # Git calls this hook when the files have changed and the branch is about to move.
     hang_the_first_landing = """

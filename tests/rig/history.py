@@ -1,11 +1,18 @@
 """Repositories with some history, and ways to hold a check or to search for what may be lost."""
 
+import subprocess
+
 FREE_PLAN = "- [ ] t1 step\n  Depends on: none\n- [ ] t2 step\n  Depends on: none\n"
 HOLD_A_CHECK = (
     'echo $$ > "$RIG/check.pid"; touch "$RIG/check.reached"; until [ -e "$RIG/check.go" ]; do sleep .02; done'
 )
 COMMIT_ALL = "git add -A; git commit -qm Own"
 LINES = "".join(f"line {number}\n" for number in range(1, 20))
+
+
+def git_version():
+    words = subprocess.check_output(["git", "--version"], text=True).split()
+    return [int(number) for number in words[2].split(".")[:2]]
 
 
 def commit_file(project, name, text="x\n"):

@@ -169,6 +169,7 @@ class Project:
         self.program("wiggum", f'exec {shlex.join(WIGGUM)} "$@"')
         if git:
             self.git("init", "--quiet", "--template=")
+            self.git("symbolic-ref", "HEAD", "refs/heads/main")  # Git 2.27 has no init.defaultBranch.
 
     def __truediv__(self, name):
         return self.path / name

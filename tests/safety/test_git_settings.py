@@ -1,15 +1,8 @@
 """Git's configuration cannot change what wiggum reads or commits. Signing is kept."""
 
-import subprocess
-
 import pytest
 
-from rig.history import COMMIT_ALL, FREE_PLAN
-
-
-def git_version():
-    words = subprocess.check_output(["git", "--version"], text=True).split()
-    return [int(number) for number in words[2].split(".")[:2]]
+from rig.history import COMMIT_ALL, FREE_PLAN, git_version
 
 
 @pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["in place", "parallel"])

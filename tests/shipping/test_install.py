@@ -110,6 +110,8 @@ def bare_environment(project):
 def test_an_installed_copy_executes_a_plan_with_a_bare_environment(source, project, prefix, install):
     folder = install(project, source, prefix)
     shutil.rmtree(source.path)
+    shutil.rmtree(project / ".git")  # The system's own git may not know the format that the tests' git was asked for.
+    project.shell("GIT_DEFAULT_REF_FORMAT=files git init -q")
     project.setup(2)
     project.wiggum = [*bare_environment(project), str(folder / "wiggum")]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from wiggum.engine.children import transcripts_folder
 from wiggum.engine.ending import PUT_RIGHT, Failed
 from wiggum.engine.run import Run
 from wiggum.system import clock, files, git_state, signals
@@ -22,14 +23,13 @@ class Obstacles:
         self._run = run
         self._git = git
         self.is_shared = is_shared
-        self._trace = os.path.join(run.place.home, name, "git-trace.jsonl")
+        self._trace = os.path.join(transcripts_folder(run.place.home, run.id), f"git-{name}.trace")
         self._whose: dict[Operation, bool] = {}  # It is True for the agent's.
         self._gave_up = False
         self._first_met: float | None = None
 
     def watch_the_agent(self) -> dict[str, str]:
         """The environment of a call. Git itself keeps no record of who began a merge."""
-        os.makedirs(os.path.dirname(self._trace), exist_ok=True)
         files.remove(self._trace)
         return git_state.tracing(self._trace)
 
