@@ -255,9 +255,13 @@ class Scenario:
 
     def _assert_nothing_is_lost(self):
         project = self._project
-        lost = {line.split(" ", 1)[1] for line in self._commits - self._users_commits()}
-        if self._may_have_built_on_a_mishap and "It is kept as refs/wiggum/rewritten" in self._said:
-            lost -= set(project.git("log", "--glob=refs/wiggum/rewritten", "--format=%s").splitlines())
+        kept = project.git("log", "--glob=refs/wiggum/rewritten", "--format=%s").splitlines()
+        lost = set()
+        for line in self._commits - self._users_commits():
+            ref, subject = line.split(" ", 1)
+            cannot_be_put_back = self._may_have_built_on_a_mishap or ref != "refs/heads/main"
+            if not (cannot_be_put_back and subject in kept and "It is kept as refs/wiggum/rewritten" in self._said):
+                lost.add(line)
         assert not lost, "a ref of the user's lost a commit"
 
         on_disk = project.shell("grep -rhs MINE- . --exclude-dir=transcripts").out

@@ -1,5 +1,7 @@
 """Only the run's own commits are ever rewritten, and no ref moves but the run's branch."""
 
+import signal
+
 import pytest
 
 from rig.history import COMMIT_ALL, FREE_PLAN, LINES, add_branch, add_upstream, assert_told, commit_file, is_kept
@@ -157,3 +159,14 @@ def test_commits_that_the_agent_left_on_another_branch_are_named(project):
     add_branch(project, "develop", "a")
 
     assert_told(project, project.execute(), "The agent left commits on the branch develop")
+
+
+def test_what_another_branch_lost_in_a_call_that_died_is_kept(project):
+    project.setup(1, implement="git branch -f develop main; hold call; work")
+    develop = add_branch(project, "develop", "a")
+    run = project.start("execute", "plan.md")
+    project.reached("call")
+    run.finish(signal.SIGKILL)
+    project.go("call")
+
+    assert f"kept as refs/wiggum/rewritten/{develop[:12]}" in project.execute()

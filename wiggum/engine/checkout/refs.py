@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from wiggum.engine.checkout import history
@@ -41,19 +42,17 @@ def keep(checkout: Checkout, git: Git, branch: str, commit: str) -> None:
     checkout.run.recorder.remark(f"{where} no longer holds commit {commit[:12]}. It is kept as {ref}.")
 
 
-def tell_of_other_branches(checkout: Checkout, git: Git, before: Refs) -> None:
+def tell_of_other_branches(checkout: Checkout, git: Git, before: Mapping[str, str]) -> None:
     """Keep the commits that they lost, and name those that the agent committed on."""
-    if not before.idle and before.log_written == log_written(git):
-        return
     now = git.idle_refs()
     set_aside = f"/{os.path.basename(checkout.run.place.home)}/"  # The run's workers move these.
-    moved = [ref for ref in {*before.idle, *now} - {STASH} if before.idle.get(ref) != now.get(ref)]
+    moved = [ref for ref in {*before, *now} - {STASH} if before.get(ref) != now.get(ref)]
     for ref in sorted(moved):
         branch = ref.removeprefix("refs/heads/")
         if set_aside in ref or branch == checkout.ownership.scan.branch:
             continue
-        if ref in before.idle and git("rev-list", "-n1", before.idle[ref], "--not", "--branches", "--"):
-            keep(checkout, git, branch, before.idle[ref])
+        if ref in before and git.attempt("rev-list", "-n1", before[ref], "--not", "--branches", "--").out:
+            keep(checkout, git, branch, before[ref])
         if ref in now and now[ref] != checkout.head and history.was_made_by_the_run(git, now[ref]):
             checkout.run.recorder.remark(f"The agent left commits on the branch {branch}.")
 

@@ -14,7 +14,7 @@ from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.obstacles import ENDED_BY_A_COMMIT
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
-from wiggum.engine.checkout.refs import Refs, restore_stashes, tell_of_other_branches
+from wiggum.engine.checkout.refs import Refs, log_written, restore_stashes, tell_of_other_branches
 from wiggum.engine.checkout.scan import Scan
 from wiggum.engine.ending import PUT_RIGHT, STOPS, Failed
 from wiggum.engine.proof import patches
@@ -48,6 +48,7 @@ class Guard:
         self._note = os.path.join(folder, "guard.json")
         self._times_armed = 0
         self._is_in_a_call = False
+        self._branches_before_the_call: dict[str, str] = {}
         self._messages: list[str] = []
         self._restored: set[str] = set()
 
@@ -107,6 +108,7 @@ class Guard:
         self.protection.watch()
         note: dict[str, object] = {"run": self._run.id, "started": self._run.recorder.started}
         note["in_a_call"] = self._is_in_a_call
+        note["branches"] = self._branches_before_the_call if self._is_in_a_call else {}
         note.update(self._checkout.ownership.saved())
         note.update(self.protection.saved())
         files.replace(self._note, json.dumps(note), durable=False)
@@ -122,6 +124,7 @@ class Guard:
             return None
         self._checkout.ownership.restore(note)
         self.protection.restore(note)
+        self._branches_before_the_call = note.get("branches", {})
         return DeadRun(note["run"], note["started"], note.get("in_a_call", True))
 
     @contextlib.contextmanager
@@ -139,6 +142,7 @@ class Guard:
         """Whatever changes in here is the agent's doing. The paths that it may keep changed are added to `changed`."""
         git = self._checkout.git
         refs = Refs.of(git) if git else None
+        self._branches_before_the_call = refs.idle if refs else {}
         with self.armed_for_the_agent():
             try:
                 yield
@@ -200,8 +204,9 @@ class Guard:
         checkout = self._checkout
         ownership = checkout.ownership
         obstacles = checkout.obstacles
+        if self._branches_before_the_call or (refs and refs.log_written != log_written(git)):
+            tell_of_other_branches(checkout, git, self._branches_before_the_call)
         if refs:
-            tell_of_other_branches(checkout, git, refs)
             restore_stashes(checkout, git, refs, scan)
         operation = obstacles.agents_operation if obstacles else None
         is_half_done = operation is not None and operation.name not in ENDED_BY_A_COMMIT
