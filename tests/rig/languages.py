@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -361,6 +362,9 @@ def set_up(project, sample, plan, **phases):
     project.env["npm_config_update_notifier"] = "false"
     steps = [f"verify = {command}" for command in sample.verify]
     project.setup(plan, *steps, files=sample.files, **phases)
+    a_minute_ago = time.time() - 60
+    for name in sample.files:  # Otherwise Python may trust its .pyc over an edit of the same size in the same second.
+        os.utime(project / name, (a_minute_ago, a_minute_ago))
 
 
 class Verdict(NamedTuple):
