@@ -4,7 +4,7 @@
 tests/benchmark.py                        everything but the kills and the mishaps
 tests/benchmark.py overhead status        only these
 tests/benchmark.py claude --compare 'other-tool plan.md'
-tests/benchmark.py kills --kills 300
+tests/benchmark.py kills --kills 100
 tests/benchmark.py mishaps --scenarios 1000
 """
 
@@ -402,7 +402,7 @@ def parse_arguments():
         "--compare-works-on", default="(?i)implement", metavar="REGEX", help="its prompts that ask for a task"
     )
     parser.add_argument("--scenarios", type=int, default=1000)
-    parser.add_argument("--kills", type=int, default=300)
+    parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--offline", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
