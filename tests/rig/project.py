@@ -30,6 +30,9 @@ name = Tester
 email = t@example.com
 [init]
 defaultBranch = main
+[maintenance]
+# Newer gits detach this after each commit, and it would change .git behind the back of a test.
+auto = false
 """
 
 
