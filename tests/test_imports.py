@@ -17,6 +17,7 @@ LAYERS = [
     {"commands"},
     {"control"},
     {"engine", "views"},
+    {"reporting"},
     {"config", "plan", "agents", "runs"},
     {"system"},
     {"errors", "__init__", "__version__"},

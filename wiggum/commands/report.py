@@ -8,7 +8,7 @@ import os
 
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.runs import digest
+from wiggum.reporting import digest
 from wiggum.system import files
 from wiggum.views import report, report_page, status, style
 

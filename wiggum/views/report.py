@@ -6,8 +6,8 @@ import os
 import shlex
 
 from wiggum import agents
+from wiggum.reporting.digest import Json
 from wiggum.runs import events, proof
-from wiggum.runs.digest import Json
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 from wiggum.views import style

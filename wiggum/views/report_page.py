@@ -8,7 +8,7 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable
 
-from wiggum.runs.digest import OUTSIDE_TASKS, Json
+from wiggum.reporting.digest import OUTSIDE_TASKS, Json
 from wiggum.system import files
 from wiggum.system.output import printable
 from wiggum.views import report

@@ -9,8 +9,9 @@ from wiggum.engine.ending import Ending
 from wiggum.engine.prompts import bullets, joined, section
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan
-from wiggum.runs import digest, events, proof
-from wiggum.runs.digest import Json
+from wiggum.reporting import digest
+from wiggum.reporting.digest import Json
+from wiggum.runs import events, proof
 from wiggum.system import clock, files
 from wiggum.system.output import one_line, printable
 
