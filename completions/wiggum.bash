@@ -6,8 +6,8 @@ _wiggum() {
     plan) flags="-h --help --plan-file --no-feedback --force --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
     explain) flags="-h --help --explain-file --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
     lint) flags="-h --help" ;;
-    execute) flags="-h --help --summary-file --dry-run --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
-    chain) flags="-h --help --queue --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
+    execute) flags="-h --help --summary-file --task --dry-run --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
+    chain) flags="-h --help --queue --independent --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
     check) flags="-h --help --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-commit --adopt" ;;
     prove) flags="-h --help --accept --json --verify-timeout" ;;
     docs) flags="-h --help -i -o --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt" ;;
@@ -17,20 +17,22 @@ _wiggum() {
     status) flags="-h --help --json" ;;
     watch) flags="-h --help --timeout --kill-on-timeout --poll-interval --heartbeat --tail --chain --here" ;;
     top) flags="-h --help --json --live --host" ;;
-    note) flags="-h --help" ;;
+    note) flags="-h --help --task" ;;
     pause) flags="-h --help" ;;
     resume) flags="-h --help" ;;
     kill) flags="-h --help" ;;
-    report) flags="-h --help --json --html" ;;
+    report) flags="-h --help --since --json --html" ;;
+    show) flags="-h --help" ;;
+    undo) flags="-h --help -m --message --dependents" ;;
     accept) flags="-h --help --all" ;;
     doctor) flags="-h --help --agent --fallback --permission-mode" ;;
     help) flags="-h --help" ;;
     esac
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
-    1:*) words="init plan explain lint execute chain check prove docs run ralph loop status watch top note pause resume kill report accept doctor help" flags="--help --version" ;;
+    1:*) words="init plan explain lint execute chain check prove docs run ralph loop status watch top note pause resume kill report show undo accept doctor help" flags="--help --version" ;;
     2:init) words="next astro python node go rust bash" ;;
     2:loop) words="start resume stop status list archive clean cancel nuke" ;;
-    2:help) words="plans configuration agents proof safety supervision loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
+    2:help) words="plans configuration agents proof safety supervision morning loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
     *:--agent) words="claude codex opencode pi" ;;
     *:--effort) words="low medium high xhigh max" ;;
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;

@@ -33,7 +33,7 @@ ENGINE_LAYERS = [
     {"proof", "calls"},
     {"checkout"},
     {"run"},
-    {"benchmarks", "budget", "notes", "rejection"},
+    {"benchmarks", "budget", "notes", "rejection", "briefing", "commit_message"},
     {"recorder", "children", "prompts", "ending"},
 ]
 

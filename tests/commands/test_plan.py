@@ -12,6 +12,7 @@ GOOD_PLAN = """\
   - Check: `true`
 """
 PRINT_GOOD_PLAN = f"printf %s '{GOOD_PLAN}'"
+WITH_ITS_SOURCE = GOOD_PLAN.replace("# Plan\n\n", "# Plan\n\nSource: `issue.md`\n\n")
 ISSUE = {"issue.md": "Fix the login.\n"}
 
 
@@ -27,7 +28,7 @@ def test_on_a_terminal_the_plan_goes_to_a_file_with_its_feedback(project):
     assert code == 0
     assert "Plan created: issue_plan.md" in text
     assert "Fix the login." in project.prompts()[0]
-    assert project.read("issue_plan.md") == GOOD_PLAN + "\n## Open decisions\nNone.\n"
+    assert project.read("issue_plan.md") == WITH_ITS_SOURCE + "\n## Open decisions\nNone.\n"
     assert project.dirty == "?? issue_plan.md"
     assert (project / "issue.log").exists()
 
@@ -43,7 +44,7 @@ def test_a_pipe_gets_the_plan_alone_and_no_feedback(project):
 
     ran = project.ok("plan", "issue.md", "--verbose")
 
-    assert ran.out == GOOD_PLAN
+    assert ran.out == WITH_ITS_SOURCE
     assert project.phases == ["plan"]
     assert project.dirty == ""
 
@@ -78,7 +79,7 @@ def test_a_faulty_draft_is_repaired_once(project):
 
     ran = project.ok("plan", "issue.md")
 
-    assert ran.out == GOOD_PLAN
+    assert ran.out == WITH_ITS_SOURCE
     assert "neither Acceptance: nor Check:" in project.prompts()[1]
 
 
@@ -92,7 +93,7 @@ def test_feedback_may_only_add(project):
     ran = project.ok("plan", "issue.md", "--plan-file", "p.md")
 
     assert "Only its additions were kept" in ran
-    assert project.read("p.md") == GOOD_PLAN + "\n## More\n"
+    assert project.read("p.md") == WITH_ITS_SOURCE + "\n## More\n"
 
 
 def test_a_plan_with_ticks_is_not_overwritten_silently(project):

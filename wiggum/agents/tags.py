@@ -9,6 +9,10 @@ from wiggum.system.output import printable
 _ONE_LINE_TAG = re.compile(r"(?i) {0,3}<(?P<name>commit|promise|blocked|caveat|wait|review)>(?P<value>.*)</(?P=name)>")
 _MULTILINE_TAG_START = re.compile(r"(?i) {0,3}<(?P<name>commit|blocked|caveat)>")
 _MAX_TAG_LINES = 40
+_TAG_ON_ITS_LINES = re.compile(
+    r"(?im)^ {0,3}<(?P<name>commit|promise|blocked|caveat|wait|review)>"
+    rf"(?P<value>(?:.*\n){{0,{_MAX_TAG_LINES}}}?.*)</(?P=name)>[ \t]*$\n?"
+)
 _LIST_MARKER = r"[-*+] +|\d+[.)] +"
 _FENCE_START = re.compile(rf"(?:{_LIST_MARKER})?(?P<fence>`{{3,}}(?=[^`]*$)|~{{3,}})")
 _PROMISE_MENTION = r"(?i)<promise>([^<>\n]{1,200})</promise>"
@@ -51,8 +55,16 @@ def parse(text: str) -> dict[str, list[str]]:
 
 def without_tags(text: str) -> str:
     """What the agent said in its own words."""
-    lines = [line for line in printable(text).split("\n") if not _ONE_LINE_TAG.fullmatch(line.rstrip())]
-    return "\n".join(lines).strip()
+    return _TAG_ON_ITS_LINES.sub("", printable(text)).strip()
+
+
+def readable(text: str) -> str:
+    """The whole message for a person: a reason or a caveat loses its tags, and any other tag is left out."""
+
+    def replacement(tag: re.Match[str]) -> str:
+        return tag["value"].strip() + "\n" if tag["name"].lower() in ("blocked", "caveat") else ""
+
+    return _TAG_ON_ITS_LINES.sub(replacement, printable(text)).strip()
 
 
 def same(said: str, promise: str) -> bool:

@@ -5,13 +5,15 @@ A plan that is complete already, and unchanged, is skipped. Budgets cover the wh
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 
 from wiggum import config
 from wiggum.config import Settings
 from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
-from wiggum.engine.checkout import history
+from wiggum.engine.checkout import history, plan_file
+from wiggum.engine.ending import STOPS_A_CHAIN, Complete, Ending, Failed, Killed
 from wiggum.errors import UserError
 from wiggum.plan import model
 from wiggum.runs import events, journal, place, proof, queue
@@ -27,6 +29,7 @@ LINK_FAILED = 5
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="PLAN", help="the plans, in order")
     parser.add_argument("--queue", metavar="FILE", help="a plan on each line; read again after every plan")
+    parser.add_argument("--independent", action="store_true", help="go on after a plan that does not complete")
     plans.add_flags(parser)
 
 
@@ -35,15 +38,18 @@ def run(args: argparse.Namespace) -> int:
     settings = preflight.settings(args, "model_execute")
     for path in named:
         files.read_exact(path)  # A plan that cannot be read is refused before the first one starts.
-    with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
+    with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         chain = _Chain(args, named, launcher)
         if not chain.ahead:
             raise UserError(f"{args.queue} names no plan." if args.queue else "name some plans, or a --queue file.")
         chain.enter_project_of(chain.ahead[0])
         launcher.preflight()
+        chain.check_before_starting()
         code = chain.work()
         if launcher.last:
-            launcher.last.recorder.emit(events.Chain(type="chain", code=code, reason=chain.broken_by))
+            launcher.last.recorder.emit(
+                events.Chain(type="chain", code=code, reason=chain.broken_by, not_run=chain.ahead)
+            )
         return code
 
 
@@ -55,6 +61,7 @@ class _Chain:
         self._queue = os.path.abspath(args.queue) if args.queue else ""
         self._queued = self._read_queue()
         self._behind: list[str] = []
+        self._failed: list[str] = []
         self.broken_by = ""  # This is an error between plans, which no run's ending tells of.
 
     @property
@@ -67,6 +74,15 @@ class _Chain:
             return []
         return queue.read(self._queue, os.getcwd())
 
+    def check_before_starting(self) -> None:
+        """A detached chain has no terminal to show a later plan's decisions on."""
+        for path in self.ahead:
+            folder = config.project_folder(path)
+            if self._args.independent and (self._launcher.settings.skip_commit or not repo.find(folder)):
+                raise UserError("--independent sets unproven work aside on a branch, so it needs git, and commits.")
+            with contextlib.suppress(UserError):  # The plan is refused when its turn comes.
+                plans.show_open_decisions(plan_file.load(path))
+
     def work(self) -> int:
         say = self._launcher.console.say
         say(f"=== WIGGUM CHAIN MODE ({len(self.ahead)} plan(s)) ===")
@@ -78,40 +94,61 @@ class _Chain:
             label = f"Chain plan {number} of {total}"
             name = files.shown(path)
             say(f"=== {label}: {name} ===")
-            try:
-                code = self._execute(path, branch, link=(number, total))
-                self._behind.append(path)
-                if code == 0:
-                    self._queued = self._read_queue()
-            except UserError as error:
-                say(f"{error.label}{error}")
-                self.broken_by = str(error)
-                code = LINK_FAILED
-            if code:
+            ending = self._take_turn(path, branch, link=(number, total))
+            if isinstance(ending, Complete):
+                say(f"=== {label} complete: {name} ===")
+            elif self._goes_on_after(ending):
+                self._failed.append(name)
+                say(f"=== {label} FAILED: {name} -- going on ===")
+            else:
                 say(f"=== {label} FAILED: {name} -- stopping chain ===")
-                return code
-            say(f"=== {label} complete: {name} ===")
+                return ending.code_or(LINK_FAILED)
+        if self._failed:
+            tally = f"{len(self._failed)} of {len(self._behind)} plan(s) did not complete"
+            say(f"=== WIGGUM CHAIN ENDED: {tally}: {', '.join(self._failed)} ===")
+            return LINK_FAILED
         say(f"=== WIGGUM CHAIN COMPLETE: {len(self._behind)} plan(s) ===")
         return 0
+
+    def _goes_on_after(self, ending: Ending) -> bool:
+        return bool(self._args.independent) and not isinstance(ending, STOPS_A_CHAIN)
+
+    def _take_turn(self, path: str, branch: str, link: tuple[int, int]) -> Ending:
+        try:
+            ending = self._execute(path, branch, link)
+            self._behind.append(path)
+            if isinstance(ending, Complete) or self._goes_on_after(ending):
+                self._queued = self._read_queue()
+            elif self._args.independent and self.ahead and not isinstance(ending, Killed):
+                self.broken_by = ending.reason
+        except UserError as error:
+            self._launcher.console.say(f"{error.label}{error}")
+            self.broken_by = str(error)
+            ending = Failed(str(error))
+            if self._args.independent and path not in self._behind:
+                self._behind.append(path)
+        return ending
 
     def enter_project_of(self, path: str) -> None:
         if config.project_folder(path) != self._launcher.settings.folder:
             self._launcher.move_to(preflight.settings(self._args, "model_execute", plan=path))
 
-    def _execute(self, path: str, branch: str, link: tuple[int, int]) -> int:
+    def _execute(self, path: str, branch: str, link: tuple[int, int]) -> Ending:
         self.enter_project_of(path)
         launcher = self._launcher
         settings = launcher.settings
         where = place.of(path, settings.folder)
         if _is_complete(where, settings, branch):
             launcher.console.say("It is complete already, and has not changed since.")
-            return 0
+            return Complete()
         plans.examine(path, settings)
-        assignment = plans.assignment(path, self._args, settings, branch)
+        independent = self._args.independent
+        assignment = plans.assignment(path, self._args, settings, branch)._replace(leaves_no_work=independent)
         launcher.preflight()
-        chain = events.Launch(link=link, behind=list(self._behind), ahead=self.ahead[1:], queue=self._queue)
-        ending = launcher.drive(RunLock(where), assignment, chain=chain)
-        return ending.code_or(LINK_FAILED)
+        chain = events.Launch(
+            link=link, behind=list(self._behind), ahead=self.ahead[1:], queue=self._queue, independent=independent
+        )
+        return launcher.drive(RunLock(where), assignment, chain=chain)
 
 
 def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:

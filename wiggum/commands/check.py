@@ -15,7 +15,8 @@ from wiggum.engine.goals.chores import check_assignment
 from wiggum.errors import UserError
 from wiggum.runs import place
 from wiggum.views import style
-from wiggum.views.console import STDOUT, Console
+from wiggum.views.console import Console
+from wiggum.views.style import STDOUT
 
 USAGE = "[options]"
 EXAMPLE = "wiggum check --no-commit"
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     preflight.refuse(preflight.git(settings, identity=False))
     for warning in preflight.virtualenv(settings.folder):
         style.warn(warning)
-    with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
+    with launch.Launcher(args, settings, Console(STDOUT, verbose=settings.verbose)) as launcher:
         where = place.of(os.path.abspath("wiggum check"), os.getcwd())
         ending = launcher.drive_unlisted(RunLock(where), check_assignment())
     return ending.code_or(STILL_RED)

@@ -11,7 +11,8 @@ from wiggum.control.run_lock import RunLock
 from wiggum.engine.goals.chores import docs_assignment
 from wiggum.errors import UserError
 from wiggum.runs import place
-from wiggum.views.console import STDOUT, Console
+from wiggum.views.console import Console
+from wiggum.views.style import STDOUT
 
 USAGE = "-i SOURCE... -o DOCUMENT... [options]"
 EXAMPLE = "wiggum docs -i docs/plan_summary.md -o README.md"
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("docs needs sources after -i, and documents after -o.")
     preflight.inputs(args.inputs)
     settings = config.in_place(preflight.settings(args))
-    with launch.Launcher(args, settings, Console(STDOUT, text=settings.verbose)) as launcher:
+    with launch.Launcher(args, settings, Console(STDOUT, verbose=settings.verbose)) as launcher:
         launcher.preflight()
         where = place.of(os.path.abspath("wiggum docs"), os.getcwd())
         log = os.path.abspath(place.base_of(args.outputs[0]) + ".log")

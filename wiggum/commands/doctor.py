@@ -31,7 +31,6 @@ _PROBE_TIMEOUT_SECONDS = 30
 _VALUE_WIDTH = 70
 _LEVEL_WIDTH = 5
 _FINDING_WIDTH = 1000
-_STDOUT_FD = 1
 
 
 class _Level(Enum):
@@ -191,13 +190,13 @@ def _describe_settings(settings: Settings) -> str:
         for key, value in _config_lines(name, getattr(settings, name)):
             rows.append([f"  {key} = {one_line(value, _VALUE_WIDTH)}", f"({source})"])
     path = files.shown(settings.path) or "no .wiggumrc here or in the home directory"
-    lines = [f"Config: {path}", *style.columns(rows)]
+    lines = [f"Config: {path}", *style.columns(rows, style.terminal_width(style.STDOUT))]
     return "\n".join(lines) + "\n"
 
 
 def _print_finding(finding: _Finding) -> None:
     label = finding.level.value.ljust(_LEVEL_WIDTH)
-    painted = style.paint(label, _COLOURS[finding.level], _STDOUT_FD)
+    painted = style.paint(label, _COLOURS[finding.level], style.STDOUT)
     print(painted, one_line(finding.text, _FINDING_WIDTH))
 
 

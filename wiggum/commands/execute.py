@@ -18,10 +18,13 @@ from wiggum.engine.calls import call
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import plan_file
+from wiggum.engine.goals import plan as plan_goal
 from wiggum.errors import UserError
+from wiggum.plan import lookup
 from wiggum.plan.model import Plan, slug
 from wiggum.plan.order import Order
-from wiggum.runs import place
+from wiggum.plan.task import Task
+from wiggum.runs import place, standing
 from wiggum.system import files
 from wiggum.system.output import one_line
 from wiggum.views import style
@@ -34,6 +37,7 @@ EXAMPLE = "wiggum execute docs/plan.md --max-cost 20 --background"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="the plan, then any files that the agent should read")
     parser.add_argument("--summary-file", metavar="FILE", help="where the summary goes; default: PLAN_summary.md")
+    parser.add_argument("--task", metavar="ID", help="do only this task: its id, its position, or words of its title")
     parser.add_argument("--dry-run", action="store_true", help="print the order, checks and agent command; do nothing")
     plans.add_flags(parser)
 
@@ -46,10 +50,11 @@ def run(args: argparse.Namespace) -> int:
     preflight.inputs(context)
     if args.dry_run:
         if paths:
-            plan = preflight.plan(os.path.realpath(paths[0]), settings.skip_optional)
+            plan = preflight.plan(os.path.realpath(paths[0]), settings)
         else:
             plan = Plan(piped, "stdin", settings.skip_optional)
-        _dry_run(plan, settings)
+        plans.show_open_decisions(plan)
+        _dry_run(plan, settings, args.task)
         return 0
 
     if paths:
@@ -60,12 +65,28 @@ def run(args: argparse.Namespace) -> int:
         path = _save(piped)
         summary = args.summary_file or path.removesuffix("_plan.md") + "_summary.md"
         log = os.path.abspath("docs/stdin_summary.log")
-    plans.examine(path, settings)
-    assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, context)
-    with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
+    plan = plans.examine(path, settings)
+    where = place.of(path, settings.folder)
+    if args.task is not None:
+        _check_task(plan, args.task, settings, where)
+    assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, context, args.task or "")
+    with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         launcher.preflight()
-        lock = RunLock(place.of(path, settings.folder))
+        lock = RunLock(where)
+        plans.show_open_decisions(plan)
         return launcher.drive(lock, assignment, log).code
+
+
+def _check_task(plan: Plan, name: str, settings: config.Settings, where: place.Place) -> None:
+    """With `--worktree` the true ticks are on the branch, and after a crash some may be unproven."""
+    task = lookup.task_named(plan, name).unit
+    if settings.worktree or standing.look(where).kind == "interrupted":
+        return
+    plan_goal.single_task(plan, name)
+    if not plan.is_open(task):
+        raise UserError(
+            f'"{one_line(task.label, 60)}" is finished already. To have it done again, see: wiggum undo --help'
+        )
 
 
 def _read_piped_plan() -> str:
@@ -94,10 +115,11 @@ def _save(text: str) -> str:
     return path
 
 
-def _dry_run(plan: Plan, settings: config.Settings) -> None:
+def _dry_run(plan: Plan, settings: config.Settings, only: str | None) -> None:
     pool = AgentPool(settings)
     lines = [f"Plan: {plan.name}", "Order:"]
-    lines += _order_lines(plan, settings)
+    units = Order(plan).remaining(plan) if only is None else [plan_goal.single_task(plan, only)]
+    lines += _order_lines(units, settings)
     lines.append("After each task:")
     lines += _check_lines(settings)
     lines.append(f"Agent: {_agent_command(pool, settings)}")
@@ -106,8 +128,8 @@ def _dry_run(plan: Plan, settings: config.Settings) -> None:
         style.warn(problem)
 
 
-def _order_lines(plan: Plan, settings: config.Settings) -> Iterator[str]:
-    for number, unit in enumerate(Order(plan).remaining(plan), 1):
+def _order_lines(units: list[Task], settings: config.Settings) -> Iterator[str]:
+    for number, unit in enumerate(units, 1):
         yield f"  {number}. {one_line(unit.label)}"
         if not settings.skip_verify:
             for task in unit.walk():

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
 
     def work(one_shot: OneShot) -> None:
         recorder = one_shot.run.recorder
-        prompt = one_shot.run.prompts.render("explain", request=request)
+        prompt = one_shot.run.prompts.render("explain", request=request.prompt)
         answer = one_shot.ask("explain", "explain", prompt).strip()
         if not answer:
             raise Failed("the agent gave an empty answer", "Try again.")

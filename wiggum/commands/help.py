@@ -15,6 +15,7 @@ TOPICS = (
     "proof",
     "safety",
     "supervision",
+    "morning",
     "loops",
     "parallel",
     "scheduling",

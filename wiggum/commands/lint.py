@@ -6,6 +6,8 @@ from __future__ import annotations
 
 import argparse
 
+from wiggum import config
+from wiggum.control import preflight
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lint
@@ -36,7 +38,7 @@ def _lint(path: str) -> bool:
     """Print what there is to say about a plan. Return whether it is free of errors."""
     plan = plan_file.load(path)
     order = Order(plan)
-    findings = lint.everything(plan, order)
+    findings = preflight.findings(plan, _settings(path))
     sound = not any(finding.error for finding in findings)
     lines = [finding.at(path) for finding in findings]
     lines.append(f"{path}: {status.tally(plan.counts)}")
@@ -45,6 +47,13 @@ def _lint(path: str) -> bool:
         lines.append(_critical_path_line(plan, order))
     style.tell("\n".join(lines))
     return sound
+
+
+def _settings(path: str) -> config.Settings:
+    try:
+        return config.load(argparse.Namespace(), plan=path)
+    except UserError:  # That is for `doctor` to report.
+        return config.Settings()
 
 
 def _order_lines(plan: Plan, order: Order) -> list[str]:

@@ -1,22 +1,33 @@
-"""Pass a message to a run's next prompt. If the plan is not running, its next run gets it."""
+"""Pass a message to a run's next prompt, or to one task. If the plan is not running, its next run gets it.
+
+While exactly one task is blocked, a plain note is its answer."""
 
 from __future__ import annotations
 
 import argparse
 import os
+import time
 
-from wiggum.control import target
+from wiggum.control import records, target
 from wiggum.errors import UserError
-from wiggum.runs.inbox import Inbox
+from wiggum.plan import lookup
+from wiggum.plan.task import Task
+from wiggum.reporting import needs
+from wiggum.reporting.record import Record
+from wiggum.runs import registry
+from wiggum.runs.inbox import Inbox, TaskNote
+from wiggum.runs.standing import Standing
 from wiggum.system import files
+from wiggum.system.output import one_line
 from wiggum.views import style
 
-USAGE = "[PLAN] TEXT"
-EXAMPLE = 'wiggum note docs/plan.md "Use the retry helper in net.py"'
+USAGE = "[PLAN] [--task ID] TEXT"
+EXAMPLE = 'wiggum note docs/plan.md --task 1.2 "Use the retry helper in net.py"'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.ARGUMENT)
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.LATEST)
+    parser.add_argument("--task", metavar="ID", help="wait for this task: its id, its position, or words of its title")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -25,8 +36,47 @@ def run(args: argparse.Namespace) -> int:
     only_a_plan = not names and os.path.isfile(text)
     if not text.strip() or len(names) > 1 or only_a_plan:
         raise UserError('give the note as one argument, in quotes: wiggum note [PLAN] "text"')
-    found = target.look(names)
-    Inbox(found.place.home).add_note(text)
-    occasion = "prompt" if found.live else "run"
-    style.tell(f"Noted, for the next {occasion} of {files.shown(found.place.subject)}.")
+    found = _meant(names)
+    record = records.of(found)
+    task = _blocked_task(record) if args.task is None else _named_task(record, args.task)
+    inbox = Inbox(found.place.home)
+    if task is None:
+        inbox.add_note(text)
+        occasion = "prompt" if found.live else "run"
+        style.tell(f"Noted, for the next {occasion} of {files.shown(found.place.subject)}.")
+        return 0
+
+    question = record.questions.get(task, "")
+    inbox.add_task_note(TaskNote(task.key, task.label, text, time.time(), question))
+    purpose = "as the answer to" if question else "for"
+    style.tell(f'Noted, {purpose} "{one_line(task.label, 60)}" in {files.shown(found.place.subject)}.')
+    if not found.live:
+        style.tell(f"To carry on: {needs.rerun(record)}")
     return 0
+
+
+def _meant(names: list[str]) -> Standing:
+    """With no name and no live run, a plan that has a question goes before the latest."""
+    if not names and not target.live_here(registry.live().runs):
+        asking = [found for found in target.on_record_here() if records.of(found).questions]
+        if len(asking) == 1:
+            return asking[0]
+    return target.look_back(names)
+
+
+def _blocked_task(record: Record) -> Task | None:
+    blocked = list(record.questions)
+    if len(blocked) > 1:
+        style.warn(f"{len(blocked)} tasks are blocked, so this answers none of them. To answer one, pass --task.")
+    return blocked[0] if len(blocked) == 1 else None
+
+
+def _named_task(record: Record, name: str) -> Task:
+    if not record.is_of_a_plan:
+        raise UserError("a loop takes plain notes only. Leave out --task.")
+    task = lookup.task_named(record.plan, name).unit
+    is_in_hand = record.live and task.key in record.state.setbacks
+    if not record.plan.is_open(task) and not is_in_hand:
+        undo = record.command("undo", record.names[task], "-m", "TEXT")
+        raise UserError(f'"{one_line(task.label, 60)}" is finished. To have it done again: {undo}')
+    return task

@@ -15,12 +15,12 @@ EXAMPLE = "wiggum status docs/plan.md"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.ARGUMENT)
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.LATEST)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> int:
-    found = target.look(args.files)
+    found = target.look_back(args.files)
     if not found.live and os.path.exists(place.swap_note(os.getcwd())):
         style.warn("some files here are swapped for earlier versions. If their run has died, the next puts them back.")
     record = status.record(found, target.counts(found))

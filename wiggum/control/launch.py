@@ -20,7 +20,7 @@ from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.ending import STOPS, Ending, Failed, Killed, as_ending, blame_full_disk
 from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
-from wiggum.runs import events, inbox, place, proof, registry
+from wiggum.runs import events, inbox, place, proof, registry, stores
 from wiggum.system import files, git, proctable, repo, signals
 from wiggum.system.daemon import Detached
 from wiggum.views import style
@@ -184,10 +184,12 @@ class Launcher:
             **launch,
         )
         run.recorder.start(event)
+        with contextlib.suppress(OSError):  # Then only `report --since` misses the run.
+            stores.enter(place.store(run.cwd))
 
     def _describe(self, assignment: Assignment) -> events.Launch:
         plan = assignment.plans[0] if assignment.plans else ""
-        return events.Launch(plan=plan, fresh=assignment.fresh, flags=self._flags)
+        return events.Launch(plan=plan, typed_in=os.getcwd(), fresh=assignment.fresh, flags=self._flags)
 
     def _detach(self, where: place.Place, start_at: float) -> Detached | None:
         """A process detaches once. From then on, each of its runs prints to its own .out file."""

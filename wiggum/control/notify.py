@@ -7,8 +7,10 @@ import threading
 from collections.abc import Callable
 
 from wiggum.runs import events
+from wiggum.runs.state import State
 from wiggum.system import child
 from wiggum.system.output import one_line
+from wiggum.views import news
 
 TIMEOUT = 10  # seconds
 LONG_WAIT = 60  # seconds
@@ -37,13 +39,21 @@ class Notifier:
         self._folder = folder
         self._subject = subject
         self._warn = warn
+        self._state = State()
         self._threads: list[threading.Thread] = []
 
     def __call__(self, event: events.Event) -> None:
-        if not self._command or not _is_news(event):
+        if not self._command:
+            return
+        self._state.apply(event, offset=0)
+        if not _is_news(event):
             return
         message = {key: value for key, value in event.items() if key not in _PRIVATE_FIELDS}
         message["plan"] = self._subject
+        message["cost"] = self._state.cost
+        message["tokens"] = self._state.tokens
+        message["not_run"] = news.not_run(event, self._state)
+        message["text"] = news.text(event, self._state, self._subject)
         thread = threading.Thread(target=self._send, args=(message,))
         self._threads.append(thread)
         thread.start()

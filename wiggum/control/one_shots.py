@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from wiggum import config
 from wiggum.agents.base import READ_ONLY
@@ -17,30 +18,42 @@ from wiggum.engine.ending import Complete, Ending
 from wiggum.errors import UserError
 from wiggum.runs import events, place
 from wiggum.system import files
+from wiggum.system.output import one_line
 from wiggum.views import style
 from wiggum.views.console import Console
 
 RECORDS_KEPT = 20
 
 
-def request(paths: Sequence[str], settings: Settings) -> str:
-    """The issue, from files or stdin, as a part of a prompt."""
+class Request(NamedTuple):
+    """An issue, or a plan that is to be explained."""
+
+    prompt: str  # as a part of a prompt
+    source: str  # as a plan records it
+    texts: list[str]
+
+
+def request(paths: Sequence[str], settings: Settings) -> Request:
+    """It comes from the files, or else from stdin."""
     preflight.inputs(paths)
     if paths:
-        return prompts.joined(_request_in(path, config.from_project(settings, path)) for path in dict.fromkeys(paths))
+        texts = {config.from_project(settings, path): _text_of(path) for path in paths}
+        parts = [
+            f"From `{name}`:\n\n{prompts.quoted(text)}" if text else f"Read `{name}`." for name, text in texts.items()
+        ]
+        return Request(
+            prompts.joined(parts), ", ".join(f"`{one_line(name, 300)}`" for name in texts), list(texts.values())
+        )
     text = files.read_stdin().strip()
     if not text:
         raise UserError("there is no input. Name a file, or pipe the text in.")
-    return prompts.quoted(text)
+    first_line = text.split("\n")[0].lstrip("# ")
+    return Request(prompts.quoted(text), f'a request that began "{one_line(first_line)}"', [text])
 
 
-def _request_in(path: str, name: str) -> str:
+def _text_of(path: str) -> str:
     """The agent opens for itself any file that is not Markdown or text."""
-    if path.lower().endswith((".md", ".txt")):
-        text = files.read(path).strip()
-        if text:
-            return f"From `{name}`:\n\n{prompts.quoted(text)}"
-    return f"Read `{name}`."
+    return files.read(path).strip() if path.lower().endswith((".md", ".txt")) else ""
 
 
 def carry_out(
@@ -52,7 +65,9 @@ def carry_out(
     if log:
         log = os.path.abspath(log)
         sidecars.add(log)
-    with launch.Launcher(args, settings, Console(text=settings.verbose and read_only)) as launcher:
+    with launch.Launcher(
+        args, settings, Console(verbose=settings.verbose, text=settings.verbose and read_only)
+    ) as launcher:
         preflight.refuse(preflight.nesting())
         preflight.refuse(launcher.pool.problems(mode))
         for caveat in launcher.pool.caveats(mode):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 from collections.abc import Sequence
 
 from wiggum import agents, config
@@ -12,9 +13,16 @@ from wiggum.engine.checkout import plan_file
 from wiggum.engine.goal import Assignment
 from wiggum.engine.goals import plan as plan_goal
 from wiggum.errors import UserError
+from wiggum.plan import sections
 from wiggum.plan.model import Plan, slug
 from wiggum.runs import place
 from wiggum.system import files
+from wiggum.views import lines, style
+from wiggum.views.lines import Line
+
+MAX_DECISION_LINES = 40
+
+_NO_DECISIONS = re.compile(r"(?i)\W*(?:none|n/a|no open decisions)?\W*")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +49,19 @@ def examine(path: str, settings: config.Settings) -> Plan:
     copy = plan_file.copy_path(path, place.of(path, settings.folder).home)
     if not os.path.lexists(path) and os.path.exists(copy):
         raise UserError(f"file not found: {files.shown(path)}. Its last run kept a copy: {files.shown(copy)}")
-    return preflight.plan(path, settings.skip_optional)
+    return preflight.plan(path, settings)
+
+
+def show_open_decisions(plan: Plan) -> None:
+    """The agent will have to make them, unless the user does so first."""
+    text = sections.read(plan, sections.OPEN_DECISIONS)
+    if not plan.open_units or _NO_DECISIONS.fullmatch(text):
+        return
+    shown = lines.quoted(text)
+    if len(shown) > MAX_DECISION_LINES:
+        shown[MAX_DECISION_LINES:] = [Line("  The plan has the rest.")]
+    heading = Line(f"Open decisions in {plan.name}. The agent will make them, unless you settle them in the plan:")
+    style.mention("\n".join(lines.fitted(lines.safe(line), style.STDERR).text for line in (heading, *shown)))
 
 
 def branch_name(path: str) -> str:
@@ -55,9 +75,10 @@ def assignment(
     branch: str,
     summary: str = "",
     context: Sequence[str] = (),
+    only: str = "",
 ) -> Assignment:
     """The `branch` is used only with `--worktree`."""
-    summary = os.path.realpath(summary or place.base_of(path) + "_summary.md")
+    summary = os.path.realpath(summary or place.summary_of(path))
     if summary == path or os.path.isdir(summary):
         raise UserError(f"the summary cannot go to {files.shown(summary)}. Name another file with --summary-file.")
     docs = [config.from_project(settings, name.strip()) for name in args.update_docs.split(",") if name.strip()]
@@ -65,4 +86,4 @@ def assignment(
         context = [os.path.abspath(name) for name in context]
     else:
         context = [config.from_project(settings, name) for name in context]
-    return plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "")
+    return plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "", only)

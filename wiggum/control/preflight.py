@@ -16,10 +16,12 @@ from wiggum.errors import UserError
 from wiggum.plan import lint
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
+from wiggum.plan.task import commands
 from wiggum.runs import journal, place
 from wiggum.system import family, files, git_state, repo
 from wiggum.system.git import Git
 from wiggum.system.output import one_line
+from wiggum.system.programs import missing_program
 from wiggum.views import style
 
 MAX_NESTING = 3
@@ -77,9 +79,9 @@ def inputs(paths: Iterable[str]) -> None:
             raise UserError(f"file not found: {path}. Check the path.")
 
 
-def plan(path: str, skip_optional: bool) -> Plan:
-    loaded = plan_file.load(path, skip_optional)
-    defects = list(lint.defects(loaded, Order(loaded)))
+def plan(path: str, chosen: Settings) -> Plan:
+    loaded = plan_file.load(path, chosen.skip_optional)
+    defects = [*lint.defects(loaded, Order(loaded)), *missing_programs(loaded, chosen)]
     for finding in defects:
         if finding.error:
             raise UserError(f"{finding.at(loaded.name)}. Remove one of those dependencies.")
@@ -88,6 +90,24 @@ def plan(path: str, skip_optional: bool) -> Plan:
     for finding in lint.too_long(loaded):
         style.warn(finding.message)
     return loaded
+
+
+def missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
+    """A program that is named by a path may be one that a task writes. What a sandbox has cannot be seen from here."""
+    if chosen.sandbox or chosen.skip_verify:
+        return
+    reported = set()
+    for task in loaded.tasks:
+        for field in task.named("check") if loaded.is_open(task) else ():
+            for program in map(missing_program, commands(field.value)):
+                if program and "/" not in program and program not in reported:
+                    reported.add(program)
+                    yield lint.Finding(field.lines[0], f"this Check: runs '{program}', which is not on PATH")
+
+
+def findings(loaded: Plan, chosen: Settings) -> list[lint.Finding]:
+    """All that `lint` has to say."""
+    return sorted([*lint.everything(loaded, Order(loaded)), *missing_programs(loaded, chosen)])
 
 
 def nesting() -> Iterator[str]:

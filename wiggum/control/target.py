@@ -14,14 +14,40 @@ from wiggum.system import files, repo
 from wiggum.views import style
 
 ARGUMENT = "a plan, a loop's name or a run's pid; default: the one live run in this directory"
+LATEST = "a plan, a loop's name or a run's pid; default: the latest run here"
 _NAMES_SHOWN = 10
+_WITH_A_GOAL = ("execute", "ralph", "loop")
 
 
 def look(names: list[str]) -> Standing:
     """Look at the run that the user named, or at the one live run here. Warn of anything that cannot be read."""
     if len(names) > 1:
         raise UserError(f"name one plan, not {len(names)}.")
-    where = named(names[0]) if names else only(live_here(registry.live().runs))
+    return _look_at(named(names[0]) if names else only(live_here(registry.live().runs)))
+
+
+def look_back(names: list[str]) -> Standing:
+    """The same, but with no name and no live run, look at the one that was active last."""
+    if names or live_here(registry.live().runs):
+        return look(names)
+    recorded = on_record_here()
+    if not recorded:
+        raise UserError("no run is live or on record here. Name a plan, or see: wiggum top")
+    return _look_at(max(recorded, key=lambda found: found.state.active_at).place)
+
+
+def plan_and_task(words: list[str], usage: str) -> tuple[list[str], str]:
+    """The arguments of `[PLAN] ID`."""
+    if not 1 <= len(words) <= 2 or (len(words) == 1 and _is_a_plans_name(words[0])):
+        raise UserError(f"name one task, in quotes if by several words: {usage}")
+    return words[:-1], words[-1]
+
+
+def _is_a_plans_name(word: str) -> bool:
+    return word.lower().endswith((".md", ".json")) and os.path.isfile(word)
+
+
+def _look_at(where: Place) -> Standing:
     found = standing.look(where)
     for problem in found.problems:
         style.warn(problem)
@@ -114,13 +140,30 @@ def live_here(live: dict[int, Place]) -> list[Place]:
 
 def on_record_here() -> list[Standing]:
     """The plans and loops that have run in this project."""
-    folder = os.path.join(place.store(os.getcwd()), "runs")
+    found = on_record_in(os.path.join(place.store(os.getcwd()), "runs"))
+    return [each for each in found if each.state.start and each.state.start["kind"] in _WITH_A_GOAL]
+
+
+def on_record_in(folder: str) -> list[Standing]:
     found = []
     for name in files.names(folder):
-        start = standing.look(Place(os.path.join(folder, name), os.path.join(folder, name))).state.start
-        if start and start["kind"] in ("execute", "ralph", "loop"):
-            found.append(standing.look(Place(start.get("subject") or start["plan"], os.path.join(folder, name))))
+        home = os.path.join(folder, name)
+        start = standing.look(Place(home, home)).state.start
+        if start:
+            subject = start.get("subject") or start.get("plan") or home
+            found.append(standing.look(Place(_where_it_is_now(subject, home), home)))
     return found
+
+
+def _where_it_is_now(subject: str, home: str) -> str:
+    """The project may have been moved or copied since, and its record with it."""
+    found = repo.find(os.getcwd())
+    parts = subject.split(os.sep)
+    for count in range(1, len(parts)):
+        candidate = os.path.join(found.root if found else os.getcwd(), *parts[-count:])
+        if place.of(candidate, os.getcwd()).home == home:
+            return candidate
+    return subject
 
 
 def _project_around(folder: str) -> list[str]:

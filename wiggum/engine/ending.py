@@ -83,6 +83,8 @@ class DiskFull(Failed):
         super().__init__("the disk is full", "Free some space, then run the same command.")
 
 
+STOPS_A_CHAIN = (Killed, OverBudget, DiskFull)  # even one of independent plans
+
 # All that may stop a run. Any other exception is a bug in wiggum.
 STOPS = (Ending, signals.Interrupted, UserError, OSError)
 

@@ -107,4 +107,5 @@ class Assignment(NamedTuple):
     fresh: bool = False  # The run has nothing to do with the last one in its place.
     takes_baseline: bool = True
     is_graded: bool = True
+    leaves_no_work: bool = False  # Another plan follows in the same checkout, so unproven work is set aside.
     prepare: Callable[[], None] = _nothing  # This is called once the run has begun, before anything is looked at.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 
 from wiggum.agents import tags
@@ -23,8 +22,10 @@ from wiggum.system.output import one_line
 
 MAX_FINDINGS_IN_A_PROMPT = 20
 MAX_WORDS_CHARACTERS = 800  # So much is kept of a caveat, or of a reason.
-COMMIT_WIDTH = 72
 _NO_CAVEAT = ("", "none", "n/a")
+HOW_TO_READ_FINDINGS = (
+    '"Proven" means only that a check fails without the work. A finding is a place to look, for you to judge.'
+)
 WEAK_CHECK_ADVICE = "Such a Check: may not show that the task is done. Add a test that fails without your change."
 
 
@@ -142,16 +143,20 @@ class Judging:
         parts = [prompts.bullets(grades), _in_full(findings[:MAX_FINDINGS_IN_A_PROMPT])]
         if self._reason:
             parts.append(f"Asked about this, the agent said: {self._reason}")
-        return prompts.section("What wiggum found", prompts.joined(parts))
+        found = prompts.joined(parts)
+        return prompts.section("What wiggum found", found and f"{HOW_TO_READ_FINDINGS}\n\n{found}")
 
-    def commit_body(self) -> str:
+    def for_commit_body(self) -> list[str]:
         """What still stands after a challenge is committed with the agent's reason."""
         standing = [finding.line for finding in self._judgement.findings if finding.is_put_to_the_agent]
         if not standing or not self._reason:
-            return ""
+            return []
         paragraphs = [f"The checks pass, but wiggum found this. {line}" for line in standing[:MAX_FINDINGS_IN_A_PROMPT]]
         paragraphs.append(f"The agent's reason: {self._reason}")
-        return prompts.joined(textwrap.fill(one_line(text, 1000), COMMIT_WIDTH) for text in paragraphs)
+        return [one_line(text, 1000) for text in paragraphs]
+
+    def grade(self, key: str) -> str:
+        return self._judgement.grades.get(key, "")
 
     def record(self) -> None:
         self._judge.record(self._judgement, self._reason or "")

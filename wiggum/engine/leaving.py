@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from wiggum.engine.calls import jobs
 from wiggum.engine.checkout import aside
+from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import Branch
@@ -23,6 +26,7 @@ def name_what_stays(workspace: Workspace, branch: Branch | None) -> None:
     _state(run, "Unproven work stays uncommitted, for the next run to pick up: {}", listed(unproven))
     _state(run, "Checks left these untracked files, which were not committed: {}", listed(byproducts))
     _state(run, "{} note(s) came too late, and will reach the next task that runs.", str(len(run.inbox.notes()) or ""))
+    _state(run, "No attempt has had your note yet for: {}", listed(run.notes.waiting()))
     pids = jobs.still_running(run)
     _state(run, "Jobs that the agent detached are still running (pid {}). wiggum kill stops them.", listed(pids))
     _state(
@@ -40,6 +44,13 @@ def name_what_stays(workspace: Workspace, branch: Branch | None) -> None:
             branch.save_what_it_holds(checkout.bookkeeping)
     elif _has_committed_on_no_branch(checkout):
         run.recorder.state_of_affairs("detached", "HEAD is detached, so the run's commits are on no branch.")
+
+
+def set_work_aside(workspace: Workspace) -> None:
+    """Work that is no task's, such as a repair at the verdict, goes under the plan's name."""
+    task = workspace.record().task_last_tried
+    plan = os.path.basename(workspace.run.place.subject)
+    workspace.set_aside(TaskName.of(task) if task else TaskName("", f"the end of {plan}"))
 
 
 def look_for_strays(users: Checkout) -> None:

@@ -11,11 +11,11 @@ from typing import Protocol
 
 from wiggum.engine import opening
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import aside, recovery
+from wiggum.engine.checkout import recovery
 from wiggum.engine.checkout.worktrees import Branch
-from wiggum.engine.ending import STOPS, Complete, Ending, as_ending
+from wiggum.engine.ending import STOPS, STOPS_A_CHAIN, Complete, Ending, as_ending
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
-from wiggum.engine.leaving import leave, name_what_stays
+from wiggum.engine.leaving import leave, name_what_stays, set_work_aside
 from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
 from wiggum.engine.proof import worktree_trial
 from wiggum.engine.proof.judgement import Scope
@@ -24,6 +24,7 @@ from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.run import Run
 from wiggum.engine.step import Labels, Lands, Step, perform
 from wiggum.engine.workspace import Focus, Workspace
+from wiggum.reporting import needs
 from wiggum.runs import events
 from wiggum.system import signals
 
@@ -57,7 +58,7 @@ def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, ev
             _wrap_up(workspace, branch, goal, ending)
         except STOPS as error:  # After a signal or an error, nothing is wrapped up.
             ending = as_ending(error)
-        return _close(workspace, branch, goal, ending)
+        return _close(workspace, branch, goal, ending, assignment)
 
 
 def _pursue(workspace: Workspace, branch: Branch | None, goal: Goal, assignment: Assignment) -> Ending:
@@ -123,8 +124,7 @@ class SerialScheduler(Scheduler):
         result = perform(self._workspace, step)
         after_step = self._goal.learn(step, result)
         if after_step is AfterStep.SET_ASIDE and step.task:
-            aside.set_aside(self._workspace.checkout, step.task)
-            self._workspace.baseline.forget_work()
+            self._workspace.set_aside(step.task)
         elif after_step is AfterStep.GIVE_VERDICT:
             _put_verdict_to_goal(self._workspace, self._goal)
         self._workspace.benchmark()
@@ -181,7 +181,7 @@ def _perform_each(workspace: Workspace, steps: Steps) -> None:
 
 
 def _close(
-    workspace: Workspace, branch: Branch | None, goal: Goal | None, ending: Ending
+    workspace: Workspace, branch: Branch | None, goal: Goal | None, ending: Ending, assignment: Assignment
 ) -> tuple[Ending, events.Closing]:
     """This is reached however the run ends, and makes no call."""
     workspace.run.wind_down(ending)
@@ -189,6 +189,8 @@ def _close(
     try:
         workspace.reject()  # This reopens any tick that is still unproven. After a complete run, there is none.
         workspace.guard.remove_note()
+        if assignment.leaves_no_work and not isinstance(ending, STOPS_A_CHAIN):
+            set_work_aside(workspace)
         clear_away_workers(workspace)
         name_what_stays(workspace, branch)  # The ending names all that is uncommitted, set aside or still running.
         if goal:
@@ -197,4 +199,5 @@ def _close(
     except STOPS as error:
         if isinstance(ending, Complete):
             ending = as_ending(error)
+    closing["needs_you"] = needs.of_the_work(workspace.record())
     return ending, closing

@@ -83,4 +83,7 @@ class Prompts:
             self._templates[name] = files.read_if_present(path) or _packaged()[name]
 
     def render(self, name: str, /, **values: object) -> str:
-        return fill(self._templates[name], values)
+        template = self._templates[name]
+        if values.get("constraints") and "{{constraints}}" not in template:  # No template may leave them out.
+            template += "\n\n{{constraints}}"
+        return fill(template, values)

@@ -32,6 +32,11 @@ class Recorder:
         """What all the events so far add up to."""
         return self._journal.state
 
+    def snapshot(self) -> State:
+        """A copy of the state, which other workers' events leave alone."""
+        with self._lock:
+            return self.state.copy()
+
     @property
     def remarks(self) -> list[str]:
         return [*self._remarks, *(text for text in self._standing.values() if text)]

@@ -7,7 +7,11 @@ from typing import NamedTuple
 from wiggum.agents import tags
 from wiggum.agents.base import Failure, FailureKind, Outcome
 from wiggum.engine import prompts
+from wiggum.engine.calls.call import MAX_REPLY_CHARACTERS_KEPT
 from wiggum.engine.rejection import Rejection
+from wiggum.system.output import listed
+
+MAX_LAST_WORDS = 1500  # characters
 
 
 def tagged(reply: Outcome, tag: str) -> list[str]:
@@ -39,6 +43,13 @@ class Result(NamedTuple):
         return self.replies[-1].failure if self.replies else None
 
     @property
+    def account(self) -> str:
+        """What the agent said of its work."""
+        if not self.replies or self.replies[0].failure:
+            return ""
+        return tags.without_tags(self.replies[0].text)
+
+    @property
     def lesson(self) -> str:
         """What the next attempt should know of this one."""
         lessons = []
@@ -47,6 +58,19 @@ class Result(NamedTuple):
             lessons.append(f"The last call was stopped: {failure.message}.")
         elif failure:
             lessons.append(f"The last call {failure.message}.")
+        denied = [tool for reply in self.replies for tool in reply.denied]
+        if denied and not self.accepted:
+            lessons.append(f"It was refused the use of: {listed(set(denied), 5)}.")
         if self.rejection:
             lessons.append(self.rejection.lesson)
         return prompts.joined(lessons)
+
+    @property
+    def last_words(self) -> str:
+        """For the next attempt: the end of the last reply, or all of it if that is a question."""
+        words = tags.readable(self.replies[-1].text) if self.replies else ""
+        if not words:
+            return ""
+        if self.blocked:
+            return f"It was blocked, and said:\n\n{prompts.quoted(words[-MAX_REPLY_CHARACTERS_KEPT:])}"
+        return f"Its last reply ended:\n\n{prompts.quoted(words[-MAX_LAST_WORDS:])}"

@@ -13,26 +13,30 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wiggum.agents.base import Outcome
-from wiggum.engine import prompts
+from wiggum.engine import commit_message, prompts
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import aside, commits, stock
 from wiggum.engine.checkout.aside import TaskName
+from wiggum.engine.checkout.history import Commits
 from wiggum.engine.destination import IN_PLACE, Destination
 from wiggum.engine.judging import Judging
 from wiggum.engine.proof import policy, verdict
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.policy import Action, FixPolicy, Leniency, PassNumber
-from wiggum.engine.proof.review import review
+from wiggum.engine.proof.review import Brief, Round, review
 from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Cause, Rejection
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
+from wiggum.reporting import trailers
 from wiggum.runs import events
 from wiggum.system.git import UNMERGED
 from wiggum.system.output import listed
 
 BASELINE_HINT = "It was red before this run began. Fix it if you can; if a later task will, leave it."
 MESSAGE_HINT = "If it is the message that was refused, give another as <commit>subject</commit>."
+REVIEW_HINT = "Reply with what you changed, or why a finding is wrong. The reviewer will read that."
+MAX_TRAILERS_OF_A_KIND = 50
 SINGLE_PASS = PassNumber(1, of=1)
 
 
@@ -66,7 +70,9 @@ class Step(NamedTuple):
     subject: str = ""  # This is the commit's, unless the agent proposes one.
     prompt: str = ""  # With no prompt, the step only deals with what is already in the tree.
     purpose: str = ""  # This tells a reviewer what work that ticks no task is for.
+    briefing: str = ""  # With no prompt, this tells a fix call what the work is.
     task: TaskName | None = None
+    displaces: TaskName | None = None  # The work in hand is that task's, so it is set aside first.
     focus: Focus = Focus()
     agent: AgentChoice | None = None
     fresh_session: bool = False
@@ -131,9 +137,10 @@ class Attempt:
         self._destination = destination
         self._policy = FixPolicy(workspace.run.settings, step.may_fix)
         self._judging = Judging(workspace, step.scope, step.task, step.own_checks)
-        self._prompt = step.prompt
+        self._prompt = step.prompt or step.briefing
         self._replies: list[Outcome] = []
         self._hook_refused = False
+        self._last_round: Round | None = None
 
     # Implement.
 
@@ -142,6 +149,9 @@ class Attempt:
         task = self._step.task
         if task is None:
             return []
+        if self._step.displaces:
+            self._workspace.set_aside(self._step.displaces)
+
         findings = []
         taken_up = ""
         if task.key in self._run.recorder.state.aside:
@@ -229,8 +239,8 @@ class Attempt:
 
     def _review(self) -> Rejection | None:
         version = self._checkout.ownership.version
-        evidence = self._judging.for_reviewer()
-        rejection = review(self._checkout, self._workspace.plan_files, self._step.purpose, evidence, self._ask_reviewer)
+        brief = Brief(self._step.purpose, self.result().account, self._judging.for_reviewer(), self._last_round)
+        rejection = review(self._checkout, self._workspace.plan_files, brief, self._ask_reviewer)
         return rejection or self._check_if_changed_since(version)  # Some reviewers cannot be kept from editing.
 
     def _check(self, number: PassNumber) -> Rejection | None:
@@ -304,31 +314,57 @@ class Attempt:
         with self._destination.reserved():  # In a parallel run, this moves the work on top of what has landed.
             rejection = self._check_if_changed_since(proof.version)
             head = self._checkout.head
-            rejection = rejection or self._commit()
+            tasks = self._tasks_done()
+            commits_so_far = self._agents_commits()
+            rejection = rejection or self._commit(self._messages(tasks, commits_so_far))
             if rejection:
                 return rejection
             self._judging.record()
             rejection = self._destination.deliver()
             if rejection is None:
+                ours = [self._checkout.head] if self._checkout.head != head else []
+                if tasks:
+                    self._run.recorder.emit(
+                        events.Delivered(type="delivered", tasks=dict(tasks), commits=[*commits_so_far, *ours])
+                    )
                 workspace.accept()
             elif rejection is OVERTAKEN and self._checkout.head != head:
                 commits.take_back(self._checkout, head)
             return rejection
 
-    def _commit(self) -> Rejection | None:
+    def _tasks_done(self) -> list[TaskName]:
+        """The plan's tasks that this work ticks or drops, in whole or in part. A loop's work is judged as a whole."""
+        if self._step.scope in (Scope.HAZARDS, Scope.LOOP) or self._step.lands is Lands.CODE_ONLY:
+            return []
+        units = [task.unit for plan_file in self._workspace.plan_files for task in plan_file.progress]
+        return [TaskName.of(unit) for unit in dict.fromkeys(units)]
+
+    def _agents_commits(self) -> list[str]:
+        """Oldest first."""
+        checkout = self._checkout
+        if not checkout.git or not checkout.makes_commits:
+            return []
+        return Commits(checkout.git, checkout.base, checkout.head).work[::-1]
+
+    def _messages(self, tasks: list[TaskName], agents_commits: list[str]) -> list[str]:
+        lines = []
+        for task in tasks[:MAX_TRAILERS_OF_A_KIND]:
+            lines.append(trailers.line(trailers.TASK, task.title))
+            if self._judging.grade(task.key):
+                lines.append(trailers.line(trailers.GRADE, self._judging.grade(task.key)))
+        if lines:
+            lines.insert(0, trailers.plan_line(self._run.place.subject, self._run.cwd))
+            lines += [trailers.line(trailers.INCLUDES, sha) for sha in agents_commits[:MAX_TRAILERS_OF_A_KIND]]
+        return commit_message.versions(self._subject(), self.result().account, self._judging.for_commit_body(), lines)
+
+    def _commit(self, messages: list[str]) -> Rejection | None:
         checkout = self._checkout
         head = checkout.head
         version = checkout.ownership.version
         if checkout.git and not checkout.makes_commits and not self._step.scope.is_final:
             self._run.recorder.emit(events.Uncommitted(type="uncommitted"))
         with_bookkeeping = self._step.lands is not Lands.CODE_ONLY
-        label = self._step.labels.commit
-        body = self._judging.commit_body()
-        refusal = commits.commit_work(checkout, prompts.joined([self._subject(), body]), label, with_bookkeeping)
-        if (
-            refusal and refusal.cause is Cause.HOOK and body
-        ):  # A hook may allow no body. The summary has the same words.
-            refusal = commits.commit_work(checkout, self._subject(), label, with_bookkeeping)
+        refusal = commits.commit_work(checkout, messages, self._step.labels.commit, with_bookkeeping)
         if refusal or checkout.head == head:
             return refusal
         rejection = self._check_if_changed_since(version)
@@ -362,6 +398,8 @@ class Attempt:
         if rejection.cause is Cause.HOOK:
             hints.append(MESSAGE_HINT)
             self._hook_refused = True
+        if rejection.cause is Cause.REVIEW:
+            hints.append(REVIEW_HINT)
         hints.append(step.fix_reminder)
         phase: events.CallPhase = "merge" if rejection.cause is Cause.MERGE else "fix"
         prompt = self._run.prompts.render(
@@ -372,7 +410,9 @@ class Attempt:
         )
         label = f"{step.labels.fix}-fix-{self._policy.calls + 1}"
         before = self._snapshot()
-        self._ask(Ask(phase, label, prompt, context=self._prompt, agent=step.agent))
+        reply = self._ask(Ask(phase, label, prompt, context=self._prompt, agent=step.agent))
+        if rejection.cause is Cause.REVIEW:
+            self._last_round = Round(findings=rejection.output, reply=reply.text)
         self._policy.count_fix(rejection, changed_something=self._snapshot() != before)
 
     def _snapshot(self) -> object:

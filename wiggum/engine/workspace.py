@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
-from wiggum.engine import prompts
+from wiggum.engine import notes, prompts
 from wiggum.engine.calls import jobs, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
-from wiggum.engine.checkout import commits, stock, swap
+from wiggum.engine.checkout import aside, commits, stock, swap
+from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import CheckoutLock
 from wiggum.engine.checkout.ownership import Author
@@ -27,6 +28,7 @@ from wiggum.engine.proof.judge import Judge
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
+from wiggum.reporting.record import Record
 from wiggum.runs import events, place
 from wiggum.runs.inbox import PAUSE
 from wiggum.system import files
@@ -42,6 +44,7 @@ class Focus(NamedTuple):
     iteration: int = 0
     title: str = ""
     files: Sequence[str] = ()  # The agent may change what these cover, even if it is protected.
+    key: str = ""  # of the task, if there is one
 
 
 class Workspace:
@@ -88,6 +91,12 @@ class Workspace:
             "WIGGUM_ITERATION": str(self._focus.iteration),
         }
 
+    def record(self) -> Record:
+        """What the plan's runs add up to, as of now."""
+        return Record(
+            self.run.place, self.run.recorder.snapshot(), self.plan_files[0].plan if self.plan_files else None
+        )
+
     def focus_on(self, focus: Focus) -> None:
         self._focus = focus
         self._changed = set()
@@ -118,20 +127,31 @@ class Workspace:
         return outcome
 
     def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
-        """Make one call, under the guard. A call that may write also gets the guard's messages and the user's notes."""
+        """Make one call, under the guard. One that may write also gets the guard's messages and any plain notes."""
         self.refresh_plans()
         if ask.read_only:
+            ask = self._with_notes(ask, plain=[])
             with self.guard.watching_a_call(self._changed):
                 return call(self.run, choice, ask, self._surroundings(Session()))
-        with self.run.notes.borrowed() as notes:
+
+        with self.run.notes.borrowed() as plain:
             from_guard = prompts.section("From the guard", prompts.bullets(self.guard.take_messages()))
-            from_user = prompts.section("Notes from the user", "\n\n".join(notes.values()))
-            prompt = prompts.joined([ask.prompt, prompts.joined([from_guard, from_user])], "\n")
+            ask = self._with_notes(ask._replace(prompt=prompts.joined([ask.prompt, from_guard], "\n")), plain.values())
             with self.guard.watching_a_call(self._changed):
-                outcome = call(self.run, choice, ask._replace(prompt=prompt), self._surroundings(self.session))
+                outcome = call(self.run, choice, ask, self._surroundings(self.session))
             if not outcome.failure and ask.phase != "sync":  # A note is meant for a task, so it outlasts the sync.
-                self.run.notes.delivered(notes)
+                self.run.notes.delivered(plain)
             return outcome
+
+    def _with_notes(self, ask: Ask, plain: Collection[str]) -> Ask:
+        key = self._focus.key
+        of_task = self.run.notes.give(self.plan_files[0].plan, key) if key else []
+        for text in (*(note.text for note in of_task), *plain):
+            self.run.recorder.emit(events.Noted(type="noted", text=text))
+        section = prompts.section("Notes from the user", prompts.joined([*map(notes.for_the_agent, of_task), *plain]))
+        if not section:
+            return ask
+        return ask._replace(prompt=f"{ask.prompt.rstrip()}\n\n{section}\n")
 
     def _surroundings(self, session: Session) -> Surroundings:
         cwd = self.checkout.cwd
@@ -165,6 +185,10 @@ class Workspace:
         self.checkout.ownership.accept()
         self.judge.move_on()
         self.guard.forget_restorations()
+
+    def set_aside(self, task: TaskName) -> None:
+        aside.set_aside(self.checkout, task)
+        self.baseline.forget_work()
 
     def accept_ticks(self) -> None:
         for plan_file in self.plan_files:

@@ -44,7 +44,7 @@ def _title(line: Line, box: re.Match[str] | None) -> str:
     return title
 
 
-def _split_id(title: str) -> tuple[str, str]:
+def split_id(title: str) -> tuple[str, str]:
     """The id that the title starts with, or "", and the rest of the title."""
     match = _ID.match(title)
     if not match:
@@ -142,7 +142,7 @@ class _Builder:
 
     def _add_task(self, line: Line, box: re.Match[str] | None) -> Task:
         title = _title(line, box)
-        identifier, after_id = _split_id(title)
+        identifier, after_id = split_id(title)
         parent = self._parent(line, identifier)
         offset = None
         if box:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan import diff, jsonlist, merge
+from wiggum.plan import diff, jsonlist, merge, sections
 from wiggum.plan.identity import words
 from wiggum.plan.model import DONE, Plan
 from wiggum.plan.task import Field, Task, paths
@@ -83,7 +83,7 @@ def _without(offences: list[_Offence], old: Plan, new: Plan, exposing: Exposing)
 def _text_offences(old: Plan, new: Plan, exposing: Exposing) -> list[_Offence]:
     if old.tasks is new.tasks:  # Only marks differ.
         return []
-    return [*_weakened_tasks(old, new), *_widened_files(old, new, exposing)]
+    return [*_weakened_tasks(old, new), *_widened_files(old, new, exposing), *_lifted_constraints(old, new)]
 
 
 def _weakened_tasks(old: Plan, new: Plan) -> Iterator[_Offence]:
@@ -97,6 +97,17 @@ def _weakened_tasks(old: Plan, new: Plan) -> Iterator[_Offence]:
             yield _Offence(what, _lines_of(task.named("check")), _lines_of(twin.named("check")))
         elif twin.optional and not task.optional:
             yield _Offence(f'made "{task.label}" optional', old_lines=[task.line])
+
+
+def _lifted_constraints(old: Plan, new: Plan) -> Iterator[_Offence]:
+    numbers = sections.line_numbers(old, sections.CONSTRAINTS)
+    if not numbers:
+        return
+    lines = diff.lines(old)
+    kept = {"", *sections.read(new, sections.CONSTRAINTS).split("\n")}
+    lost = [number for number in numbers if lines[number].rstrip() not in kept and lines[number].strip() not in kept]
+    if lost:
+        yield _Offence("altered the plan's constraints", old_lines=lost)
 
 
 def _has_box(task: Task) -> bool:

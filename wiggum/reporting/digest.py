@@ -1,12 +1,14 @@
-"""What one run did, gathered from its events, for the summary and the report."""
+"""What each run did, gathered from its events."""
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from wiggum.runs import events, journal, proof
 from wiggum.runs.place import Place
-from wiggum.runs.state import State
+from wiggum.runs.state import State, total_cost
 
 Json = dict[str, Any]
 SpanKind = Literal["agent", "checks", "waiting"]
@@ -15,23 +17,36 @@ OUTSIDE_TASKS = "(outside tasks)"
 
 def of_latest_run(where: Place, state: State) -> Json:
     """`wiggum report --json` prints the result."""
-    digest = _Digest()
-    for event, _ in journal.read(where.journal, state.start_offset):
-        if event is None:
-            continue
-        if digest.ended or event["type"] == "scheduled":
-            break
-        try:
-            digest.add(event)
-        except (LookupError, TypeError):
-            continue  # The line is damaged, and `status` names it.
+    digest = next(_digests(where, state.start_offset), _Digest())
     digest.add_concerns(state, where.home)
     return digest.to_json()
 
 
-def _new_account(title: str) -> Json:
+def of_each_run(where: Place) -> list[Json]:
+    """Oldest first, and with no concerns."""
+    return [digest.to_json() for digest in _digests(where, offset=0)]
+
+
+def _digests(where: Place, offset: int) -> Iterator[_Digest]:
+    digest = None
+    for event, _ in journal.read(where.journal, offset):
+        if event is None:
+            continue
+        if event["type"] == "start":
+            if digest:
+                yield digest
+            digest = _Digest()
+        if digest:
+            with contextlib.suppress(LookupError, TypeError):  # The line is damaged, and `status` names it.
+                digest.add(event)
+    if digest:
+        yield digest
+
+
+def new_account(key: str, title: str) -> Json:
     """An account holds what one task took and gave."""
     return {
+        "key": key,
         "task": title,
         "result": "",
         "attempts": 0,
@@ -53,20 +68,25 @@ class _Digest:
         self._run: Json = {"status": None, "reason": "", "started": None, "seconds": 0.0, "remarks": []}
         self._proof: Json = {"concerns": [], "accepted": [], "notes": []}  # What is here belongs to no task above.
         self._tasks: dict[str, Json] = {}  # the accounts, by the task's key
-        self._outside_tasks = _new_account(OUTSIDE_TASKS)
+        self._outside_tasks = new_account("", OUTSIDE_TASKS)
         self._time: dict[SpanKind, float] = {"agent": 0.0, "checks": 0.0, "waiting": 0.0}
         self._timeline: list[Json] = []
+        self._is_over = False
+        self._undone: dict[str, str] = {}  # the titles of the tasks that were undone after this run, by key
         self._guard: list[Json] = []
         self._checks: dict[str, bool] = {}  # by command: whether it passed when it last ran
         self._in_hand: dict[str, Json] = {}  # by worker: the account of its task
         self._charged_until: dict[str, float] = {}  # by worker
         self._waits: dict[str, events.Wait] = {}  # by worker
 
-    @property
-    def ended(self) -> bool:
-        return bool(self._run["status"])
-
     def add(self, event: events.StoredEvent) -> None:
+        if event["type"] == "undone":
+            self._undone[event["key"]] = event["task"]
+        if event["type"] in ("scheduled", "undone"):  # The run may have died with no ending.
+            self._is_over = True
+        if self._is_over:
+            return
+        self._is_over = event["type"] == "end"
         worker = event.get("worker", "")
         self._charge_time(worker, event["t"])
         self._track_run(event)
@@ -87,6 +107,7 @@ class _Digest:
             self._run["agent"] = event["agent"]
             self._run["run"] = event["run"]
             self._run["kind"] = event["kind"]
+            self._run["fresh"] = event.get("fresh", False)
         elif event["type"] == "end":
             self._run["status"] = event["status"]
             self._run["reason"] = event["reason"]
@@ -130,7 +151,7 @@ class _Digest:
         if not graded["key"]:
             account = self._in_hand[worker]
         else:
-            account = self._tasks.setdefault(graded["key"], _new_account(graded["task"]))
+            account = self._tasks.setdefault(graded["key"], new_account(graded["key"], graded["task"]))
             account["result"] = account["result"] or "done"
         account["proof"] = graded["grade"]
 
@@ -152,7 +173,7 @@ class _Digest:
         """A task of an earlier run is listed for as long as it has an open concern."""
         key = concern["key"]
         if key not in self._tasks:
-            self._tasks[key] = _new_account(concern["task"])
+            self._tasks[key] = new_account(key, concern["task"])
             self._tasks[key]["result"] = "unfinished"
             if key in state.grades and state.grades[key]["finished"]:
                 self._tasks[key].update(result="done", proof=state.grades[key]["grade"])
@@ -167,7 +188,7 @@ class _Digest:
             self._add_span("waiting", label, event, event["t"] - wait["t"], ok=True)
 
     def _begin_attempt(self, iteration: events.Iteration, worker: str) -> None:
-        account = self._tasks.setdefault(iteration["key"], _new_account(iteration["task"]))
+        account = self._tasks.setdefault(iteration["key"], new_account(iteration["key"], iteration["task"]))
         account["attempts"] += 1
         account["result"] = "unfinished"
         self._in_hand[worker] = account
@@ -217,17 +238,17 @@ class _Digest:
     def to_json(self) -> Json:
         tasks = list(self._tasks.values())
         accounts = [*tasks, self._outside_tasks]
-        costs = [account["cost"] for account in accounts if account["cost"] is not None]
         return {
             **self._run,
             **self._proof,
             "calls": sum(account["calls"] for account in accounts),
             "tokens": sum(account["tokens"] for account in accounts),
-            "cost": sum(costs) if costs else None,
+            "cost": total_cost(account["cost"] for account in accounts),
             "time": self._time_by_kind(),
             "tasks": tasks,
             "outside_tasks": self._outside_tasks,
             "checks": self._checks,
             "guard": self._guard,
+            "undone": self._undone,
             "timeline": self._timeline,
         }

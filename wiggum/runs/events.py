@@ -35,12 +35,14 @@ class Launch(_Stamp, total=False):
 
     subject: str  # the plan, or .ralph/NAME for a loop
     plan: str
+    typed_in: str  # the folder in which the command was typed
     fresh: bool  # It has nothing to do with the last run in its place.
     flags: dict[str, Any]  # the settings that were typed
     link: Sequence[int]  # in a chain: this plan's number, and how many there are
     behind: list[str]
     ahead: list[str]
     queue: str
+    independent: bool  # The chain goes on after a plan that does not complete.
 
 
 class Scheduled(Launch):
@@ -85,6 +87,16 @@ class ProofOutcome(TypedDict, total=False):
     concerns: list[Described]  # the open ones
 
 
+class Need(TypedDict):
+    """Something that only a person can deal with."""
+
+    kind: Literal["question", "answered", "concern", "stalled", "ending"]
+    task: str
+    what: str  # one line
+    details: str
+    command: str
+
+
 class Closing(_Stamp, ProofOutcome, total=False):
     """What is added to the end of a goal's run."""
 
@@ -96,6 +108,8 @@ class Closing(_Stamp, ProofOutcome, total=False):
     plan_digest: str
     fingerprint: str  # of the plan and the repository, so that the next run can tell whether to sync
     settled: list[str]  # the tasks whose Check: lines held when the plan was complete
+    needs_you: list[Need]
+    partial: bool  # One task was asked for, and others are still open.
     abrupt: bool  # `wiggum kill` wrote this ending, since the run could not.
 
 
@@ -115,6 +129,7 @@ class _ChainDetails(_Stamp, total=False):
     run: str
     code: int
     reason: str
+    not_run: list[str]
 
 
 class Chain(_ChainDetails):
@@ -123,7 +138,18 @@ class Chain(_ChainDetails):
     type: Literal["chain"]
 
 
-class Carried(_Stamp):
+class Usage(TypedDict):
+    runs: int
+    calls: int
+    tokens: int
+    cost: Optional[float]
+
+
+class _CarriedDetails(_Stamp, total=False):
+    usage: Usage  # of the runs whose events are gone
+
+
+class Carried(_CarriedDetails):
     """The first line of a journal that replaced an overgrown one."""
 
     type: Literal["carried"]
@@ -191,6 +217,23 @@ class Attempt(_AttemptDetails):
     progress: bool
 
 
+class Lesson(_Stamp):
+    """What the next attempt at a task is told, in this run or a later one."""
+
+    type: Literal["lesson"]
+    key: str  # It is empty for a loop.
+    task: str
+    why: str  # the same in a few words, for the user
+    text: str
+
+
+class Noted(_Stamp):
+    """The next call's prompt holds this note of the user's."""
+
+    type: Literal["noted"]
+    text: str
+
+
 class Stall(_Stamp):
     type: Literal["stall"]
     number: int
@@ -245,7 +288,11 @@ class Tool(_Stamp):
     text: str
 
 
-class Called(_Stamp):
+class _CalledDetails(_Stamp, total=False):
+    text: str  # the agent's last message
+
+
+class Called(_CalledDetails):
     type: Literal["called"]
     step: str
     phase: CallPhase
@@ -464,6 +511,24 @@ class Landed(_Stamp):
     counts: Tally
 
 
+class Delivered(_Stamp):
+    """Work on these tasks has landed for good."""
+
+    type: Literal["delivered"]
+    tasks: dict[str, str]  # the titles, by key
+    commits: list[str]  # oldest first, with the agent's own
+
+
+class Undone(_Stamp):
+    """`wiggum undo` writes this between runs."""
+
+    type: Literal["undone"]
+    key: str
+    task: str
+    sha: str
+    text: str  # what the user said was wrong
+
+
 class Aside(_Stamp):
     type: Literal["aside"]
     key: str
@@ -517,6 +582,8 @@ StoredEvent = Union[
     Phase,
     Iteration,
     Attempt,
+    Lesson,
+    Noted,
     Stall,
     Blocked,
     Stop,
@@ -552,6 +619,8 @@ StoredEvent = Union[
     Uncommitted,
     Retracted,
     Landed,
+    Delivered,
+    Undone,
     Aside,
     Reclaimed,
     Branch,

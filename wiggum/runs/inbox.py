@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from wiggum.system import files
 
@@ -15,6 +17,17 @@ CANCEL = "cancel"
 EDITED = "edited"  # The user changed the task list during a call, so the guard must let it stand.
 
 _NOTE_PREFIX = "note-"
+_TASK_NOTE_PREFIX = "for-task-"
+
+
+class TaskNote(NamedTuple):
+    """It reaches every call for its task, until that is finished."""
+
+    key: str
+    task: str
+    text: str
+    written: float
+    question: str = ""  # the agent's message that it answers
 
 
 class Inbox:
@@ -25,13 +38,24 @@ class Inbox:
         return os.path.join(self._folder, name)
 
     def add_note(self, text: str) -> None:
-        name = f"{_NOTE_PREFIX}{time.time_ns():020d}-{os.getpid()}"
-        files.replace(self._path(name), text)
+        self._add(_NOTE_PREFIX, text)
+
+    def add_task_note(self, note: TaskNote) -> None:
+        self._add(_TASK_NOTE_PREFIX, json.dumps(note))
+
+    def _add(self, prefix: str, text: str) -> None:
+        files.replace(self._path(f"{prefix}{time.time_ns():020d}-{os.getpid()}"), text)
+
+    def _names(self, prefix: str) -> list[str]:
+        return [name for name in files.names(self._folder) if name.startswith(prefix)]
 
     def notes(self) -> dict[str, str]:
         """The text of each note by its name, oldest first."""
-        names = [name for name in files.names(self._folder) if name.startswith(_NOTE_PREFIX)]
-        return {name: files.read(self._path(name)) for name in names}
+        return {name: files.read(self._path(name)) for name in self._names(_NOTE_PREFIX)}
+
+    def task_notes(self) -> dict[str, TaskNote]:
+        stored = {name: files.read_note(self._path(name)) for name in self._names(_TASK_NOTE_PREFIX)}
+        return {name: TaskNote(*fields) for name, fields in stored.items() if fields}
 
     def post(self, flag: str) -> None:
         files.replace(self._path(flag), str(time.time()), durable=False)

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from wiggum.errors import UserError
 from wiggum.runs import events
-from wiggum.runs.state import State
+from wiggum.runs.state import State, total_cost
 from wiggum.system import files
 
 VERSION = 1
@@ -84,8 +84,10 @@ def _read_checkpoint(journal_path: str) -> tuple[State, int] | None:
         if saved["v"] != VERSION or saved["inode"] != stat.st_ino or saved["offset"] > stat.st_size:
             return None
         state = State()
+        if saved["state"].keys() != vars(state).keys():  # Another release made it, and added up other things.
+            return None
         state.restore(saved["state"])
-    except (OSError, *DAMAGE):
+    except (OSError, AttributeError, *DAMAGE):
         return None
     return state, saved["offset"]
 
@@ -108,10 +110,27 @@ class Journal:
         """Between runs, swap an overgrown journal for one that starts with all that the plan keeps."""
         if self._offset <= MAX_BYTES:
             return
-        line = _encode(events.Carried(type="carried", t=self.state.active_at, state=self.state.to_json()))
+        state = self.state
+        line = _encode(events.Carried(type="carried", t=state.active_at, state=state.to_json(), usage=self._usage()))
         files.remove(_checkpoint_path(self.path))
         files.replace(self.path, line)
         self._offset = len(line)
+
+    def _usage(self) -> events.Usage:
+        parts: list[events.Usage] = []
+        for event, _ in read(self.path):
+            if event and event["type"] == "start":
+                parts.append(events.Usage(runs=1, calls=0, tokens=0, cost=None))
+            elif event and event["type"] == "called":
+                parts.append(events.Usage(runs=0, calls=1, tokens=event["tokens"], cost=event["cost"]))
+            elif event and event["type"] == "carried" and "usage" in event:
+                parts.append(event["usage"])
+        return events.Usage(
+            runs=sum(part["runs"] for part in parts),
+            calls=sum(part["calls"] for part in parts),
+            tokens=sum(part["tokens"] for part in parts),
+            cost=total_cost(part["cost"] for part in parts),
+        )
 
     def append(self, event: events.StoredEvent) -> None:
         self.state.apply(event, self._offset)

@@ -43,6 +43,11 @@ def base_of(path: str) -> str:
     return path.removesuffix(".md")
 
 
+def summary_of(plan: str) -> str:
+    """Unless `--summary-file` names another."""
+    return base_of(plan) + "_summary.md"
+
+
 def store(folder: str) -> str:
     """Where runs that start in `folder` keep their records: in the git directory, out of reach of `git clean`."""
     repository = repo.find(folder)
@@ -54,6 +59,11 @@ def store(folder: str) -> str:
 def kept(folder: str) -> str:
     """Where copies of the user's files go."""
     return os.path.join(store(folder), "kept")
+
+
+def turn(store_folder: str) -> Lock:
+    """Whoever holds it may change the checkout."""
+    return Lock(os.path.join(store_folder, "turn"))
 
 
 def swap_note(folder: str) -> str:
@@ -68,7 +78,7 @@ def of(subject: str, cwd: str) -> Place:
     path = base_of(subject)
     if files.inside(path, root):
         path = os.path.relpath(path, root)
-    folder_name = f"{_readable_name(path)}-{_checksum(path)}"
+    folder_name = f"{_readable_name(path)}-{checksum(path)}"
     return Place(subject, os.path.join(store(cwd), "runs", folder_name))
 
 
@@ -77,12 +87,12 @@ def _readable_name(path: str) -> str:
     return name[:_MAX_NAME_LENGTH] or "plan"
 
 
-def _checksum(path: str) -> str:
+def checksum(path: str) -> str:
     return f"{zlib.crc32(os.fsencode(path)):08x}"
 
 
 def _signpost(subject: str) -> str:
-    return os.path.expanduser(f"~/.wiggum/elsewhere/{_checksum(subject)}")
+    return os.path.expanduser(f"~/.wiggum/elsewhere/{checksum(subject)}")
 
 
 def leave_signpost(subject: str, cwd: str) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypedDict
 
 from wiggum.runs import events
 
 MAX_JOBS = 100
+LOOP_KEY = ""  # A loop has no tasks, so its setback and its grade go by this.
 _EMPTY_WHEN_ABSENT = ("start", "end", "schedule", "branch", "session")  # On disk, each is {} in place of None.
 
 
@@ -29,6 +30,21 @@ class OldTest(TypedDict):
     left_as: str  # the digest of its text after the last task that changed it
 
 
+class Setback(TypedDict):
+    """Why a task is still open."""
+
+    task: str
+    result: str  # of the last attempt that came to an end, or "undone"; empty if there is none
+    why: str
+    lesson: str
+    words: str  # the agent's last message in that attempt
+    at: float  # when that attempt ended
+    cut_short: bool  # A later attempt has begun, and has not come to an end.
+
+
+_NO_SETBACK = Setback(task="", result="", why="", lesson="", words="", at=0, cut_short=False)
+
+
 class State:
     """Checkpoints and `carried` events store the attributes by name, so none may be renamed."""
 
@@ -45,6 +61,8 @@ class State:
         self.session: LastSession | None = None
         self.grades: dict[str, events.Graded] = {}  # by task
         self.concerns: dict[str, events.Found] = {}  # by id, accepted or not
+        self.setbacks: dict[str, Setback] = {}  # by task
+        self.last_keys: dict[str, str] = {}  # by worker: the task of its latest attempt
         self._forget_origin()
 
     def _forget_origin(self) -> None:
@@ -63,6 +81,7 @@ class State:
         self.counts: events.Tally = []
         self.tasks: dict[str, str] = {}  # by worker
         self.waits: dict[str, events.Wait] = {}  # by worker
+        self.last_words: dict[str, str] = {}  # by worker
         self.blocked = False
         self.swaps_stopped = False
         self.remarks: list[str] = []
@@ -89,6 +108,9 @@ class State:
         snapshot.grades = dict(self.grades)
         snapshot.concerns = dict(self.concerns)
         snapshot.changed_tests = dict(self.changed_tests)
+        snapshot.setbacks = dict(self.setbacks)
+        snapshot.last_keys = dict(self.last_keys)
+        snapshot.last_words = dict(self.last_words)
         snapshot.tasks = dict(self.tasks)
         snapshot.waits = dict(self.waits)
         return snapshot
@@ -110,6 +132,7 @@ class State:
     def apply(self, event: events.Event, offset: int) -> None:
         """Add an event whose line begins at `offset` in the journal."""
         self._track_run(event, offset)
+        self._track_setbacks(event)
         self._track_activity(event)
         self._track_kept_work(event)
         self._track_proof(event)
@@ -139,6 +162,7 @@ class State:
             self.green = []
             self.grades = {}
             self.concerns = {}
+            self.setbacks = {}
             self._forget_origin()
 
     def _end_run(self, end: events.End) -> None:
@@ -147,8 +171,41 @@ class State:
         self.waits = {}
         if "settled" in end:
             self.settled = end["settled"]
-        if end["status"] == "complete":
+        if end["status"] == "complete" and not end.get("partial"):
+            self.setbacks = {}
             self._forget_origin()
+
+    def _track_setbacks(self, event: events.Event) -> None:
+        worker = event.get("worker", "")
+        key = self.last_keys.get(worker, LOOP_KEY)
+        if event["type"] == "iteration":
+            key = LOOP_KEY if event.get("loop") else event["key"]
+            self.last_keys[worker] = key
+            self.last_words[worker] = ""
+            self.setbacks[key] = {**self.setbacks.get(key, _NO_SETBACK), "task": event["task"], "cut_short": True}
+        elif event["type"] == "called" and event["phase"] != "review":
+            self.last_words[worker] = event.get("text") or self.last_words.get(worker, "")
+        elif event["type"] == "attempt":
+            self._end_attempt(key, event, self.last_words.pop(worker, ""))
+        elif event["type"] == "blocked" and key in self.setbacks:
+            self.setbacks[key] = {**self.setbacks[key], "result": "blocked", "why": event["reason"]}
+        elif event["type"] == "lesson":
+            known = self.setbacks.get(event["key"], _NO_SETBACK)
+            self.setbacks[event["key"]] = {**known, "task": event["task"], "why": event["why"], "lesson": event["text"]}
+        elif event["type"] == "undone":
+            self.setbacks[event["key"]] = {**_NO_SETBACK, "task": event["task"], "result": "undone"}
+
+    def _end_attempt(self, key: str, attempt: events.Attempt, words: str) -> None:
+        begun = self.setbacks.pop(key, None)
+        result = attempt["result"]
+        if begun and result != "done":
+            self.setbacks[key] = {
+                **_NO_SETBACK,
+                "task": begun["task"],
+                "result": result,
+                "words": words,
+                "at": attempt["t"],
+            }
 
     def _track_activity(self, event: events.Event) -> None:
         worker = event.get("worker", "")
@@ -238,6 +295,12 @@ class State:
             moved_away = [path for path, old in known.items() if not old["left_as"]]  # They would fail in the same way.
             for path in [*moved_away, *(test["path"] for test in event["tests"])]:
                 known[path] = {**known[path], "source": event["reported_at"], "pinned": True}
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """It is None if no agent reported one."""
+    known = [cost for cost in costs if cost is not None]
+    return sum(known) if known else None
 
 
 def _counts_in(event: events.Event) -> events.Tally | None:

@@ -455,6 +455,10 @@ class Git:
             return True
         return any(not name.endswith(".sample") for name in files.names(folder))
 
+    def message_written_at(self) -> int:
+        """Git writes a commit's message to this file once the pre-commit hook has passed."""
+        return files.modified_at(os.path.join(self.repo.git_dir, "COMMIT_EDITMSG"))
+
     def has_identity(self) -> bool:
         return self.succeeds("var", "GIT_AUTHOR_IDENT") and self.succeeds("var", "GIT_COMMITTER_IDENT")
 

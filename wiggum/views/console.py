@@ -1,4 +1,4 @@
-"""Showing a run as it goes: colour and a live progress line on a terminal, plain lines anywhere else."""
+"""Showing a run as it goes: a calm view under a live progress line on a terminal, and every line anywhere else."""
 
 from __future__ import annotations
 
@@ -8,15 +8,13 @@ import threading
 from collections.abc import Iterable
 
 from wiggum.runs import events, sidecars
-from wiggum.system.output import printable
 from wiggum.views import lines, style
+from wiggum.views.calm import Calm
 from wiggum.views.lines import Line
 from wiggum.views.progress import Progress
+from wiggum.views.style import STDERR, STDOUT
 
-STDOUT = 1
-STDERR = 2
 REDRAW_EVERY = 1  # seconds
-DEFAULT_WIDTH = 80
 DEFAULT_HEIGHT = 24
 _CURSOR_UP = "\x1b[A"
 _ERASE_BELOW = "\x1b[J"
@@ -27,20 +25,23 @@ class Console:
         self,
         fd: int = STDERR,
         *,
-        text: bool = False,
+        verbose: bool = False,
+        text: bool | None = None,
         buffered: bool = False,
         tools: bool | None = None,
         keeps_stdout_clear: bool = False,
     ) -> None:
-        """`text` shows what the agent says, and `buffered` holds that until its call ends.
+        """`verbose` gives a terminal every line too, and by default turns on `text`.
 
+        `text` shows what the agent says, and `buffered` holds that until its call ends.
         `tools` gives each use of a tool a line. By default it gets one unless only the progress line is wanted.
         """
         self.file = ""  # In the background, everything goes here.
         self.progress = Progress()
         self._fd = fd
         self._results_fd = fd if keeps_stdout_clear else STDOUT  # The results of checks go here.
-        self._show_text = text
+        self._show_text = verbose if text is None else text
+        self._calm = None if verbose else Calm(fd, streams_text=self._show_text)
         self._buffered = buffered
         self._show_tools = tools
         self._held: list[Line] = []
@@ -54,18 +55,31 @@ class Console:
 
     def __call__(self, event: events.Event) -> None:
         with self._lock:
-            self.progress.apply(event)
-            shown = self.lines(event)
-            worker = event.get("worker")
-            if worker:
-                shown = [line._replace(text=f"[w{worker}] {line.text}") for line in shown]
+            shown = self.take(event)
             if event["type"] == "end":
                 self.close()
             elif self._on_terminal and self.progress.running:
                 self._start_redrawing()
             self.write(shown)
 
-    def lines(self, event: events.Event) -> list[Line]:
+    def take(self, event: events.Event) -> list[Line]:
+        """Take the event in, and return its lines without showing them."""
+        self.progress.apply(event)
+        held = self._release_held_text() if event["type"] == "called" else []
+        shown = [*held, *self._every_line(event)]
+        worker = event.get("worker")
+        if worker:
+            shown = [line._replace(text=f"[w{worker}] {line.text}") for line in shown]
+        if self._calm is None or not self._on_terminal or event["type"] in ("answer", "text"):
+            return shown
+        if event["type"] == "tool":
+            return shown if self._show_text else []
+
+        calm = [line._replace(stdout=False) for line in self._calm.lines(event, self.progress.state)]
+        piped = [line for line in shown if line.stdout and not style.is_terminal(self._results_fd)]
+        return [*held, *calm, *piped]
+
+    def _every_line(self, event: events.Event) -> list[Line]:
         if event["type"] == "answer":
             return [Line(line, stdout=True) for line in event["text"].split("\n")]
         if event["type"] == "text":
@@ -73,7 +87,7 @@ class Console:
         if event["type"] == "tool":
             return self._tool_lines(event)
         if event["type"] == "called":
-            return self._call_lines(event)
+            return [self._with_figures(lines.call_summary(event), event["t"]), *lines.of(event)]
         return lines.of(event)
 
     def _text_lines(self, event: events.Text) -> list[Line]:
@@ -93,11 +107,10 @@ class Console:
             return []
         return [self._with_figures(event["text"], event["t"])]
 
-    def _call_lines(self, event: events.Called) -> list[Line]:
-        summary = self._with_figures(lines.call_summary(event), event["t"])
-        shown = [*self._held, summary, *lines.of(event)]
+    def _release_held_text(self) -> list[Line]:
+        held = self._held
         self._held = []
-        return shown
+        return held
 
     def _with_figures(self, text: str, now: float) -> Line:
         return Line(f"  {self.progress.figures(now)} {text}", style.DIM)
@@ -106,7 +119,7 @@ class Console:
         self.write([Line(text)])
 
     def write(self, shown: Iterable[Line]) -> None:
-        safe = [_made_safe(line) for line in shown]
+        safe = [lines.safe(line) for line in shown]
         # A closed terminal or pipe does not stop a run. The journal has it all.
         with self._lock, contextlib.suppress(OSError):
             if self.file:
@@ -115,6 +128,7 @@ class Console:
             self._erase_progress()
             for line in safe:
                 fd = self._results_fd if line.stdout else self._fd
+                line = lines.fitted(line, fd) if self._calm else line
                 _send(fd, style.paint(line.text, line.colour, fd) + "\n")
             if self._stop_redrawing:
                 self._draw_progress()
@@ -137,7 +151,7 @@ class Console:
 
     def _draw_progress(self) -> None:
         size = os.get_terminal_size(self._fd)
-        rows = self.progress.rows(size.columns or DEFAULT_WIDTH, size.lines or DEFAULT_HEIGHT)
+        rows = self.progress.rows(size.columns or style.DEFAULT_WIDTH, size.lines or DEFAULT_HEIGHT)
         painted = style.paint("\n".join(rows), style.BOLD, self._fd)
         _send(self._fd, style.unwrapped(painted))
         self._rows_drawn = len(rows)
@@ -147,11 +161,6 @@ class Console:
         self._rows_drawn = 0
         if rows:
             _send(self._fd, "\r" + _CURSOR_UP * (rows - 1) + _ERASE_BELOW)
-
-
-def _made_safe(line: Line) -> Line:
-    """Drop escape sequences, and quote any further lines, so that none passes for a line of ours."""
-    return line._replace(text=printable(line.text).replace("\n", "\n  | "))
 
 
 def _send(fd: int, text: str) -> None:

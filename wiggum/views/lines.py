@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum.plan.model import Counts
 from wiggum.runs import events, proof
 from wiggum.system import clock, files
-from wiggum.system.output import one_line
+from wiggum.system.output import one_line, printable
 from wiggum.views import status, style
 from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW
 
 CHECK_OUTPUT_LINES = 20
+NEED_WORDS = {  # what each kind is called, and what its command is for
+    "question": ("Question", "To answer"),
+    "answered": ("Answered", "To carry on"),
+    "stalled": ("Stalled", "To give a hint"),
+    "concern": ("Concern", "If that is fine"),
+    "ending": ("Stopped", "To carry on"),
+}
+_BAR = "  | "
 # Only these verbs close with a banner, and each has its own word in it.
 _BANNER_WORDS = {"execute": "EXECUTION", "docs": "DOCS", "run": "RUN", "ralph": "RALPH", "loop": "LOOP"}
 _TRACEBACK_HEADER = "Traceback (most recent call last):"  # A search of the output would take it for a crash of ours.
-_TREE_WORDS: dict[events.Tree, str] = {
+TREE_WORDS: dict[events.Tree, str] = {
     "before": "Before the work",
     "work": "With the work",
     "no-code": "Without the code",
@@ -51,7 +60,7 @@ def quoted(text: str, colour: str = DIM, stdout: bool = False) -> list[Line]:
     if not text.strip():
         return []
     lines = [line for line in text.rstrip().split("\n") if line != _TRACEBACK_HEADER]
-    return [Line(f"  | {line}", colour, stdout) for line in lines]
+    return [Line(_BAR + line, colour, stdout) for line in lines]
 
 
 def counts_of(tally: events.Tally | None) -> Counts:
@@ -91,11 +100,7 @@ def _start(event: events.Start) -> Iterator[Line]:
 def _end(event: events.End) -> Iterator[Line]:
     complete = event["status"] == "complete"
     banner_word = _BANNER_WORDS.get(event["kind"])
-    for remark in event["remarks"]:
-        yield Line(f"Note: {remark}", YELLOW)
-    for concern in event.get("concerns", ()):
-        yield _concern(concern)
-        yield from quoted(proof.details(concern))
+    yield from before_the_status(event)
     if event["kind"] == "check" and complete:
         yield Line("=== ALL CHECKS PASSED ===", GREEN)
     elif event["kind"] == "check":
@@ -118,8 +123,43 @@ def _end(event: events.End) -> Iterator[Line]:
         yield Line(f"Session: {event['session']}")
 
 
-def _concern(found: events.Described) -> Line:
-    return Line(f"Concern: {one_line(proof.headline(found), 2000)}", RED)
+def before_the_status(end: events.End) -> list[Line]:
+    return [*needs_you(end.get("needs_you", [])), *(Line(f"Note: {remark}", YELLOW) for remark in end["remarks"])]
+
+
+def needs_you(needs: Sequence[events.Need]) -> Iterator[Line]:
+    if needs:
+        yield Line("Needs you:", BOLD)
+    for need in needs:
+        label, remedy = NEED_WORDS[need["kind"]]
+        yield Line(f"{label}: {need['what']}", YELLOW if need["kind"] == "answered" else RED)
+        yield from quoted(need["details"], colour="")
+        yield Line(f"  {remedy}: {need['command']}")
+
+
+def tell(shown: Iterable[Line]) -> None:
+    """Print an answer, in colour on a terminal."""
+    for line in shown:
+        print(style.paint(fitted(safe(line), style.STDOUT).text, line.colour, style.STDOUT))
+
+
+def fitted(line: Line, fd: int) -> Line:
+    """On a terminal, a quotation is wrapped between words, and keeps its bar."""
+    width = style.terminal_width(fd)
+    if not width:
+        return line
+    rows = []
+    for row in line.text.split("\n"):
+        if row.startswith(_BAR) and len(row) > width:
+            rows += textwrap.wrap(row, width, subsequent_indent=_BAR, break_on_hyphens=False)
+        else:
+            rows.append(row)
+    return line._replace(text="\n".join(rows))
+
+
+def safe(line: Line) -> Line:
+    """Drop escape sequences, and quote any further lines, so that none passes for a line of ours."""
+    return line._replace(text=printable(line.text).replace("\n", "\n" + _BAR))
 
 
 def _notice(event: events.Notice) -> Line:
@@ -285,7 +325,7 @@ def _benchmark(event: events.Benchmark) -> Iterator[Line]:
 def _about_the_grade(event: events.Event) -> Iterator[Line]:
     if event["type"] == "probed":
         result = "red" if event["code"] else "green"
-        yield Line(f"{_TREE_WORDS[event['tree']]}, this is {result}: {event['command']}", DIM)
+        yield Line(f"{TREE_WORDS[event['tree']]}, this is {result}: {event['command']}", DIM)
     elif event["type"] == "challenged":
         for finding in event["findings"]:
             yield Line(f"Put to the agent: {finding}", YELLOW)

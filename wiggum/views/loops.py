@@ -133,7 +133,7 @@ def named(loops: list[tuple[str, Json, Standing]]) -> str:
             one_line(state["taskFile"]),
         ]
         rows.append(row)
-    return "\n".join(style.columns(rows))
+    return "\n".join(style.columns(rows, style.terminal_width(style.STDOUT)))
 
 
 def _status_word(state: Json, standing: Standing) -> str:

@@ -15,15 +15,15 @@ _SPARE_ROWS = 2  # The progress rows leave this much of the terminal to the line
 
 class Progress:
     def __init__(self) -> None:
-        self._state = State()
+        self.state = State()
         self._activities: dict[str, str] = {}  # by worker
 
     @property
     def running(self) -> bool:
-        return self._state.start is not None and self._state.end is None
+        return self.state.start is not None and self.state.end is None
 
     def apply(self, event: events.Event) -> None:
-        self._state.apply(event, offset=0)
+        self.state.apply(event, offset=0)
         worker = event.get("worker", "")
         if event["type"] == "call":
             self._activities[worker] = event["phase"]
@@ -38,7 +38,7 @@ class Progress:
 
     def figures(self, now: float) -> str:
         """Such as "[1/2 · 40s · $0.25]"."""
-        state = self._state
+        state = self.state
         counts = lines.counts_of(state.counts)
         tally = f"{counts.done}/{counts.total}" if counts.total else ""
         started = state.start["t"] if state.start else now
@@ -49,7 +49,7 @@ class Progress:
     def rows(self, width: int, height: int) -> list[str]:
         """One row for each worker that has a task, or a single row if none has."""
         figures = self.figures(time.time())
-        tasks = self._state.tasks or {"": ""}
+        tasks = self.state.tasks or {"": ""}
         workers = sorted(tasks)[: max(1, height - _SPARE_ROWS)]
         return [self._row(figures, worker, tasks[worker], width) for worker in workers]
 

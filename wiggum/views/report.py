@@ -1,4 +1,4 @@
-"""What a run did, as text."""
+"""What the runs of a plan did, as text. `run` is what `wiggum report --json` prints."""
 
 from __future__ import annotations
 
@@ -6,32 +6,39 @@ import os
 import shlex
 
 from wiggum import agents
+from wiggum.plan import markdown
 from wiggum.reporting.digest import Json
+from wiggum.reporting.overview import NOT_STARTED
 from wiggum.runs import events, proof
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
-from wiggum.views import style
+from wiggum.views import lines, style
+from wiggum.views.lines import Line
 
-HEADINGS = ("Task", "Result", "Attempts", "Checks", "Commit", "Time", "Tokens", "Cost", "Grade")
-_WITH_DETAILS = ("Concerns", "Accepted", "For the reviewer")  # An item of these lists may have further lines.
+_HEADINGS = ("TASK", "RESULT", "ATTEMPTS", "CHECKS", "COMMIT", "TIME", "TOKENS", "COST", "GRADE")
+_TERMINAL_HEADINGS = ("ID", "TASK", "RESULT", "TRIES", "TIME", "COST")
+_WITH_DETAILS = ("Accepted", "For the reviewer")  # An item of these lists may have further lines.
 _BRIEF = 10  # seconds; a shorter time is given in tenths
 _COMMITS_SHOWN = 3
 _CELL_WIDTH = 40
 _LINE_WIDTH = 2000
 
 
-def text(run: Json) -> str:
-    blocks = [
-        [f"{label}: {one_line(value, _LINE_WIDTH)}" for label, value in facts(run).items()],
-        _table(run),
-    ]
+def text(run: Json, width: int) -> list[Line]:
+    """The width is a terminal's. With none, the table has every column."""
+    shown = list(lines.needs_you(run["needs_you"]))
+    if shown:
+        shown.append(Line(""))
+    shown += [Line(f"{label}: {one_line(value, _LINE_WIDTH)}") for label, value in facts(run).items()]
+    table = _terminal_table(run, width) if width else _table(run)
+    if accounts(run):
+        shown += map(Line, ["", *table])
     for heading, items in notes(run).items():
-        indented = []
+        shown += [Line(""), Line(f"{heading}:", style.BOLD)]
         for item in items:
             first, *details = item.split("\n") if heading in _WITH_DETAILS else [item]
-            indented += [f"  {one_line(first, _LINE_WIDTH)}", *(f"  {line}" for line in details)]
-        blocks.append([f"{heading}:", *indented])
-    return style.paragraphs(blocks)
+            shown += [Line(f"  {one_line(first, _LINE_WIDTH)}"), *(Line(f"  {line}") for line in details)]
+    return shown
 
 
 def duration(seconds: float) -> str:
@@ -40,16 +47,20 @@ def duration(seconds: float) -> str:
 
 def facts(run: Json) -> dict[str, str]:
     """The lines that come before the table, by label."""
+    whole = run["whole_plan"]
     rows = {
         "Plan": files.shown(run["plan"]),
         "State": _state(run),
         "Reason": run["reason"],
         "Grades": run["proof"],
-        "Started": f"{clock.stamp(run['started'])}, with {run['agent']}",
-        "Took": duration(run["seconds"]),
+        "Started": f"{clock.stamp(whole['started'])}, with {run['agent']}",
+        "Took": duration(whole["seconds"]),
         "Where the time went": _time_spent(run),
-        "Usage": _usage(run),
+        "Usage": usage(whole),
     }
+    if whole["runs"] > 1:
+        rows["Took"] += f", in {whole['runs']} runs"
+        rows["Latest run"] = f"{clock.stamp(run['started'])}, {duration(run['seconds'])}, {usage(run)}"
     return {label: value for label, value in rows.items() if value}
 
 
@@ -61,13 +72,13 @@ def _state(run: Json) -> str:
 
 
 def _time_spent(run: Json) -> str:
-    words = ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in run["time"].items())
+    words = ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in run["whole_plan"]["time"].items())
     if any(span["worker"] for span in run["timeline"]):
         words += " (summed over workers)"
     return words
 
 
-def _usage(run: Json) -> str:
+def usage(run: Json) -> str:
     words = f"{run['calls']} agent calls, {run['tokens']:,} tokens"
     if run["cost"] is not None:
         words += f", {style.money(run['cost'])}"
@@ -75,25 +86,48 @@ def _usage(run: Json) -> str:
 
 
 def accounts(run: Json) -> list[Json]:
-    """The table has a row for each task, and one for anything that was done outside them."""
-    found = list(run["tasks"])
-    outside = run["outside_tasks"]
+    """The table has a row for each task that has started, and one for anything that was done outside them."""
+    whole = run["whole_plan"]
+    found = [account for account in whole["tasks"] if account["result"] != NOT_STARTED]
+    outside = whole["outside_tasks"]
     if outside["calls"] or outside["checks"] or outside["commits"]:
         found.append(outside)
     return found
 
 
 def _table(run: Json) -> list[str]:
+    rows = [[one_line(cell, _CELL_WIDTH) for cell in _cells(account)] for account in accounts(run)]
+    return style.columns([_HEADINGS, *rows])
+
+
+def _terminal_table(run: Json, width: int) -> list[str]:
     rows = []
     for account in accounts(run):
-        rows.append([one_line(cell, _CELL_WIDTH) for cell in cells(account)])
-    if not rows:
-        return []
-    headings = [heading.upper() for heading in HEADINGS]
-    return style.columns([headings, *rows])
+        figures = [str(account["attempts"] or "-"), duration(account["seconds"]), spent(account) or "-"]
+        rows.append([one_line(account.get("id", ""), 12), one_line(title(account), width), outcome(account), *figures])
+    return style.columns([_TERMINAL_HEADINGS, *rows], width)
 
 
-def cells(account: Json) -> list[str]:
+def title(account: Json) -> str:
+    """Less the id, which is shown beside it."""
+    name: str = account["task"]
+    identifier, wording = markdown.split_id(name)
+    return wording.strip() if identifier and identifier == account.get("id") and wording.strip() else name
+
+
+def outcome(account: Json) -> str:
+    """The grade of a task that is done, or else its result."""
+    words: str = account["proof"] or account["result"] or "-"
+    if account["concerns"]:
+        words += f", {proof.tally((), len(account['concerns']))}"
+    return words
+
+
+def spent(account: Json) -> str:
+    return style.spending(account["cost"], account["tokens"])
+
+
+def _cells(account: Json) -> list[str]:
     commits = [style.short_sha(commit["sha"]) for commit in account["commits"][-_COMMITS_SHOWN:]]
     return [
         account["task"],
@@ -121,19 +155,15 @@ def _check_tally(checks: list[Json]) -> str:
 def notes(run: Json) -> dict[str, list[str]]:
     """The lists that follow the table, by heading."""
     lists = {
-        "Concerns": _findings(run, "concerns"),
+        "Not started": [f"{task['task']}: {task['why']}" for task in run["whole_plan"]["not_started"]],
         "Accepted": [_finding(found) for found in run["accepted"]],
-        "For the reviewer": _findings(run, "notes"),
+        "For the reviewer": [_finding(found) for account in accounts(run) for found in account["notes"]],
         "Checks that failed": _failed_checks(run),
-        "The guard": [_guard_note(finding) for finding in run["guard"]],
+        "The guard": [_guard_note(finding) for finding in run["whole_plan"]["guard"]],
         "Remarks": run["remarks"],
         "Reopen a session": _last_sessions(run),
     }
     return {heading: items for heading, items in lists.items() if items}
-
-
-def _findings(run: Json, kind: str) -> list[str]:
-    return [_finding(found) for account in (*run["tasks"], run) for found in account[kind]]
 
 
 def _finding(found: events.Described) -> str:
@@ -160,12 +190,12 @@ def _guard_note(finding: Json) -> str:
 
 
 def _last_sessions(run: Json) -> list[str]:
-    lines = []
+    found = []
     for account in accounts(run):
         if account["sessions"]:
             command = _reopening_command(account["sessions"][-1])
-            lines.append(f"{one_line(account['task'], _CELL_WIDTH)}: {command}")
-    return lines
+            found.append(f"{one_line(account['task'], _CELL_WIDTH)}: {command}")
+    return found
 
 
 def _reopening_command(session: Json) -> str:

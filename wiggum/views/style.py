@@ -16,9 +16,13 @@ YELLOW = "33"
 
 DOT = " · "
 COLUMN_GAP = "  "
+DEFAULT_WIDTH = 80
+STDOUT = 1
+STDERR = 2
 _WRAP_OFF = "\x1b[?7l"
 _WRAP_ON = "\x1b[?7h"
 _SHA_LENGTH = 7
+_NARROWEST_COLUMN = 6
 _TOOLS_SHOWN = 6
 _SMALL_COST = 0.1  # dollars
 
@@ -88,10 +92,41 @@ def paragraphs(blocks: Sequence[Sequence[str]]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows)]
+def width_of(text: str) -> int:
+    """In a terminal's cells. A Chinese character or an emoji takes two."""
+    if text.isascii():
+        return len(text)
+    import unicodedata  # Most text has no use for it, and `status` starts sooner without.
+
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - width_of(text))
+
+
+def cut(text: str, width: int) -> str:
+    characters = width
+    while width_of(shown := one_line(text, characters)) > width and characters > 0:
+        characters -= 1
+    return shown
+
+
+def terminal_width(fd: int) -> int:
+    """It is 0 for a pipe or a file."""
+    if not is_terminal(fd):
+        return 0
+    return os.get_terminal_size(fd).columns or DEFAULT_WIDTH
+
+
+def columns(rows: Sequence[Sequence[str]], width: int = 0) -> list[str]:
+    """Given a width, the widest columns are cut until the table fits."""
+    widths = [max(map(width_of, column)) for column in zip(*rows)]
+    room = width - len(COLUMN_GAP) * (len(widths) - 1)
+    while width and sum(widths) > room and max(widths, default=0) > _NARROWEST_COLUMN:
+        widths[widths.index(max(widths))] -= 1
     lines = []
     for row in rows:
-        cells = [cell.ljust(width) for cell, width in zip(row, widths)]
-        lines.append(COLUMN_GAP.join(cells).rstrip())
+        cells = [cell if width_of(cell) <= most else cut(cell, most) for cell, most in zip(row, widths)]
+        lines.append(COLUMN_GAP.join(map(padded, cells, widths)).rstrip())
     return lines

@@ -43,7 +43,7 @@ def table(runs: list[Record], machine: Machine) -> str:
     rows = [[*_HEADINGS, "TASKS"]]
     for run in runs:
         rows.append([*_cells(run), _tally(run)])
-    return "\n".join([*style.columns(rows), _footer(runs, machine)])
+    return "\n".join([*style.columns(rows, style.terminal_width(style.STDOUT)), _footer(runs, machine)])
 
 
 def screen(runs: list[Record], machine: Machine, problems: list[str], width: int, height: int) -> list[str]:

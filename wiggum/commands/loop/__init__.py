@@ -83,7 +83,7 @@ def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
         preflight.restore_flags(args, subject)
     settings = preflight.settings(args)
     settings = config.in_place(settings, settings.worktree)
-    with launch.Launcher(args, settings, Console(text=settings.verbose)) as launcher:
+    with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         launcher.preflight()
         lock = RunLock(place.of(subject, os.getcwd()))
         _write_task_file(loop)

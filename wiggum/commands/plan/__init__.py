@@ -14,8 +14,6 @@ from wiggum.control import one_shots, preflight
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
-from wiggum.plan import lint
-from wiggum.plan.order import Order
 from wiggum.runs import place
 from wiggum.system import files
 from wiggum.views import style
@@ -47,9 +45,9 @@ def run(args: argparse.Namespace) -> int:
         if path:
             one_shot.deliver(path, plan.text)  # It is saved now, so that an interrupted feedback pass loses nothing.
         if path and not args.no_feedback:
-            plan = drafting.with_feedback(one_shot, plan)
+            plan = drafting.with_feedback(one_shot, request, plan)
             files.replace(path, plan.text)
-        for finding in lint.everything(plan, Order(plan))[: preflight.MAX_FINDINGS_SHOWN]:
+        for finding in preflight.findings(plan, settings)[: preflight.MAX_FINDINGS_SHOWN]:
             one_shot.run.recorder.warn(finding.at(plan.name))
         text = plan.text
 

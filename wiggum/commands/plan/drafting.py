@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 
 from wiggum.commands.plan import additions
+from wiggum.config import Settings
+from wiggum.control import preflight
+from wiggum.control.one_shots import Request
 from wiggum.engine import prompts
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed, Incomplete
-from wiggum.plan import lint
+from wiggum.plan import lint, sections
 from wiggum.plan.model import Plan
-from wiggum.plan.order import Order
 from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import printable
@@ -20,16 +22,25 @@ _FENCED = re.compile(r"(?ms)^(?P<fence>`{3,})(?:markdown|md)? *\n(?P<document>#.
 _HEADING_OR_BOX = re.compile(r"(?m)^(?:#{1,6} |\s*(?:[-*+]|\d+[.)]) \[)")
 
 
-def draft(one_shot: OneShot, request: str, name: str) -> Plan:
-    prompt = one_shot.run.prompts.render("plan", request=request)
+def draft(one_shot: OneShot, request: Request, name: str) -> Plan:
+    settings = one_shot.run.settings
+    prompt = one_shot.run.prompts.render("plan", request=request.prompt, checks=_about_the_checks(settings))
     plan = Plan(_ask(one_shot, "plan", "plan", prompt, current=""), name)
-    faults = lint.everything(plan, Order(plan))
+    faults = preflight.findings(plan, settings)
     if faults:
         plan = _repaired(one_shot, plan, faults, prompt)
     if not plan.counts.total:
         reason = f"the agent wrote no plan with tasks. It said: {plan.text[:300]}"
         raise Failed(reason, "Say more in the issue, and try again.")
-    return plan
+    constraints = prompts.joined(map(sections.constraints_of_request, request.texts))
+    return sections.with_origin(plan, request.source, constraints)
+
+
+def _about_the_checks(settings: Settings) -> str:
+    if not settings.verify:
+        return "The project has no checks of its own, so nothing but a `Check:` can prove a task."
+    commands = prompts.bullets(f"`{check.command}`" for check in settings.verify)
+    return f"Every task must also leave these green, so no `Check:` need repeat them:\n\n{commands}"
 
 
 def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Finding], first_prompt: str) -> Plan:
@@ -50,9 +61,9 @@ def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Finding], first_p
     return repaired
 
 
-def with_feedback(one_shot: OneShot, plan: Plan) -> Plan:
+def with_feedback(one_shot: OneShot, request: Request, plan: Plan) -> Plan:
     run = one_shot.run
-    prompt = run.prompts.render("feedback", plan=prompts.quoted(plan.text))
+    prompt = run.prompts.render("feedback", request=request.prompt, plan=prompts.quoted(plan.text))
     try:
         feedback = _ask(one_shot, "feedback", "plan-feedback", prompt, plan.text)
     except (Failed, Incomplete) as stopped:

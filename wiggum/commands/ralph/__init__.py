@@ -20,7 +20,8 @@ from wiggum.runs.loop_files import Json
 from wiggum.runs.ralph_files import RalphFiles
 from wiggum.system import clock, files
 from wiggum.views import style
-from wiggum.views.console import STDOUT, Console
+from wiggum.views.console import Console
+from wiggum.views.style import STDOUT
 
 USAGE = '"PROMPT" [options] [-- AGENT ARGUMENTS]'
 EXAMPLE = 'ralph "Make the tests pass" --agent claude-code --max-iterations 10'
@@ -90,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
     if not fresh:
         preflight.restore_flags(args, where.subject)
     settings = _settings(args, state)
-    console = Console(STDOUT, text=True, buffered=not args.stream, tools=args.verbose_tools)
+    console = Console(STDOUT, verbose=settings.verbose, text=True, buffered=not args.stream, tools=args.verbose_tools)
     with launch.Launcher(args, settings, console, preferred="opencode") as launcher:
         launcher.preflight()
         choice = launcher.pool.first

@@ -13,7 +13,7 @@ import time
 from wiggum.commands.top import survey
 from wiggum.errors import UserError
 from wiggum.views import style, top
-from wiggum.views.console import STDOUT
+from wiggum.views.style import STDOUT
 
 USAGE = "[PATH...] [options]"
 EXAMPLE = "wiggum top --live --host build1 --host build2"

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from wiggum.runs import events
 from wiggum.system import clock
-from wiggum.views.console import STDOUT, Console
+from wiggum.views.console import Console
+from wiggum.views.style import STDOUT
 
 POLL = 0.1  # seconds; the longest time between two looks
 

@@ -104,8 +104,7 @@ class _JournalStream:
         if self._caught_up:
             self._console(event)
         else:
-            self._console.progress.apply(event)
-            self._backlog.extend(self._console.lines(event))
+            self._backlog.extend(self._console.take(event))
         if event["type"] == "end":
             self._end = event
         elif event["type"] == "chain":

@@ -86,5 +86,10 @@ def _pid_of(found: Standing) -> int | None:
 def _final_status(last_plan_status: str, chain: events.Chain | None) -> str:
     chain_completed = chain is not None and chain.get("code") == 0
     if last_plan_status == "complete" and not chain_completed:
-        return "incomplete (the chain stopped early)"
+        ran_every_plan = chain is not None and chain.get("not_run") == [] and not chain.get("reason")
+        return (
+            "incomplete (an earlier plan did not complete)"
+            if ran_every_plan
+            else "incomplete (the chain stopped early)"
+        )
     return last_plan_status

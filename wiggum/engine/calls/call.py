@@ -23,6 +23,7 @@ EXIT_GRACE = 5  # An agent that has given its result has this many seconds to ex
 RETRY_PATIENCE = 300  # A CLI may spend this many seconds on retries of its own,
 MAX_RETRIES = 12  # and may make this many in a row.
 MAX_PROMPT_BYTES_KEPT = 512 * 1024
+MAX_REPLY_CHARACTERS_KEPT = 20_000
 
 
 class Ask(NamedTuple):
@@ -100,6 +101,7 @@ def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outco
             tools=outcome.tools,
             denied=outcome.denied[:20],
             error=outcome.failure.message if outcome.failure else None,
+            text=outcome.text[-MAX_REPLY_CHARACTERS_KEPT:],
         )
     )
     _record_jobs(run.recorder, done.mark)

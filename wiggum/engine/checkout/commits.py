@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from wiggum.engine import commit_message
 from wiggum.engine.checkout import history, stock
 from wiggum.engine.checkout.checkout import Checkout, Use
 from wiggum.engine.checkout.ownership import Author
@@ -16,27 +17,30 @@ from wiggum.runs import events
 from wiggum.system.git import COMMIT_ARGV, UNTRACKED, Git
 from wiggum.system.output import one_line
 
-MAX_MESSAGE_CHARACTERS = 8000
+MAX_MESSAGE_CHARACTERS = 30_000
 GIT_DIED = 128  # Git exits so on an error of its own. A hook's refusal gives 1.
 _MISSING_PROGRAM = re.compile(r": (?:command )?not found|(?:node_modules|venv)/\S+: No such file")
 
 
-def commit_work(checkout: Checkout, message: str, label: str, with_bookkeeping: bool) -> Rejection | None:
+def commit_work(checkout: Checkout, messages: Sequence[str], label: str, with_bookkeeping: bool) -> Rejection | None:
     """Commit the work in hand. Only `step.py` may call this, with a proof."""
     paths = checkout.ownership.run_files
     if with_bookkeeping:
         paths |= checkout.bookkeeping
-    return _commit(checkout, paths, message, label)
+    return _commit(checkout, paths, messages, label)
 
 
-def commit_bookkeeping(checkout: Checkout, paths: Iterable[str], message: str, label: str) -> Rejection | None:
+def commit_bookkeeping(
+    checkout: Checkout, paths: Iterable[str], subject: str, label: str, trailers: Sequence[str] = ()
+) -> Rejection | None:
     """Commit the plan or the summary. They are not code, so they need no proof."""
-    return _commit_beside_the_work(checkout, checkout.bookkeeping.intersection(paths), message, label)
+    messages = commit_message.versions(subject, "", (), trailers)
+    return _commit_beside_the_work(checkout, checkout.bookkeeping.intersection(paths), messages, label)
 
 
 def commit_restoration(checkout: Checkout, paths: Iterable[str], message: str) -> None:
     """Commit files that were put back as they were, after the agent committed a change to them."""
-    _commit_beside_the_work(checkout, paths, message, "guard-commit")
+    _commit_beside_the_work(checkout, paths, [message], "guard-commit")
 
 
 def take_back(checkout: Checkout, head: str) -> None:
@@ -51,7 +55,9 @@ def take_back(checkout: Checkout, head: str) -> None:
         checkout.run.recorder.emit(events.Retracted(type="retracted"))
 
 
-def _commit_beside_the_work(checkout: Checkout, paths: Iterable[str], message: str, label: str) -> Rejection | None:
+def _commit_beside_the_work(
+    checkout: Checkout, paths: Iterable[str], messages: Sequence[str], label: str
+) -> Rejection | None:
     """Such a commit does not count as work in hand, unless it lies on top of some."""
     wanted = checkout.ownership.scan.files.keys() & paths
     if not wanted or not checkout.obstacles or checkout.obstacles.agents_operation:  # It would end the agent's merge.
@@ -60,7 +66,7 @@ def _commit_beside_the_work(checkout: Checkout, paths: Iterable[str], message: s
         stock.read_gits_state_again(checkout)
         had_work_in_hand = checkout.unproven
         head = checkout.head
-        rejection = _commit(checkout, wanted, message, label)
+        rejection = _commit(checkout, wanted, messages, label)
         if rejection is None or rejection.cause is not Cause.OVERTAKEN:
             break
     if rejection is None and checkout.head != head and not had_work_in_hand:
@@ -68,7 +74,19 @@ def _commit_beside_the_work(checkout: Checkout, paths: Iterable[str], message: s
     return rejection
 
 
-def _commit(checkout: Checkout, wanted: Iterable[str], message: str, label: str) -> Rejection | None:
+def _commit(checkout: Checkout, paths: Iterable[str], messages: Sequence[str], label: str) -> Rejection | None:
+    """Each further message is tried only if a hook has seen the one before, and has refused the commit."""
+    for message in messages:
+        written_before = checkout.git.message_written_at() if checkout.git else 0
+        rejection = _commit_with(checkout, paths, message, label)
+        if rejection is None or rejection.cause is not Cause.HOOK:
+            break
+        if checkout.git and checkout.git.message_written_at() == written_before:
+            break
+    return rejection
+
+
+def _commit_with(checkout: Checkout, wanted: Iterable[str], message: str, label: str) -> Rejection | None:
     """Commit those of the paths that are uncommitted, as they are on disk."""
     git = checkout.git
     ownership = checkout.ownership

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 from wiggum.engine.run import Run
+from wiggum.runs import place
 from wiggum.system import family
 from wiggum.system.locks import Lock
 
@@ -16,7 +17,7 @@ class CheckoutLock:
 
     def __init__(self, run: Run, store: str) -> None:
         self._run = run
-        self._turn = Lock(os.path.join(store, "turn"))
+        self._turn = place.turn(store)
         self._gate = Lock(os.path.join(store, "gate"))
 
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections import Counter, deque
 
-from wiggum.engine import prompts
+from wiggum.engine import briefing, prompts
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.goal import AfterStep, Tasks
@@ -17,11 +17,14 @@ from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
+from wiggum.reporting.record import Record
 from wiggum.runs import events
 from wiggum.system.output import one_line
 
 STALL_AFTER = 2
 RECENT_TASKS = 3
+CUT_SHORT = "It was cut short when its run stopped."
+ANSWERED = "It was blocked. Its question, and the user's answer, are below."
 
 
 def subject(task: Task) -> str:
@@ -38,7 +41,7 @@ class Attempts(Tasks):
         self._count = 0
         self._order: Order | None = None
         self._skipped: dict[str, str] = {}
-        self._lessons: dict[str, str] = {}
+        self._blocked: set[str] = set()
         self._fruitless: Counter[str] = Counter()
         self._recent: deque[str] = deque(maxlen=RECENT_TASKS)
 
@@ -48,7 +51,10 @@ class Attempts(Tasks):
 
     @property
     def skipped(self) -> frozenset[str]:
-        return frozenset(self._skipped)
+        """A blocked task comes back once the user has answered it."""
+        plan = self._main_plan.plan
+        answered = {key for key in self._blocked.copy() if self._run.notes.has_news(plan, key)}
+        return frozenset(self._skipped) - answered
 
     @property
     def reasons_for_skipping(self) -> list[str]:
@@ -60,23 +66,49 @@ class Attempts(Tasks):
             self._order = Order(plan)
         return self._order
 
-    def teach(self, task: Task, lesson: str) -> None:
-        """The next attempt at the task is told this."""
-        self._lessons[task.unit.key] = lesson
+    def teach(self, task: TaskName, why: str, lesson: str) -> None:
+        """The next attempt at the task is told the lesson, even in a later run."""
+        self._run.recorder.emit(events.Lesson(type="lesson", key=task.key, task=task.title, why=why, text=lesson))
 
     def step_for(self, workspace: Workspace, task: Task) -> Step:
         name = TaskName.of(task)
-        number = self._count_attempt(name, workspace.plan_files[0].plan)
+        plan = workspace.plan_files[0].plan
+        record = workspace.record()
+        self._skipped.pop(task.key, None)
+        self._blocked.discard(task.key)
+        number = self._count_attempt(name, plan)
         return Step(
             phase="implement",
             labels=Labels(f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}"),
             subject=subject(task),
-            prompt=self._prompt(workspace, task),
+            prompt=self._prompt(workspace, task, self._last_attempt(record, task)),
             task=name,
-            focus=Focus(number, task.title, task.files),
+            displaces=self._displaced(workspace, record, task),
+            focus=Focus(number, task.title, task.files, task.key),
             fresh_session=self._run.settings.session != "continue",
             lands=Lands.TICKED_WORK,
         )
+
+    def _displaced(self, workspace: Workspace, record: Record, task: Task) -> TaskName | None:
+        """Work that another task left unproven must not land under this one's name."""
+        owner = record.task_last_tried
+        if owner is None or owner is task or not workspace.checkout.unproven or self._run.settings.adopt:
+            return None
+        return TaskName.of(owner)
+
+    def _last_attempt(self, record: Record, task: Task) -> str:
+        setback = record.setbacks.get(task)
+        if setback is None:
+            return ""
+        lesson = setback["lesson"]
+        if task in record.questions and not lesson:  # The first release stored no lessons.
+            lesson = f"It was blocked: {record.questions[task]}"
+        for note in self._run.notes.of_task(record.plan, task.key).values():
+            if note.question and note.question in lesson:
+                lesson = ANSWERED
+        if not setback["cut_short"]:
+            return lesson
+        return prompts.joined([CUT_SHORT, lesson and f"Of the attempt before that: {lesson}"])
 
     def _count_attempt(self, task: TaskName, plan: Plan) -> int:
         limit = self._run.settings.max_iterations
@@ -93,13 +125,13 @@ class Attempts(Tasks):
             )
             return self._count
 
-    def _prompt(self, workspace: Workspace, task: Task) -> str:
+    def _prompt(self, workspace: Workspace, task: Task, last_attempt: str) -> str:
         plan_file = workspace.plan_files[0]
         plan = plan_file.plan
         has_namesake = any(other.title == task.title and other is not task for other in plan.tasks)
         handover = [
             prompts.section("Just finished", prompts.bullets(list(self._recent))),
-            prompts.section("The last attempt", self._lessons.get(task.key, "")),
+            prompts.section("The last attempt", last_attempt),
             self._run.benchmarks.section,
         ]
         return self._run.prompts.render(
@@ -109,6 +141,7 @@ class Attempts(Tasks):
             task=plan.block(task),
             tick=self._how_to_tick(plan),
             checks=self._checks_section(workspace, task),
+            constraints=briefing.constraints(plan),
             context=self._context,
             handover=prompts.joined(handover),
         )
@@ -136,11 +169,13 @@ class Attempts(Tasks):
         plan = workspace.plan_files[0].plan
         task = plan.find(key)
         finished = result.accepted and (task is None or not plan.is_open(task))
-        self._record(key, result, finished)
+        self._record(step.task, result, finished)
         if finished:
+            self._run.notes.finish(plan, key)
             self._recent.append(one_line(title, 80))
             return AfterStep.GO_ON
         if result.blocked:
+            self._blocked.add(key)
             self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
             return self._give_up(workspace, step.task, f"is blocked: {one_line(result.blocked, 600)}")
         rejection = result.rejection
@@ -161,16 +196,17 @@ class Attempts(Tasks):
             )
         return AfterStep.GO_ON
 
-    def _record(self, key: str, result: Result, finished: bool) -> None:
+    def _record(self, task: TaskName, result: Result, finished: bool) -> None:
         counts = self._main_plan.plan.counts
         how = _how_it_went(result, finished)
         self._run.recorder.emit(events.Attempt(type="attempt", result=how, progress=result.accepted, counts=counts))
         if result.accepted:
-            self._fruitless[key] = 0
-            self._lessons[key] = result.lesson
+            self._fruitless[task.key] = 0
         else:
-            self._fruitless[key] += 1
-            self._lessons[key] = result.lesson or "It ended with no box ticked."
+            self._fruitless[task.key] += 1
+        if not finished:
+            why = "part of it has landed" if result.accepted else _why_fruitless(result)
+            self.teach(task, why, prompts.joined([result.lesson or _what_came_of_it(result), result.last_words]))
 
     def _give_up(self, workspace: Workspace, task: TaskName, why: str) -> AfterStep:
         judge = workspace.judge
@@ -194,6 +230,17 @@ def _how_it_went(result: Result, finished: bool) -> events.AttemptResult:
     if result.rejection:
         return "failed"
     return "no progress"
+
+
+def _what_came_of_it(result: Result) -> str:
+    """No call failed, and no check."""
+    if result.blocked:
+        return ""
+    if result.accepted:
+        return "Its work has landed, and this task still has an open box."
+    if result.changed:
+        return "It changed files and the checks passed, but it ended with no box ticked."
+    return "It changed no file, and ended with no box ticked."
 
 
 def _why_fruitless(result: Result) -> str:

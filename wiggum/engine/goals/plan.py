@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from wiggum.engine import prompts
+from wiggum.engine import briefing, prompts
 from wiggum.engine.checkout import commits
+from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.goals.attempts import Attempts, subject
@@ -21,8 +23,12 @@ from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
 from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
-from wiggum.plan import model
+from wiggum.errors import UserError
+from wiggum.plan import lookup, model
+from wiggum.plan.model import Plan
+from wiggum.plan.order import Order
 from wiggum.plan.task import Task
+from wiggum.reporting import trailers
 from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import one_line
@@ -31,18 +37,32 @@ MAX_REOPENINGS = 2
 MAX_DROPS_LISTED = 50
 FIX_IT = "Fix it, or run wiggum check; then run the same command."
 SYNC_SUBJECT = "Sync the plan with the repository"
+MAX_WARNING_CHARACTERS = 2000
+
+_ALL_CLEAR = re.compile(r"(?i)\W*(?:ok|done|none|nothing to report)?\W*")
 
 
-def assignment(path: str, summary: str, context: Sequence[str], docs: Sequence[str], branch: str) -> Assignment:
-    """The agent is told to read the `context` files, and at the end to update the `docs`."""
+def assignment(
+    path: str, summary: str, context: Sequence[str], docs: Sequence[str], branch: str, only: str = ""
+) -> Assignment:
+    """The agent is told to read the `context` files, and at the end to update the `docs`. `only` names one task."""
     background = prompts.section("Background to read", prompts.bullets(context))
 
     def make_goal(workspace: Workspace) -> Goal:
         write_up = WriteUp(workspace, background, docs)
         write_up.keep_foreign_summary()
-        return PlanGoal(workspace, background, write_up)
+        task = single_task(workspace.plan_files[0].plan, only) if only else None
+        return PlanGoal(workspace, background, write_up, task)
 
     return Assignment("execute", make_goal, plans=(path,), summary=summary, branch=branch)
+
+
+def single_task(plan: Plan, name: str) -> Task:
+    task = lookup.task_named(plan, name).unit
+    for need in Order(plan).needs[task]:
+        if plan.is_open(need):
+            raise UserError(f'"{one_line(task.label, 60)}" depends on "{one_line(need.label, 60)}". Do that first.')
+    return task
 
 
 def remark_on_drops(workspace: Workspace) -> None:
@@ -53,7 +73,8 @@ def remark_on_drops(workspace: Workspace) -> None:
 
 
 class PlanGoal(Goal):
-    def __init__(self, workspace: Workspace, background: str, write_up: WriteUp) -> None:
+    def __init__(self, workspace: Workspace, background: str, write_up: WriteUp, only: Task | None) -> None:
+        self._wanted = {only.key} if only else None  # A finished task that this one breaks is wanted too.
         self._workspace = workspace
         self._run = workspace.run
         self._checkout = workspace.checkout
@@ -63,14 +84,25 @@ class PlanGoal(Goal):
         self._attempts = Attempts(workspace, background)
         last_end = self._run.recorder.previous.end
         self._needs_sync = last_end is None or last_end.get("fingerprint") != self._fingerprint()
-        self._opened = False
         self._reopenings: Counter[str] = Counter()
         self._repair: Result | None = None
         self._met = False
 
     @property
-    def tasks(self) -> Attempts:
-        return self._attempts
+    def tasks(self) -> Attempts | None:
+        return None if self._wanted else self._attempts
+
+    @property
+    def _to_do(self) -> list[Task]:
+        open_units = self._plan_file.plan.open_units
+        if self._wanted is None:
+            return open_units
+        return [unit for unit in open_units if unit.key in self._wanted]
+
+    @property
+    def _is_partial(self) -> bool:
+        """One task was asked for, and it is not the last."""
+        return self._wanted is not None and bool(self._plan_file.plan.open_units)
 
     @property
     def met(self) -> bool:
@@ -95,11 +127,11 @@ class PlanGoal(Goal):
             yield Step(phase="sync", labels=Labels.after("recover"), lands=Lands.NOTHING)
         yield from self._land_ticks("recover")
         recorder.emit(events.Phase(type="phase", phase="sync", counts=self._plan_file.plan.counts))
-        if self._needs_sync:
-            yield from self._sync()
-        else:
+        if not self._needs_sync:
             recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
-        self._opened = True
+        elif self._wanted is None:
+            yield from self._sync()
+            self._needs_sync = False
         if not self._plan_file.plan.open_units:
             recorder.emit(events.Phase(type="phase", phase="skip"))
 
@@ -114,8 +146,19 @@ class PlanGoal(Goal):
     def _sync(self) -> Steps:
         path = self._plan_file.path
         self._write_up.something_happened()
-        prompt = self._run.prompts.render("sync", plan=self._checkout.for_agent(path), context=self._background)
-        yield Step(phase="sync", labels=Labels.after("phase1-diagnostic"), prompt=prompt, lands=Lands.NOTHING)
+        undone = [task for task, setback in self._workspace.record().setbacks.items() if setback["result"] == "undone"]
+        prompt = self._run.prompts.render(
+            "sync",
+            plan=self._checkout.for_agent(path),
+            undone=prompts.section("Undone by the user, so leave these open and as they are", briefing.titles(undone)),
+            context=self._background,
+        )
+        result = yield Step(phase="sync", labels=Labels.after("phase1-diagnostic"), prompt=prompt, lands=Lands.NOTHING)
+        warnings = one_line(prompts.joined([result.account, result.blocked]), MAX_WARNING_CHARACTERS)
+        if not _ALL_CLEAR.fullmatch(warnings):
+            text = f"the agent, comparing the plan with the repository, says: {warnings}"
+            self._run.recorder.warn(text)
+            self._run.recorder.remark(f"Before any task, {text}")
         yield from self._land_ticks("phase1")
         commits.commit_bookkeeping(self._checkout, [self._checkout.relative(path)], SYNC_SUBJECT, "phase1-commit")
 
@@ -132,10 +175,13 @@ class PlanGoal(Goal):
         self._plan_file.accept()  # Between steps, any new tick is the user's.
         self._unsettle_open_tasks()
         plan = self._plan_file.plan
-        task = self._attempts.order(plan).next(plan, self._attempts.skipped)
+        skipped = self._attempts.skipped
+        if self._wanted:
+            skipped |= {unit.key for unit in plan.units} - self._wanted
+        task = self._attempts.order(plan).next(plan, skipped)
         if task:
             return self._attempts.step_for(self._workspace, task)
-        if plan.open_units:
+        if self._to_do:
             reasons = self._attempts.reasons_for_skipping or ["the open tasks wait for each other (see wiggum lint)"]
             raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
         if not plan.counts.total:
@@ -163,19 +209,26 @@ class PlanGoal(Goal):
             return
         all_excused = bool(verdict) and self._workspace.baseline.excused.issuperset(verdict)
         if self._repair is not None or all_excused:
-            raise Incomplete(f"no task is open, but {self._obstacle(verdict)} is red", FIX_IT)
+            raise Incomplete(f"{self._no_task_left}, but {self._obstacle(verdict)} is red", FIX_IT)
         self._write_up.something_happened()
-        step = repair_step("verdict")._replace(focus=Focus(self.iteration), fresh_session=True)
-        self._repair = yield step
+        self._repair = yield self._step_at_the_verdict()
+
+    @property
+    def _no_task_left(self) -> str:
+        return "the task is done" if self._is_partial else "no task is open"
+
+    def _step_at_the_verdict(self) -> Step:
+        origin = self._run.recorder.state.origin
+        name = self._checkout.for_agent(self._plan_file.path)
+        work = briefing.finished_work(self._plan_file.plan, name, origin["head"] if origin else "")
+        return repair_step("verdict")._replace(briefing=work, focus=Focus(self.iteration), fresh_session=True)
 
     def _conclude(self) -> Steps:
         """Every check is green. Last of all, the work of all the tasks is judged as a whole."""
         if self._workspace.judge.is_on:
-            step = repair_step("verdict")._replace(
+            step = self._step_at_the_verdict()._replace(
                 subject="Make the old tests pass",
                 purpose="Make the tests pass as they were before the plan's work, without undoing that work.",
-                focus=Focus(self.iteration),
-                fresh_session=True,
                 lands=Lands.CODE_ONLY,
                 scope=Scope.PLAN,
                 own_checks=self.final_checks(),
@@ -184,8 +237,8 @@ class PlanGoal(Goal):
             if result.replies:
                 self._write_up.something_happened()
             if result.rejection:
-                raise Incomplete(f"no task is open, but {result.rejection.description} is red", FIX_IT)
-        if not self._plan_file.plan.open_units:
+                raise Incomplete(f"{self._no_task_left}, but {result.rejection.description} is red", FIX_IT)
+        if not self._to_do:
             self._insist_on_no_concerns()
             self._met = True
 
@@ -204,7 +257,10 @@ class PlanGoal(Goal):
         self._reopenings[task.key] += 1
         if self._reopenings[task.key] > MAX_REOPENINGS:
             raise Stalled(f'the Check: of "{one_line(task.label)}" keeps going red: {rejection.description}')
-        self._attempts.teach(task, f"It was done, and has since broken. {rejection.lesson}")
+        why = f"it was done, and now fails {rejection.description}"
+        self._attempts.teach(TaskName.of(task.unit), why, f"It was done, and has since broken. {rejection.lesson}")
+        if self._wanted:
+            self._wanted.add(task.unit.key)
 
     def _obstacle(self, verdict: Verdict) -> str:
         if verdict:
@@ -217,7 +273,7 @@ class PlanGoal(Goal):
         if self.iteration:
             self._run.recorder.emit(events.Stop(type="stop", status=ending.status, number=self.iteration))
             self._write_up.something_happened()
-        if not isinstance(ending, (Failed, OverBudget)):
+        if not isinstance(ending, (Failed, OverBudget)) and not self._is_partial:
             yield from self._write_up.steps(ending, self.iteration)
 
     def confirm(self, give_verdict: Callable[[], Verdict]) -> Steps:
@@ -243,12 +299,15 @@ class PlanGoal(Goal):
         self._reopen_broken_tasks(verdict)
         if verdict:
             raise Incomplete(f"{verdicts.first_red(verdict).description} is red on the final tree")
-        if self._plan_file.plan.open_units:
+        if self._to_do:
             raise Incomplete("a task was added or reopened after the last step")
         self._insist_on_no_concerns()
 
     def _remark_on_the_result(self, complete: bool) -> None:
         self._run.recorder.state_of_affairs("doubt", self._doubt() if complete else "")
+        if complete and self._is_partial:
+            left = len(self._plan_file.plan.open_units)
+            self._run.recorder.state_of_affairs("partial", f"One task was asked for. The plan still has {left} open.")
         remark_on_drops(self._workspace)
         self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
 
@@ -269,11 +328,14 @@ class PlanGoal(Goal):
             counts=plan.counts,
             summary=summary,
             summary_digest=self._checkout.scanner.digest(summary),
-            plan_digest=model.digest(plan.text),
-            fingerprint=self._fingerprint() if self._opened else "",
+            fingerprint="" if self._needs_sync else self._fingerprint(),
         )
-        if complete and checked:
-            closing["settled"] = verdicts.settled(plan)
+        if self._is_partial:
+            closing["partial"] = True
+        else:
+            closing["plan_digest"] = model.digest(plan.text)
+            if complete and checked:
+                closing["settled"] = verdicts.settled(plan)
         return closing
 
     def _doubt(self) -> str:
@@ -283,11 +345,18 @@ class PlanGoal(Goal):
         return verdicts.unverified(self._plan_file.plan, self._workspace.checks)
 
     def _closing_subject(self, ending: Ending) -> str:
-        return f"Record the run of {os.path.basename(self._plan_file.path)}: {ending.status}"
+        status = "one task done" if isinstance(ending, Complete) and self._is_partial else ending.status
+        return f"Record the run of {os.path.basename(self._plan_file.path)}: {status}"
 
     def _commit_plan_and_summary(self, ending: Ending) -> None:
-        message = self._closing_subject(ending)
-        refusal = commits.commit_bookkeeping(self._checkout, self._checkout.bookkeeping, message, "phase3-commit")
+        checkout = self._checkout
+        lines = []
+        if isinstance(ending, Complete) and not self._is_partial:
+            lines.append(trailers.plan_line(self._run.place.subject, self._run.cwd))
+            lines.append(trailers.line(trailers.STATUS, ending.status))
+        refusal = commits.commit_bookkeeping(
+            checkout, checkout.bookkeeping, self._closing_subject(ending), "phase3-commit", lines
+        )
         if refusal:
             self._run.recorder.remark(
                 f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(refusal.output)}"

@@ -22,6 +22,7 @@ from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
 from wiggum.runs import events
+from wiggum.runs.state import LOOP_KEY
 from wiggum.system.output import one_line
 
 FIX_REMINDER = "If you gave a promise and it still holds after the fix, give it again."
@@ -56,7 +57,9 @@ class PromiseGoal(Goal):
         self._number = rules.first_iteration
         self._plans_before: list[str] = []
         self._awaiting_verdict: Iteration | None = None
-        self._feedback = ""
+        setback = self._run.recorder.state.setbacks.get(LOOP_KEY)
+        self._feedback = setback["lesson"] if setback else ""
+        self._last_prompt = ""
         self._idle_iterations = 0
         self._met = False
 
@@ -101,6 +104,10 @@ class PromiseGoal(Goal):
     def _is_past_the_limit(self) -> bool:
         return 0 < self._rules.max_iterations < self._number
 
+    @property
+    def _keeps_its_session(self) -> bool:
+        return (self._run.settings.session or self._rules.default_session) == "continue"
+
     def next_step(self) -> Step:
         self._begin_iteration()
         workspace = self._workspace
@@ -113,11 +120,12 @@ class PromiseGoal(Goal):
             self._run.benchmarks.section,
         ]
         commits_now = rules.commit_every > 0 and self._number % rules.commit_every == 0
+        self._last_prompt = self._prompt(prompts.joined(handover))
         return _bare_step(self._number)._replace(
-            prompt=self._prompt(prompts.joined(handover)),
+            prompt=self._last_prompt,
             focus=Focus(self._number, self._first_open_title()),
             agent=self._agent(),
-            fresh_session=(self._run.settings.session or rules.default_session) != "continue",
+            fresh_session=not self._keeps_its_session,
             retries_crashes=False,  # The next iteration is the retry.
             lands=Lands.WORK if commits_now else Lands.LATER,
             fix_reminder=FIX_REMINDER,
@@ -221,7 +229,11 @@ class PromiseGoal(Goal):
         if not judge.is_on and not self._has_something_to_commit():
             return ""
         step = _bare_step(iteration.number)._replace(
-            agent=self._agent(), may_fix=judge.is_on, scope=Scope.LOOP, own_checks=self.final_checks()
+            briefing=self._last_prompt,
+            agent=self._agent(),
+            may_fix=judge.is_on,
+            scope=Scope.LOOP,
+            own_checks=self.final_checks(),
         )
         result = yield step
         if result.rejection:
@@ -248,13 +260,17 @@ class PromiseGoal(Goal):
 
     def _finish(self, iteration: Iteration, refusal: str) -> None:
         result = iteration.result
-        self._feedback = prompts.joined([result.lesson, refusal or self._hint(result)])
+        self._feedback = prompts.joined([result.lesson, refusal or self._hint(result), self._last_words(result)])
         self._record(iteration, refusal)
         self._number += 1
         self._idle_iterations = 0 if iteration.changed_something else self._idle_iterations + 1
         self._save_progress(iteration)
         if not self._met:
             self._stop_if_stuck(iteration)
+
+    def _last_words(self, result: Result) -> str:
+        """A session that goes on remembers them. A question is repeated anyway, beside its answer."""
+        return "" if self._keeps_its_session and not result.blocked else result.last_words
 
     def _hint(self, result: Result) -> str:
         mentioned = [text for reply in result.replies for text in tags.promises_in(reply.text)]
@@ -278,6 +294,12 @@ class PromiseGoal(Goal):
             )
         how = self._how_it_went(iteration)
         recorder.emit(events.Attempt(type="attempt", result=how, progress=how in ("done", "progress")))
+        if not self._met:
+            rejection = iteration.result.rejection
+            why = f"it fails {rejection.description}" if rejection else ""
+            recorder.emit(
+                events.Lesson(type="lesson", key=LOOP_KEY, task=self._rules.title, why=why, text=self._feedback)
+            )
 
     def _how_it_went(self, iteration: Iteration) -> events.AttemptResult:
         if self._met:

@@ -124,6 +124,10 @@ class RalphGoal(PromiseGoal):
         values["tasks"] = self._tasks_section(task_list)
         return self._run.prompts.render("ralph", abort=self._how_to_abort(), handover=handover, **values)
 
+    def _last_words(self, result: Result) -> str:
+        """With a template of their own, users choose what a prompt holds. It still gets a question."""
+        return "" if self._template and not result.blocked else super()._last_words(result)
+
     def _tasks_section(self, task_list: str) -> str:
         if not self._state["tasksMode"]:
             return ""

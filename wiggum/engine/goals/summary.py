@@ -5,66 +5,109 @@ from __future__ import annotations
 import os
 import textwrap
 
+from wiggum.agents import tags
 from wiggum.engine.ending import Ending
 from wiggum.engine.prompts import bullets, joined, section
-from wiggum.engine.run import Run
-from wiggum.plan.model import Plan
-from wiggum.reporting import digest
+from wiggum.reporting import needs, overview, story
 from wiggum.reporting.digest import Json
+from wiggum.reporting.record import Record
+from wiggum.reporting.story import Chapter
 from wiggum.runs import events, proof
 from wiggum.system import clock, files
 from wiggum.system.output import one_line, printable
 
-MAX_TASKS_IN_BRIEF = 40
+MAX_TASKS_IN_BRIEF = 12
+MAX_ITEMS_IN_BRIEF = 3  # for one task, of each kind
+_WORDS_IN_BRIEF = 400  # characters
 
 
-def brief(run: Run) -> str:
-    """The run so far, in a bounded number of lines, for the summary's prompt."""
-    tasks = _facts(run)["tasks"]
-    lines = [_task_line(task) for task in tasks[-MAX_TASKS_IN_BRIEF:]]
-    if len(tasks) > MAX_TASKS_IN_BRIEF:
-        lines.insert(0, "(earlier tasks: see git log)")
+def brief(record: Record) -> str:
+    """For the summary's prompt, in a bounded number of lines. Tasks that met trouble go first, and then the latest."""
+    whole = overview.of(record)
+    stories = story.by_task(record)
+    tasks = [task for task in whole["tasks"] if task["attempts"] or task["concerns"]]
+    chosen = sorted(tasks, key=_met_trouble)[-MAX_TASKS_IN_BRIEF:]
+    lines = []
+    for task in tasks:
+        if any(task is other for other in chosen):
+            details = bullets(_details(task, stories.get(task["key"], [])))
+            lines.append(joined([_task_line(task), textwrap.indent(details, "  ")], "\n"))
+    if len(tasks) > len(chosen):
+        lines.append("Other tasks: see git log.")
+    lines += _details(whole["outside_tasks"], [])
+    if whole["not_started"]:
+        first = one_line(whole["not_started"][0]["task"], 100)
+        lines.append(f'{len(whole["not_started"])} task(s) never started, beginning with "{first}".')
     return bullets(lines)
 
 
-def text(run: Run, plan: Plan, ending: Ending, account: str) -> str:
-    facts = _facts(run)
-    outcome = proof.outcome(run.recorder.state, run.place.home)
+def _met_trouble(task: Json) -> tuple[bool, bool]:
+    return task["result"] != "done" or bool(task["concerns"]), not all(check["ok"] for check in task["checks"])
+
+
+def _details(task: Json, chapters: list[Chapter]) -> list[str]:
+    replies = []
+    failures = {}
+    for event in (event for chapter in chapters for event in chapter.events):
+        if event["type"] == "called" and event["error"]:
+            failures["call"] = f"A call failed: {event['error']}"
+        elif event["type"] == "called" and event["phase"] != "review" and tags.readable(event.get("text", "")):
+            replies.append(tags.readable(event["text"]))
+        elif event["type"] == "checked" and not event["ok"]:
+            failures[event["command"]] = f"`{event['command']}` failed: {event['output'][-_WORDS_IN_BRIEF // 2 :]}"
+        elif event["type"] == "reviewed" and event["verdict"] == "fail":
+            failures["review"] = f"The reviewer found: {tags.readable(event['text'])}"
+    findings = [
+        f"wiggum found: {proof.headline(found)} {found['reason']}" for found in task["concerns"] + task["notes"]
+    ]
+    items = [f"The agent said: {reply}" for reply in replies[:1]]
+    items += [f"In the end, it said: {reply}" for reply in replies[1:][-1:]]
+    items += [*list(failures.values())[-MAX_ITEMS_IN_BRIEF:], *findings[:MAX_ITEMS_IN_BRIEF]]
+    return [one_line(item, _WORDS_IN_BRIEF) for item in items]
+
+
+def text(record: Record, ending: Ending, remarks: list[str], account: str) -> str:
+    whole = overview.of(record)
+    latest = record.runs[-1]
+    why_not = {task["id"]: f" ({overview.NOT_STARTED}: {task['why']})" for task in whole["not_started"]}
+    still_open = [one_line(task.label) + why_not.get(record.names[task], "") for task in record.plan.open_units]
     sections = [
-        f"# Summary of {os.path.basename(plan.name)}",
-        bullets(_headlines(run, plan, ending, facts, outcome["proof"])),
-        section("Concerns", bullets(_finding_lines(concern) for concern in outcome["concerns"])),
-        section("Tasks in this run", bullets(_task_line(task) for task in facts["tasks"])),
-        section("Still open", bullets(one_line(task.label) for task in plan.open_units)),
-        section("Checks, as last run", bullets(_check_line(command, ok) for command, ok in facts["checks"].items())),
-        section("The guard", bullets(_guard_line(event) for event in facts["guard"])),
-        section("For the reviewer", bullets(_finding_lines(note) for note in _notes(facts))),
-        section("Remarks", bullets(run.recorder.remarks)),
+        f"# Summary of {os.path.basename(record.plan.name)}",
+        bullets(_headlines(record, ending, whole)),
+        section("Needs you", bullets(_need_lines(need) for need in needs.of_the_work(record))),
+        section(
+            "Tasks", bullets(_task_line(task) for task in whole["tasks"] if task["result"] != overview.NOT_STARTED)
+        ),
+        section("Still open", bullets(still_open)),
+        section("Checks, as last run", bullets(_check_line(command, ok) for command, ok in latest["checks"].items())),
+        section("The guard", bullets(_guard_line(event) for event in whole["guard"])),
+        section("For the reviewer", bullets(_finding_lines(note) for note in _notes(whole))),
+        section("Remarks", bullets(remarks)),
         section("The agent's account", printable(account)),
     ]
     return joined(sections) + "\n"
 
 
-def _facts(run: Run) -> Json:
-    return digest.of_latest_run(run.place, run.recorder.state)
-
-
-def _headlines(run: Run, plan: Plan, ending: Ending, facts: Json, tally: str) -> list[str]:
-    counts = plan.counts
-    cost = "no cost reported" if facts["cost"] is None else f"${facts['cost']:.2f}"
+def _headlines(record: Record, ending: Ending, whole: Json) -> list[str]:
+    counts = record.plan.counts
+    latest = record.runs[-1]
+    tally = proof.outcome(record.state, record.place.home)["proof"]
+    cost = "no cost reported" if whole["cost"] is None else f"${whole['cost']:.2f}"
     lines = [f"Status: {ending.status}"]
     if ending.reason:
         lines.append(f"Reason: {one_line(ending.reason, 600)}")
     lines.append(f"Tasks: {counts.done}/{counts.total} done, {counts.remaining} remaining, {counts.dropped} dropped")
     if tally:
         lines.append(f"Grades: {tally}")
-    lines.append(f"Run: {clock.stamp(run.recorder.started)}, {clock.span(facts['seconds'])}, {facts['agent']}")
-    lines.append(f"Usage: {facts['calls']} agent calls, {facts['tokens']} tokens, {cost}")
-    return lines
+    lines.append(f"Run: {clock.stamp(latest['started'])}, {clock.span(latest['seconds'])}, {latest['agent']}")
+    usage = f"Usage: {whole['calls']} agent calls, {whole['tokens']} tokens, {cost}"
+    if whole["runs"] > 1:
+        usage += f", over {whole['runs']} runs"
+    return [*lines, usage]
 
 
 def _task_line(task: Json) -> str:
-    line = f"{task['task']}: {task['result']}, {task['attempts']} attempt(s)"
+    line = f"{one_line(task['task'])}: {task['result']}, {task['attempts']} attempt(s)"
     if task["proof"]:
         line += f", {task['proof']}"
     if task["commits"]:
@@ -72,17 +115,23 @@ def _task_line(task: Json) -> str:
     return line
 
 
-def _notes(facts: Json) -> list[events.Described]:
-    return [note for account in (*facts["tasks"], facts) for note in account["notes"]]
+def _notes(whole: Json) -> list[events.Described]:
+    return [note for account in (*whole["tasks"], whole["outside_tasks"]) for note in account["notes"]]
+
+
+def _need_lines(need: events.Need) -> str:
+    return _with_block(need["what"], joined([need["details"], f"$ {need['command']}"]))
 
 
 def _finding_lines(found: events.Described) -> str:
-    """The evidence is an indented block, so that none of it is read as Markdown."""
-    lines = [one_line(proof.headline(found), 2000)]
-    details = printable(proof.details(found))
-    if details:
-        lines += ["", textwrap.indent(details, "      "), ""]
-    return "\n".join(lines)
+    return _with_block(one_line(proof.headline(found), 2000), proof.details(found))
+
+
+def _with_block(headline: str, details: str) -> str:
+    """The details are an indented block, so that none of them is read as Markdown."""
+    if not details:
+        return headline
+    return "\n".join([headline, "", textwrap.indent(printable(details), "      "), ""])
 
 
 def _check_line(command: str, ok: bool) -> str:

@@ -85,7 +85,7 @@ class WriteUp:
             "summary",
             plan=self._checkout.for_agent(self._plan_file.path),
             ending=f"{ending.status}: {ending.reason}" if ending.reason else ending.status,
-            tasks=summary.brief(run),
+            tasks=summary.brief(self._workspace.record()),
             context=self._background,
         )
         focus = Focus(iteration)
@@ -144,6 +144,8 @@ class WriteUp:
             self._save(ending)
 
     def _save(self, ending: Ending) -> None:
-        files.replace(self.path, summary.text(self._run, self._plan_file.plan, ending, self._account))
+        files.replace(
+            self.path, summary.text(self._workspace.record(), ending, self._run.recorder.remarks, self._account)
+        )
         self._is_written = True
         self._checkout.ownership.rescan(Author.CHECK)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
-from wiggum.engine import prompts
+from wiggum.engine import briefing, prompts
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.rejection import Cause, Rejection
@@ -15,15 +16,28 @@ from wiggum.system.output import listed, one_line
 
 MAX_DIFF_BYTES = 150_000
 MAX_CLAIMS_LISTED = 50
+MAX_REPLY_CHARACTERS = 4000
 TIMES_ASKED = 2
 
 
+class Round(NamedTuple):
+    findings: str
+    reply: str
+
+
+class Brief(NamedTuple):
+    purpose: str  # This says what the work is for, in case it belongs to no task.
+    account: str
+    evidence: str
+    last_round: Round | None
+
+
 def review(
-    checkout: Checkout, plan_files: list[PlanFile], purpose: str, evidence: str, ask: Callable[[str], Outcome]
+    checkout: Checkout, plan_files: list[PlanFile], brief: Brief, ask: Callable[[str], Outcome]
 ) -> Rejection | None:
-    """No verdict is not a pass. `purpose` says what the work is for, in case it belongs to no task."""
+    """No verdict is not a pass."""
     recorder = checkout.run.recorder
-    prompt = _prompt(checkout, plan_files, purpose, evidence)
+    prompt = _prompt(checkout, plan_files, brief)
     for _ in range(TIMES_ASKED):
         outcome = ask(prompt)
         verdicts = _verdicts(outcome)
@@ -43,7 +57,7 @@ def _verdicts(outcome: Outcome) -> set[str]:
     return {verdict.lower() for verdict in tags.parse(outcome.text).get("review", ())}
 
 
-def _prompt(checkout: Checkout, plan_files: list[PlanFile], purpose: str, evidence: str) -> str:
+def _prompt(checkout: Checkout, plan_files: list[PlanFile], brief: Brief) -> str:
     blocks = {}
     claimed = []
     for plan_file in plan_files:
@@ -52,11 +66,34 @@ def _prompt(checkout: Checkout, plan_files: list[PlanFile], purpose: str, eviden
         claimed += [one_line(task.label) for task in plan_file.claims]
     return checkout.run.prompts.render(
         "review",
-        task=prompts.joined(blocks.values()) or purpose,
+        task=prompts.joined(blocks.values()) or brief.purpose,
         claimed=prompts.bullets(claimed[:MAX_CLAIMS_LISTED]) or "No task was ticked. Judge the change as it is.",
-        evidence=evidence,
+        account=prompts.section(
+            "The agent's account", brief.account and prompts.quoted(brief.account[:MAX_REPLY_CHARACTERS])
+        ),
+        evidence=brief.evidence,
         diff=_diff(checkout),
+        plan=prompts.joined(_about_the_plan(checkout, plan_file) for plan_file in plan_files),
+        constraints=prompts.joined(briefing.constraints(plan_file.plan) for plan_file in plan_files),
+        last_round=_last_round(brief.last_round),
     )
+
+
+def _about_the_plan(checkout: Checkout, plan_file: PlanFile) -> str:
+    text = f"The plan is `{checkout.for_agent(plan_file.path)}`."
+    to_come = briefing.titles(plan_file.plan.open_units)
+    if to_come:
+        text += f" These tasks are still to come, so do not ask for their work here:\n\n{to_come}"
+    return text
+
+
+def _last_round(last: Round | None) -> str:
+    if last is None:
+        return ""
+    findings = prompts.quoted(tags.readable(last.findings))
+    reply = prompts.quoted(tags.readable(last.reply)[-MAX_REPLY_CHARACTERS:] or "(nothing)")
+    advice = "See whether each finding is now mended, or rightly answered."
+    return prompts.section("Your last review", f"{findings}\n\nThe agent replied:\n\n{reply}\n\n{advice}")
 
 
 def _diff(checkout: Checkout) -> str:

@@ -1,0 +1,170 @@
+"""Revert a task's commits with a new commit, and open its box again. A conflict changes nothing.
+
+ID is the task's id, its position in the plan, or words of its title."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+
+from wiggum.commands.undo import reverting
+from wiggum.control import records, target
+from wiggum.control.run_lock import RunLock
+from wiggum.engine import commit_message
+from wiggum.errors import UserError
+from wiggum.plan import lookup
+from wiggum.plan.model import OPEN, Plan
+from wiggum.plan.order import Order
+from wiggum.plan.task import Task
+from wiggum.reporting import needs, story, trailers
+from wiggum.reporting.record import Record
+from wiggum.reporting.work import Work
+from wiggum.runs import events, place, standing
+from wiggum.runs.inbox import Inbox, TaskNote
+from wiggum.runs.journal import Journal
+from wiggum.system import files, git_state
+from wiggum.system.git import Git
+from wiggum.system.output import listed, one_line
+from wiggum.views import style
+
+USAGE = "[PLAN] ID [-m TEXT] [--dependents]"
+EXAMPLE = 'wiggum undo docs/plan.md 1.2 -m "Keep the old flag as an alias"'
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.LATEST)
+    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="tell the next attempt what was wrong")
+    parser.add_argument("--dependents", action="store_true", help="also undo the finished tasks that depend on it")
+
+
+def run(args: argparse.Namespace) -> int:
+    names, task_name = target.plan_and_task(args.files, f"wiggum undo {USAGE}")
+    found = target.look_back(names)
+    git = records.git_of(found)
+    if git is None:
+        raise UserError("undo reverts commits, so it needs a git repository.")
+    with RunLock(found.place), _the_checkout_to_ourselves(git):
+        journal = Journal(found.place.journal)
+        plan = (
+            Plan(files.read_exact(found.place.subject), files.shown(found.place.subject)) if _is_a_plan(found) else None
+        )
+        if plan is None:
+            raise UserError("a loop has no tasks to undo. Use git revert.")
+        record = Record(found.place, journal.state, plan)
+        work = Work(record, git, story.by_task(record))
+        task = lookup.task_named(plan, task_name).unit
+        tasks = _with_what_must_go_too(record, work, task, args.dependents)
+        commits = _commits(record, work, tasks)
+        lessons = {each: _lesson(each, task, work.commits(each.key)) for each in tasks}
+        sha = reverting.revert(
+            git,
+            commits,
+            work.bookkeeping,
+            _reopened(plan, tasks),
+            found.place.subject,
+            _messages(record, git, tasks, commits, args.message),
+        )
+        for each in tasks:
+            _put_on_record(record, journal, each, sha, args.message if each is task else "", lessons[each])
+            style.tell(f'Undid "{one_line(each.label, 60)}", and opened its box.')
+    if sha:
+        style.tell(f"Commit {style.short_sha(sha)} reverts {len(commits)} commit(s).")
+    style.tell(f"To do it again: {needs.rerun(record)}")
+    return 0
+
+
+def _is_a_plan(found: standing.Standing) -> bool:
+    return found.state.start is None or found.state.start["kind"] == "execute"
+
+
+@contextlib.contextmanager
+def _the_checkout_to_ourselves(git: Git) -> Iterator[None]:
+    root = git.repo.root
+    turn = place.turn(place.store(root))
+    if not turn.take("undo"):
+        raise UserError("a run is at work in this checkout. Pause it, or wait for its end.")
+    try:
+        operation = git_state.unfinished(git)
+        if operation:
+            raise UserError(f"a git {operation.name} is in progress. Finish it, or run: {operation.way_out}")
+        if os.path.exists(place.swap_note(root)):
+            raise UserError("a run died here in a swap. To put its files back, run: wiggum prove HEAD")
+        yield
+    finally:
+        turn.release()
+
+
+def _named(tasks: list[Task]) -> str:
+    return listed(f'"{one_line(task.label, 60)}"' for task in tasks)
+
+
+def _with_what_must_go_too(record: Record, work: Work, task: Task, allowed: bool) -> list[Task]:
+    """Those are the tasks that declare a dependency on it, and those whose work is in the same commit."""
+    plan = record.plan
+    needs_of = Order(plan).needs
+    ticked = [unit for unit in plan.units if any(inner.key in plan.done for inner in unit.walk())]
+    commits = {unit: set(work.commits(unit.key)) for unit in (*ticked, task)}
+    tasks = [task]
+    for gone in tasks:  # The list grows as it is read.
+        with_code = {sha for sha in commits[gone] if work.changes_code(sha)}
+        tasks += [
+            unit for unit in ticked if unit not in tasks and (gone in needs_of[unit] or commits[unit] & with_code)
+        ]
+    if len(tasks) > 1 and not allowed:
+        problem = f"finished tasks depend on {_named([task])}, or share a commit with it: {_named(tasks[1:])}."
+        raise UserError(f"{problem} Nothing was changed. To undo those too, pass --dependents.")
+    return tasks
+
+
+def _commits(record: Record, work: Work, tasks: list[Task]) -> list[str]:
+    """Newest first."""
+    wanted = {sha for task in tasks for sha in work.commits(task.key)}
+    if not work.commits(tasks[0].key):
+        remedy = "It is open already." if record.plan.is_open(tasks[0]) else "Open its box by hand."
+        raise UserError(f"{_named(tasks[:1])} has no commit on record, so there is nothing to undo. {remedy}")
+    for sha in sorted(wanted.difference(work.on_the_branch)):
+        branch = record.state.branch
+        remedy = f"Merge {branch['name']} first, or check it out." if branch else "Check out the branch that has it."
+        raise UserError(f"the task's commit {style.short_sha(sha)} is not on this branch. {remedy}")
+    return [sha for sha in work.on_the_branch if sha in wanted]
+
+
+def _reopened(plan: Plan, tasks: list[Task]) -> str:
+    """A subtask that was dropped stays so, unless the whole task was."""
+    keys = [inner.key for task in tasks for inner in task.walk() if inner.key in plan.done or task.key in plan.dropped]
+    return plan.marked(dict.fromkeys(keys, OPEN)).text
+
+
+def _messages(record: Record, git: Git, tasks: list[Task], commits: list[str], complaint: str) -> list[str]:
+    lines = [trailers.plan_line(record.place.subject, git.repo.root)]
+    lines += [trailers.line(trailers.UNDOES, task.label) for task in tasks]
+    reverts = [f"This reverts commit {sha}." for sha in commits]
+    return commit_message.versions(f"Revert {_named(tasks[:1])}", complaint, reverts, lines)
+
+
+def _lesson(task: Task, cause: Task, commits: list[str]) -> str:
+    lesson = "The user undid its work."
+    if task is not cause:
+        lesson = f"The user undid {_named([cause])}, and this task's work with it."
+    if commits:
+        lesson += f" `git show {' '.join(map(style.short_sha, commits))}` shows what it was."
+    return lesson
+
+
+def _put_on_record(record: Record, journal: Journal, task: Task, sha: str, complaint: str, lesson: str) -> None:
+    """Its grade and its concerns go with its work."""
+    now = time.time()
+    state = record.state
+    title = one_line(task.label)
+    keys = [key for key, graded in state.grades.items() if record.finder.find(key, graded["task"]) is task]
+    ids = [found["id"] for found in state.concerns.values() if record.finder.find(found["key"], found["task"]) is task]
+    journal.append(events.Undone(type="undone", t=now, key=task.key, task=title, sha=sha, text=complaint))
+    journal.append(events.Lesson(type="lesson", t=now, key=task.key, task=title, why="you undid it", text=lesson))
+    journal.append(events.Ungraded(type="ungraded", t=now, keys=keys))
+    journal.append(events.Withdrawn(type="withdrawn", t=now, ids=ids))
+    if complaint:
+        note = TaskNote(task.key, title, f"What was wrong with the work that was undone: {complaint}", now)
+        Inbox(record.place.home).add_task_note(note)

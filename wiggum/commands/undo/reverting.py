@@ -1,0 +1,97 @@
+"""Reverting commits all at once or not at all. The result is worked out beside the checkout before any file changes."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Collection, Sequence
+
+from wiggum.errors import UserError
+from wiggum.system import child, files
+from wiggum.system.git import COMMIT_ARGV, UNTRACKED, Git
+from wiggum.system.output import listed, one_line
+
+
+def revert(
+    git: Git, commits: list[str], bookkeeping: Collection[str], plan_text: str, plan_path: str, messages: Sequence[str]
+) -> str:
+    """Revert them in this order, and write the plan. Returns the new commit, or "" if there was nothing to commit."""
+    head = git.resolve("HEAD")
+    tree = head
+    for commit in commits:
+        tree = _without(git, tree, commit, bookkeeping)
+    code = git.changed(head, tree)
+    _refuse_to_overwrite(git, head, code)
+
+    plan = os.path.relpath(plan_path, git.repo.root)
+    is_carried = not plan.startswith("../") and plan in git.listing(head, [plan])
+    text_before = files.read_exact(plan_path)
+    index_before = git.resolve(f":0:{plan}") if is_carried else ""
+    try:
+        git.restore(tree, code)
+        files.replace(plan_path, plan_text)
+        _commit(git, head, {*code, plan} if is_carried else set(code), messages)
+    except BaseException:
+        if git.resolve("HEAD") == head:
+            git.restore(head, code)
+            files.replace(plan_path, text_before)
+            if index_before:
+                mode, _ = git.listing(head, [plan])[plan].split()
+                git.set_index({plan: f"{mode} {index_before}"})
+        raise
+    made = git.resolve("HEAD")
+    return "" if made == head else made
+
+
+def _without(git: Git, tree: str, commit: str, bookkeeping: Collection[str]) -> str:
+    """This is git's own three-way merge, which follows renames. Ticks would conflict, so the plan is kept out of it."""
+    parent = git.or_empty(git.resolve(commit + "^"))
+    as_now = git.listing(tree, bookkeeping)
+    entries = {path: as_now.get(path) for path in bookkeeping}
+    base = git.tree(commit, entries=entries)
+    theirs = git.tree(parent, entries=entries)
+    with tempfile.TemporaryDirectory(dir=git.repo.git_dir) as scratch:
+        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_WORK_TREE": os.path.join(scratch, "tree")}
+        os.mkdir(env["GIT_WORK_TREE"])
+        git("read-tree", tree, env=env)
+        merge = git.attempt("merge-recursive", base, "--", tree, theirs, env=env)
+        if merge.code == 0:
+            return git("write-tree", env=env)
+        unmerged = git("ls-files", "--unmerged", "-z", env=env).split("\0")[:-1]
+    where = listed({entry.split("\t", 1)[1] for entry in unmerged}) or one_line(os.fsdecode(merge.err or merge.out))
+    problem = f"reverting {commit[:7]} conflicts with later changes to {where}."
+    raise UserError(f"{problem} Nothing was changed. Undo the later task first, or use git revert.")
+
+
+def _refuse_to_overwrite(git: Git, head: str, paths: list[str]) -> None:
+    """An ignored file, or a folder of the user's, may stand where a deleted file is to come back."""
+    committed = git.listing(head, paths)
+    uncommitted = {*git.status().entries, *git.hidden_files()}
+    in_the_way = uncommitted.intersection(paths)
+    for path in set(paths).difference(committed):
+        if os.path.lexists(os.path.join(git.repo.root, path)):
+            in_the_way.add(path)
+        in_the_way.update(other for other in uncommitted if path.startswith(other + "/"))
+    if in_the_way:
+        raise UserError(
+            f"uncommitted changes are in the way: {listed(in_the_way)}. Commit or stash them. Nothing was changed."
+        )
+
+
+def _commit(git: Git, head: str, paths: set[str], messages: Sequence[str]) -> None:
+    """Whatever else the user has staged stays staged."""
+    git.stage(paths)
+    entries = git.status().entries
+    staged = {path for path, entry in entries.items() if entry.staged not in ("", UNTRACKED)}
+    if staged.isdisjoint(paths):
+        return
+    with git.index_without(staged - paths, head) as env:
+        for message in messages:
+            written_before = git.message_written_at()
+            done = child.capture([*COMMIT_ARGV, "--message", message], cwd=git.repo.root, env={**git.env, **env})
+            if done.code == 0:
+                return
+            if git.message_written_at() == written_before:
+                break
+    complaint = one_line(os.fsdecode(done.err + done.out), 400)
+    raise UserError(f"git would not commit the revert, so nothing was changed: {complaint}")

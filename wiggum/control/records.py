@@ -1,0 +1,41 @@
+"""Opening the record of a plan or loop, for the verbs that look back on it."""
+
+from __future__ import annotations
+
+import os
+
+from wiggum import config
+from wiggum.control import target
+from wiggum.engine.checkout import plan_file
+from wiggum.plan.model import Plan
+from wiggum.reporting.record import Record
+from wiggum.runs.standing import Standing
+from wiggum.system import files, repo
+from wiggum.system.git import Git
+
+
+def of(found: Standing) -> Record:
+    return Record(found.place, found.state, _plan_on_its_branch(found) or target.plan_of(found), found.live)
+
+
+def git_of(found: Standing) -> Git | None:
+    """The repository that the run committed to. If the record lies in one, that is it."""
+    subject = found.place.subject
+    start = found.state.start
+    folders = [os.getcwd(), os.path.dirname(subject), start["cwd"] if start else config.project_folder(subject)]
+    repositories = [repository for repository in map(repo.find, folders) if repository]
+    holders = [repository for repository in repositories if files.inside(found.place.home, repository.git_dir)]
+    return Git(holders[0]) if holders else None
+
+
+def _plan_on_its_branch(found: Standing) -> Plan | None:
+    """After a `--worktree` run, the ticks are on its branch until that is merged. The record has a copy."""
+    branch = found.state.branch
+    git = git_of(found) if branch and not os.path.exists(branch["plan"]) else None
+    if not branch or not git:
+        return None
+    tip = git.resolve(f"refs/heads/{branch['name']}")
+    copy = plan_file.copy_path(branch["plan"], os.path.join(found.place.home, "branch"))
+    if not tip or git.contains("HEAD", tip) or not os.path.exists(copy):
+        return None
+    return Plan(files.read_exact(copy), files.shown(found.place.subject))

@@ -1,0 +1,41 @@
+"""What a prompt says of the plan around the work in hand. None of it grows with the plan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wiggum.engine import prompts
+from wiggum.plan import sections
+from wiggum.plan.model import Plan
+from wiggum.plan.task import Task
+from wiggum.system.output import one_line
+
+MAX_CONSTRAINTS_CHARACTERS = 6000
+MAX_TASKS_LISTED = 8
+_TITLE_WIDTH = 120
+
+
+def constraints(plan: Plan) -> str:
+    """Where the plan comes from, and what all its work must keep to."""
+    text = sections.read(plan, sections.CONSTRAINTS)
+    if len(text) > MAX_CONSTRAINTS_CHARACTERS:
+        text = text[:MAX_CONSTRAINTS_CHARACTERS] + "\n\nRead the rest of them in the plan."
+    source = one_line(sections.source(plan), 300)
+    origin = f"The plan's source: {source}" if source else ""
+    return prompts.joined([origin, prompts.section("Constraints on every task", text)])
+
+
+def titles(tasks: Sequence[Task]) -> str:
+    lines = [one_line(task.label, _TITLE_WIDTH) for task in tasks[:MAX_TASKS_LISTED]]
+    if len(tasks) > MAX_TASKS_LISTED:
+        lines.append("Others, which the plan lists.")
+    return prompts.bullets(lines)
+
+
+def finished_work(plan: Plan, name: str, origin: str) -> str:
+    """For a call at the verdict, which belongs to no task. `origin` is the commit at which the work began."""
+    finished = [unit for unit in reversed(plan.units) if unit.key in plan.done]
+    text = f"Other sessions have carried out these tasks of the plan `{name}`, last first:\n\n{titles(finished)}"
+    where = f"`git log -p {origin[:12]}..` shows their commits. " if origin else ""
+    parts = [prompts.section("The work", f"{text}\n\n{where}Keep what they do working."), constraints(plan)]
+    return prompts.joined(parts) + "\n"

@@ -1,0 +1,58 @@
+"""The message of a commit: a subject, the agent's short account, what the judge found, and trailers."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from wiggum.engine import prompts
+from wiggum.reporting import trailers
+
+WIDTH = 72
+MAX_ACCOUNT_CHARACTERS = 1200
+
+_ITEM_START = re.compile(r"(?m)^(?= *(?:[-*+]|\d+[.)]) )")
+_MARKUP = re.compile(r"(?m)^(?: *(?:```|~~~|---).*\n?|#+ )")  # Git takes these for comments, or for a patch's start.
+_TRAILERS = re.compile(r"(?:[A-Z]\w*(?:-\w+)+: .*\n?)+")  # such as "Co-authored-by: ..."
+
+
+def _wrapped(text: str) -> str:
+    paragraphs = []
+    for paragraph in re.split(r"\n\s*\n", text):
+        items = [" ".join(item.split()) for item in _ITEM_START.split(paragraph)]
+        paragraphs.append(prompts.joined((_filled(item) for item in items), "\n"))
+    return prompts.joined(paragraphs)
+
+
+def _filled(item: str) -> str:
+    indent = "  " if _ITEM_START.match(item) else ""
+    return textwrap.fill(item, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+
+def _shortened(account: str) -> str:
+    """It is cut after a sentence or a line, if there is one to cut after."""
+    if len(account) <= MAX_ACCOUNT_CHARACTERS:
+        return account
+    start = account[:MAX_ACCOUNT_CHARACTERS]
+    end = max(start.rfind(". "), start.rfind("\n"))
+    return start[: end + 1] if end > 0 else start + "..."
+
+
+def versions(proposal: str, account: str, findings: Sequence[str], our_trailers: Sequence[str]) -> list[str]:
+    """The whole message, and then barer ones for a hook that refuses it.
+
+    `proposal` is a subject. If the agent gave a body with it, that stands in for its account.
+    """
+    proposal = trailers.PATTERN.sub("", proposal).strip()
+    subject, _, body = proposal.partition("\n")
+    body, _, last_paragraph = f"\n{body}".rpartition("\n\n")
+    their_trailers = last_paragraph.strip()
+    if not _TRAILERS.fullmatch(their_trailers):
+        body = f"{body}\n\n{last_paragraph}"
+        their_trailers = ""
+
+    text = _wrapped(_MARKUP.sub("", prompts.joined([body.strip() or _shortened(account), *findings])))
+    footer = prompts.joined([their_trailers, *our_trailers], "\n")
+    whole = prompts.joined([subject, trailers.PATTERN.sub("", text).strip(), footer])
+    return list(dict.fromkeys([whole, prompts.joined([subject, footer]), proposal]))

@@ -1,0 +1,83 @@
+"""The parts of a Markdown plan that hold no task: its source, its constraints and its open decisions."""
+
+from __future__ import annotations
+
+import re
+
+from wiggum.plan import blocks, diff
+from wiggum.plan.model import Plan
+from wiggum.plan.task import LINE
+
+CONSTRAINTS = "Constraints"
+OPEN_DECISIONS = "Open decisions"
+
+_SOURCE = re.compile(r"(?im)^Source: *(\S[^\r\n]*)")
+_BOX = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)]|#+) +)\[.\] *")
+
+
+def _is_named(heading: str, title: str) -> bool:
+    """Such a heading may be numbered, or in bold."""
+    return re.fullmatch(rf"(?i)[\d. ]*[*_]*{title}[*_: #]*", heading) is not None
+
+
+def _line_numbers(text: str, title: str, stops: set[int]) -> list[int]:
+    """The lines under each heading with this title, up to the next heading of its rank, or to one of the `stops`."""
+    if title.lower() not in text.lower():
+        return []
+    headings = {line.number: line for line in blocks.scan(text).lines if line.heading_level}
+    numbers = []
+    level = 0  # It is 0 outside such a section.
+    for number in range(len(LINE.findall(text))):
+        heading = headings.get(number)
+        if heading and _is_named(heading.text, title):
+            level = heading.heading_level
+        elif number in stops or (heading and heading.heading_level <= level):
+            level = 0
+        elif level:
+            numbers.append(number)
+    return numbers
+
+
+def _text_of(text: str, numbers: list[int]) -> str:
+    lines = LINE.findall(text)
+    return "\n".join(lines[number].rstrip() for number in numbers).strip()
+
+
+def line_numbers(plan: Plan, title: str) -> list[int]:
+    """A section ends at its first task, so that it cannot take in the rest of the plan."""
+    if plan.is_json:
+        return []
+    return _line_numbers(plan.text, title, stops={task.line for task in plan.tasks})
+
+
+def read(plan: Plan, title: str) -> str:
+    numbers = line_numbers(plan, title)
+    return _text_of(plan.text, numbers) if numbers else ""
+
+
+def constraints_of_request(request: str) -> str:
+    """Any boxes are taken off, since in a plan they would be tasks."""
+    return _BOX.sub(r"\1", _text_of(request, _line_numbers(request, CONSTRAINTS, stops=set())))
+
+
+def source(plan: Plan) -> str:
+    """What a `Source:` line above the first task says."""
+    if plan.is_json or not plan.tasks:
+        return ""
+    found = _SOURCE.search(plan.text, 0, plan.tasks[0].span[0])
+    return found[1].strip() if found else ""
+
+
+def with_origin(plan: Plan, source_words: str, constraints: str) -> Plan:
+    """The plan with its source and constraints, after its title and any words that introduce it."""
+    addition = ""
+    if not source(plan):
+        addition += f"Source: {source_words}\n\n"
+    if constraints not in read(plan, CONSTRAINTS):
+        addition += f"## {CONSTRAINTS}\n\n{constraints}\n\n"
+    sections = [line.number for line in blocks.scan(plan.text).lines if line.heading_level > 1]
+    position = min([*sections[:1], plan.tasks[0].line])
+    lines = diff.lines(plan)
+    if addition and position and lines[position - 1].strip():
+        addition = "\n" + addition
+    return plan.revised("".join([*lines[:position], addition, *lines[position:]]))

@@ -1,0 +1,130 @@
+"""What only a person can deal with, each with the command that deals with it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from wiggum.agents import tags
+from wiggum.plan.task import Task
+from wiggum.reporting.record import Record
+from wiggum.runs import events, proof
+from wiggum.runs.events import Need
+from wiggum.runs.state import LOOP_KEY, Setback
+from wiggum.system.output import one_line
+
+MAX_LAST_WORDS = 1500  # characters
+_TITLE_WIDTH = 60
+_LINE_WIDTH = 2000
+_ANSWER = "YOUR ANSWER"
+_HINT = "YOUR HINT"
+_ONE_TIME_OPTIONS = ("--at", "--task")
+
+
+def of_the_work(record: Record) -> list[Need]:
+    """The questions come first, then the stalled tasks, and then the concerns."""
+    in_hand = record.state.last_keys.values() if record.live else ()
+    waiting = {
+        task: setback for task, setback in record.setbacks.items() if not (setback["cut_short"] and task.key in in_hand)
+    }
+    needs = [_question(record, task) for task in waiting if task in record.questions]
+    for task, setback in waiting.items():
+        if setback["result"] in ("failed", "no progress"):
+            needs.append(_stall(task.label, setback, record.command("note", "--task", record.names[task], _HINT)))
+    needs += _of_a_loop(record)
+    return needs + [_concern(record, concern) for concern in proof.open_concerns(record.state, record.place.home)]
+
+
+def of_a_report(record: Record) -> list[Need]:
+    """A run's own ending gives its reason anyway. A report says it here, unless a stalled task is that reason."""
+    needs = of_the_work(record)
+    end = record.state.end
+    if record.live or record.state.start is None or (end and end["status"] == "complete"):
+        return needs
+    if end and give_the_reason(end["status"], needs):
+        return needs
+    what = f"The run ended {end['status']}: {end['reason']}" if end else "The run died with no ending."
+    advice = end["advice"] if end else ""
+    ending = Need(kind="ending", task="", what=one_line(what, _LINE_WIDTH), details=advice, command=rerun(record))
+    return [*needs, ending]
+
+
+def give_the_reason(status: events.Status, needs: list[Need]) -> bool:
+    """Whether these say already why the run ended so."""
+    return status == "stalled" and any(need["kind"] != "concern" for need in needs)
+
+
+def rerun(record: Record) -> str:
+    """The command that carries on, at once and from this folder."""
+    start = record.state.start
+    if start is None:
+        return record.command("execute")
+    folder = start.get("typed_in", start["cwd"])
+    if start["kind"] == "loop":
+        words = ["wiggum", "loop", "resume", os.path.basename(record.place.subject)]
+    else:
+        words = _without_one_time_flags(start["command"])
+    names_the_plan = any(os.path.realpath(os.path.join(folder, word)) == record.place.subject for word in words)
+    if words[:2] == ["wiggum", "execute"] and not names_the_plan:  # It was piped in.
+        words.insert(2, os.path.relpath(record.place.subject, folder))
+    command = shlex.join(words)
+    return command if folder == os.getcwd() else f"cd {shlex.quote(folder)} && {command}"
+
+
+def _without_one_time_flags(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError:  # It was so long that the journal has only its start.
+        return command.split()[:2]
+    kept = []
+    for before, word in zip(["", *words], words):
+        if word != "--adopt" and word.partition("=")[0] not in _ONE_TIME_OPTIONS and before not in _ONE_TIME_OPTIONS:
+            kept.append(word)
+    return kept
+
+
+def _named(title: str) -> str:
+    return f'"{one_line(title, _TITLE_WIDTH)}"'
+
+
+def _question(record: Record, task: Task) -> Need:
+    if record.has_an_answer_waiting(task):
+        what = f"{_named(task.label)} has your answer, and waits for a run."
+        return Need(kind="answered", task=task.label, what=what, details="", command=rerun(record))
+    return _blocked(task.label, record.questions[task], record.command("note", "--task", record.names[task], _ANSWER))
+
+
+def _blocked(title: str, question: str, command: str) -> Need:
+    return Need(kind="question", task=title, what=f"{_named(title)} is blocked.", details=question, command=command)
+
+
+def _stall(title: str, setback: Setback, command: str) -> Need:
+    words = tags.readable(setback["words"])
+    if len(words) > MAX_LAST_WORDS:
+        words = "..." + words[-MAX_LAST_WORDS:]
+    what = f"{_named(title)} is not done: {setback['why'] or 'its last attempt made no progress'}."
+    details = f"The agent's last words: {words}" if words else ""
+    return Need(kind="stalled", task=title, what=one_line(what, _LINE_WIDTH), details=details, command=command)
+
+
+def _of_a_loop(record: Record) -> Iterator[Need]:
+    setback = record.state.setbacks.get(LOOP_KEY)
+    if setback is None or record.live:
+        return
+    if setback["result"] == "blocked":
+        question = tags.readable(setback["words"]) or setback["why"]
+        yield _blocked(setback["task"], question, record.command("note", _ANSWER))
+    elif setback["result"] in ("failed", "no progress"):
+        yield _stall(setback["task"], setback, record.command("note", _HINT))
+
+
+def _concern(record: Record, concern: events.Found) -> Need:
+    task = record.finder.find(concern["key"], concern["task"]) if concern["key"] else None
+    return Need(
+        kind="concern",
+        task=concern["task"],
+        what=one_line(proof.headline(concern), _LINE_WIDTH),
+        details=proof.details(concern),
+        command=record.command("accept", record.names[task] if task else "--all"),
+    )

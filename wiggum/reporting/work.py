@@ -1,0 +1,155 @@
+"""Each task's commits and diff. The journal names them, and so do their trailers."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from wiggum.plan.task import Task
+from wiggum.reporting import story, trailers
+from wiggum.reporting.record import Record
+from wiggum.reporting.story import Chapter
+from wiggum.runs import place
+from wiggum.system import files
+from wiggum.system.git import Git
+
+MAX_COMMITS_SEARCHED = 20_000
+MAX_DIFF_BYTES = 300_000  # for one task
+_FORMAT = "--format=%H%n%at %s%n%B"
+
+
+class Commit(NamedTuple):
+    sha: str
+    stamp: str  # The author's time and the subject, which a rebase keeps.
+    message: str
+
+
+class Change(NamedTuple):
+    title: str
+    diff: str
+
+
+def _commits_in(log: bytes) -> list[Commit]:
+    return [Commit(*text.split("\n", 2)) for text in log.decode("utf-8", "replace").split("\0") if text]
+
+
+class Work:
+    def __init__(self, record: Record, git: Git, stories: dict[str, list[Chapter]]) -> None:
+        self._record = record
+        self._git = git
+        self._stories = stories
+
+    @cached_property
+    def on_the_branch(self) -> dict[str, Commit]:
+        """Newest first."""
+        log = self._git.attempt("log", "-z", _FORMAT, f"-n{MAX_COMMITS_SEARCHED}", "HEAD", "--")
+        return {commit.sha: commit for commit in _commits_in(log.out)}
+
+    @cached_property
+    def bookkeeping(self) -> list[str]:
+        """The plan and its summary are no part of a task's work."""
+        state = self._record.state
+        subject = self._record.place.subject
+        paths = [subject, place.summary_of(subject), state.end.get("summary", "") if state.end else ""]
+        root = self._git.repo.root
+        return sorted({os.path.relpath(path, root) for path in paths if files.inside(path, root)})
+
+    @cached_property
+    def _trailers(self) -> dict[Task, list[tuple[str, str]]]:
+        """Each task's commits and grades, newest first, back to an undo or to when the plan was last complete."""
+        finder = self._record.finder
+        plan_line = trailers.plan_line(self._record.place.subject, self._git.repo.root)
+        found: dict[Task, list[tuple[str, str]]] = {}
+        closed: set[Task | None] = {None}
+        for commit in self.on_the_branch.values():
+            if plan_line not in map(str.strip, commit.message.split("\n")):
+                continue
+            entries = list(trailers.read(commit.message))
+            included = [entry for entry in entries if entry[0] == trailers.INCLUDES]
+            task = None
+            for name, value in entries:
+                if name == trailers.TASK:
+                    task = finder.find("", value)
+                    if task and task not in closed:
+                        found.setdefault(task, []).extend([(trailers.INCLUDES, commit.sha), *reversed(included)])
+                elif name == trailers.GRADE and task and task not in closed:
+                    found[task].append((name, value))
+                elif name == trailers.UNDOES:
+                    closed.add(finder.find("", value))
+            if (trailers.STATUS, "complete") in entries:
+                closed.update(found)
+        return found
+
+    def _in_trailers(self, key: str, wanted: str) -> list[str]:
+        task = self._record.plan.find(key)
+        entries = self._trailers.get(task, []) if task else []
+        return [value for name, value in entries if name == wanted]
+
+    def grade(self, key: str) -> str:
+        grades = self._in_trailers(key, trailers.GRADE)
+        return grades[0] if grades else ""
+
+    def commits(self, key: str) -> list[str]:
+        """Oldest first. One that was rebased is given as it is now, and one that the branch lacks as it was."""
+        chapters = story.since_the_last_undo(self._stories.get(key, []))
+        named = [sha for chapter in chapters for sha in chapter.commits]
+        named += reversed(self._in_trailers(key, trailers.INCLUDES))
+        return list(dict.fromkeys(self._as_it_is_now(sha) for sha in named))
+
+    @cached_property
+    def _by_stamp(self) -> dict[str, str]:
+        return {commit.stamp: commit.sha for commit in self.on_the_branch.values()}
+
+    def _as_it_is_now(self, sha: str) -> str:
+        commit = self._read(sha)
+        if commit is None or commit.sha in self.on_the_branch:
+            return sha
+        return self._by_stamp.get(commit.stamp, sha)
+
+    def _read(self, sha: str) -> Commit | None:
+        if sha in self.on_the_branch:
+            return self.on_the_branch[sha]
+        if not re.fullmatch(r"[0-9a-f]{40,64}", sha):
+            return None
+        commits = _commits_in(self._git.attempt("log", "-z", _FORMAT, "-n1", sha, "--").out)
+        return commits[0] if commits else None
+
+    def changes_code(self, sha: str) -> bool:
+        return sha in self.on_the_branch and bool(self._git.touched_by([sha]).difference(self.bookkeeping))
+
+    def changes(self, key: str) -> list[Change]:
+        """What has landed for the task, and what waits for its next attempt."""
+        found = []
+        room = MAX_DIFF_BYTES
+        for title, old, new in self._ranges(key):
+            left_out = [f":(exclude,literal){path}" for path in self.bookkeeping]
+            diff = self._git.attempt("diff-tree", "-r", "-p", "-M", self._git.or_empty(old), new, "--", *left_out).out
+            text = diff[:room].decode("utf-8", "replace")
+            if len(diff) > room:
+                text += f"\n[Cut short. See: git diff {old[:12]} {new[:12]}]"
+            room = max(0, room - len(diff))
+            found.append(Change(title, text))
+        return found
+
+    def _ranges(self, key: str) -> Iterator[tuple[str, str, str]]:
+        """Each is a title, with what to compare."""
+        git = self._git
+        state = self._record.state
+        for sha in self.commits(key):
+            commit = self._read(sha)
+            if commit:
+                yield f"Commit {sha[:7]}: {commit.message.strip()}", git.resolve(sha + "^"), sha
+        for chapter in self._stories.get(key, []):
+            for event in chapter.events:
+                if event["type"] == "kept":
+                    yield "Not committed, as asked", chapter.tree_before, event["tree"]
+        for aside in state.aside.values():
+            if self._record.finder.key(aside["key"], aside["task"]) == key:
+                yield f"Not proven, and set aside on {aside['branch']}", aside["base"], aside["commit"]
+        own = state.own.get("")
+        owner = self._record.task_last_tried
+        if own and owner and owner.key == key and (own["paths"] or own["base"] != own["head"]):
+            yield "Not proven, and still in the checkout", own["base"], git.tree(own["head"], own["paths"])
