@@ -25,7 +25,7 @@ _wiggum() {
     show) flags="-h --help" ;;
     undo) flags="-h --help -m --message --dependents" ;;
     accept) flags="-h --help --all" ;;
-    doctor) flags="-h --help --agent --fallback --permission-mode" ;;
+    doctor) flags="-h --help --agent --fallback --permission-mode --run --defaults --all" ;;
     help) flags="-h --help" ;;
     esac
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in

@@ -23,7 +23,7 @@ LAYERS = [
     {"errors", "__init__", "__version__"},
 ]
 ENGINE_LAYERS = [
-    {"loop", "audit"},
+    {"loop", "audit", "rehearsal"},
     {"goals", "parallel"},
     {"opening", "leaving"},
     {"goal"},

@@ -16,12 +16,15 @@ from wiggum.system import files, repo
 from wiggum.system.clock import HOUR, MINUTE, parse_duration
 
 NAME = ".wiggumrc"
+FLAG = "flag"  # the source of a value that was typed
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MODES = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan")
 PROOF_LEVELS = ("warn", "strict", "off")
 
 _ALIASES = {"iterations": "max_iterations", "autofix": "verify"}
 _SAFETY_KEYS = ("permission_mode", "sandbox")  # Ignoring a misspelling of one of these would loosen the run.
+_AGENT_KEYS = ("agent", "agent_command")
+_MODEL_KEYS = ("model", "model_plan", "model_execute")
 _COUNT_LIMIT = 2**53  # From here up, a float cannot hold every whole number.
 _MAX_QUOTED_KEY = 80  # A message quotes at most so much of an unknown key.
 _DOLLARS = r"\$?(?:[0-9]{1,9}\.?|[0-9]{0,9}\.[0-9]+)"  # such as "5", "$5." or ".50"
@@ -138,6 +141,7 @@ def _key(default: Any, parse: Parser, metavar: str, about: str, *flags: str) -> 
 @dataclasses.dataclass(frozen=True)
 class Settings:
     verify: tuple[Check, ...] = _key((), _command, "COMMAND", "a step that must pass")
+    verify_final: tuple[str, ...] = _key((), _command, "COMMAND", "a slow step, which runs only on the finished work")
     benchmark: tuple[str, ...] = _key((), _command, "COMMAND", "run after each iteration; the next prompt quotes it")
     setup: tuple[str, ...] = _key((), _command, "COMMAND", "prepare a new worktree")
     protect: tuple[str, ...] = _key((), str, "GLOB", "files that the agent may not change")
@@ -153,13 +157,21 @@ class Settings:
     permission_mode: str = _key("bypassPermissions", _Choice(MODES), "MODE", ", ".join(MODES))
     sandbox: str = _key("", _command, "PREFIX", "a command that wraps every agent call and check")
     session: str = _key("", _Choice(("fresh", "continue")), "fresh|continue", "a session per task, or one throughout")
-    max_iterations: int = _key(30, _positive, "N", "attempts at tasks in one run", "--max-iterations", "--iterations")
+    max_iterations: int = _key(
+        0,
+        _positive,
+        "N",
+        "attempts in one run; default: two a task, and at least 30",
+        "--max-iterations",
+        "--iterations",
+    )
     max_validation_retries: int = _key(
         5, count, "N", "fix calls per attempt", "--max-validation-retries", "--max-retries"
     )
     stall_iterations: int = _key(5, count, "N", "end a loop after N iterations in a row that change nothing")
     skip_verify: bool = _key(False, _boolean, "", "run no checks; the result is unverified", "--no-verify")
     skip_commit: bool = _key(False, _boolean, "", "make no commits", "--no-commit")
+    signoff: bool = _key(False, _boolean, "", "add Signed-off-by to each commit")
     skip_optional: bool = _key(False, _boolean, "", "leave out tasks marked [ ]*")
     adopt: bool = _key(False, _boolean, "", "hand all uncommitted work to the run")
     keep_going: bool = _key(False, _boolean, "", "set a blocked or stalled task aside, and go on")
@@ -192,8 +204,14 @@ class Settings:
     folder: str = dataclasses.field(default_factory=os.getcwd)  # The agent and the checks run in the project's folder.
     is_visiting: bool = False  # wiggum was started in another project, whose environment it still has.
     path: str = ""
-    sources: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    personal_path: str = ""
+    sources: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)  # one for each value of a key
     warnings: tuple[str, ...] = ()
+
+    @property
+    def steps(self) -> list[str]:
+        """Every command that judges the work."""
+        return [*(check.command for check in self.verify), *self.verify_final]
 
 
 KEYS: dict[str, Key] = {field.name: field.metadata["key"] for field in dataclasses.fields(Settings) if field.metadata}
@@ -316,6 +334,18 @@ def _find_file(folder: str) -> str:
     return ""
 
 
+def personal_file() -> str:
+    """By the XDG specification, a relative path in the variable does not count."""
+    folder = os.environ.get("XDG_CONFIG_HOME", "")
+    if not os.path.isabs(folder):
+        folder = os.path.expanduser("~/.config")
+    return os.path.join(folder, "wiggum", "config")
+
+
+def _find_personal_file() -> str:
+    return personal_file() if os.path.lexists(personal_file()) else ""
+
+
 def _without_comment_and_quotes(text: str) -> str:
     text = re.sub(_COMMENT, "", text).strip()
     if _is_quoted(text):
@@ -331,7 +361,7 @@ class _FileReader:
     def __init__(self, flags: Mapping[str, object]) -> None:
         self._flags = flags
         self.values: dict[str, Any] = {}
-        self.sources: dict[str, str] = {}
+        self.sources: dict[str, tuple[str, ...]] = {}
         self.warnings: list[str] = []
 
     def read(self, name: str, text: str) -> None:
@@ -369,19 +399,34 @@ class _FileReader:
             self.warnings.append(f"{problem}; using the default.")
             return
 
-        self.sources[name] = where
         if not key.repeatable:
             self.values[name] = value
+            self.sources[name] = (where,)
         elif not value:
             self.warnings.append(f"{label} at {where} has no value; ignored.")
         elif name == "verify":
-            self._append(name, Check(str(value), autofix=spelling == "autofix"))
+            self.append(name, Check(str(value), autofix=spelling == "autofix"), where)
         else:
-            self._append(name, value)
+            self.append(name, value, where)
 
-    def _append(self, name: str, item: object) -> None:
-        earlier = self.values.get(name, ())
-        self.values[name] = (*earlier, item)
+    def append(self, name: str, item: object, where: str) -> None:
+        self.values[name] = (*self.values.get(name, ()), item)
+        self.sources[name] = (*self.sources.get(name, ()), where)
+
+    def lay_over(self, below: _FileReader) -> None:
+        """A key here replaces all of that key below. A choice of agent or model also replaces those that go with it."""
+        replaced = set(self.values)
+        chosen = {name: self.values.get(name) for name in _AGENT_KEYS}
+        if any(chosen.values()) and chosen != {name: below.values.get(name) for name in _AGENT_KEYS}:
+            replaced.update(_AGENT_KEYS)
+            if any(name in below.values for name in _AGENT_KEYS):
+                replaced.update(_MODEL_KEYS)
+        if "model" in self.values:
+            replaced.update(_MODEL_KEYS)
+        for name in below.values.keys() - replaced:
+            self.values[name] = below.values[name]
+            self.sources[name] = below.sources[name]
+        self.warnings = [*below.warnings, *self.warnings]
 
     def _skip_line(self, problem: str, word: str, after_suggestion: str = "") -> None:
         """Warn of a line that names no key. It is an error if `word` looks like a safety key that no flag gives."""
@@ -414,20 +459,32 @@ def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | No
     elif path:
         reader.read(files.shown(path), files.read(path))
 
+    personal_path = _find_personal_file()
+    if personal_path:
+        personal = _FileReader(flags)
+        personal.read(files.shown(personal_path), files.read(personal_path))
+        reader.lay_over(personal)
+
     values = reader.values
     sources = reader.sources
     if values.get(model_key):
         values["model"] = values[model_key]
+        sources["model"] = sources[model_key]
     for name, value in flags.items():
-        if isinstance(value, list):  # A repeatable flag adds to what the file gave.
-            from_file = values.get(name, ())
-            values[name] = (*from_file, *value)
+        if isinstance(value, list):  # A repeatable flag adds to what the files gave.
+            for item in value:
+                reader.append(name, item, FLAG)
         else:
             values[name] = value
-        sources[name] = "flag"
-    is_visiting = _folder_with_settings(os.getcwd()) not in ("", folder)
+            sources[name] = (FLAG,)
     return Settings(
-        **values, folder=folder, is_visiting=is_visiting, path=path, sources=sources, warnings=tuple(reader.warnings)
+        **values,
+        folder=folder,
+        is_visiting=_folder_with_settings(os.getcwd()) not in ("", folder),
+        path=path,
+        personal_path=personal_path,
+        sources=sources,
+        warnings=tuple(reader.warnings),
     )
 
 

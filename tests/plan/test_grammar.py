@@ -7,8 +7,9 @@ import pytest
 from rig.project import SAMPLES
 from wiggum.errors import UserError
 from wiggum.plan import gate, revise
-from wiggum.plan.model import DONE, OPEN, Plan
+from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
+from wiggum.plan.task import DONE, OPEN
 
 EXPECTED = json.loads((SAMPLES / "plans/expected.json").read_text())
 MARKDOWN = [name for name in EXPECTED if name.endswith(".md")]

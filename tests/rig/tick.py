@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-from wiggum.plan.model import DONE, OPEN, Plan
+from wiggum.plan.model import Plan
+from wiggum.plan.task import DONE, OPEN
 
 path = Path(os.environ["WIGGUM_PLAN"])
 plan = Plan(path.read_bytes().decode(), path.name)

@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     named = plans.named(args)
     settings = preflight.settings(args, "model_execute")
-    for path in named:
-        files.read_exact(path)  # A plan that cannot be read is refused before the first one starts.
+    for path in named:  # A plan that cannot be read is refused before the first one starts.
+        preflight.refuse_other_formats(files.read_exact(path), path)
     with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         chain = _Chain(args, named, launcher)
         if not chain.ahead:

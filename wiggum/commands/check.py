@@ -1,4 +1,4 @@
-"""Run the verify and autofix steps, and have the agent fix what fails.
+"""Run the verify, autofix and verify_final steps, and have the agent fix what fails.
 
 Exits 0 when all are green, and commits its own fixes. Exits 3 when one is still red."""
 
@@ -33,12 +33,12 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("check does nothing but verify, so it does not take --no-verify.")
     settings = config.in_place(preflight.settings(args))
     settings = dataclasses.replace(settings, skip_verify=False)
-    if not settings.verify:
+    if not settings.steps:
         style.tell("There is nothing to check: .wiggumrc has no verify or autofix step. 'wiggum init' writes some.")
         return 0
     preflight.refuse(preflight.nesting())
     preflight.refuse(preflight.git(settings, identity=False))
-    for warning in preflight.virtualenv(settings.folder):
+    for warning in preflight.virtualenv(settings):
         style.warn(warning)
     with launch.Launcher(args, settings, Console(STDOUT, verbose=settings.verbose)) as launcher:
         where = place.of(os.path.abspath("wiggum check"), os.getcwd())

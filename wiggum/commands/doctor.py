@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
@@ -14,15 +16,22 @@ from wiggum.agents.base import Agent
 from wiggum.agents.command import Command
 from wiggum.config import Settings
 from wiggum.control import preflight
+from wiggum.control.run_lock import RunLock
+from wiggum.engine import rehearsal
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import furnishing
-from wiggum.engine.ending import Failed
+from wiggum.engine.ending import Ending, Failed
+from wiggum.engine.proof.checks import QUICK
+from wiggum.engine.rehearsal import Timed
+from wiggum.engine.run import Run
 from wiggum.errors import UserError
-from wiggum.system import child, files, git_state, repo
+from wiggum.runs import place
+from wiggum.system import child, files, git_state, repo, signals
 from wiggum.system.git import Git
 from wiggum.system.output import listed, one_line
 from wiggum.system.programs import missing_program
-from wiggum.views import style
+from wiggum.views import lines, report, style
+from wiggum.views.lines import Line
 
 USAGE = "[options]"
 EXAMPLE = 'env -i HOME="$HOME" PATH=/usr/local/bin:/usr/bin:/bin wiggum doctor    # as cron sees it'
@@ -30,6 +39,7 @@ EXAMPLE = 'env -i HOME="$HOME" PATH=/usr/local/bin:/usr/bin:/bin wiggum doctor  
 _PROBE_TIMEOUT_SECONDS = 30
 _VALUE_WIDTH = 70
 _LEVEL_WIDTH = 5
+_OUTPUT_LINES = 8
 _FINDING_WIDTH = 1000
 
 
@@ -45,6 +55,7 @@ _COLOURS = {_Level.OK: style.GREEN, _Level.WARN: style.YELLOW, _Level.FAIL: styl
 class _Finding(NamedTuple):
     level: _Level
     text: str
+    details: str = ""
 
 
 class _Answer(NamedTuple):
@@ -66,6 +77,8 @@ def _failure(text: str) -> _Finding:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     config.add_flags(parser, ("agent", "fallback", "permission_mode"))
+    parser.add_argument("--run", action="store_true", help="also run each step once, and time it")
+    parser.add_argument("--defaults", "--all", action="store_true", help="also list the settings that nothing has set")
 
 
 def _probe(*argv: str) -> _Answer:
@@ -108,7 +121,7 @@ def _examine_agents(settings: Settings) -> Iterator[_Finding]:
     for problem in pool.problems(settings.permission_mode):
         yield _failure(problem)
     for caveat in pool.caveats(settings.permission_mode):
-        yield _warning(caveat)
+        yield _ok(caveat)
     choices = (pool.first, *pool.fallbacks)
     distinct_agents = {choice.agent.name: choice.agent for choice in choices}
     for agent in distinct_agents.values():
@@ -135,7 +148,7 @@ def _examine_checkout(git: Git, settings: Settings) -> Iterator[_Finding]:
     if lock and git_state.is_abandoned(git.repo, lock):
         yield _failure(f"{files.shown(lock)} is there, and no git is running. Remove it.")
     try:
-        furnishing.refuse_steps_that_lead_back(git, settings.folder, [check.command for check in settings.verify])
+        furnishing.refuse_steps_that_lead_back(git, settings.folder, settings.steps)
     except Failed as refusal:
         yield _warning(f"{refusal.reason}, so -j and --worktree are refused. {refusal.advice}")
     for path in furnishing.editable_installs(git, settings.folder):
@@ -159,19 +172,46 @@ def _examine_command(command: str, folder: str) -> _Finding:
 
 
 def _examine_commands(settings: Settings) -> Iterator[_Finding]:
-    if not settings.verify:
+    if not settings.steps:
         yield _warning("there is no verify step, so only Check: lines can prove a task. Run: wiggum init")
-    checks = [check.command for check in settings.verify]
-    for command in (*checks, *settings.setup, *settings.benchmark, settings.notify):
+    for command in (*settings.steps, *settings.setup, *settings.benchmark, settings.notify):
         if command:
             yield _examine_command(command, settings.folder)
-    for warning in (*preflight.virtualenv(settings.folder), *settings.warnings):
+    for warning in (*preflight.virtualenv(settings), *settings.warnings):
         yield _warning(warning)
+
+
+def _run_the_steps(settings: Settings) -> Iterator[_Finding]:
+    signals.install()
+    with RunLock(place.of(os.path.abspath("wiggum doctor"), os.getcwd())) as lock:
+        this_run = Run(lock.id, settings, lock.place, sinks=[])
+        try:
+            with this_run.children.witnessed():
+                results = rehearsal.rehearse(this_run)
+        except signals.Interrupted:
+            raise KeyboardInterrupt from None
+        except Ending as ending:
+            raise UserError(ending.reason) from None
+    for result in results:
+        yield _judge_step(result, settings)
+    yield from map(_warning, this_run.recorder.remarks)
+
+
+def _judge_step(result: Timed, settings: Settings) -> _Finding:
+    text = f"in {report.duration(result.seconds)}: {result.command}"
+    if result.changed:
+        text += f" (it changed {listed(result.changed, 3)})"
+    has_fixed_something = result.changed and config.Check(result.command, autofix=True) in settings.verify
+    if result.ran.code and not has_fixed_something:
+        return _Finding(_Level.FAIL, f"red {text}", "\n".join(result.ran.output.split("\n")[-_OUTPUT_LINES:]))
+    if result.seconds > QUICK and result.command not in settings.verify_final:
+        return _warning(f"green but slow {text}. It runs after every task; as verify_final it would run at the end.")
+    return _ok(f"green {text}")
 
 
 def _config_lines(name: str, value: object) -> Iterator[tuple[str, str]]:
     """The key and the value of each line that would give this setting in `.wiggumrc`."""
-    if value == "":
+    if value == "" or (name == "max_iterations" and not value):
         return
     items = value if isinstance(value, tuple) else (value,)
     for item in items:
@@ -183,36 +223,53 @@ def _config_lines(name: str, value: object) -> Iterator[tuple[str, str]]:
             yield "verify", item.command
 
 
-def _describe_settings(settings: Settings) -> str:
+def _describe_settings(settings: Settings, with_defaults: bool) -> str:
     rows = []
     for name in config.KEYS:
-        source = settings.sources.get(name, "default")
-        for key, value in _config_lines(name, getattr(settings, name)):
+        sources = settings.sources.get(name) or (("default",) if with_defaults else ())
+        for (key, value), source in zip(_config_lines(name, getattr(settings, name)), sources):
             rows.append([f"  {key} = {one_line(value, _VALUE_WIDTH)}", f"({source})"])
-    path = files.shown(settings.path) or "no .wiggumrc here or in the home directory"
-    lines = [f"Config: {path}", *style.columns(rows, style.terminal_width(style.STDOUT))]
-    return "\n".join(lines) + "\n"
+    paths = [files.shown(path) for path in (settings.path, settings.personal_path) if path]
+    heading = f"Config: {' over '.join(paths) or 'no .wiggumrc here or in the home directory'}"
+    return "\n".join(["", heading, *style.columns(rows, style.terminal_width(style.STDOUT))])
+
+
+def _verdict(findings: list[_Finding]) -> Line:
+    counts = Counter(finding.level for finding in findings)
+    if counts[_Level.FAIL]:
+        return Line(
+            f"Not ready: {counts[_Level.FAIL]} problem(s) would stop a run, or keep it from completing.", style.RED
+        )
+    if counts[_Level.WARN]:
+        return Line(f"Ready for an unattended run, with {counts[_Level.WARN]} thing(s) to look at.", style.YELLOW)
+    return Line("Ready for an unattended run.", style.GREEN)
 
 
 def _print_finding(finding: _Finding) -> None:
     label = finding.level.value.ljust(_LEVEL_WIDTH)
     painted = style.paint(label, _COLOURS[finding.level], style.STDOUT)
     print(painted, one_line(finding.text, _FINDING_WIDTH))
+    lines.tell(lines.quoted(finding.details))
 
 
 def run(args: argparse.Namespace) -> int:
     findings: list[_Finding] = []
+    settings = None
     try:
         settings = config.load(args)
-        style.tell(_describe_settings(settings))
         findings += _examine_git(settings)
         findings += _examine_commands(settings)
         findings += _examine_agents(settings)
+        if args.run:
+            findings += _run_the_steps(settings)
     except UserError as error:
         findings.append(_failure(str(error)))
 
-    for finding in findings:
-        _print_finding(finding)
-    if any(finding.level is _Level.FAIL for finding in findings):
-        return 1
-    return 0
+    lines.tell([_verdict(findings), Line("")])
+    for level in reversed(_Level):
+        for finding in findings:
+            if finding.level is level:
+                _print_finding(finding)
+    if settings:
+        style.tell(_describe_settings(settings, args.defaults))
+    return 1 if any(finding.level is _Level.FAIL for finding in findings) else 0

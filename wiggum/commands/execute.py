@@ -93,6 +93,7 @@ def _read_piped_plan() -> str:
     text = files.read_stdin()
     if not text.strip():
         raise UserError("there is no plan. Name a file, or pipe one in.")
+    preflight.refuse_other_formats(text, "stdin")
     return text
 
 
@@ -122,6 +123,8 @@ def _dry_run(plan: Plan, settings: config.Settings, only: str | None) -> None:
     lines += _order_lines(units, settings)
     lines.append("After each task:")
     lines += _check_lines(settings)
+    if settings.verify_final and not settings.skip_verify:
+        lines += ["At the end:", *(f"  verify_final: {command}" for command in settings.verify_final)]
     lines.append(f"Agent: {_agent_command(pool, settings)}")
     style.tell("\n".join(lines))
     for problem in (*pool.problems(settings.permission_mode), *preflight.git(settings)):

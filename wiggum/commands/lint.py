@@ -8,7 +8,6 @@ import argparse
 
 from wiggum import config
 from wiggum.control import preflight
-from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lint
 from wiggum.plan.model import Plan
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _lint(path: str) -> bool:
     """Print what there is to say about a plan. Return whether it is free of errors."""
-    plan = plan_file.load(path)
+    plan = preflight.read_plan(path)
     order = Order(plan)
     findings = preflight.findings(plan, _settings(path))
     sound = not any(finding.error for finding in findings)

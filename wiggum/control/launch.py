@@ -93,7 +93,7 @@ class Launcher:
         preflight.refuse(preflight.git(self.settings))
         if not self._has_warned:
             self._has_warned = True
-            for warning in (*self.pool.caveats(mode), *preflight.virtualenv(self.settings.folder)):
+            for warning in (*self.pool.caveats(mode), *preflight.virtualenv(self.settings)):
                 style.warn(warning)
 
     def drive(self, lock: RunLock, assignment: Assignment, log: str = "", chain: events.Launch | None = None) -> Ending:

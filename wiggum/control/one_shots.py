@@ -47,8 +47,12 @@ def request(paths: Sequence[str], settings: Settings) -> Request:
     text = files.read_stdin().strip()
     if not text:
         raise UserError("there is no input. Name a file, or pipe the text in.")
+    return request_in_words(text)
+
+
+def request_in_words(text: str) -> Request:
     first_line = text.split("\n")[0].lstrip("# ")
-    return Request(prompts.quoted(text), f'a request that began "{one_line(first_line)}"', [text])
+    return Request(prompts.quoted(text), f'the request "{one_line(first_line)}"', [text])
 
 
 def _text_of(path: str) -> str:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import select
+import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 
 from wiggum import config
 from wiggum.config import Settings
-from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
-from wiggum.plan import lint
+from wiggum.plan import foreign, lint
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import commands
@@ -28,6 +29,8 @@ MAX_NESTING = 3
 MAX_FINDINGS_SHOWN = 20
 STDIN_PATIENCE = 3  # seconds
 PYTHON_MARKERS = ("pyproject.toml", "setup.py", "requirements.txt")
+_ACTIVATE_SCRIPTS = (".venv/bin/activate", "venv/bin/activate")
+_FINDS_ITS_OWN_PYTHON = re.compile(r"venv/bin/|\b(?:uv|poetry|pdm|hatch|pipenv) run\b|\b(?:tox|nox)\b")
 _NEVER_RESTORED = ("adopt", "skip_verify", "verbose")
 
 
@@ -37,6 +40,8 @@ def settings(
     loaded = config.load(args, model_key, stored, plan)
     if stored or loaded.path:
         style.mention(f"Loading config from {stored.name if stored else files.shown(loaded.path)}")
+    elif loaded.personal_path:
+        style.mention(f"Loading config from {files.shown(loaded.personal_path)}")
     for warning in loaded.warnings:
         style.warn(warning)
     return loaded
@@ -79,20 +84,39 @@ def inputs(paths: Iterable[str]) -> None:
             raise UserError(f"file not found: {path}. Check the path.")
 
 
+def read_plan(path: str, skip_optional: bool = False) -> Plan:
+    text = files.read_exact(path)
+    refuse_other_formats(text, files.shown(path))
+    return Plan(text, files.shown(path), skip_optional)
+
+
+def refuse_other_formats(text: str, name: str) -> None:
+    form = foreign.format_of(text, name)
+    if form:
+        command = "wiggum plan" if name == "stdin" else f"wiggum plan {shlex.quote(name)}"
+        raise UserError(f"{name} is {form}, which wiggum does not read. Convert it with: {command}")
+
+
 def plan(path: str, chosen: Settings) -> Plan:
-    loaded = plan_file.load(path, chosen.skip_optional)
-    defects = [*lint.defects(loaded, Order(loaded)), *missing_programs(loaded, chosen)]
+    loaded = read_plan(path, chosen.skip_optional)
+    defects = sorted([*lint.defects(loaded, Order(loaded)), *_about_commands(loaded, chosen)])
     for finding in defects:
         if finding.error:
             raise UserError(f"{finding.at(loaded.name)}. Remove one of those dependencies.")
     for finding in defects[:MAX_FINDINGS_SHOWN]:
         style.warn(finding.at(loaded.name))
+    if len(defects) > MAX_FINDINGS_SHOWN:
+        style.warn(f"there are {len(defects) - MAX_FINDINGS_SHOWN} more. See: wiggum lint")
     for finding in lint.too_long(loaded):
         style.warn(finding.message)
     return loaded
 
 
-def missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
+def _about_commands(loaded: Plan, chosen: Settings) -> list[lint.Finding]:
+    return [*_missing_programs(loaded, chosen), *lint.commands_not_run(loaded, chosen.steps)]
+
+
+def _missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
     """A program that is named by a path may be one that a task writes. What a sandbox has cannot be seen from here."""
     if chosen.sandbox or chosen.skip_verify:
         return
@@ -107,7 +131,7 @@ def missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
 
 def findings(loaded: Plan, chosen: Settings) -> list[lint.Finding]:
     """All that `lint` has to say."""
-    return sorted([*lint.everything(loaded, Order(loaded)), *missing_programs(loaded, chosen)])
+    return sorted([*lint.everything(loaded, Order(loaded)), *_about_commands(loaded, chosen)])
 
 
 def nesting() -> Iterator[str]:
@@ -158,17 +182,16 @@ def _flag_that_needs_commits(chosen: Settings) -> str:
     return ""
 
 
-def virtualenv(folder: str) -> Iterator[str]:
+def virtualenv(chosen: Settings) -> Iterator[str]:
+    """Steps that can start without one need none, unless they pass over the project's own."""
+    folder = chosen.folder
     in_conda = os.environ.get("CONDA_DEFAULT_ENV", "base") != "base"
-    if os.environ.get("VIRTUAL_ENV") or in_conda:
+    is_python = any(os.path.exists(os.path.join(folder, marker)) for marker in PYTHON_MARKERS)
+    if os.environ.get("VIRTUAL_ENV") or in_conda or not is_python:
         return
-    if any(os.path.exists(os.path.join(folder, marker)) for marker in PYTHON_MARKERS):
-        yield f"this is a Python project, and no virtualenv or conda environment is active. {_how_to_activate(folder)}"
-
-
-def _how_to_activate(folder: str) -> str:
-    for script in (".venv/bin/activate", "venv/bin/activate"):
-        path = os.path.join(folder, script)
-        if os.path.exists(path):
-            return f"Run: source {files.shown(path)}"
-    return "Activate one, if the checks need it."
+    scripts = [path for name in _ACTIVATE_SCRIPTS if os.path.exists(path := os.path.join(folder, name))]
+    can_start = bool(chosen.steps) and not any(missing_program(step, folder) for step in chosen.steps)
+    if can_start and (not scripts or any(_FINDS_ITS_OWN_PYTHON.search(step) for step in chosen.steps)):
+        return
+    remedy = f"Run: source {files.shown(scripts[0])}" if scripts else "Activate one, if the checks need it."
+    yield f"this is a Python project, and no virtualenv or conda environment is active. {remedy}"

@@ -11,6 +11,7 @@ from wiggum.engine.checkout import changes, recovery, swap
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import CheckoutLock
 from wiggum.engine.proof import trials
+from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.examination import Examination
 from wiggum.engine.proof.findings import Finding, Kind
@@ -55,9 +56,10 @@ class _Auditor:
 
     def judge(self) -> Audit:
         checkout = self._checkout
-        red = self._checks.survey((), env={})
+        env = Affected(checkout).env(self._base, checkout.head, self._uncommitted)
+        red = self._checks.survey((), env) or self._checks.survey(self._checks.final, env)
         subject = Subject(self._base, self._changes, [NO_TASK], exit_codes_before={})
-        with trials.trying(checkout, self._checks, env={}) as swaps:
+        with trials.trying(checkout, self._checks, env) as swaps:
             work = Examination(checkout, self._checks, swaps, subject)
             work.read()
             if not red:
@@ -65,7 +67,7 @@ class _Auditor:
             work.run_old_tests(kept=self._accepted)
         findings = [*self._changed_settings(), *work.findings]
         if not red and self._changes:
-            fresh = FreshCheckout(checkout, self._checks, env={})
+            fresh = FreshCheckout(checkout, self._checks, env)
             findings += fresh.examine(Start(self._base), (), self._uncommitted)
         standing = [finding for finding in findings if finding.file not in self._accepted]
         return Audit(self._paths, work.grades.get(NO_TASK.key), red, standing)

@@ -25,6 +25,12 @@ def constraints(plan: Plan) -> str:
     return prompts.joined([origin, prompts.section("Constraints on every task", text)])
 
 
+def checks(commands: Sequence[str], final: Sequence[str]) -> str:
+    lines = [f"`{command}`" for command in dict.fromkeys(commands)]
+    lines += [f"`{command}`, but only at the end. It is slow, so run just the part that you need." for command in final]
+    return prompts.section("wiggum will run", prompts.bullets(lines))
+
+
 def titles(tasks: Sequence[Task]) -> str:
     lines = [one_line(task.label, _TITLE_WIDTH) for task in tasks[:MAX_TASKS_LISTED]]
     if len(tasks) > MAX_TASKS_LISTED:

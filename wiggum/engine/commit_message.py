@@ -8,13 +8,29 @@ from collections.abc import Sequence
 
 from wiggum.engine import prompts
 from wiggum.reporting import trailers
+from wiggum.system.output import one_line
 
 WIDTH = 72
 MAX_ACCOUNT_CHARACTERS = 1200
+LONGEST_LINE = 100  # commitlint's conventional rules allow no more, in a subject or a body.
+CONVENTIONAL = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^()]*\))?!?: \S")
 
 _ITEM_START = re.compile(r"(?m)^(?= *(?:[-*+]|\d+[.)]) )")
+_OVERLONG_WORD = re.compile(r"\S{95}(?=\S)")  # With its indent, it would pass the longest line.
 _MARKUP = re.compile(r"(?m)^(?: *(?:```|~~~|---).*\n?|#+ )")  # Git takes these for comments, or for a patch's start.
 _TRAILERS = re.compile(r"(?:[A-Z]\w*(?:-\w+)+: .*\n?)+")  # such as "Co-authored-by: ..."
+
+
+def conventional(subject: str, kind: str = "chore") -> str:
+    """A subject of wiggum's own, as commitlint wants it: with a type, no capital to start, and no full stop."""
+    if not CONVENTIONAL.match(subject):
+        first, space, rest = subject.partition(" ")
+        if first.istitle():
+            first = first.lower()
+        elif first[:1].isupper():  # such as "README"
+            first = f"`{first}`"
+        subject = f"{kind}: {first}{space}{rest}"
+    return one_line(subject, LONGEST_LINE).rstrip(". ")
 
 
 def _wrapped(text: str) -> str:
@@ -27,6 +43,7 @@ def _wrapped(text: str) -> str:
 
 def _filled(item: str) -> str:
     indent = "  " if _ITEM_START.match(item) else ""
+    item = _OVERLONG_WORD.sub(r"\g<0> ", item)
     return textwrap.fill(item, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 

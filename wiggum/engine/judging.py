@@ -15,8 +15,7 @@ from wiggum.engine.proof.judgement import Judgement, Scope
 from wiggum.engine.proof.subject import NO_TASK, Claim
 from wiggum.engine.result import Result, tagged
 from wiggum.engine.workspace import Workspace
-from wiggum.plan.model import DONE, OPEN
-from wiggum.plan.task import Task
+from wiggum.plan.task import DONE, OPEN, Task
 from wiggum.runs import events
 from wiggum.system.output import one_line
 

@@ -145,11 +145,13 @@ def _put_verdict_to_goal(workspace: Workspace, goal: Goal) -> None:
 
 
 def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
-    """Run every check on the tree as it stands. Nothing is excused here."""
+    """Run every check on the tree as it stands. Nothing is excused here. The slow steps wait for all others to pass."""
     workspace.focus_on(Focus(goal.iteration))
     workspace.checks.take_stock_after((), workspace.env)
     workspace.refresh_plans()
     verdict = workspace.survey(goal.final_checks())
+    if not verdict and workspace.checks.final:
+        verdict = workspace.survey(workspace.checks.final)
     workspace.checks.refuse_if_spoiled(verdict)
     if not workspace.checkout.unproven:
         workspace.baseline.advance(workspace.checks.passed)

@@ -6,6 +6,7 @@ import enum
 from typing import NamedTuple
 
 from wiggum.engine import prompts
+from wiggum.system.output import one_line
 
 
 class Cause(enum.Enum):
@@ -30,6 +31,11 @@ class Rejection(NamedTuple):
         if self.cause is Cause.CHECK:
             return f"`{self.what}`"
         return self.what
+
+    @property
+    def complaint(self) -> str:
+        """To follow the description. A hook's name says nothing of why it refused."""
+        return f": {one_line(self.output[-400:], 400)}" if self.cause is Cause.HOOK and self.output else ""
 
     @property
     def lesson(self) -> str:

@@ -68,6 +68,7 @@ class Step(NamedTuple):
     phase: events.CallPhase
     labels: Labels
     subject: str = ""  # This is the commit's, unless the agent proposes one.
+    kind: str = "chore"  # Where commits are conventional, this is the type of that subject.
     prompt: str = ""  # With no prompt, the step only deals with what is already in the tree.
     purpose: str = ""  # This tells a reviewer what work that ticks no task is for.
     briefing: str = ""  # With no prompt, this tells a fix call what the work is.
@@ -84,6 +85,8 @@ class Step(NamedTuple):
     fix_reminder: str = ""
     scope: Scope = Scope.WORK
     own_checks: Sequence[str] = ()  # These must pass too, besides those of the tasks that it ticks.
+    runs_final: bool = False  # So must the slow steps.
+    mends: TaskName | None = None  # The work counts as more of this finished task's.
 
 
 class Proof(NamedTuple):
@@ -258,7 +261,9 @@ class Attempt:
         return rejection
 
     def _task_checks(self) -> list[str]:
-        return [*verdict.checks_of(self._workspace.claims), *self._step.own_checks, *self._destination.landed_checks()]
+        commands = [*verdict.checks_of(self._workspace.claims), *self._step.own_checks]
+        commands += self._destination.landed_checks()
+        return [*commands, *self._workspace.checks.final] if self._step.runs_final else commands
 
     def _spoiled_checks(self) -> set[str]:
         """No fix call is spent on what a swap broke. A task's own check is let off only on the tree that passed it."""
@@ -337,7 +342,8 @@ class Attempt:
         if self._step.scope in (Scope.HAZARDS, Scope.LOOP) or self._step.lands is Lands.CODE_ONLY:
             return []
         units = [task.unit for plan_file in self._workspace.plan_files for task in plan_file.progress]
-        return [TaskName.of(unit) for unit in dict.fromkeys(units)]
+        mended = [self._step.mends] if self._step.mends else []
+        return list(dict.fromkeys([*mended, *map(TaskName.of, units)]))
 
     def _agents_commits(self) -> list[str]:
         """Oldest first."""
@@ -355,7 +361,8 @@ class Attempt:
         if lines:
             lines.insert(0, trailers.plan_line(self._run.place.subject, self._run.cwd))
             lines += [trailers.line(trailers.INCLUDES, sha) for sha in agents_commits[:MAX_TRAILERS_OF_A_KIND]]
-        return commit_message.versions(self._subject(), self.result().account, self._judging.for_commit_body(), lines)
+        rest = (self.result().account, self._judging.for_commit_body(), lines)
+        return [message for subject in self._subjects() for message in commit_message.versions(subject, *rest)]
 
     def _commit(self, messages: list[str]) -> Rejection | None:
         checkout = self._checkout
@@ -378,12 +385,15 @@ class Attempt:
             return None
         return self._check(SINGLE_PASS)
 
-    def _subject(self) -> str:
+    def _subjects(self) -> list[str]:
         """The agent's first proposal describes the work. Later ones describe fixes, unless a hook refused the first."""
         proposed = [subject for subject in self.result().said("commit") if subject]
-        if not proposed:
-            return self._step.subject
-        return proposed[-1] if self._hook_refused else proposed[0]
+        if proposed:
+            return [proposed[-1] if self._hook_refused else proposed[0]]
+        conventional = commit_message.conventional(self._step.subject, self._step.kind)
+        if self._checkout.commit_style.is_conventional:
+            return [conventional]
+        return [self._step.subject, conventional]  # A hook may ask for what the history does not show.
 
     # When the work is rejected.
 
@@ -418,7 +428,7 @@ class Attempt:
     def _snapshot(self) -> object:
         """All that a fix call can change."""
         plans = [plan_file.plan.text for plan_file in self._workspace.plan_files]
-        return self._checkout.ownership.version, plans, self._subject()
+        return self._checkout.ownership.version, plans, self._subjects()
 
     def excuse(self, rejection: Rejection) -> None:
         self._workspace.baseline.excuse(rejection.what)

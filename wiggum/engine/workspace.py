@@ -21,6 +21,7 @@ from wiggum.engine.checkout.lock import CheckoutLock
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.ending import STOPS, Failed
+from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
@@ -61,6 +62,7 @@ class Workspace:
         self.judge = Judge(checkout, self.checks, self.baseline)
         self.lock = CheckoutLock(self.run, place.store(checkout.cwd))
         self.session = Session()
+        self._affected = Affected(checkout)
         self._focus = Focus()
         self._changed: set[str] = set()
 
@@ -89,7 +91,18 @@ class Workspace:
             "WIGGUM_PLAN": self.plan_files[0].path if self.plan_files else "",
             "WIGGUM_TASK": title.encode("utf-8", "replace").decode(),
             "WIGGUM_ITERATION": str(self._focus.iteration),
+            **self._about_the_change(),
         }
+
+    def _about_the_change(self) -> dict[str, str]:
+        """A task's work starts from the last landing, and a plan's or loop's from its origin. `check` has no origin."""
+        checkout = self.checkout
+        origin = self.run.recorder.state.origin
+        base = origin["head"] if origin and self.judge.is_open and not self._focus.key else checkout.base
+        uncommitted = checkout.ownership.run_files
+        if not self.plan_files and origin is None:
+            uncommitted |= checkout.ownership.user_files - checkout.ownership.byproducts
+        return self._affected.env(base, checkout.head, uncommitted)
 
     def record(self) -> Record:
         """What the plan's runs add up to, as of now."""

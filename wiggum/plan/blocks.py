@@ -63,6 +63,15 @@ def _front_matter_length(rows: list[str]) -> int:
     return 0
 
 
+def front_matter_todos(text: str) -> int | None:
+    """The line on which Cursor's list of tasks begins, if the front matter has one."""
+    rows = LINE.findall(text) if text.lstrip(BOM).startswith("---") else []
+    for number in range(_front_matter_length(rows)):
+        if rows[number].rstrip() == "todos:":
+            return number
+    return None
+
+
 def _is_rule(text: str) -> bool:
     """Whether the text is a horizontal rule, such as `---` or `* * *`."""
     mark = text[0]

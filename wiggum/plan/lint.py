@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from wiggum.plan import sections
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task, commands
+from wiggum.system.output import listed, one_line
 
 MAX_TASKS = 40
 _NAME_WIDTH = 60
@@ -16,6 +18,13 @@ _NAME_WIDTH = 60
 # The plans of other tools say what proves a task in words of their own: within the task, or once for many tasks.
 _OTHER_ACCEPTANCE = re.compile(r"(?i)\bExpected:|_Requirements:|Validates:|Acceptance\b")
 _SHARED_ACCEPTANCE = re.compile(r"(?im)^#+ Validation Commands|^\*\*(?:Independent Test|Checkpoint)\b")
+
+
+# A reason for dropping a task is set off from its title, or has one of the usual words.
+_REMARK = re.compile(r"\s\([^()]{4,}\)|\s[-\u2013\u2014]+\s|\u2014|[:;.,] +\S|<!--")
+_REASON = re.compile(
+    r"(?i)\b(?:because|since|reason|dropped|skipped|not needed|no longer|obsolete|superseded|duplicate|already)\b"
+)
 
 
 class Finding(NamedTuple):
@@ -43,6 +52,31 @@ def _task_defects(plan: Plan) -> Iterator[Finding]:
                 yield Finding(field.lines[0], "this Check: is prose and is ignored; give a command in backticks")
 
 
+def _passed_over(plan: Plan) -> Iterator[Finding]:
+    for task in plan.tasks:
+        for field in task.named("verify") if plan.is_open(task.unit) else ():
+            yield Finding(field.lines[0], "this Verify: is not run; to have it run, give only a command in backticks")
+    for task in plan.pick(plan.dropped):
+        is_with_its_parent = task.parent is not None and task.parent.key in plan.dropped
+        if not plan.is_json and not is_with_its_parent and not _has_a_reason(plan, task):
+            yield Finding(task.line, "[~] drops this task, and no reason is given; if it is still to do, write [ ]")
+
+
+def _has_a_reason(plan: Plan, task: Task) -> bool:
+    return bool(_REMARK.search(task.wording) or _REASON.search(plan.block(task)))
+
+
+def commands_not_run(plan: Plan, steps: Collection[str]) -> Iterator[Finding]:
+    """Of a list for the whole plan, those that are neither a step nor a task's `Check:`."""
+    listed_commands = sections.listed_commands(plan)
+    known = [*steps, *(check for task in plan.tasks for check in task.checks)] if listed_commands else []
+    run = {part.strip() for command in known for part in (command, *command.split("&&"))}
+    left_out = {line: command for line, command in listed_commands.items() if command not in run}
+    if left_out:
+        names = listed((f"`{one_line(command, _NAME_WIDTH)}`" for command in left_out.values()), 4)
+        yield Finding(min(left_out), f"wiggum will not run {names}; to have that, add verify lines to .wiggumrc")
+
+
 def _dependency_defects(order: Order) -> Iterator[Finding]:
     for task, line, reference in order.unknown_references:
         yield Finding(line, f"unknown dependency '{reference}' of {name(task)}")
@@ -59,12 +93,13 @@ def defects(plan: Plan, order: Order) -> Iterator[Finding]:
     if not plan.counts.total:
         yield Finding(0, "no tasks; write each one as a line that starts with '- [ ]'")
     yield from _task_defects(plan)
+    yield from _passed_over(plan)
     yield from _dependency_defects(order)
 
 
 def _is_provable(plan: Plan, unit: Task) -> bool:
     for task in unit.walk():
-        if task.checks or task.named("acceptance"):
+        if task.checks or task.named("acceptance") or task.named("verify"):
             return True
     return _OTHER_ACCEPTANCE.search(plan.block(unit)) is not None
 

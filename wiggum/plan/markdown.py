@@ -6,7 +6,7 @@ import re
 
 from wiggum.plan import blocks
 from wiggum.plan.blocks import Document, Line
-from wiggum.plan.task import NO_PHASE, Field, Layout, Task
+from wiggum.plan.task import NO_PHASE, Field, Layout, Task, is_only_commands
 
 _MAX_CHECK_LINES = 20
 _PARALLEL_MARKS = ("[P]", "(P)")
@@ -14,6 +14,12 @@ _PARALLEL_MARKS = ("[P]", "(P)")
 # A box is such as "[ ]", "[x]", or "[ ]*" for an optional task. "[x](url)" is a link.
 _BOX = re.compile(r"\[[ xX~/-]\](?!\()(?P<optional>\\?\*(?=\s|$))?")
 _MISPLACED_BOX = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[ \]")
+# Such as "[!]", "[ x]", "[WIP]" or an emoji. spec-kit's "[P]" and a footnote's "[1]" are no marks.
+_UNKNOWN_MARK = re.compile(
+    r"(?i)\[(?!p\])\s*(?:[^\d\]]\ufe0f?|wip|todo|done|blocked|in.progress)?\s*\](?![(\[:])|[\u2610-\u2612\u2b1c\U0001f532]"
+)
+_BOX_OUTSIDE_A_LIST = re.compile(r"^\[ \] |^\|(?:.*\|)? *\[ \]")
+_RUN_LINE = re.compile(r"(?i)\**run\**:\** *`")
 _SECTION_TITLE = re.compile(r"(?i)task \d[\w.]* ?:")
 
 # The ways to start a title with an id. Each has one group, which holds the id.
@@ -27,7 +33,7 @@ _ID = re.compile(rf"{_ID_AFTER_TASK}|{_ID_IN_BOLD}|{_BOLD}(?:{_CLEAR_ID}|{_PUNCT
 
 _FIELD_LABEL = re.compile(  # such as "Check:", "**Depends on:**" or "_Acceptance criteria_:"
     r"(?i)[*_]{0,3}"
-    r"(?P<name>check|acceptance|files|depends)(?:s| criteria| on)?"
+    r"(?P<name>check|verify|verification|acceptance|files|depends)(?:s| criteria| on)?"
     r"[*_]{0,3} ?:(?:\*\*|__|[*_] )?"
 )
 _CHECK_IN_TITLE = re.compile(rf"(?i)(?:^|[\s(]){_BOLD}check{_BOLD}:{_BOLD} *(?=`)")
@@ -70,7 +76,7 @@ def _continues_field(line: Line, field: Field) -> bool:
         return False
     if field.name == "acceptance":
         return True
-    if field.name == "check":  # It goes on only while a command is still to come or to close.
+    if field.name in ("check", "verify"):  # It goes on only while a command is still to come or to close.
         if len(field.parts) >= _MAX_CHECK_LINES:
             return False
         return not field.value or field.value.count("`") % 2 == 1
@@ -104,6 +110,7 @@ class _Builder:
         self.unfinished_field: Field | None = None
         self.heading = ""
         self.phase = NO_PHASE
+        self.stray_checks: list[int] = []  # the lines of those that belong to no task
 
     def add(self, line: Line) -> None:
         box = None
@@ -194,9 +201,13 @@ class _Builder:
 
     def _add_text(self, line: Line) -> None:
         label = _FIELD_LABEL.match(line.text)
-        if label and (owner := self._field_owner(line)):
+        name = label["name"].lower().replace("verification", "verify") if label else ""
+        owner = self._field_owner(line)
+        if label and not owner and name in ("check", "verify") and "`" in line.text:
+            self.stray_checks.append(line.number)
+        if label and owner:
             _, _, value = line.raw.partition(label[0])
-            self.unfinished_field = Field(label["name"].lower(), [value.strip()], [line.number])
+            self.unfinished_field = Field(name, [value.strip()], [line.number])
             owner.fields.append(self.unfinished_field)
         elif self.unfinished_field and _continues_field(line, self.unfinished_field):
             _extend_field(self.unfinished_field, line)
@@ -214,7 +225,32 @@ def _warnings(document: Document) -> list[tuple[int, str]]:
         if _MISPLACED_BOX.match(line.text):
             remedy = "write '- [ ]', with one space, and indent it at most 5 past the item above"
             warnings.append((line.number, f"this is not a task; {remedy}"))
+        elif (
+            (line.marker or line.heading_level)
+            and not _BOX.match(line.text)
+            and (mark := _UNKNOWN_MARK.match(line.text))
+        ):
+            warnings.append(
+                (line.number, f"{mark[0]} is no mark that wiggum knows, so this is not a task; write [ ], [x] or [~]")
+            )
+        elif not line.marker and not line.heading_level and _BOX_OUTSIDE_A_LIST.search(line.text):
+            warnings.append((line.number, "this is not a task, since it is no list item; write '- [ ]'"))
     return warnings
+
+
+def _checks_that_are_not_run(document: Document, builder: _Builder) -> list[tuple[int, str]]:
+    warnings = [(number, "this check belongs to no task, so it is not run") for number in builder.stray_checks]
+    runs = [line.number for line in document.lines if _RUN_LINE.match(line.text)]
+    if runs:
+        warnings.append((runs[0], "wiggum leaves Run: lines to the agent; only a Check: line can prove a task"))
+    return warnings
+
+
+def _promote_verify_lines(task: Task) -> None:
+    """One that holds only commands is a `Check:`. Any other says what to look for, as `Acceptance:` does."""
+    for position, field in enumerate(task.fields):
+        if field.name == "verify" and is_only_commands(field.value):
+            task.fields[position] = field._replace(name="check")
 
 
 def parse(text: str) -> Layout:
@@ -223,4 +259,10 @@ def parse(text: str) -> Layout:
     for line in document.lines:
         builder.add(line)
     units = [task for task in builder.tasks if not task.parent]
-    return Layout(builder.tasks, units, _warnings(document))
+    for task in builder.tasks:
+        _promote_verify_lines(task)
+    warnings = [*_warnings(document), *_checks_that_are_not_run(document, builder)]
+    todos = blocks.front_matter_todos(text)
+    if todos is not None:
+        warnings.append((todos, "these todos in the front matter are not tasks; only the boxes below are"))
+    return Layout(builder.tasks, units, warnings)

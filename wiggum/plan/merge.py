@@ -28,7 +28,7 @@ def _with_json_edits(base: Plan, theirs: Plan, onto: Plan) -> Plan:
         before = jsonlist.item(base.text, task)
         after = jsonlist.item(theirs.text, twin)
         edits = {}
-        for key in jsonlist.EDITABLE:
+        for key in jsonlist.editable(task):
             if key in after and (key not in before or after[key] != before[key]):
                 edits[key] = after[key]
         if edits:

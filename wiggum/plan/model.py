@@ -9,13 +9,9 @@ from typing import NamedTuple
 
 from wiggum.errors import UserError
 from wiggum.plan import identity, jsonlist, markdown
-from wiggum.plan.task import Layout, Task
+from wiggum.plan.task import DONE, DROPPED, OPEN, Layout, Task
 from wiggum.system.files import BOM
 
-# Each state is the mark that wiggum writes into a box for it.
-OPEN = " "
-DONE = "x"
-DROPPED = "~"
 _STATE_OF_MARK = {" ": OPEN, "/": OPEN, "-": OPEN, "x": DONE, "X": DONE, "~": DROPPED}
 
 _SLUG_LENGTH = 50
@@ -93,17 +89,22 @@ class Plan:
     def find(self, key: str) -> Task | None:
         return self._index.by_key.get(key)
 
-    def _json_state(self, task: Task) -> str:
-        passes = jsonlist.item(self.text, task).get("passes")
-        return DONE if passes is True else OPEN
-
     @cached_property
     def states(self) -> dict[str, str]:
         """The state of each box, by its task's key."""
         if self.is_json:
-            return {task.key: self._json_state(task) for task in self.tasks}
+            return self._json_states()
         text = self.text
         return {task.key: _STATE_OF_MARK[text[offset]] for offset, task in self._index.by_offset.items()}
+
+    def _json_states(self) -> dict[str, str]:
+        """Taskmaster leaves subtasks pending under a task that is cancelled or deferred."""
+        states: dict[str, str] = {}
+        for task in self.tasks:
+            states[task.key] = jsonlist.state(self.text, task)
+            if task.parent and states[task.key] == OPEN and states[task.parent.key] == DROPPED:
+                states[task.key] = DROPPED
+        return states
 
     @cached_property
     def counts(self) -> Counts:
@@ -160,7 +161,7 @@ class Plan:
         changed = {key for key, state in states.items() if key in current and current[key] != state}
         tasks = self.pick(changed)
         if self.is_json:
-            changes = {task: {"passes": states[task.key] == DONE} for task in tasks}
+            changes = {task: jsonlist.mark(task, states[task.key]) for task in tasks}
             return self.revised(jsonlist.edited(self.text, changes))
         return self.revised(self._text_with_marks(tasks, states))
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan import diff, jsonlist, merge, sections
+from wiggum.plan import diff, jsonlist, jsontext, merge, sections
 from wiggum.plan.identity import words
-from wiggum.plan.model import DONE, Plan
-from wiggum.plan.task import Field, Task, paths
+from wiggum.plan.model import Plan
+from wiggum.plan.task import DONE, Field, Task, paths
 
 _NO_REASON = {"dropped", "drop", "skipped", "skip", "reason"}
 
@@ -57,10 +57,14 @@ def lawful(old: Plan, text: str, exposing: Exposing = _nothing_is_protected) -> 
 
 
 def _lawful_json(old: Plan, new: Plan) -> tuple[Plan, list[str]]:
+    """JSON has no place for a reason, so only the user may drop a task there."""
     allowed = merge.carried(old, new, onto=old)
-    if jsonlist.load(allowed.text) == jsonlist.load(new.text):
-        return allowed, []
-    return allowed, ["changed more than passes and notes"]
+    offences = []
+    if jsontext.load(allowed.text) != jsontext.load(new.text):
+        offences.append(f"changed more than {jsonlist.editable(old.tasks[0])[0]} and notes")
+    dropped_or_revived = old.dropped ^ allowed.dropped
+    offences += [f'changed whether "{task.label}" is dropped' for task in old.pick(dropped_or_revived)]
+    return allowed.marked({key: old.states[key] for key in dropped_or_revived}), offences
 
 
 def _without(offences: list[_Offence], old: Plan, new: Plan, exposing: Exposing) -> Plan:

@@ -10,8 +10,12 @@ from wiggum.plan.task import LINE
 
 CONSTRAINTS = "Constraints"
 OPEN_DECISIONS = "Open decisions"
+COMMANDS = (
+    r"(?:(?:Final )?(?:Validation|Verification)(?: Commands| Steps)?|(?:Test|Testing|Check) Commands|Quality Gates)"
+)
 
 _SOURCE = re.compile(r"(?im)^Source: *(\S[^\r\n]*)")
+_QUOTED_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(?:[\w *]{1,30}:\** +|(?i:run) +)?`(?P<command>[^`]+)`")
 _BOX = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)]|#+) +)\[.\] *")
 
 
@@ -22,7 +26,7 @@ def _is_named(heading: str, title: str) -> bool:
 
 def _line_numbers(text: str, title: str, stops: set[int]) -> list[int]:
     """The lines under each heading with this title, up to the next heading of its rank, or to one of the `stops`."""
-    if title.lower() not in text.lower():
+    if not re.search(rf"(?i){title}", text):
         return []
     headings = {line.number: line for line in blocks.scan(text).lines if line.heading_level}
     numbers = []
@@ -48,6 +52,23 @@ def line_numbers(plan: Plan, title: str) -> list[int]:
     if plan.is_json:
         return []
     return _line_numbers(plan.text, title, stops={task.line for task in plan.tasks})
+
+
+def listed_commands(plan: Plan) -> dict[int, str]:
+    """By line, the commands under a heading such as "Validation Commands": in a fence, or quoted in a list."""
+    numbers = line_numbers(plan, COMMANDS)
+    lines = LINE.findall(plan.text) if numbers else []
+    found = {}
+    fenced = False
+    for number in numbers:
+        text = lines[number].strip()
+        if text.startswith(("```", "~~~")):
+            fenced = not fenced
+        elif fenced and text and not text.startswith("#"):
+            found[number] = text.removeprefix("$ ")
+        elif item := _QUOTED_ITEM.match(text):
+            found[number] = item["command"]
+    return found
 
 
 def read(plan: Plan, title: str) -> str:

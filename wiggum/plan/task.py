@@ -6,6 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+# Each state is the mark that wiggum writes into a box for it.
+OPEN = " "
+DONE = "x"
+DROPPED = "~"
+
 NO_PHASE = -1
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # It takes the line end too, whichever kind that is.
 
@@ -40,7 +45,7 @@ _REFERENCE_SEPARATOR = r"[,;&]|\band\b"
 class Field(NamedTuple):
     """A `Check:`, `Acceptance:`, `Files:` or `Depends on:` line, and the lines that it wraps onto."""
 
-    name: str  # "check", "acceptance", "files", "depends", or "after" for a "(depends on ...)" in the title
+    name: str  # "check", "verify", "acceptance", "files", "depends", or "after" for "(depends on ...)" in the title
     parts: list[str]
     lines: list[int]
 
@@ -67,6 +72,13 @@ def commands(value: str) -> list[str]:
             break
         span = _CODE_SPAN.match(value, between.end())
     return [command for command in spans[:command_count] if command]
+
+
+def is_only_commands(value: str) -> bool:
+    """Other words may turn the meaning round, as in "`grep TODO src` (finds nothing)"."""
+    found = commands(value)
+    rest = _CODE_SPAN.sub(lambda span: "" if span["code"].strip() in found else span[0], value)
+    return bool(found) and not re.sub(rf"(?i){_SUCCEEDS}e?s?|{_CONJUNCTION}|[\s*_]", "", rest)
 
 
 def paths(value: str) -> list[str]:
@@ -113,6 +125,7 @@ class Task:
         self.phase = NO_PHASE  # the line of that heading
         self.optional = False
         self.parallel = False
+        self.has_a_status = False  # It is an item of Taskmaster's.
 
     def walk(self) -> Iterator[Task]:
         yield self

@@ -16,7 +16,7 @@ CallPhase = Literal[
 ]
 WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause", "git"]
 Grade = Literal["proven", "passing", "unchecked"]
-Tree = Literal["before", "work", "no-code", "old-tests", "fresh", "fresh-start", "worktree", "yours"]
+Tree = Literal["before", "work", "no-code", "old-tests", "fresh", "fresh-start", "worktree", "yours", "earlier"]
 AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
 
 
@@ -329,6 +329,13 @@ class Guard(_Stamp):
     undone: bool
 
 
+class Moved(_Stamp):
+    """The agent moved the plan. It stays in its old place too, until it is complete."""
+
+    type: Literal["moved"]
+    path: str  # from the repository's root; empty once the move is finished
+
+
 class Verify(_Stamp):
     type: Literal["verify"]
     number: Optional[Sequence[int]]  # within a step: this pass, and the most that there can be
@@ -497,6 +504,14 @@ class Commit(_Stamp):
     subject: str
 
 
+class Refused(_Stamp):
+    """A git hook would not have the commit."""
+
+    type: Literal["refused"]
+    subject: str
+    output: str
+
+
 class Uncommitted(_Stamp):
     type: Literal["uncommitted"]
 
@@ -594,6 +609,7 @@ StoredEvent = Union[
     Called,
     Job,
     Guard,
+    Moved,
     Verify,
     Check,
     Checked,
@@ -616,6 +632,7 @@ StoredEvent = Union[
     Kept,
     Own,
     Commit,
+    Refused,
     Uncommitted,
     Retracted,
     Landed,

@@ -62,6 +62,7 @@ class State:
         self.grades: dict[str, events.Graded] = {}  # by task
         self.concerns: dict[str, events.Found] = {}  # by id, accepted or not
         self.setbacks: dict[str, Setback] = {}  # by task
+        self.plan_moved_to = ""
         self.last_keys: dict[str, str] = {}  # by worker: the task of its latest attempt
         self._forget_origin()
 
@@ -249,6 +250,8 @@ class State:
             self.aside[event["key"]] = event
         elif event["type"] == "reclaimed":
             self.aside.pop(event["key"], None)
+        elif event["type"] == "moved":
+            self.plan_moved_to = event["path"]
         elif event["type"] == "job":
             self.jobs = [*self.jobs, event["mark"]][-MAX_JOBS:]
 

@@ -41,7 +41,6 @@ def _git_with(settings: Iterable[str]) -> list[str]:
 
 
 ARGV = _git_with([*_ALWAYS, *_UNLESS_HOOKS_INHERIT_THEM])
-COMMIT_ARGV = [*_git_with(_ALWAYS), "commit", "--quiet", "--cleanup=whitespace"]
 SIGNING_SECONDS = 60
 STASH = "refs/stash"
 UNTRACKED = "?"
@@ -99,6 +98,11 @@ class Blob(NamedTuple):
 
 def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
+
+
+def commit_argv(message: str, signoff: bool) -> list[str]:
+    argv = [*_git_with(_ALWAYS), "commit", "--quiet", "--cleanup=whitespace", "--message", message]
+    return [*argv, "--signoff"] if signoff else argv
 
 
 def literal(paths: Iterable[str]) -> list[str]:

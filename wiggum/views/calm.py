@@ -19,7 +19,19 @@ from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW
 OUTPUT_LINES = 6  # of a check that failed
 
 _WIDEST_ROW = 100
-_AS_IN_A_PIPE = ("notice", "loop", "job", "guard", "benchmark", "retracted", "aside", "branch", "reopened", "called")
+_AS_IN_A_PIPE = (
+    "notice",
+    "loop",
+    "job",
+    "guard",
+    "benchmark",
+    "refused",
+    "retracted",
+    "aside",
+    "branch",
+    "reopened",
+    "called",
+)
 _BRIEF_WAITS = ("slot", "turn")  # The live line tells of these.
 _ALL_CHECKS_ARE_NEWS = ("check", "prove")
 

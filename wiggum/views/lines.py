@@ -34,6 +34,7 @@ TREE_WORDS: dict[events.Tree, str] = {
     "fresh-start": "In a fresh checkout of the start",
     "worktree": "In a new worktree",
     "yours": "In your checkout",
+    "earlier": "On an earlier commit",
 }
 
 
@@ -338,6 +339,9 @@ def _about_the_grade(event: events.Event) -> Iterator[Line]:
 def _about_kept_work(event: events.Event) -> Iterator[Line]:
     if event["type"] == "commit":
         yield Line(f"Committed {style.short_sha(event['sha'])}: {event['subject']}", GREEN)
+    elif event["type"] == "refused":
+        yield Line(f'A git hook refused the commit "{event["subject"]}":', YELLOW)
+        yield from quoted("\n".join(event["output"].split("\n")[-CHECK_OUTPUT_LINES:]))
     elif event["type"] == "uncommitted":
         yield Line("(commit skipped via --no-commit)")
     elif event["type"] == "retracted":

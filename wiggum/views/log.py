@@ -106,7 +106,7 @@ def _about_the_work(event: events.Event) -> Iterator[Entry]:
 
 
 def _as_on_the_console(event: events.Event) -> list[Entry]:
-    if event["type"] in ("blocked", "reopened", "reviewed", "gave-up", "job", "aside"):
+    if event["type"] in ("blocked", "reopened", "reviewed", "gave-up", "job", "aside", "refused"):
         label = "warn"
     elif event["type"] in ("landed", "branch", "loop", "wait"):
         label = "run"

@@ -137,6 +137,8 @@ def _about_the_proof(event: events.StoredEvent) -> Iterator[Passage]:
 def _about_the_landing(event: events.StoredEvent) -> Iterator[Passage]:
     if event["type"] in ("guard", "gave-up", "reopened", "retracted", "aside"):
         yield from (Passage("bad", line.text) for line in lines.of(event)[-1:])
+    elif event["type"] == "refused":
+        yield Passage("bad", "A git hook refused the commit:", event["output"])
     elif event["type"] in ("commit", "wait", "loop"):
         yield from (Passage("plain", line.text) for line in lines.of(event))
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from wiggum.plan import diff, revise
-from wiggum.plan.model import OPEN, Plan
+from wiggum.plan.model import Plan
+from wiggum.plan.task import OPEN
 
 
 def extended(plan: Plan, feedback: str) -> tuple[Plan, bool]:

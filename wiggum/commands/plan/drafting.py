@@ -37,10 +37,11 @@ def draft(one_shot: OneShot, request: Request, name: str) -> Plan:
 
 
 def _about_the_checks(settings: Settings) -> str:
-    if not settings.verify:
+    if not settings.steps:
         return "The project has no checks of its own, so nothing but a `Check:` can prove a task."
-    commands = prompts.bullets(f"`{check.command}`" for check in settings.verify)
-    return f"Every task must also leave these green, so no `Check:` need repeat them:\n\n{commands}"
+    commands = [f"`{check.command}`, after every task" for check in settings.verify]
+    commands += [f"`{command}`, which is slow, at the end" for command in settings.verify_final]
+    return f"These must be green too, so no `Check:` need repeat them:\n\n{prompts.bullets(commands)}"
 
 
 def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Finding], first_prompt: str) -> Plan:

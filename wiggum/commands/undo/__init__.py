@@ -10,15 +10,16 @@ import os
 import time
 from collections.abc import Iterator
 
+from wiggum import config
 from wiggum.commands.undo import reverting
 from wiggum.control import records, target
 from wiggum.control.run_lock import RunLock
 from wiggum.engine import commit_message
 from wiggum.errors import UserError
 from wiggum.plan import lookup
-from wiggum.plan.model import OPEN, Plan
+from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
-from wiggum.plan.task import Task
+from wiggum.plan.task import OPEN, Task
 from wiggum.reporting import needs, story, trailers
 from wiggum.reporting.record import Record
 from wiggum.reporting.work import Work
@@ -26,7 +27,7 @@ from wiggum.runs import events, place, standing
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.journal import Journal
 from wiggum.system import files, git_state
-from wiggum.system.git import Git
+from wiggum.system.git import Git, commit_argv
 from wiggum.system.output import listed, one_line
 from wiggum.views import style
 
@@ -65,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
             work.bookkeeping,
             _reopened(plan, tasks),
             found.place.subject,
-            _messages(record, git, tasks, commits, args.message),
+            _commit_commands(record, git, tasks, commits, args.message),
         )
         for each in tasks:
             _put_on_record(record, journal, each, sha, args.message if each is task else "", lessons[each])
@@ -138,11 +139,15 @@ def _reopened(plan: Plan, tasks: list[Task]) -> str:
     return plan.marked(dict.fromkeys(keys, OPEN)).text
 
 
-def _messages(record: Record, git: Git, tasks: list[Task], commits: list[str], complaint: str) -> list[str]:
+def _commit_commands(
+    record: Record, git: Git, tasks: list[Task], commits: list[str], complaint: str
+) -> list[list[str]]:
     lines = [trailers.plan_line(record.place.subject, git.repo.root)]
     lines += [trailers.line(trailers.UNDOES, task.label) for task in tasks]
     reverts = [f"This reverts commit {sha}." for sha in commits]
-    return commit_message.versions(f"Revert {_named(tasks[:1])}", complaint, reverts, lines)
+    subject = commit_message.conventional(f"Undo {_named(tasks[:1])}", "revert")
+    signoff = config.load(argparse.Namespace(), plan=record.place.subject).signoff
+    return [commit_argv(message, signoff) for message in commit_message.versions(subject, complaint, reverts, lines)]
 
 
 def _lesson(task: Task, cause: Task, commits: list[str]) -> str:

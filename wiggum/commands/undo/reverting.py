@@ -8,12 +8,17 @@ from collections.abc import Collection, Sequence
 
 from wiggum.errors import UserError
 from wiggum.system import child, files
-from wiggum.system.git import COMMIT_ARGV, UNTRACKED, Git
+from wiggum.system.git import UNTRACKED, Git
 from wiggum.system.output import listed, one_line
 
 
 def revert(
-    git: Git, commits: list[str], bookkeeping: Collection[str], plan_text: str, plan_path: str, messages: Sequence[str]
+    git: Git,
+    commits: list[str],
+    bookkeeping: Collection[str],
+    plan_text: str,
+    plan_path: str,
+    commands: Sequence[list[str]],
 ) -> str:
     """Revert them in this order, and write the plan. Returns the new commit, or "" if there was nothing to commit."""
     head = git.resolve("HEAD")
@@ -30,7 +35,7 @@ def revert(
     try:
         git.restore(tree, code)
         files.replace(plan_path, plan_text)
-        _commit(git, head, {*code, plan} if is_carried else set(code), messages)
+        _commit(git, head, {*code, plan} if is_carried else set(code), commands)
     except BaseException:
         if git.resolve("HEAD") == head:
             git.restore(head, code)
@@ -78,17 +83,17 @@ def _refuse_to_overwrite(git: Git, head: str, paths: list[str]) -> None:
         )
 
 
-def _commit(git: Git, head: str, paths: set[str], messages: Sequence[str]) -> None:
-    """Whatever else the user has staged stays staged."""
+def _commit(git: Git, head: str, paths: set[str], commands: Sequence[list[str]]) -> None:
+    """Each command commits with a barer message than the last. Whatever else the user has staged stays staged."""
     git.stage(paths)
     entries = git.status().entries
     staged = {path for path, entry in entries.items() if entry.staged not in ("", UNTRACKED)}
     if staged.isdisjoint(paths):
         return
     with git.index_without(staged - paths, head) as env:
-        for message in messages:
+        for command in commands:
             written_before = git.message_written_at()
-            done = child.capture([*COMMIT_ARGV, "--message", message], cwd=git.repo.root, env={**git.env, **env})
+            done = child.capture(command, cwd=git.repo.root, env={**git.env, **env})
             if done.code == 0:
                 return
             if git.message_written_at() == written_before:

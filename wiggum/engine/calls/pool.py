@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wiggum import agents
 from wiggum.agents.base import READ_ONLY, Agent
 from wiggum.agents.command import Command
-from wiggum.config import Settings
+from wiggum.config import FLAG, Settings
 from wiggum.system.programs import missing_program
 
 
@@ -48,7 +48,7 @@ class AgentPool:
 
     def _first_choice(self, preferred: str) -> AgentChoice:
         settings = self._settings
-        if settings.agent_command and settings.sources.get("agent") != "flag":
+        if settings.agent_command and FLAG not in settings.sources.get("agent", ()):
             name = Command.name
         else:
             name = settings.agent or self._first_installed(preferred)

@@ -6,6 +6,7 @@ import os
 import threading
 from typing import NamedTuple
 
+from wiggum.engine import commit_message
 from wiggum.engine.checkout import history
 from wiggum.engine.checkout.checkout import Checkout, Use
 from wiggum.engine.checkout.history import Commits
@@ -31,6 +32,11 @@ class TaskName(NamedTuple):
     def of(cls, task: Task) -> TaskName:
         return cls(task.key, one_line(task.label))
 
+    @property
+    def unfinished(self) -> str:
+        """The subject of a commit that only keeps its work."""
+        return commit_message.conventional(f"Keep unfinished work on {self.title}")
+
 
 def set_aside(checkout: Checkout, task: TaskName) -> None:
     """Save the work in hand, then put the checkout back as it was before the task."""
@@ -49,7 +55,7 @@ def set_aside(checkout: Checkout, task: TaskName) -> None:
     if paths:
         at_base = git.listing(base, checkout.bookkeeping)
         bookkeeping = {path: at_base.get(path) for path in checkout.bookkeeping_in_tree}
-        commit = git.snapshot(head, ownership.run_files, f"Unfinished: {task.title}", bookkeeping)
+        commit = git.snapshot(head, ownership.run_files, task.unfinished, bookkeeping)
         put_on_branch(checkout.run, git, task, base, commit, quiet=False)
     if head != base:
         git.move_head(base, "undo work that is set aside", expected=head)
@@ -68,7 +74,7 @@ def put_on_branch(run: Run, git: Git, task: TaskName, base: str, commit: str, qu
         earlier = _tip(git, branch)
         if earlier:
             parents = ("-p", commit, "-p", earlier)
-            message = f"Unfinished: {task.title}"
+            message = task.unfinished
             commit = git("commit-tree", "--no-gpg-sign", commit + "^{tree}", *parents, "-m", message)
         run.recorder.emit(
             events.Aside(

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 
 from wiggum.engine.checkout.backups import Backups
+from wiggum.engine.checkout.commit_style import CommitStyle
 from wiggum.engine.checkout.obstacles import Obstacles
 from wiggum.engine.checkout.ownership import Ownership
 from wiggum.engine.checkout.scan import Scanner
@@ -47,6 +48,7 @@ class Checkout:
             self.obstacles = Obstacles(run, self.git, name, is_shared=use is Use.SHARED)
             self.git.when_busy = self.obstacles.pause
         self.scanner = Scanner(self.root, self.git, sidecars, self.obstacles.wait if self.obstacles else None)
+        self.commit_style = CommitStyle(self.git)
         self.backups = Backups(place.kept(run.cwd), run.recorder.warn)
         # The plan and the summary are committed, but a change to them is not a change to the code.
         self.bookkeeping = frozenset(self.relative(path) for path in bookkeeping)

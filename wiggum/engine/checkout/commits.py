@@ -14,7 +14,7 @@ from wiggum.engine.children import Child, Ran
 from wiggum.engine.ending import PUT_RIGHT, Failed
 from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Cause, Rejection
 from wiggum.runs import events
-from wiggum.system.git import COMMIT_ARGV, UNTRACKED, Git
+from wiggum.system.git import UNTRACKED, Git, commit_argv
 from wiggum.system.output import one_line
 
 MAX_MESSAGE_CHARACTERS = 30_000
@@ -34,13 +34,13 @@ def commit_bookkeeping(
     checkout: Checkout, paths: Iterable[str], subject: str, label: str, trailers: Sequence[str] = ()
 ) -> Rejection | None:
     """Commit the plan or the summary. They are not code, so they need no proof."""
-    messages = commit_message.versions(subject, "", (), trailers)
+    messages = commit_message.versions(commit_message.conventional(subject), "", (), trailers)
     return _commit_beside_the_work(checkout, checkout.bookkeeping.intersection(paths), messages, label)
 
 
 def commit_restoration(checkout: Checkout, paths: Iterable[str], message: str) -> None:
     """Commit files that were put back as they were, after the agent committed a change to them."""
-    _commit_beside_the_work(checkout, paths, [message], "guard-commit")
+    _commit_beside_the_work(checkout, paths, [commit_message.conventional(message)], "guard-commit")
 
 
 def take_back(checkout: Checkout, head: str) -> None:
@@ -76,14 +76,18 @@ def _commit_beside_the_work(
 
 def _commit(checkout: Checkout, paths: Iterable[str], messages: Sequence[str], label: str) -> Rejection | None:
     """Each further message is tried only if a hook has seen the one before, and has refused the commit."""
+    refusals = []
     for message in messages:
         written_before = checkout.git.message_written_at() if checkout.git else 0
         rejection = _commit_with(checkout, paths, message, label)
         if rejection is None or rejection.cause is not Cause.HOOK:
-            break
+            return rejection
+        refusals.append(rejection)
         if checkout.git and checkout.git.message_written_at() == written_before:
             break
-    return rejection
+    subject = one_line(messages[0].partition("\n")[0])
+    checkout.run.recorder.emit(events.Refused(type="refused", subject=subject, output=refusals[0].output[-1500:]))
+    return refusals[0]
 
 
 def _commit_with(checkout: Checkout, wanted: Iterable[str], message: str, label: str) -> Rejection | None:
@@ -100,7 +104,7 @@ def _commit_with(checkout: Checkout, wanted: Iterable[str], message: str, label:
 
     git.stage(paths)
     with git.index_without(left_staged, before.head) as env:
-        argv = [*COMMIT_ARGV, "--message", message]
+        argv = commit_argv(message, checkout.run.settings.signoff)
         child = Child(argv, checkout.root, dict(env, GIT_REFLOG_ACTION=git.reflog_action), is_commit=True)
         ran = checkout.run.children.command(child, "git commit")
     if ran.code:

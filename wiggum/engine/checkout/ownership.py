@@ -66,6 +66,7 @@ class Ownership:
         self._scan = Scan(head="", files={}, at=0, branch="")
         self._start = self._scan
         self._version = 0
+        self._byproduct_versions = 0
         self._recorded: events.Own | None = None
 
     # Questions.
@@ -138,6 +139,11 @@ class Ownership:
         return self._version
 
     @property
+    def work_version(self) -> int:
+        """The same, but a change to nothing but by-products does not count."""
+        return self._version - self._byproduct_versions
+
+    @property
     def has_work_in_hand(self) -> bool:
         """Whether there is work that has not landed, uncommitted or in the agent's own commits."""
         return bool(self.run_files) or self._scan.head != self._start.head
@@ -184,6 +190,8 @@ class Ownership:
         lost_ignored_files = self._scanner.lost_ignored_files()
         if changed or lost_ignored_files:
             self._version += 1
+        if changed and not lost_ignored_files and changed <= self.byproducts:
+            self._byproduct_versions += 1
         self._move_on_to(after)
         self._back_up(author)
         if was_switched:

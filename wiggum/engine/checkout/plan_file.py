@@ -5,8 +5,9 @@ from __future__ import annotations
 import errno
 import os
 
-from wiggum.plan.model import OPEN, Plan
-from wiggum.plan.task import Task
+from wiggum.errors import UserError
+from wiggum.plan.model import Plan
+from wiggum.plan.task import OPEN, Task
 from wiggum.system import files
 
 
@@ -67,6 +68,19 @@ class PlanFile:
                 self._copied = None
             raise
         self._plan = plan
+
+    def is_in(self, path: str) -> bool:
+        """Whether that file holds this plan, with every task of it."""
+        try:
+            other = self._plan.revised(files.read_exact(path))
+        except UserError:
+            return False
+        return bool(self._plan.tasks) and all(other.find(task.key) for task in self._plan.tasks)
+
+    def move_to(self, path: str) -> None:
+        files.replace(path, self._plan.text)
+        files.remove(self.path)
+        self.path = path
 
     def reopen(self, tasks: list[Task]) -> None:
         """Open these boxes. A section has none, so unless one of its own is among them, its last tick is opened."""

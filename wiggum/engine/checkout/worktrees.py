@@ -80,7 +80,7 @@ class Worktree:
 
     def _set_up(self, cwd: str) -> dict[str, str]:
         run = self._run
-        furnishing.refuse_steps_that_lead_back(self._origin, run.cwd, [check.command for check in run.settings.verify])
+        furnishing.refuse_steps_that_lead_back(self._origin, run.cwd, run.settings.steps)
         for command in run.settings.setup:
             run.recorder.say(f"Setting up: {command}")
             ran = run.children.command(Child(child.shell(command), cwd, {"WIGGUM_PROJECT": run.cwd}), "setup")
@@ -185,6 +185,10 @@ class ThrowAway(Worktree):
         if os.path.isfile(full) or os.path.islink(full):
             os.makedirs(os.path.dirname(copy), exist_ok=True)
             shutil.copy(full, copy, follow_symlinks=False)
+
+    def copy_folder(self, full: str) -> None:
+        if not os.path.lexists(self.local(full)) and os.path.isdir(os.path.dirname(self.local(full))):
+            shutil.copytree(full, self.local(full), symlinks=True)
 
     def link(self, full: str) -> None:
         link = self.local(full)

@@ -22,6 +22,7 @@ from wiggum.runs import events
 from wiggum.system.output import one_line
 
 STALL_AFTER = 2
+LEAST_LIMIT = 30  # attempts in one run, unless the user sets a limit
 RECENT_TASKS = 3
 CUT_SHORT = "It was cut short when its run stopped."
 ANSWERED = "It was blocked. Its question, and the user's answer, are below."
@@ -39,6 +40,8 @@ class Attempts(Tasks):
         self._context = context
         self._lock = threading.Lock()
         self._count = 0
+        self._limit = main.run.settings.max_iterations
+        self._commit_style = main.checkout.commit_style
         self._order: Order | None = None
         self._skipped: dict[str, str] = {}
         self._blocked: set[str] = set()
@@ -76,11 +79,12 @@ class Attempts(Tasks):
         record = workspace.record()
         self._skipped.pop(task.key, None)
         self._blocked.discard(task.key)
-        number = self._count_attempt(name, plan)
+        number = self.count_attempt(name, plan)
         return Step(
             phase="implement",
             labels=Labels(f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}"),
             subject=subject(task),
+            kind="feat",
             prompt=self._prompt(workspace, task, self._last_attempt(record, task)),
             task=name,
             displaces=self._displaced(workspace, record, task),
@@ -110,9 +114,10 @@ class Attempts(Tasks):
             return lesson
         return prompts.joined([CUT_SHORT, lesson and f"Of the attempt before that: {lesson}"])
 
-    def _count_attempt(self, task: TaskName, plan: Plan) -> int:
-        limit = self._run.settings.max_iterations
+    def count_attempt(self, task: TaskName, plan: Plan) -> int:
         with self._lock:
+            self._limit = self._limit or max(LEAST_LIMIT, STALL_AFTER * plan.counts.remaining)
+            limit = self._limit
             if self._count >= limit:
                 advice = "Run the same command to carry on, or raise --max-iterations."
                 raise Incomplete(f"reached the limit of {limit} iterations with tasks still open", advice)
@@ -130,6 +135,9 @@ class Attempts(Tasks):
         plan = plan_file.plan
         has_namesake = any(other.title == task.title and other is not task for other in plan.tasks)
         handover = [
+            prompts.section(
+                "Word your subject as this repository does", prompts.bullets(self._commit_style.recent_subjects)
+            ),
             prompts.section("Just finished", prompts.bullets(list(self._recent))),
             prompts.section("The last attempt", last_attempt),
             self._run.benchmarks.section,
@@ -147,6 +155,8 @@ class Attempts(Tasks):
         )
 
     def _how_to_tick(self, plan: Plan) -> str:
+        if plan.tasks[0].has_a_status:
+            return 'set its "status" to "done", and that of each subtask too. Change nothing else there'
         if plan.is_json:
             return 'set its "passes" to true'
         how = "tick its boxes, `[x]`, subtasks too"
@@ -155,13 +165,8 @@ class Attempts(Tasks):
         return how
 
     def _checks_section(self, workspace: Workspace, task: Task) -> str:
-        commands = workspace.checks.commands
-        if not self._run.settings.skip_verify:
-            for inner in task.walk():
-                commands += inner.checks
-        return prompts.section(
-            "wiggum will run", prompts.bullets(f"`{command}`" for command in dict.fromkeys(commands))
-        )
+        own = [check for inner in task.walk() for check in inner.checks]
+        return briefing.checks([*workspace.checks.commands, *workspace.checks.runnable(own)], workspace.checks.final)
 
     def learn(self, workspace: Workspace, step: Step, result: Result) -> AfterStep:
         assert step.task
@@ -245,7 +250,7 @@ def _what_came_of_it(result: Result) -> str:
 
 def _why_fruitless(result: Result) -> str:
     if result.rejection:
-        return f"it fails {result.rejection.description}"
+        return f"it fails {result.rejection.description}{result.rejection.complaint}"
     last = result.replies[-1]
     if last.denied:
         return f"the agent was refused {last.denied[0]} (see permission_mode)"

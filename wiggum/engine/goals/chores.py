@@ -34,6 +34,7 @@ def repair_step(label: str) -> Step:
         phase="fix",
         labels=Labels.after(label),
         subject="Make the checks pass",
+        kind="fix",
         purpose="Finish the work that is left in the tree, and make the project's checks pass without weakening them.",
         leniency=Leniency.NEVER,
     )
@@ -44,6 +45,7 @@ def docs_step(run: Run, inputs: Sequence[str], outputs: Sequence[str], label: st
         phase="docs",
         labels=Labels(f"{label}-update", f"{label}-validate", f"{label}-commit"),
         subject="Update the documentation",
+        kind="docs",
         prompt=run.prompts.render("docs", inputs=prompts.bullets(inputs), outputs=prompts.bullets(outputs)),
         purpose=f"Bring these documents up to date, and change nothing else: {', '.join(outputs)}",
         focus=Focus(iteration, files=[os.path.relpath(os.path.join(run.cwd, path), run.cwd) for path in outputs]),
@@ -64,7 +66,7 @@ class _OneStep(Goal):
 
     def learn(self, step: Step, result: Result) -> AfterStep:
         if result.rejection:
-            raise Incomplete(f"{result.rejection.description} is still red")
+            raise Incomplete(f"{result.rejection.description} is still red{result.rejection.complaint}")
         if step.prompt:
             if result.blocked:
                 raise Stalled(f"blocked: {result.blocked}")
@@ -81,7 +83,7 @@ class _CheckGoal(_OneStep):
     def __init__(self, workspace: Workspace) -> None:
         self._run = workspace.run
         self._agent_problems = list(workspace.pool.problems(self._run.settings.permission_mode))
-        super().__init__(repair_step("check")._replace(may_fix=not self._agent_problems))
+        super().__init__(repair_step("check")._replace(may_fix=not self._agent_problems, runs_final=True))
 
     def learn(self, step: Step, result: Result) -> AfterStep:
         if result.rejection and self._agent_problems:

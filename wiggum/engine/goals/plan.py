@@ -8,11 +8,13 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from wiggum.engine import briefing, prompts
+from wiggum.engine import briefing, commit_message, prompts
 from wiggum.engine.checkout import commits
 from wiggum.engine.checkout.aside import TaskName
+from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
+from wiggum.engine.goals import regression
 from wiggum.engine.goals.attempts import Attempts, subject
 from wiggum.engine.goals.chores import repair_step
 from wiggum.engine.goals.write_up import LABELS, WriteUp
@@ -31,7 +33,7 @@ from wiggum.plan.task import Task
 from wiggum.reporting import trailers
 from wiggum.runs import events
 from wiggum.system import files
-from wiggum.system.output import one_line
+from wiggum.system.output import listed, one_line
 
 MAX_REOPENINGS = 2
 MAX_DROPS_LISTED = 50
@@ -86,6 +88,7 @@ class PlanGoal(Goal):
         self._needs_sync = last_end is None or last_end.get("fingerprint") != self._fingerprint()
         self._reopenings: Counter[str] = Counter()
         self._repair: Result | None = None
+        self._regression: Result | None = None  # A slow step gets a repair of its own.
         self._met = False
 
     @property
@@ -208,10 +211,19 @@ class PlanGoal(Goal):
             yield from self._conclude()
             return
         all_excused = bool(verdict) and self._workspace.baseline.excused.issuperset(verdict)
-        if self._repair is not None or all_excused:
-            raise Incomplete(f"{self._no_task_left}, but {self._obstacle(verdict)} is red", FIX_IT)
+        slow_red = [rejection for command, rejection in verdict.items() if command in self._workspace.checks.final]
+        had_its_repair = self._regression if slow_red else self._repair
+        if had_its_repair is not None or all_excused:
+            raise Incomplete(f"{self._no_task_left}, but {self._obstacle(verdict)}", FIX_IT)
         self._write_up.something_happened()
-        self._repair = yield self._step_at_the_verdict()
+        if slow_red:
+            step = self._step_at_the_verdict()._replace(runs_final=True, own_checks=self.final_checks())
+            self._regression = yield from regression.mend(self._workspace, self._attempts, step, slow_red[0])
+            if not self._regression.accepted:
+                red = self._regression.rejection or slow_red[0]
+                raise Incomplete(f"{self._no_task_left}, but {red.description} is red{red.complaint}", FIX_IT)
+        else:
+            self._repair = yield self._step_at_the_verdict()
 
     @property
     def _no_task_left(self) -> str:
@@ -232,6 +244,7 @@ class PlanGoal(Goal):
                 lands=Lands.CODE_ONLY,
                 scope=Scope.PLAN,
                 own_checks=self.final_checks(),
+                runs_final=True,
             )
             result = yield step
             if result.replies:
@@ -263,11 +276,10 @@ class PlanGoal(Goal):
             self._wanted.add(task.unit.key)
 
     def _obstacle(self, verdict: Verdict) -> str:
+        rejection = self._repair.rejection if self._repair else None
         if verdict:
-            return verdicts.first_red(verdict).description
-        if self._repair and self._repair.rejection:
-            return self._repair.rejection.description
-        return "the git commit hook"
+            rejection = verdicts.first_red(verdict)
+        return f"{rejection.description} is red{rejection.complaint}" if rejection else "the git commit hook is red"
 
     def last_steps(self, ending: Ending) -> Steps:
         if self.iteration:
@@ -287,13 +299,23 @@ class PlanGoal(Goal):
             if not verdict:
                 self._write_up.blame_the_summary(red_with_the_summary)
         self._hold_to(verdict)
+        self._finish_moving_the_plan()
         if self._checkout.unproven:  # A step has written a file again.
-            subject = self._closing_subject(Complete())
+            subject = commit_message.conventional(self._closing_subject(Complete()))
             result = yield Step("summary", LABELS, subject, may_fix=False, scope=Scope.NOTHING)
             if result.rejection:
                 raise Incomplete(f"{result.rejection.description} is red on the final tree")
         self._commit_plan_and_summary(Complete())
         self._hold_to(give_verdict())  # Nothing runs here, unless a hook has changed the tree.
+
+    def _finish_moving_the_plan(self) -> None:
+        """A task has moved it, as into an archive. Until now, the same command had to find it in its old place."""
+        moved_to = self._run.recorder.state.plan_moved_to
+        if moved_to and not self._is_partial and os.path.isfile(self._checkout.full(moved_to)):
+            self._plan_file.move_to(self._checkout.full(moved_to))
+            self._checkout.ownership.rescan(Author.AGENT)
+            self._run.recorder.emit(events.Moved(type="moved", path=""))
+            self._run.recorder.remark(f"The plan has moved to {self._checkout.from_cwd(moved_to)}.")
 
     def _hold_to(self, verdict: Verdict) -> None:
         self._reopen_broken_tasks(verdict)
@@ -309,6 +331,11 @@ class PlanGoal(Goal):
             left = len(self._plan_file.plan.open_units)
             self._run.recorder.state_of_affairs("partial", f"One task was asked for. The plan still has {left} open.")
         remark_on_drops(self._workspace)
+        plan = self._plan_file.plan
+        unread = [f"line {line + 1}: {message}" for line, message in sorted(plan.warnings)]
+        if complete and unread:
+            text = f"Parts of the plan were passed over: {listed(unread, 1)}. See: wiggum lint"
+            self._run.recorder.state_of_affairs("unread", text)
         self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
 
     def close(self, ending: Ending) -> events.Closing:

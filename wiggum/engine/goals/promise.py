@@ -7,12 +7,13 @@ from collections.abc import Generator
 from typing import NamedTuple
 
 from wiggum.agents import tags
-from wiggum.engine import prompts
+from wiggum.engine import briefing, prompts
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.ending import Ending, Incomplete, Stalled
 from wiggum.engine.goal import AfterStep, Goal, Steps
 from wiggum.engine.goals.plan import remark_on_drops
 from wiggum.engine.proof import verdict as verdicts
+from wiggum.engine.proof.bisection import Bisection
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Cause, Rejection
@@ -60,6 +61,7 @@ class PromiseGoal(Goal):
         setback = self._run.recorder.state.setbacks.get(LOOP_KEY)
         self._feedback = setback["lesson"] if setback else ""
         self._last_prompt = ""
+        self._traced: set[str] = set()  # These slow steps have been tried on the starting commit.
         self._idle_iterations = 0
         self._met = False
 
@@ -113,9 +115,8 @@ class PromiseGoal(Goal):
         workspace = self._workspace
         rules = self._rules
         self._plans_before = self._plan_texts()
-        checks = prompts.bullets(f"`{command}`" for command in workspace.checks.commands)
         handover = [
-            prompts.section("wiggum will run", checks),
+            briefing.checks(workspace.checks.commands, workspace.checks.final),
             prompts.section("The last iteration", self._feedback),
             self._run.benchmarks.section,
         ]
@@ -218,6 +219,9 @@ class PromiseGoal(Goal):
         assert iteration
         self._awaiting_verdict = None
         refusal = self._refusal_by(verdict)
+        for command in verdict.keys() & set(self._workspace.checks.final) - self._traced:
+            self._traced.add(command)
+            Bisection(self._workspace.checkout, self._workspace.checks, command).is_red_at_the_start()
         if not refusal:
             refusal = yield from self._conclude(iteration)
         self._met = not refusal
@@ -233,6 +237,7 @@ class PromiseGoal(Goal):
             agent=self._agent(),
             may_fix=judge.is_on,
             scope=Scope.LOOP,
+            runs_final=True,
             own_checks=self.final_checks(),
         )
         result = yield step
@@ -296,7 +301,7 @@ class PromiseGoal(Goal):
         recorder.emit(events.Attempt(type="attempt", result=how, progress=how in ("done", "progress")))
         if not self._met:
             rejection = iteration.result.rejection
-            why = f"it fails {rejection.description}" if rejection else ""
+            why = f"it fails {rejection.description}{rejection.complaint}" if rejection else ""
             recorder.emit(
                 events.Lesson(type="lesson", key=LOOP_KEY, task=self._rules.title, why=why, text=self._feedback)
             )
@@ -330,7 +335,7 @@ class PromiseGoal(Goal):
 
     def close(self, ending: Ending) -> events.Closing:
         remark_on_drops(self._workspace)
-        has_checks = bool(self._workspace.checks.configured or self._final_commands())
+        has_checks = bool(self._run.settings.steps or self._final_commands())
         verified = self._met and has_checks and not self._run.settings.skip_verify
         if self._met and not verified:
             self._run.recorder.remark("The result is unverified: nothing but the agent's promise says that it is done.")

@@ -84,7 +84,7 @@ class Landing(Destination):
         base = self._base
         merged_plan = merge.carried(base.plan, self._plan_file.plan, tip.plan)
         self._landed_checks += verdict.checks_of(tip.plan.pick(tip.plan.done - base.plan.done))
-        work = self._git.snapshot(checkout.head, checkout.ownership.run_files, f"Unfinished: {self._task.title}")
+        work = self._git.snapshot(checkout.head, checkout.ownership.run_files, self._task.unfinished)
         aside.put_on_branch(checkout.run, self._git, self._task, base.commit, work, quiet=True)
         self._moved = True
         with self._workspace.guard.suspended():  # After a crash in here, the work is on that branch.

@@ -1,4 +1,7 @@
-"""Running the checks: the project's `verify` and `autofix` commands in order, then the tasks' `Check:` lines."""
+"""Running the checks: the project's `verify` and `autofix` commands in order, then the tasks' `Check:` lines.
+
+The `verify_final` commands are slow, so they run only where they are asked for, as if they were `Check:` lines.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +27,7 @@ MAX_COMMAND_CHARACTERS = 30_000
 CANNOT_START = (126, 127)  # The shell exits so if a program is not there, or may not be run.
 ROUNDS_WITH_AUTOFIXES = 2  # Autofixes that keep undoing each other are then let be.
 MAX_RUNS_FOR_ONE_TREE = 4
+QUICK = 30  # A step that takes up to this many seconds is cheaper to run again than a fix call.
 
 
 class _Pass(NamedTuple):
@@ -39,12 +43,15 @@ class Checks:
     def __init__(self, checkout: Checkout) -> None:
         settings = checkout.run.settings
         self.configured: tuple[Check, ...] = () if settings.skip_verify else settings.verify
+        self.final = [] if settings.skip_verify else list(dict.fromkeys(settings.verify_final))
         self._checkout = checkout
         self._run = checkout.run
         self._ownership = checkout.ownership
         self._unparsable: set[str] = set()
         self._passed: set[str] = set()
         self._passed_on: object = None
+        self._final_passed_on: dict[str, int] = {}
+        self._failed_on: dict[str, object] = {}
         self._changed_meanwhile: set[str] = set()
         self._restless: set[str] = set()  # These files change whenever the checks run.
         self._needs_rescan = False
@@ -65,6 +72,11 @@ class Checks:
         if self._passed_on != self._tree():
             return set()
         return self._passed.intersection(self.commands)
+
+    @property
+    def passed_final(self) -> list[str]:
+        """Their results outlast a change to the plan, the summary or a by-product."""
+        return [step for step in self.final if self._final_passed_on.get(step) == self._ownership.work_version]
 
     def _tree(self) -> object:
         """A result holds for as long as this stays the same. A linter may read the plan and the summary too."""
@@ -138,6 +150,7 @@ class Checks:
         self._passed_on = self._tree()
         for check in still_red:
             self._passed.discard(check.command)
+            self._final_passed_on.pop(check.command, None)
             self._spoiled[check.command] = ownership.version
         return [check.command for check in red]
 
@@ -154,7 +167,8 @@ class Checks:
 
     def _go_through(self, task_checks: Iterable[str], how: _Pass) -> list[Rejection]:
         """A green result is reused for as long as the tree stays the same."""
-        checks = self._in_order(task_checks)
+        known = set(self.passed_final).difference(self.commands)
+        checks = [check for check in self._in_order(task_checks) if check.command not in known]
         if self._passed_on != self._tree():
             self._passed.clear()
         if self._all_passed(checks):
@@ -163,6 +177,9 @@ class Checks:
             self._run.recorder.emit(events.Verify(type="verify", number=how.number))
             red = self._until_the_tree_holds_still(checks, how)
         self._passed_on = self._tree()
+        self._failed_on.update({rejection.what: self._passed_on for rejection in red})
+        for command in self._passed.intersection(self.final):
+            self._final_passed_on[command] = self._ownership.work_version
         self._run.recorder.emit(events.Verified(type="verified", ok=self._all_passed(checks), number=how.number))
         return red
 
@@ -232,7 +249,7 @@ class Checks:
 
     def _judge(self, check: Check, how: _Pass) -> Rejection | None:
         command = check.command
-        from_plan = check not in self.configured
+        from_plan = check not in self.configured and command not in self.final
         if from_plan and len(command) > MAX_COMMAND_CHARACTERS:
             self._ignore(command)
             return None
@@ -257,11 +274,23 @@ class Checks:
         return None
 
     def _run_plain(self, command: str, how: _Pass) -> Ran:
+        began = time.monotonic()
+        has_failed = command in self._failed_on and self._failed_on.pop(command) == self._tree()
         ran = self._shell(command, how)
-        if ran.code and how.thorough and not ran.timed_out:
+        is_worth_a_second_run = how.thorough or (time.monotonic() - began <= QUICK and command not in how.excused)
+        if ran.code and is_worth_a_second_run and not ran.timed_out:
+            has_failed = True
             ran = self._shell(command, how)
         self._needs_rescan = True
+        if has_failed and ran.code == 0:
+            self._name_as_flaky(command)
         return ran
+
+    def _name_as_flaky(self, command: str) -> None:
+        text = f"`{command}` is flaky: it failed, and then passed on the same tree."
+        if text not in self._run.recorder.remarks:
+            self._run.recorder.warn(text)
+            self._run.recorder.remark(text)
 
     def _run_autofix(self, command: str, how: _Pass) -> Ran:
         """Many fixers fail when they have had to change something. The second run gives the answer."""

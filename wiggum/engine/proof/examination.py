@@ -25,7 +25,7 @@ class Examination:
         self._checks = checks
         self._trials = trials
         self.subject = subject
-        self.split = Split(checkout, subject.changes, checks.commands)
+        self.split = Split(checkout, subject.changes, [*checks.commands, *checks.final])
         self.findings: list[Finding] = []
         self.grades: dict[str, Grade] = {}
         self.ran_old_tests = False
@@ -42,7 +42,7 @@ class Examination:
     def grade(self) -> None:
         """The scripts that a claim's own checks run count as tests here, though no step may run them."""
         own_checks = [command for claim in self.subject.claims for command in claim.checks]
-        split = Split(self._checkout, self.subject.changes, [*self._checks.commands, *own_checks])
+        split = Split(self._checkout, self.subject.changes, [*self._checks.commands, *self._checks.final, *own_checks])
         grading = Grading(self._checkout, self._checks, self._trials, self.subject, split)
         self.grades = grading.grades()
         self.findings += grading.findings
@@ -55,7 +55,7 @@ class Examination:
     def run_tests_from(self, sources: Mapping[str, str]) -> None:
         before = self.subject.exit_codes_before
         green = [step for step in self._checks.commands if step in self._checks.passed and not before.get(step)]
-        steps = self._checks.repeatable(green)
+        steps = self._checks.repeatable([*green, *self._checks.passed_final])
         changed_code = self.split.code or self.subject.out_of_reach
         if not changed_code or not sources or not steps:
             return

@@ -43,7 +43,7 @@ class FreshCheckout:
         """`uncommitted` is the part of the work that is in no commit, and is copied to the fresh checkout."""
         checkout = self._checkout
         suspects = surroundings.could_have_helped(checkout, uncommitted)
-        commands = list(dict.fromkeys([*self._checks.commands, *own_checks]))
+        commands = list(dict.fromkeys([*self._checks.commands, *own_checks, *self._checks.final]))
         if not suspects or not commands or not checkout.head:
             return []
         try:
@@ -52,6 +52,7 @@ class FreshCheckout:
                 return []
             # Only a step that was green when the work began can show that a fresh checkout has what it needs.
             controls = [step for step in self._checks.commands if step not in start.red]
+            controls += [step for step in self._checks.final if step in red]
             red_at_start = self._red_at(start.commit, (), controls, "fresh-start")
             recent = surroundings.written_since(checkout, suspects, start.at)
             needs_a_suspect = not red_at_start and bool(controls or recent)

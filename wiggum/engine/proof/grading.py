@@ -54,7 +54,7 @@ class Grading:
 
     def _grade_if_known(self, claim: Claim) -> Grade | None:
         """With None, only a run without the code can tell."""
-        if not claim.checks and not self._checks.passed:
+        if not claim.checks and not self._checks.passed and not self._checks.passed_final:
             return "unchecked"
         if not self._split.code:
             return "passing"

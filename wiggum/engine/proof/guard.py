@@ -22,7 +22,7 @@ from wiggum.engine.proof.protection import Protection
 from wiggum.engine.proof.reading import conventions
 from wiggum.errors import UserError
 from wiggum.plan import revise
-from wiggum.plan.model import DONE, OPEN
+from wiggum.plan.task import DONE, OPEN
 from wiggum.runs import events
 from wiggum.runs.inbox import EDITED
 from wiggum.system import files
@@ -176,7 +176,8 @@ class Guard:
             scan = user_work.mend(checkout, git, scan, edited_by_user, self._report, cleaned=self._agent_cleaned())
             checkout.ownership.unlisted.name_losses("The agent")
         for plan_file in self._plan_files:
-            had_to_rewrite = self._restore_plan(plan_file, by_user(plan_file.path), head_was_put_back)
+            had_to_rewrite = self._bring_back_if_moved(plan_file, scan)
+            had_to_rewrite |= self._restore_plan(plan_file, by_user(plan_file.path), head_was_put_back)
             if had_to_rewrite:
                 scan = checkout.scanner.scan()
         changed = checkout.ownership.rescan(Author.AGENT, scan)
@@ -247,6 +248,21 @@ class Guard:
         self.protection.put_back(paths)
         self._restored |= paths
         self._report(f"changed or removed {listed(paths)}, which is protected", patch_path)
+
+    def _bring_back_if_moved(self, plan_file: PlanFile, scan: Scan) -> bool:
+        """A task may archive its plan. The new file is work like any other, and the plan's goal finishes the move."""
+        checkout = self._checkout
+        start = self._run.recorder.state.start
+        if os.path.lexists(plan_file.path) or start is None or start["kind"] != "execute":
+            return False
+        extension = os.path.splitext(plan_file.path)[1]
+        for path in sorted(checkout.scanner.changed(checkout.ownership.scan, scan)):
+            if path.endswith(extension) and plan_file.is_in(checkout.full(path)):
+                files.replace(plan_file.path, files.read_exact(checkout.full(path)))
+                self._run.recorder.emit(events.Moved(type="moved", path=path))
+                self.tell_agent("The plan is back in its old place too. Use that one; wiggum removes it at the end.")
+                return True
+        return False
 
     def _restore_plan(self, plan_file: PlanFile, edited_by_user: bool, head_was_put_back: bool) -> bool:
         """Returns whether the file had to be written."""

@@ -30,12 +30,13 @@ class Judge:
     def __init__(self, checkout: Checkout, checks: Checks, baseline: Baseline) -> None:
         self.ledger = Ledger(checkout.run)
         self.precheck = Precheck(checkout, checks, baseline)
+        self.is_open = False  # Until then, any origin on record may be one that no longer holds.
         self._checkout = checkout
         self._checks = checks
         self._baseline = baseline
         self._recorder = checkout.run.recorder
         self._work = Work(checkout)
-        self._old_tests_ran: tuple[dict[str, str], int] | None = None  # They came from these commits, on this version.
+        self._old_tests_ran: object = None
 
     @property
     def is_on(self) -> bool:
@@ -45,8 +46,8 @@ class Judge:
         """The baseline has been taken, and the work may begin."""
         if self._checkout.git:
             ThrowAway(self._checkout).remove()  # A run may have died with one.
-        if self._checkout.run.settings.proof != "off":
-            self._work.begin(self._baseline.failing)
+        self._work.begin(self._baseline.failing)
+        self.is_open = True
 
     def move_on(self) -> None:
         """Work has landed, and is the base of what follows."""
@@ -71,7 +72,9 @@ class Judge:
                 examination.run_old_tests()
         version = self._checkout.ownership.version
         if examination.ran_old_tests:
-            self._old_tests_ran = ({change.path: subject.before for change in examination.split.tests}, version)
+            self._old_tests_ran = self._old_tests_trial(
+                {change.path: subject.before for change in examination.split.tests}
+            )
 
         findings = [*examination.findings, *self._if_nothing_changed(scope, subject)]
         if scope is Scope.WORK and claims and examination.grades[claims[0].key] != "proven":
@@ -85,6 +88,10 @@ class Judge:
             before=subject.before,
             tests=_changed_tests(examination.split),
         )
+
+    def _old_tests_trial(self, sources: dict[str, str]) -> object:
+        """All that its result depends on."""
+        return sources, self._checkout.ownership.version, self._checks.passed_final
 
     def _subject(self, scope: Scope, claims: Sequence[Claim]) -> Subject:
         work = self._work
@@ -125,7 +132,7 @@ class Judge:
         for commit in sorted(set(sources.values())):
             tests += changes.since(self._checkout, commit, {path for path in sources if sources[path] == commit})
         sources = {change.path: sources[change.path] for change in tests}
-        if not tests or self._old_tests_ran == (sources, self._checkout.ownership.version):
+        if not tests or self._old_tests_ran == self._old_tests_trial(sources):
             return []
 
         origin = self._work.origin["tree"]

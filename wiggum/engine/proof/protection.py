@@ -150,6 +150,8 @@ class Protection:
 def _settings_files(cwd: str, settings: config.Settings) -> set[str]:
     """Changing any of these would change the next run. Each counts under its own name, and where it links to."""
     paths = {os.path.join(cwd, config.NAME), *prompts.overrides(cwd).values()}
+    if settings.personal_path:
+        paths.add(settings.personal_path)
     if settings.path:
         paths.add(settings.path)
     return paths | {os.path.realpath(path) for path in paths}

@@ -17,14 +17,15 @@ from wiggum.runs import events
 class Trial:
     """One swapped tree."""
 
-    def __init__(self, checks: Checks, tree: events.Tree, env: Mapping[str, str], used: set[str]) -> None:
+    def __init__(self, checks: Checks, tree: events.Tree, env: Mapping[str, str], used: dict[str, bool]) -> None:
         self._checks = checks
         self._tree = tree
         self._env = env
         self._used = used
 
     def run(self, command: str) -> Ran:
-        self._used.add(command)
+        is_slow_on_the_real_code = self._tree == "old-tests" and command in self._checks.final
+        self._used[command] = self._used.get(command) or not is_slow_on_the_real_code
         return self._checks.probe(command, self._tree, self._env)
 
 
@@ -33,7 +34,7 @@ class Trials:
         self._checkout = checkout
         self._checks = checks
         self._env = env
-        self._used: set[str] = set()
+        self._used: dict[str, bool] = {}  # by command: whether it must run again
 
     @contextlib.contextmanager
     def swapped(self, sources: Mapping[str, str], tree: events.Tree) -> Iterator[Trial]:
@@ -49,7 +50,7 @@ class Trials:
         if not self._used:
             return
         recorder = self._checkout.run.recorder
-        went_red = self._checks.repeat(self._used, self._env)
+        went_red = self._checks.repeat([command for command, again in self._used.items() if again], self._env)
         self._used.clear()
         if went_red:
             recorder.emit(events.Spoiled(type="spoiled", commands=went_red))

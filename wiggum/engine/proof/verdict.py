@@ -52,7 +52,7 @@ def broken(tasks: list[Task], verdict: Verdict) -> dict[Task, Rejection]:
 
 def unverified(plan: Plan, checks: Checks) -> str:
     """A remark on the finished tasks that nothing has checked, if there are any."""
-    if checks.configured:
+    if checks.configured or checks.final:
         return ""
     finished = 0
     unchecked = 0
