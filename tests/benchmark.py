@@ -46,6 +46,15 @@ TWO_SECOND_AGENT = f"""
     echo . > "$WIGGUM_TASK.txt"
     {TICK}
 """
+ONE_SECOND_AGENT = f"""
+    [ $WIGGUM_PHASE = implement ] || exit 0
+    sleep 1
+    mkdir -p tests
+    echo . > "$WIGGUM_TASK.txt"
+    echo "test -f $WIGGUM_TASK.txt" > "tests/test_$WIGGUM_TASK.sh"
+    {TICK}
+"""
+SLOW_SUITE = 'echo run >> "$RIG/suite"; sleep 3'
 LOOP_ITERATIONS = 40
 LOOP_AGENT = f"""
     if [ $WIGGUM_TASK$WIGGUM_ITERATION = {LOOP_ITERATIONS} ]; then
@@ -192,6 +201,26 @@ def time_twelve_tasks_on_four_workers():
 def parallel(args):
     took = median_of(args.repeats, time_twelve_tasks_on_four_workers)
     show("12 tasks of 2 s, -j 4", took, "s", "the ideal: 6 s", ratio=took / 6, most=1.25)
+
+
+def time_a_slow_suite(flags):
+    """Each task adds code and a test, and an ignored file is there, so the old tests and a fresh checkout apply."""
+    tasks = "".join(f"- [ ] t{n:04d}\n  - Depends on: none\n  - Check: `test -f t{n:04d}.txt`\n" for n in range(20))
+    with fresh_project() as project:
+        project.write(".gitignore", ".env\n")
+        project.write(".env", "")
+        prepare(project, tasks, ONE_SECOND_AGENT)
+        project.write(".wiggumrc", f'agent_command = sh "$RIG/instant"\nverify_final = {SLOW_SUITE}\n')
+        project.commit()
+        took = timed(project.execute, *flags)
+        return took, len((project.rig / "suite").read_text().split())
+
+
+def suite(args):
+    for label, flags in (("20 tasks of 1 s, a suite of 3 s", ()), ("The same, -j 4", ("-j", "4"))):
+        took, runs = medians_of(args.repeats, time_a_slow_suite, flags)
+        show(label, took, "s", "the calls and one suite: 23 s", ratio=took / 23, most=1.5)
+        show("  runs of the suite", runs, "", most=3)
 
 
 def replace_journal(project, events):
@@ -381,6 +410,7 @@ def kills(args):
 MEASURES = {
     "claude": claude,
     "parallel": parallel,
+    "suite": suite,
     "overhead": overhead,
     "scale": scale,
     "loop": loop,

@@ -1,3 +1,9 @@
+import re
+import sys
+
+from rig.project import ROOT
+
+
 def test_doctor_says_where_values_come_from(project):
     project.setup(None, "verify = true", "max_iterations = 7")
 
@@ -26,3 +32,47 @@ def test_doctor_says_how_to_mend_each_failure(project):
     assert "/login" in ran
     assert "'nosuchtool' is not on PATH" in ran
     assert "no virtualenv" in ran
+
+
+def test_the_verdict_comes_first_and_defaults_only_on_request(project):
+    project.setup(None, "verify = true", "", "autofix = :", "verify = test -d .")
+
+    text = project.ok("doctor").out
+
+    assert text.startswith("Ready for an unattended run.\n")
+    assert re.findall(r"(verify|autofix) = .*\(.wiggumrc:(\d)\)", text) == [
+        ("verify", "3"),
+        ("autofix", "5"),
+        ("verify", "6"),
+    ]
+    assert "default" not in text
+    assert re.search(r"idle_timeout = 30m +\(default\)", project.ok("doctor", "--defaults").out)
+
+
+def test_run_tries_each_step_once_and_keeps_a_copy_of_what_an_autofix_rewrites(project):
+    steps = ['verify = echo one >> "$RIG/ran"', "autofix = echo tidy > mine.txt", "verify_final = echo no luck; false"]
+    project.setup(None, *steps)
+    project.write("mine.txt", "my draft\n")
+
+    ran = project.run("doctor", "--run")
+
+    assert ran.code == 1
+    assert ran.out.startswith("Not ready: 1 problem")
+    assert re.search(r"FAIL +red in \d\.\ds: echo no luck; false\n  \| no luck", ran.out)
+    assert "(it changed mine.txt)" in ran
+    assert (project.rig / "ran").read_text() == "one\n"
+    assert any(path.read_text() == "my draft\n" for path in (project / ".git/wiggum/kept").rglob("*") if path.is_file())
+    assert project.calls == []
+
+
+def test_run_says_which_steps_are_slow(project):
+    project.setup(None, "verify = true", "verify_final = test -d .")
+    all_is_slow = (
+        f"import sys; sys.path[:0] = [{str(ROOT)!r}]; from wiggum.engine.proof import checks; checks.QUICK = 0"
+    )
+    project.wiggum = [sys.executable, "-c", f"{all_is_slow}; from wiggum.cli import main; sys.exit(main())"]
+
+    warnings = [line for line in project.ok("doctor", "--run").out.split("\n") if line.startswith("warn")]
+
+    assert len(warnings) == 1
+    assert re.search(r"green but slow in .*: true\. .*verify_final", warnings[0])

@@ -46,7 +46,7 @@ def test_a_pipe_gets_the_plan_alone_and_no_feedback(project):
 
     assert ran.out == WITH_ITS_SOURCE
     assert project.phases == ["plan"]
-    assert project.dirty == ""
+    assert project.read("issue_plan.md") == ran.out  # In CI, nobody reads the pipe.
 
     assert project.shell("echo Fix it | wiggum plan | wiggum execute").code == 0
 
@@ -114,3 +114,34 @@ def test_plan_uses_its_own_model_and_read_only_tools(project):
 
     assert "--tools Read,Grep,Glob" in " ".join(project.argv(1))
     assert "opus" in project.argv(1)
+
+
+def test_plan_and_then_execute_work_with_no_terminal_and_so_does_a_pipe(project):
+    project.setup(None, files=ISSUE, plan=PRINT_GOOD_PLAN, implement="tick_all")
+
+    assert project.shell("wiggum plan issue.md && wiggum execute issue_plan.md").code == 0
+    finished = project.read("issue_plan.md")
+    ran = project.shell("wiggum plan issue.md | wiggum execute")
+
+    assert ran.code == 0
+    assert "only printed" in ran
+    assert project.read("issue_plan.md") == finished
+
+
+@pytest.mark.parametrize("sentence", ["Add dark mode", "Fix the typo in README.md"])
+def test_a_sentence_is_planned(project, sentence):
+    project.setup(None, plan=PRINT_GOOD_PLAN)
+
+    assert f'Source: the request "{sentence}"' in project.ok("plan", sentence).out
+    assert sentence in project.prompts("plan")[0]
+    assert "Plan created: docs/" in Terminal(project, "plan", sentence).finish()[1]
+
+
+@pytest.mark.parametrize(
+    "words", [["isue.md"], ["issue"], ["my issue.md"], ["docs/the big one"], ["Add", "dark", "mode"]]
+)
+def test_a_mistyped_name_is_no_sentence(project, words):
+    project.setup(None, files=ISSUE, plan=PRINT_GOOD_PLAN)
+
+    assert "file not found" in project.run("plan", *words).error
+    assert project.calls == []

@@ -119,6 +119,8 @@ def test_with_two_blocked_tasks_a_plain_note_answers_neither(project):
 
     assert "2 tasks are blocked" in project.ok("note", "Because").err
     assert project.ok("report").out.count("Question:") == 2
+    project.ok("note", "--task", "1", "First")
+    assert 'as the answer to "t2 step"' in project.ok("note", "Second").out
 
 
 def test_a_live_run_goes_back_to_a_task_that_is_answered(project):

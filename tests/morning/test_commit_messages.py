@@ -4,7 +4,8 @@ ACCOUNT = "I added the parser, " + "and kept the old one, " * 6 + "since two cal
 
 
 def trailers(project, commit):
-    return project.git("log", "-1", "--format=%(trailers:only,unfold)", commit).strip().split("\n")
+    text = project.git("log", "-1", "--format=%(trailers:only,unfold)", commit)
+    return [line for line in text.strip().split("\n") if not line.startswith("Wiggum-Key: ")]
 
 
 def say(project, text):
@@ -46,15 +47,16 @@ def test_the_agent_cannot_write_wiggums_trailers_and_keeps_its_own(project):
     ]
 
 
-def test_a_long_account_is_cut_after_a_sentence(project):
+def test_a_long_account_loses_its_middle(project):
     project.setup(1, implement='work; cat "$RIG/reply"')
-    say(project, "This is a sentence. " * 5000)
+    say(project, "This is a sentence. " * 5000 + "I deselected one test.")
 
     project.execute()
 
     body = project.git("log", "-1", "--format=%b", "HEAD~")
     assert len(body) < 1500
-    assert "sentence.\n\nWiggum-Plan" in body
+    assert "sentence.\n\n[...]\n\nThis is" in body
+    assert "I deselected one test." in " ".join(body.split())
 
 
 def test_a_hook_that_allows_no_body_costs_no_fix_call(project):

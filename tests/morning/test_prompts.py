@@ -57,14 +57,23 @@ def test_the_agent_cannot_lift_a_constraint(project):
 
 
 def test_lint_warns_of_a_check_whose_program_is_not_on_path(project):
-    checks = ["CI=1 no-such-tool -q", "./written-later.sh", "test -f a", "cd sub && make"]
+    checks = [
+        "CI=1 no-such-tool -q",
+        "./written-later.sh",
+        "test -f a",
+        "cd sub && ! absent | cat",
+        ". env.sh && later",
+    ]
     project.write(
         "plan.md", "".join(f"- [ ] t\n  - Check: `{check}`\n" for check in checks) + "- [x] u\n  - Check: `gone`\n"
     )
 
     warnings = [line for line in project.ok("lint", "plan.md").out.split("\n") if "PATH" in line]
 
-    assert warnings == ["plan.md:2: this Check: runs 'no-such-tool', which is not on PATH"]
+    assert warnings == [
+        "plan.md:2: this Check: runs 'no-such-tool', which is not on PATH",
+        "plan.md:8: this Check: runs 'absent', which is not on PATH",
+    ]
 
 
 @pytest.mark.parametrize(

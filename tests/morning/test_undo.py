@@ -182,3 +182,70 @@ def test_a_stalled_tasks_work_does_not_land_with_the_task_that_is_redone(project
 
     assert "half.txt" not in project.git("ls-files")
     assert "half.txt" in project.ever_committed()  # It waits on the task's branch.
+
+
+NAMESAKES = "## API\n\n- [ ] Write tests\n\n## UI\n\n- [ ] Write tests\n"
+ALIKE = "- [ ] Add login\n- [ ] Add tests for login\n"
+
+
+@pytest.mark.parametrize("in_a_clone", [False, True])
+@pytest.mark.parametrize("plan", [NAMESAKES, ALIKE])
+def test_a_task_whose_line_is_deleted_leaves_its_commit_to_no_other(project, make_project, plan, in_a_clone):
+    project.setup(plan, implement='touch "work-$call"; tick')
+    project.execute()
+    first, rest = project.read("plan.md").split("- [x]", 1)
+    project.write("plan.md", first + rest.split("\n", 1)[1])
+    project.commit()
+    if in_a_clone:
+        clone = make_project("clone", git=False)
+        clone.git("clone", "--quiet", str(project.path), ".")
+        project = clone
+
+    project.ok("undo", "plan.md", "1")
+
+    assert [path.name for path in project.path.glob("work-*")] == ["work-2"]
+
+
+def test_a_new_plan_with_the_same_ids_has_a_history_of_its_own(project):
+    project.setup("- [ ] 1.1 Add the parser\n- [ ] 1.2 Ship\n", implement=WRITE_LAST_WORD)
+    project.execute("--max-iterations", "1", code=4)
+    project.write("plan.md", "- [ ] 1.1 Add the printer\n- [ ] 1.2 Release\n")
+    project.execute()
+
+    project.ok("undo", "1.1")
+
+    assert (project / "parser.txt").exists()
+    assert "parser" not in project.ok("report").out
+
+
+def test_a_commit_that_was_reworded_or_squashed_is_found_by_its_trailers(project):
+    project.setup(1)
+    project.execute("--worktree")
+    project.git("merge", "--squash", "wiggum/plan")
+    project.git("commit", "--quiet", "--no-edit")
+
+    project.ok("undo", "1")
+
+    assert not (project / "t1.txt").exists()
+
+
+def test_edits_to_the_plan_stay_uncommitted(project):
+    project.setup(1)
+    project.execute()
+    project.write("plan.md", project.read("plan.md") + "private thoughts\n")
+
+    project.ok("undo", "1")
+
+    assert project.read("plan.md") == "- [ ] t1 step\nprivate thoughts\n"
+    assert "private" not in project.git("log", "--patch")
+
+
+def test_the_tick_of_a_run_that_died_is_not_taken_for_done(project):
+    project.setup(2, implement="work; [[ $WIGGUM_TASK == t1* ]] || hold second")
+    started = project.start("execute", "plan.md")
+    project.reached("second")
+    started.finish(9)
+
+    assert "Result: unfinished" in project.ok("show", "2").out
+    assert "died" in refused(project, "1")
+    project.ok("note", "--task", "2", "Take care")

@@ -29,7 +29,7 @@ from wiggum.runs import place
 from wiggum.system import child, files, git_state, repo, signals
 from wiggum.system.git import Git
 from wiggum.system.output import listed, one_line
-from wiggum.system.programs import missing_program
+from wiggum.system.programs import missing_program, missing_programs
 from wiggum.views import lines, report, style
 from wiggum.views.lines import Line
 
@@ -164,9 +164,8 @@ def _examine_command(command: str, folder: str) -> _Finding:
     missing = missing_program(command, folder)
     if missing:
         return _failure(f"'{missing}' is not on PATH, and this needs it: {command}. Install it, or mend the line.")
-    for part in re.split(r"&&|\|", command):
-        missing = missing_program(part, folder)
-        if missing:
+    for missing in missing_programs(command, folder):
+        if "/" not in missing:  # A path may be meant from another folder.
             return _warning(f"'{missing}' is not on PATH, unless an earlier part of this puts it there: {command}")
     return _ok(f"can start: {command}")
 

@@ -13,6 +13,7 @@ TOPICS = (
     "configuration",
     "agents",
     "proof",
+    "suites",
     "safety",
     "supervision",
     "morning",

@@ -56,16 +56,17 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _meant(names: list[str]) -> Standing:
-    """With no name and no live run, a plan that has a question goes before the latest."""
+    """With no name and no live run, the one plan that has a question, or else a setback, goes before the latest."""
     if not names and not target.live_here(registry.live().runs):
-        asking = [found for found in target.on_record_here() if records.of(found).questions]
-        if len(asking) == 1:
-            return asking[0]
+        stuck = [found for found in target.on_record_here() if found.state.setbacks]
+        waiting = [found for found in stuck if records.of(found).questions] or stuck
+        if len(waiting) == 1:
+            return waiting[0]
     return target.look_back(names)
 
 
 def _blocked_task(record: Record) -> Task | None:
-    blocked = list(record.questions)
+    blocked = [task for task in record.questions if not record.has_an_answer_waiting(task)] or list(record.questions)
     if len(blocked) > 1:
         style.warn(f"{len(blocked)} tasks are blocked, so this answers none of them. To answer one, pass --task.")
     return blocked[0] if len(blocked) == 1 else None
@@ -75,8 +76,7 @@ def _named_task(record: Record, name: str) -> Task:
     if not record.is_of_a_plan:
         raise UserError("a loop takes plain notes only. Leave out --task.")
     task = lookup.task_named(record.plan, name).unit
-    is_in_hand = record.live and task.key in record.state.setbacks
-    if not record.plan.is_open(task) and not is_in_hand:
+    if not record.plan.is_open(task):
         undo = record.command("undo", record.names[task], "-m", "TEXT")
         raise UserError(f'"{one_line(task.label, 60)}" is finished. To have it done again: {undo}')
     return task

@@ -13,6 +13,7 @@ from wiggum.reporting import needs, overview, story
 from wiggum.reporting.digest import Json
 from wiggum.reporting.record import Record
 from wiggum.reporting.work import Work
+from wiggum.system.output import one_line
 from wiggum.views import lines, report, style
 from wiggum.views import story as story_view
 
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if work and account["result"] == "done":
         account["proof"] = account["proof"] or work.grade(key)
 
-    its_needs = [need for need in needs.of_the_work(record) if record.finder.key("", need["task"]) == key]
+    its_needs = [need for need in needs.of_the_work(record) if one_line(need["task"]) == one_line(account["task"])]
     passages = story_view.passages(stories.get(key, []))
     changes = work.changes(key) if work else []
     lines.tell(story_view.text(account["task"], _facts(account, whole), passages, changes, its_needs))

@@ -22,7 +22,7 @@ from wiggum.runs import journal, place
 from wiggum.system import family, files, git_state, repo
 from wiggum.system.git import Git
 from wiggum.system.output import one_line
-from wiggum.system.programs import missing_program
+from wiggum.system.programs import missing_program, missing_programs
 from wiggum.views import style
 
 MAX_NESTING = 3
@@ -123,8 +123,8 @@ def _missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
     reported = set()
     for task in loaded.tasks:
         for field in task.named("check") if loaded.is_open(task) else ():
-            for program in map(missing_program, commands(field.value)):
-                if program and "/" not in program and program not in reported:
+            for program in missing_programs(" && ".join(commands(field.value))):
+                if "/" not in program and program not in reported:
                     reported.add(program)
                     yield lint.Finding(field.lines[0], f"this Check: runs '{program}', which is not on PATH")
 

@@ -8,14 +8,24 @@ from wiggum import config
 from wiggum.control import target
 from wiggum.engine.checkout import plan_file
 from wiggum.plan.model import Plan
+from wiggum.plan.task import OPEN
+from wiggum.reporting import work
 from wiggum.reporting.record import Record
 from wiggum.runs.standing import Standing
+from wiggum.runs.state import State
 from wiggum.system import files, repo
 from wiggum.system.git import Git
 
 
 def of(found: Standing) -> Record:
-    return Record(found.place, found.state, _plan_on_its_branch(found) or target.plan_of(found), found.live)
+    plan = _plan_on_its_branch(found) or target.plan_of(found)
+    return Record(found.place, found.state, plan and _without_claims(plan, found.state), found.live)
+
+
+def _without_claims(plan: Plan, state: State) -> Plan:
+    """The tick of a task that is in hand, or was when its run died, is not proven yet."""
+    in_hand = [plan.find(state.last_keys.get(worker, "")) for worker in state.tasks]
+    return plan.marked({inner.key: OPEN for task in in_hand if task for inner in task.walk() if inner.key in plan.done})
 
 
 def git_of(found: Standing) -> Git | None:
@@ -34,8 +44,7 @@ def _plan_on_its_branch(found: Standing) -> Plan | None:
     git = git_of(found) if branch and not os.path.exists(branch["plan"]) else None
     if not branch or not git:
         return None
-    tip = git.resolve(f"refs/heads/{branch['name']}")
     copy = plan_file.copy_path(branch["plan"], os.path.join(found.place.home, "branch"))
-    if not tip or git.contains("HEAD", tip) or not os.path.exists(copy):
+    if not work.unmerged_branch(found.state, git) or not os.path.exists(copy):
         return None
     return Plan(files.read_exact(copy), files.shown(found.place.subject))

@@ -16,7 +16,7 @@ from wiggum.views import style
 ARGUMENT = "a plan, a loop's name or a run's pid; default: the one live run in this directory"
 LATEST = "a plan, a loop's name or a run's pid; default: the latest run here"
 _NAMES_SHOWN = 10
-_WITH_A_GOAL = ("execute", "ralph", "loop")
+WITH_A_GOAL = ("execute", "ralph", "loop")
 
 
 def look(names: list[str]) -> Standing:
@@ -141,7 +141,7 @@ def live_here(live: dict[int, Place]) -> list[Place]:
 def on_record_here() -> list[Standing]:
     """The plans and loops that have run in this project."""
     found = on_record_in(os.path.join(place.store(os.getcwd()), "runs"))
-    return [each for each in found if each.state.start and each.state.start["kind"] in _WITH_A_GOAL]
+    return [each for each in found if each.state.start and each.state.start["kind"] in WITH_A_GOAL]
 
 
 def on_record_in(folder: str) -> list[Standing]:

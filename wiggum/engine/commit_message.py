@@ -17,6 +17,7 @@ CONVENTIONAL = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert
 
 _ITEM_START = re.compile(r"(?m)^(?= *(?:[-*+]|\d+[.)]) )")
 _OVERLONG_WORD = re.compile(r"\S{95}(?=\S)")  # With its indent, it would pass the longest line.
+_BREAK = re.compile(r"\. |\n")
 _MARKUP = re.compile(r"(?m)^(?: *(?:```|~~~|---).*\n?|#+ )")  # Git takes these for comments, or for a patch's start.
 _TRAILERS = re.compile(r"(?:[A-Z]\w*(?:-\w+)+: .*\n?)+")  # such as "Co-authored-by: ..."
 
@@ -48,12 +49,14 @@ def _filled(item: str) -> str:
 
 
 def _shortened(account: str) -> str:
-    """It is cut after a sentence or a line, if there is one to cut after."""
+    """The middle goes, since an admission tends to come last. The cuts fall between sentences or lines, if they can."""
     if len(account) <= MAX_ACCOUNT_CHARACTERS:
         return account
-    start = account[:MAX_ACCOUNT_CHARACTERS]
-    end = max(start.rfind(". "), start.rfind("\n"))
-    return start[: end + 1] if end > 0 else start + "..."
+    start = account[: MAX_ACCOUNT_CHARACTERS * 2 // 3]
+    end = account[-MAX_ACCOUNT_CHARACTERS // 3 :]
+    breaks = list(_BREAK.finditer(start))
+    start = start[: breaks[-1].end()] if breaks else start
+    return f"{start}\n\n[...]\n\n{_BREAK.split(end, maxsplit=1)[-1]}"
 
 
 def versions(proposal: str, account: str, findings: Sequence[str], our_trailers: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 
 from wiggum.engine import prompts
+from wiggum.engine.recorder import Recorder
 from wiggum.plan.lookup import Finder
 from wiggum.plan.model import Plan
 from wiggum.runs.inbox import Inbox, TaskNote
@@ -23,7 +24,8 @@ def for_the_agent(note: TaskNote) -> str:
 
 
 class Notes:
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, inbox: Inbox, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._inbox = inbox
         self._lock = threading.Lock()
         self._lent: set[str] = set()
@@ -46,7 +48,7 @@ class Notes:
             self._inbox.discard(notes)
 
     def of_task(self, plan: Plan, key: str) -> dict[str, TaskNote]:
-        finder = Finder(plan)
+        finder = Finder(plan, self._recorder.state.lifetimes)
         return {name: note for name, note in self._inbox.task_notes().items() if finder.key(note.key, note.task) == key}
 
     def give(self, plan: Plan, key: str) -> list[TaskNote]:

@@ -27,8 +27,8 @@ class Run:
         self.cwd = settings.folder
         self.prompts = Prompts(self.cwd)
         self.inbox = Inbox(place.home)
-        self.notes = Notes(self.inbox)
         self.recorder = Recorder(place.journal, sinks)
+        self.notes = Notes(self.inbox, self.recorder)
         self.budget = Budget(settings, self.recorder)
         self.children = Children(run_id, settings, place.home)
         self.benchmarks = Benchmarks(settings.benchmark, self.children, self.recorder)

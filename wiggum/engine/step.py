@@ -355,7 +355,7 @@ class Attempt:
     def _messages(self, tasks: list[TaskName], agents_commits: list[str]) -> list[str]:
         lines = []
         for task in tasks[:MAX_TRAILERS_OF_A_KIND]:
-            lines.append(trailers.line(trailers.TASK, task.title))
+            lines += trailers.task_lines(trailers.TASK, task.key, task.title)
             if self._judging.grade(task.key):
                 lines.append(trailers.line(trailers.GRADE, self._judging.grade(task.key)))
         if lines:

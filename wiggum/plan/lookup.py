@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from wiggum.errors import UserError
@@ -10,8 +12,6 @@ from wiggum.plan.identity import words
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.system.output import listed, one_line
-
-SHORT_TITLE = 80  # A commit's trailer holds so much of a title.
 
 
 def _in_order(plan: Plan) -> list[Task]:
@@ -30,6 +30,8 @@ def task_named(plan: Plan, name: str) -> Task:
     matches = [task for task in plan.tasks if wanted and wanted <= words(task.label)]
     exact = [task for task in matches if wanted == words(task.label)]
     matches = exact or matches
+    if not matches and not name.isascii():  # Some scripts put no space between words.
+        matches = [task for task in plan.tasks if name in task.label]
     if not matches:
         raise UserError(f"{plan.name} has no task '{name}'. Give its id, its position, or words of its title.")
     if len(matches) > 1:
@@ -55,19 +57,23 @@ def names(plan: Plan) -> dict[Task, str]:
 
 
 class Finder:
-    """A task that is reworded or moved between runs gets a new key, and an older record still means it."""
+    """A task that is reworded or moved between runs gets a new key, and an older record still means it.
 
-    def __init__(self, plan: Plan) -> None:
+    A task that once stood beside the old one is another task, however alike they are. `lifetimes` tells that.
+    """
+
+    def __init__(self, plan: Plan, lifetimes: Mapping[str, Sequence[int]]) -> None:
         self._plan = plan
-        self._known: dict[str, Task | None] = {}
+        self._lifetimes = lifetimes
+        self._known: dict[tuple[str, str], Task | None] = {}
 
     def find(self, key: str, title: str) -> Task | None:
         task = self._plan.find(key)
         if task:
             return task.unit
-        if title not in self._known:
-            self._known[title] = self._by_title(title.replace("**", ""))
-        return self._known[title]
+        if (key, title) not in self._known:
+            self._known[key, title] = self._successor(key, title.replace("**", ""))
+        return self._known[key, title]
 
     def key(self, key: str, title: str) -> str:
         """The key that the task has now, or the old one if the task is gone."""
@@ -75,27 +81,15 @@ class Finder:
         return task.key if task else key
 
     @cached_property
-    def _by_short_title(self) -> dict[str, list[Task]]:
-        found: dict[str, list[Task]] = {}
-        for unit in self._plan.units:
-            found.setdefault(one_line(unit.label, SHORT_TITLE), []).append(unit)
-        return found
-
-    @cached_property
     def _words(self) -> dict[Task, set[str]]:
         return {unit: words(unit.wording) for unit in self._plan.units}
 
-    def _by_title(self, title: str) -> Task | None:
-        matches = self._by_short_title.get(one_line(title, SHORT_TITLE)) or self._rewordings_of(title)
+    def _successor(self, key: str, title: str) -> Task | None:
+        """It has the same title, or else all the words of it."""
+        _, last_seen = self._lifetimes.get(key, (0, -1))
+        newer = [unit for unit in self._plan.units if self._lifetimes.get(unit.key, (math.inf,))[0] > last_seen]
+        _, wording = markdown.split_id(title.rpartition(" ")[0] if title.endswith("...") else title)
+        old_words = words(wording)
+        matches = [unit for unit in newer if old_words and old_words <= self._words[unit]]
+        matches = [unit for unit in matches if self._words[unit] == old_words] or matches
         return matches[0] if len(matches) == 1 else None
-
-    def _rewordings_of(self, title: str) -> list[Task]:
-        """They have kept all its words, or its id and half of them."""
-        identifier, wording = markdown.split_id(title)
-        old = words(wording)
-        found = []
-        for unit, new in self._words.items():
-            share_needed = 0.5 if identifier and identifier == unit.id else 1
-            if old and len(old & new) >= share_needed * len(old):
-                found.append(unit)
-        return found

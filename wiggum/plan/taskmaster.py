@@ -27,7 +27,7 @@ _DEFAULT_TAG = "master"
 
 
 def _status(entry: dict[str, Any]) -> str:
-    return str(entry.get("status", "pending")).lower().replace("_", "-")
+    return str(entry.get("status", "pending")).strip().lower().replace("_", "-")
 
 
 def state(entry: dict[str, Any]) -> str:

@@ -113,6 +113,8 @@ class _Digest:
             self._run["reason"] = event["reason"]
             self._run["remarks"] = event["remarks"]
             self._run["verified"] = event.get("verified")
+        elif event["type"] == "outline":
+            self._run["fresh"] = event["is_new"]
         elif event["type"] == "guard":
             self._guard.append({"what": event["what"], "saved": event["saved"], "undone": event["undone"]})
 
@@ -129,6 +131,10 @@ class _Digest:
             self._add_check(event, account)
         elif event["type"] == "commit":
             account["commits"].append({"sha": event["sha"], "subject": event["subject"]})
+        elif event["type"] == "delivered" and account is self._outside_tasks:  # such as the work of a run that died
+            landed = [commit for commit in account["commits"] if commit["sha"] in event["commits"]]
+            for key in self._tasks.keys() & event["tasks"]:
+                self._tasks[key]["commits"] += landed
         elif event["type"] == "retracted":
             account["commits"].pop()
 

@@ -29,6 +29,8 @@ def of_the_work(record: Record) -> list[Need]:
         task: setback for task, setback in record.setbacks.items() if not (setback["cut_short"] and task.key in in_hand)
     }
     needs = [_question(record, task) for task in waiting if task in record.questions]
+    if record.live:  # It will take an answer up by itself.
+        needs = [need for need in needs if need["kind"] != "answered"]
     for task, setback in waiting.items():
         if setback["result"] in ("failed", "no progress"):
             needs.append(_stall(task.label, setback, record.command("note", "--task", record.names[task], _HINT)))

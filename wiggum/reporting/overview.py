@@ -93,11 +93,7 @@ def _result(record: Record, unit: Task, of_last_attempt: str) -> str:
     """The plan says whether a task is finished, since a person may have ticked it or opened it again."""
     plan = record.plan
     if not plan.is_open(unit):
-        if of_last_attempt == "unfinished" and record.live:  # Its tick is only a claim so far.
-            return of_last_attempt
-        if unit.key in plan.dropped:
-            return "dropped"
-        return "done"
+        return "dropped" if unit.key in plan.dropped else "done"
     if unit in record.setbacks and record.setbacks[unit]["result"] == "undone":
         return "undone"
     if of_last_attempt == "done":

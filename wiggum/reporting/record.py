@@ -11,10 +11,12 @@ from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.reporting import digest
 from wiggum.reporting.digest import Json
+from wiggum.runs import events
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.place import Place
 from wiggum.runs.state import Setback, State
 from wiggum.system import files
+from wiggum.system.output import one_line
 
 
 class Record:
@@ -25,7 +27,7 @@ class Record:
         self.live = live
         self.is_of_a_plan = state.start is None or state.start["kind"] == "execute"
         self.plan = plan if plan and self.is_of_a_plan else Plan("", "the record")
-        self.finder = lookup.Finder(self.plan)
+        self.finder = lookup.Finder(self.plan, state.lifetimes)
 
     @cached_property
     def names(self) -> dict[Task, str]:
@@ -39,18 +41,20 @@ class Record:
         """The digests of its runs, less those of an earlier plan or loop that had the same name."""
         runs: list[Json] = []
         for run in digest.of_each_run(self.place):
-            if run["fresh"] or self._were_of_another_plan(runs):
+            if run["fresh"]:
                 runs = []
             runs.append(run)
         return runs
 
-    def _were_of_another_plan(self, runs: list[Json]) -> bool:
-        """That plan was complete, and most of its tasks are gone."""
-        if not runs or runs[-1]["status"] != "complete" or not self.plan.units:
-            return False
-        titles = {account["key"]: account["task"] for run in runs for account in run["tasks"]}
-        kept = [key for key, title in titles.items() if self.finder.find(key, title)]
-        return len(kept) < len(titles) / 2
+    def outline(self) -> events.Outline | None:
+        """For the journal, unless it is as before. A plan is new if half its tasks are, and half the old are gone."""
+        tasks = {unit.key: one_line(unit.label) for unit in self.plan.units}
+        old = self.state.outline or {key: graded["task"] for key, graded in self.state.grades.items()}
+        if tasks.keys() == self.state.outline.keys():
+            return None
+        kept = {self.finder.find(key, title) for key, title in old.items()} - {None}
+        is_new = bool(old) and len(kept) <= min(len(old), len(tasks)) / 2
+        return events.Outline(type="outline", tasks=tasks, is_new=is_new)
 
     @cached_property
     def setbacks(self) -> dict[Task, Setback]:

@@ -29,6 +29,17 @@ class Chapter(NamedTuple):
                 return made
         return []
 
+    @property
+    def agents_range(self) -> tuple[str, str]:
+        """With no `delivered` event, the agent's own commits lie between these two."""
+        found = ("", "")
+        for event in self.events:
+            if event["type"] == "delivered" or (event["type"] == "attempt" and not event["progress"]):
+                return "", ""
+            if event["type"] == "own" and event["base"] != event["head"] and event["head"] not in self.commits:
+                found = event["base"], event["head"]
+        return found if self.events[-1]["type"] == "attempt" else ("", "")
+
 
 def by_task(record: Record) -> dict[str, list[Chapter]]:
     """By the key that the task has now."""

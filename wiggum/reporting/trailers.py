@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
-from wiggum.plan.lookup import SHORT_TITLE
 from wiggum.system import files, repo
 from wiggum.system.output import one_line
 
 PLAN = "Plan"
 TASK = "Task"
+KEY = "Key"  # of the task above it, since titles repeat
 GRADE = "Grade"  # of the task above it
 INCLUDES = "Includes"  # a commit that the agent made for the same work
-UNDOES = "Undoes"  # a task
+UNDOES = "Undoes"  # It stands in place of a task's title.
 STATUS = "Status"  # of the whole plan
+
+_VALUE_WIDTH = 80
 
 # Squashing commits leaves their trailers in the middle of a message, and may indent them.
 PATTERN = re.compile(r"(?im)^ *Wiggum-(?P<name>\w+): *(?P<value>.*)$")
 
 
 def line(name: str, value: str) -> str:
-    return f"Wiggum-{name}: {one_line(value, SHORT_TITLE)}"
+    return f"Wiggum-{name}: {one_line(value, _VALUE_WIDTH)}"
 
 
 def plan_line(path: str, project: str) -> str:
@@ -32,6 +34,31 @@ def plan_line(path: str, project: str) -> str:
     return line(PLAN, os.path.basename(path))
 
 
-def read(message: str) -> Iterator[tuple[str, str]]:
+def task_lines(name: str, key: str, title: str) -> list[str]:
+    return [line(name, title), line(KEY, key)]
+
+
+class Mention(NamedTuple):
+    """What one commit says of one task."""
+
+    title: str
+    undoes: bool
+    key: str = ""
+    grade: str = ""
+
+
+def values(message: str, name: str) -> list[str]:
+    return [trailer["value"].strip() for trailer in PATTERN.finditer(message) if trailer["name"] == name]
+
+
+def mentions(message: str) -> list[Mention]:
+    found: list[Mention] = []
     for trailer in PATTERN.finditer(message):
-        yield trailer["name"], trailer["value"].strip()
+        name, value = trailer["name"], trailer["value"].strip()
+        if name in (TASK, UNDOES):
+            found.append(Mention(value, undoes=name == UNDOES))
+        elif found and name == KEY:
+            found[-1] = found[-1]._replace(key=value)
+        elif found and name == GRADE:
+            found[-1] = found[-1]._replace(grade=value)
+    return found

@@ -12,9 +12,11 @@ from wiggum.plan.task import Task
 from wiggum.reporting import story, trailers
 from wiggum.reporting.record import Record
 from wiggum.reporting.story import Chapter
+from wiggum.reporting.trailers import Mention
 from wiggum.runs import place
+from wiggum.runs.state import State
 from wiggum.system import files
-from wiggum.system.git import Git
+from wiggum.system.git import Git, since
 
 MAX_COMMITS_SEARCHED = 20_000
 MAX_DIFF_BYTES = 300_000  # for one task
@@ -34,6 +36,15 @@ class Change(NamedTuple):
 
 def _commits_in(log: bytes) -> list[Commit]:
     return [Commit(*text.split("\n", 2)) for text in log.decode("utf-8", "replace").split("\0") if text]
+
+
+def unmerged_branch(state: State, git: Git) -> str:
+    """The latest run's, if it had `--worktree` and HEAD lacks some of its work. A squash counts as a merge."""
+    tip = git.resolve(f"refs/heads/{state.branch['name']}") if state.branch else ""
+    if not state.branch or not tip or git.contains("HEAD", tip) or not git.changed(tip, git.resolve("HEAD")):
+        return ""
+    was_squashed = git.attempt("log", "-n1", "--format=%H", f"--grep={tip}", f"{tip}..HEAD", "--").out
+    return "" if was_squashed else state.branch["name"]
 
 
 class Work:
@@ -58,46 +69,65 @@ class Work:
         return sorted({os.path.relpath(path, root) for path in paths if files.inside(path, root)})
 
     @cached_property
-    def _trailers(self) -> dict[Task, list[tuple[str, str]]]:
-        """Each task's commits and grades, newest first, back to an undo or to when the plan was last complete."""
-        finder = self._record.finder
+    def _of_this_plan(self) -> list[Commit]:
         plan_line = trailers.plan_line(self._record.place.subject, self._git.repo.root)
-        found: dict[Task, list[tuple[str, str]]] = {}
-        closed: set[Task | None] = {None}
-        for commit in self.on_the_branch.values():
-            if plan_line not in map(str.strip, commit.message.split("\n")):
-                continue
-            entries = list(trailers.read(commit.message))
-            included = [entry for entry in entries if entry[0] == trailers.INCLUDES]
-            task = None
-            for name, value in entries:
-                if name == trailers.TASK:
-                    task = finder.find("", value)
-                    if task and task not in closed:
-                        found.setdefault(task, []).extend([(trailers.INCLUDES, commit.sha), *reversed(included)])
-                elif name == trailers.GRADE and task and task not in closed:
-                    found[task].append((name, value))
-                elif name == trailers.UNDOES:
-                    closed.add(finder.find("", value))
-            if (trailers.STATUS, "complete") in entries:
+        return [
+            commit for commit in self.on_the_branch.values() if plan_line in map(str.strip, commit.message.split("\n"))
+        ]
+
+    @cached_property
+    def _keys_in_trailers(self) -> set[str]:
+        return {mention.key for commit in self._of_this_plan for mention in trailers.mentions(commit.message)}
+
+    def _task_meant(self, mention: Mention) -> Task | None:
+        """A fresh clone cannot tell which tasks stood side by side. One that has its own commits is no rewording."""
+        record = self._record
+        task = record.finder.find(mention.key, mention.title)
+        if task and task.key != mention.key and mention.key not in record.state.lifetimes:
+            return None if task.key in self._keys_in_trailers or record.plan.is_open(task) else task
+        return task
+
+    @cached_property
+    def _by_task(self) -> dict[str, list[tuple[Commit, Mention]]]:
+        """Newest first, back to an undo, or to when the plan was complete before the task's latest work."""
+        found: dict[str, list[tuple[Commit, Mention]]] = {}
+        closed: set[str] = set()
+        for commit in self._of_this_plan:
+            for mention in trailers.mentions(commit.message):
+                task = self._task_meant(mention)
+                if task and mention.undoes:
+                    closed.add(task.key)
+                elif task and task.key not in closed:
+                    found.setdefault(task.key, []).append((commit, mention))
+            if "complete" in trailers.values(commit.message, trailers.STATUS):
                 closed.update(found)
         return found
 
-    def _in_trailers(self, key: str, wanted: str) -> list[str]:
-        task = self._record.plan.find(key)
-        entries = self._trailers.get(task, []) if task else []
-        return [value for name, value in entries if name == wanted]
-
     def grade(self, key: str) -> str:
-        grades = self._in_trailers(key, trailers.GRADE)
-        return grades[0] if grades else ""
+        return next((mention.grade for _, mention in self._by_task.get(key, []) if mention.grade), "")
 
     def commits(self, key: str) -> list[str]:
         """Oldest first. One that was rebased is given as it is now, and one that the branch lacks as it was."""
-        chapters = story.since_the_last_undo(self._stories.get(key, []))
-        named = [sha for chapter in chapters for sha in chapter.commits]
-        named += reversed(self._in_trailers(key, trailers.INCLUDES))
-        return list(dict.fromkeys(self._as_it_is_now(sha) for sha in named))
+        by_trailers = []
+        for commit, _ in reversed(self._by_task.get(key, [])):
+            included = trailers.values(commit.message, trailers.INCLUDES)
+            apart = [sha for sha in included if commit.message.count(sha) == 1]  # A squash lists what it has taken in.
+            by_trailers += [*map(self._as_it_is_now, apart), commit.sha]
+        by_journal = [self._as_it_is_now(sha) for sha in self._in_the_journal(key)]
+        if by_trailers and not self._has_an_unmerged_branch:  # Then any other has been reworded, or squashed.
+            by_journal = [sha for sha in by_journal if sha in self.on_the_branch]
+        return list(dict.fromkeys([*by_journal, *by_trailers]))
+
+    def _in_the_journal(self, key: str) -> Iterator[str]:
+        for chapter in story.since_the_last_undo(self._stories.get(key, [])):
+            base, head = chapter.agents_range
+            if base != head:
+                yield from self._git.attempt("rev-list", "--reverse", since(base, head), "--").out.decode().split()
+            yield from chapter.commits
+
+    @cached_property
+    def _has_an_unmerged_branch(self) -> bool:
+        return bool(unmerged_branch(self._record.state, self._git))
 
     @cached_property
     def _by_stamp(self) -> dict[str, str]:

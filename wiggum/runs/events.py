@@ -194,6 +194,14 @@ class Phase(_PhaseDetails):
     phase: Literal["baseline", "sync", "skip", "summary", "docs"]
 
 
+class Outline(_Stamp):
+    """The plan's top-level tasks, as a run finds them, if they are not what the last run found."""
+
+    type: Literal["outline"]
+    tasks: dict[str, str]  # the titles, by key
+    is_new: bool  # It is another plan, in the same file.
+
+
 class _IterationDetails(_Stamp, total=False):
     loop: bool  # It is a loop's, and not an attempt at a plan's task.
 
@@ -595,6 +603,7 @@ StoredEvent = Union[
     Wait,
     Woke,
     Phase,
+    Outline,
     Iteration,
     Attempt,
     Lesson,

@@ -62,6 +62,11 @@ class State:
         self.grades: dict[str, events.Graded] = {}  # by task
         self.concerns: dict[str, events.Found] = {}  # by id, accepted or not
         self.setbacks: dict[str, Setback] = {}  # by task
+        self.outline: dict[str, str] = {}
+        self.outlines = 0  # how many there have been
+        self.lifetimes: dict[
+            str, Sequence[int]
+        ] = {}  # by task: the first and the last outline in whose time it was seen
         self.plan_moved_to = ""
         self.last_keys: dict[str, str] = {}  # by worker: the task of its latest attempt
         self._forget_origin()
@@ -110,6 +115,7 @@ class State:
         snapshot.concerns = dict(self.concerns)
         snapshot.changed_tests = dict(self.changed_tests)
         snapshot.setbacks = dict(self.setbacks)
+        snapshot.lifetimes = dict(self.lifetimes)
         snapshot.last_keys = dict(self.last_keys)
         snapshot.last_words = dict(self.last_words)
         snapshot.tasks = dict(self.tasks)
@@ -133,6 +139,7 @@ class State:
     def apply(self, event: events.Event, offset: int) -> None:
         """Add an event whose line begins at `offset` in the journal."""
         self._track_run(event, offset)
+        self._track_outline(event)
         self._track_setbacks(event)
         self._track_activity(event)
         self._track_kept_work(event)
@@ -175,6 +182,21 @@ class State:
         if end["status"] == "complete" and not end.get("partial"):
             self.setbacks = {}
             self._forget_origin()
+
+    def _track_outline(self, event: events.Event) -> None:
+        keys: Iterable[str] = ()
+        if event["type"] == "outline":
+            self.outline = event["tasks"]
+            self.outlines += 1
+            keys = self.outline
+            if event["is_new"]:
+                self.setbacks = {}
+                self.lifetimes = {}
+        elif event["type"] == "iteration" and not event.get("loop"):  # The agent may have added the task.
+            keys = [event["key"]]
+        for key in keys:
+            first, _ = self.lifetimes.get(key, (self.outlines, 0))
+            self.lifetimes[key] = (first, self.outlines)
 
     def _track_setbacks(self, event: events.Event) -> None:
         worker = event.get("worker", "")

@@ -294,6 +294,7 @@ class Git:
         return {path: f"{mode} {object_id}" for path, (mode, _, object_id) in self._ls_tree(commit, paths).items()}
 
     def _ls_tree(self, commit: str, paths: Collection[str], *options: str) -> dict[str, list[str]]:
+        paths = {path for path in paths if not path.startswith("../")}  # Git refuses one outside the repository.
         if not commit or not paths:
             return {}
         args = ["ls-tree", "-r", "-z", *options, commit]

@@ -19,6 +19,7 @@ from wiggum.reporting.work import Work
 from wiggum.runs.standing import Standing
 from wiggum.system import files
 from wiggum.system.clock import parse_duration
+from wiggum.system.output import listed
 from wiggum.views import lines, report, report_page, status, style
 from wiggum.views import story as story_view
 
@@ -64,6 +65,11 @@ def _tell_of_a_plan(args: argparse.Namespace) -> None:
         style.tell(json.dumps(facts, indent=2))
     elif not args.html:
         lines.tell(report.text(facts, style.terminal_width(style.STDOUT)))
+    if not args.files:
+        others = [other for other in target.on_record_here() if other.state.setbacks and other.place != found.place]
+        names = [files.shown(other.place.subject) for other in others if os.path.exists(other.place.subject)]
+        if names:
+            style.mention(f"Also unfinished here: {listed(names)}. Name one for its report.")
 
 
 def _write_page(path: str, facts: digest.Json, found: Standing, record: Record) -> None:

@@ -63,7 +63,7 @@ def _describe(found: Standing, runs: list[Json]) -> Json:
     except UserError as error:
         style.warn(str(error))
         record = Record(found.place, found.state, None, found.live)
-    has_a_subject = "subject" in start
+    has_a_subject = start["kind"] in target.WITH_A_GOAL
     return {
         "plan": found.place.subject if has_a_subject else None,
         "kind": start["kind"],

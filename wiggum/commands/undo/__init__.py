@@ -15,6 +15,7 @@ from wiggum.commands.undo import reverting
 from wiggum.control import records, target
 from wiggum.control.run_lock import RunLock
 from wiggum.engine import commit_message
+from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import lookup
 from wiggum.plan.model import Plan
@@ -22,11 +23,12 @@ from wiggum.plan.order import Order
 from wiggum.plan.task import OPEN, Task
 from wiggum.reporting import needs, story, trailers
 from wiggum.reporting.record import Record
-from wiggum.reporting.work import Work
-from wiggum.runs import events, place, standing
+from wiggum.reporting.work import Work, unmerged_branch
+from wiggum.runs import events, place
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.journal import Journal
-from wiggum.system import files, git_state
+from wiggum.runs.standing import Standing
+from wiggum.system import git_state
 from wiggum.system.git import Git, commit_argv
 from wiggum.system.output import listed, one_line
 from wiggum.views import style
@@ -47,38 +49,39 @@ def run(args: argparse.Namespace) -> int:
     git = records.git_of(found)
     if git is None:
         raise UserError("undo reverts commits, so it needs a git repository.")
+    _refuse_unless_settled(found, git)
     with RunLock(found.place), _the_checkout_to_ourselves(git):
         journal = Journal(found.place.journal)
-        plan = (
-            Plan(files.read_exact(found.place.subject), files.shown(found.place.subject)) if _is_a_plan(found) else None
-        )
-        if plan is None:
-            raise UserError("a loop has no tasks to undo. Use git revert.")
-        record = Record(found.place, journal.state, plan)
-        work = Work(record, git, story.by_task(record))
-        task = lookup.task_named(plan, task_name).unit
-        tasks = _with_what_must_go_too(record, work, task, args.dependents)
-        commits = _commits(record, work, tasks)
-        lessons = {each: _lesson(each, task, work.commits(each.key)) for each in tasks}
-        sha = reverting.revert(
-            git,
-            commits,
-            work.bookkeeping,
-            _reopened(plan, tasks),
-            found.place.subject,
-            _commit_commands(record, git, tasks, commits, args.message),
-        )
-        for each in tasks:
-            _put_on_record(record, journal, each, sha, args.message if each is task else "", lessons[each])
-            style.tell(f'Undid "{one_line(each.label, 60)}", and opened its box.')
-    if sha:
-        style.tell(f"Commit {style.short_sha(sha)} reverts {len(commits)} commit(s).")
+        record = Record(found.place, journal.state, plan_file.load(found.place.subject))
+        _undo(record, journal, git, lookup.task_named(record.plan, task_name).unit, args)
     style.tell(f"To do it again: {needs.rerun(record)}")
     return 0
 
 
-def _is_a_plan(found: standing.Standing) -> bool:
-    return found.state.start is None or found.state.start["kind"] == "execute"
+def _undo(record: Record, journal: Journal, git: Git, task: Task, args: argparse.Namespace) -> None:
+    work = Work(record, git, story.by_task(record))
+    tasks = _with_what_must_go_too(record, work, task, args.dependents)
+    commits = _commits(record, work, tasks)
+    lessons = {each: _lesson(each, task, work.commits(each.key)) for each in tasks}
+    commands = _commit_commands(record, git, tasks, commits, args.message)
+    sha = reverting.revert(
+        git, commits, work.bookkeeping, _reopened(record.plan, tasks), record.place.subject, commands
+    )
+    for each in tasks:
+        _put_on_record(record, journal, each, sha, args.message if each is task else "", lessons[each])
+        style.tell(f"Undid {_named([each])}, and opened its box.")
+    if sha:
+        style.tell(f"Commit {style.short_sha(sha)} reverts {len(commits)} commit(s).")
+
+
+def _refuse_unless_settled(found: Standing, git: Git) -> None:
+    if not Record(found.place, found.state, None).is_of_a_plan:
+        raise UserError("a loop has no tasks to undo. Use git revert.")
+    if found.kind == "interrupted":
+        raise UserError("the last run died, and may have left ticks that are not proven. Start it again first.")
+    branch = unmerged_branch(found.state, git)
+    if branch and not found.live:
+        raise UserError(f"the plan's latest work is not on this branch. Merge {branch} first, or check it out.")
 
 
 @contextlib.contextmanager
@@ -127,9 +130,7 @@ def _commits(record: Record, work: Work, tasks: list[Task]) -> list[str]:
         remedy = "It is open already." if record.plan.is_open(tasks[0]) else "Open its box by hand."
         raise UserError(f"{_named(tasks[:1])} has no commit on record, so there is nothing to undo. {remedy}")
     for sha in sorted(wanted.difference(work.on_the_branch)):
-        branch = record.state.branch
-        remedy = f"Merge {branch['name']} first, or check it out." if branch else "Check out the branch that has it."
-        raise UserError(f"the task's commit {style.short_sha(sha)} is not on this branch. {remedy}")
+        raise UserError(f"the task's commit {style.short_sha(sha)} is not on this branch. Check out one that has it.")
     return [sha for sha in work.on_the_branch if sha in wanted]
 
 
@@ -143,7 +144,7 @@ def _commit_commands(
     record: Record, git: Git, tasks: list[Task], commits: list[str], complaint: str
 ) -> list[list[str]]:
     lines = [trailers.plan_line(record.place.subject, git.repo.root)]
-    lines += [trailers.line(trailers.UNDOES, task.label) for task in tasks]
+    lines += [line for task in tasks for line in trailers.task_lines(trailers.UNDOES, task.key, task.label)]
     reverts = [f"This reverts commit {sha}." for sha in commits]
     subject = commit_message.conventional(f"Undo {_named(tasks[:1])}", "revert")
     signoff = config.load(argparse.Namespace(), plan=record.place.subject).signoff

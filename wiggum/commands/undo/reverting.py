@@ -10,6 +10,7 @@ from wiggum.errors import UserError
 from wiggum.system import child, files
 from wiggum.system.git import UNTRACKED, Git
 from wiggum.system.output import listed, one_line
+from wiggum.views import style
 
 
 def revert(
@@ -30,8 +31,10 @@ def revert(
 
     plan = os.path.relpath(plan_path, git.repo.root)
     is_carried = not plan.startswith("../") and plan in git.listing(head, [plan])
+    if is_carried and plan in git.status().entries:
+        style.mention(f"{files.shown(plan_path)} has uncommitted edits, so it stays out of the commit.")
+        is_carried = False
     text_before = files.read_exact(plan_path)
-    index_before = git.resolve(f":0:{plan}") if is_carried else ""
     try:
         git.restore(tree, code)
         files.replace(plan_path, plan_text)
@@ -40,9 +43,7 @@ def revert(
         if git.resolve("HEAD") == head:
             git.restore(head, code)
             files.replace(plan_path, text_before)
-            if index_before:
-                mode, _ = git.listing(head, [plan])[plan].split()
-                git.set_index({plan: f"{mode} {index_before}"})
+            git.unstage(head, [plan] if is_carried else [])
         raise
     made = git.resolve("HEAD")
     return "" if made == head else made

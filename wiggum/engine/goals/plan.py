@@ -121,6 +121,9 @@ class PlanGoal(Goal):
     def first_steps(self) -> Steps:
         """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
         recorder = self._run.recorder
+        outline = self._workspace.record().outline()
+        if outline:
+            recorder.emit(outline)
         self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
         self._unsettle_open_tasks()
         last_end = recorder.previous.end

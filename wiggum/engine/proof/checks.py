@@ -37,6 +37,7 @@ class _Pass(NamedTuple):
     thorough: bool  # Go on after a failure, and give each failure a second run in case it is flaky.
     excused: Collection[str] = ()
     number: PassNumber | None = None
+    runs_again: bool = True  # A quick check that fails gets a second run.
 
 
 class Checks:
@@ -137,7 +138,7 @@ class Checks:
     def repeat(self, commands: Collection[str], env: Mapping[str, str]) -> list[str]:
         """After a swap, run these again on the real tree, where they had passed. Returns those that the swap broke."""
         ownership = self._ownership
-        how = _Pass(env, thorough=False)
+        how = _Pass(env, thorough=False, runs_again=False)
         checks = [check for check in self._in_order(sorted(commands)) if check.command in commands]
         byproducts = ownership.byproducts
         with verification_slot(self._run):
@@ -278,7 +279,7 @@ class Checks:
         has_failed = command in self._failed_on and self._failed_on.pop(command) == self._tree()
         ran = self._shell(command, how)
         is_worth_a_second_run = how.thorough or (time.monotonic() - began <= QUICK and command not in how.excused)
-        if ran.code and is_worth_a_second_run and not ran.timed_out:
+        if ran.code and how.runs_again and is_worth_a_second_run and not ran.timed_out:
             has_failed = True
             ran = self._shell(command, how)
         self._needs_rescan = True
