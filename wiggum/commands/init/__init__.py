@@ -11,10 +11,10 @@ from enum import Enum
 
 from wiggum import agents, config
 from wiggum.agents.base import Agent
-from wiggum.commands.init import presets
-from wiggum.commands.init.presets import Candidate, Preset
+from wiggum.commands.init import choosing, config_text, projects
+from wiggum.commands.init.model import Step
+from wiggum.commands.init.stacks import STACKS
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import kinds
 from wiggum.errors import UserError
 from wiggum.system import files
 from wiggum.system.programs import missing_program
@@ -23,7 +23,6 @@ from wiggum.views import style
 USAGE = "[PRESET] [--yes] [--agent NAME]"
 EXAMPLE = "wiggum init python --yes"
 _STDIN_FD = 0
-_DEPENDENCY_FOLDERS = (".venv", "venv", "node_modules")
 
 
 class _Action(Enum):
@@ -35,12 +34,12 @@ class _Action(Enum):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    names = ", ".join(presets.PRESETS)
+    names = ", ".join(STACKS)
     parser.add_argument(
         "preset",
         nargs="?",
         type=str.lower,
-        choices=presets.PRESETS,
+        choices=STACKS,
         metavar="PRESET",
         help=f"{names}; default: whichever the files suggest",
     )
@@ -59,19 +58,6 @@ def _configured_agent() -> str:
 
 def _default_agent() -> str:
     return AgentPool(config.Settings()).first.agent.name
-
-
-def _config_text(preset: Preset, check_lines: list[str], agent_name: str | None) -> str:
-    lines = [f"# .wiggumrc - {preset.title} project", *check_lines, ""]
-    dependencies = [name for name in _DEPENDENCY_FOLDERS if os.path.isdir(name)]
-    if dependencies:
-        lines += ["# With -j or --worktree, this prepares each worktree.", kinds.setup_line(".", dependencies), ""]
-    if agent_name:
-        lines.append(f"agent = {agent_name}")
-    lines.append("max_iterations = 30")
-    lines.append("max_validation_retries = 5")
-    lines.append("permission_mode = auto")
-    return "\n".join(lines) + "\n"
 
 
 def _agent_files(agent: type[Agent]) -> dict[str, str]:
@@ -115,23 +101,21 @@ def _tell_action(action: _Action, path: str, check_lines: list[str]) -> None:
     style.tell("\n".join(lines))
 
 
-def _warn_of_missing_programs(check_lines: list[str]) -> None:
+def _warn_of_missing_programs(steps: list[Step]) -> None:
     missing = []
-    for line in check_lines:
-        _, _, command = line.partition(" = ")
-        program = missing_program(command)
+    for step in steps:
+        program = missing_program(step.command, step.folder)
         if program and program not in missing:
             missing.append(program)
     for program in missing:
         style.warn(f"this project uses {program}, which is not on PATH here. Install or activate it before a run.")
 
 
-def _tell_what_is_lacking(candidates: list[Candidate], check_lines: list[str], agent: type[Agent]) -> None:
-    for candidate in candidates:
-        if candidate.obstacle:
-            style.tell(f"Left out '{candidate.line}': {candidate.obstacle}.")
-    _warn_of_missing_programs(check_lines)
-    if not check_lines:
+def _tell_what_is_lacking(choice: choosing.Choice, agent: type[Agent]) -> None:
+    for note in choice.notes:
+        style.tell(note)
+    _warn_of_missing_programs(choice.steps)
+    if not choice.steps:
         style.warn("there is no check to run yet. Add a 'verify = COMMAND' line, or results will be unverified.")
     instructions = agent.instructions_file
     if not os.path.exists(instructions):
@@ -139,14 +123,14 @@ def _tell_what_is_lacking(candidates: list[Candidate], check_lines: list[str], a
 
 
 def run(args: argparse.Namespace) -> int:
-    preset = presets.choose(args.preset)
+    found = projects.find(args.preset)
+    choice = choosing.choose(found)
     chosen_agent = args.agent or _configured_agent()
     agent = agents.named(chosen_agent or _default_agent())
-    candidates = list(preset.candidates())
-    check_lines = [candidate.line for candidate in candidates if not candidate.obstacle]
+    check_lines = [step.line for step in choice.steps]
 
     agent_name = agent.name if chosen_agent else None  # The file names an agent only if someone chose it.
-    texts = {config.NAME: _config_text(preset, check_lines, agent_name)}
+    texts = {config.NAME: config_text.compose(found, choice.steps, agent_name)}
     texts.update(_agent_files(agent))
 
     actions = {}
@@ -160,5 +144,5 @@ def run(args: argparse.Namespace) -> int:
         if action is _Action.WRITE:
             files.replace(path, texts[path])
         _tell_action(action, path, check_lines)
-    _tell_what_is_lacking(candidates, check_lines, agent)
+    _tell_what_is_lacking(choice, agent)
     return 0

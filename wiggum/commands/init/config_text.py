@@ -1,0 +1,41 @@
+"""The text of a new .wiggumrc."""
+
+from __future__ import annotations
+
+from wiggum.commands.init import setup_lines
+from wiggum.commands.init.model import Duty, Project, Purpose, Step
+
+_EXAMPLE_STEPS = (
+    "# No check was found. Name the commands that must pass after each task, such as these.",
+    "# autofix = make format",
+    "# verify = make test",
+)
+_SLOW_SUITE = (
+    "# A slow suite can run once, on the plan's result, and not after each task.",
+    "# verify_final = COMMAND",
+)
+_SETUP_HEADING = "# With -j or --worktree, this prepares each worktree."
+_EXAMPLE_SETUP = '# setup = cp "$WIGGUM_PROJECT/.env" .'
+
+
+def _title(projects: list[Project], steps: list[Step]) -> str:
+    """The title of the first stack whose tests are run, or else of the first stack."""
+    stacks = [stack for project in projects for stack in project.stacks]
+    duties = {duty for step in steps for duty in step.duties}
+    for stack in stacks:
+        if Duty(stack.language, Purpose.TEST) in duties:
+            return stack.title
+    return stacks[0].title if stacks else "Generic"
+
+
+def compose(projects: list[Project], steps: list[Step], agent_name: str | None) -> str:
+    lines = [f"# .wiggumrc - {_title(projects, steps)} project"]
+    lines += [step.line for step in steps] or _EXAMPLE_STEPS
+    lines += ["", *_SLOW_SUITE, "", _SETUP_HEADING]
+    lines += setup_lines.of(projects, steps) or [_EXAMPLE_SETUP]
+    lines.append("")
+    if agent_name:
+        lines.append(f"agent = {agent_name}")
+    lines.append("max_validation_retries = 5")
+    lines.append("permission_mode = auto")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,121 @@
+"""The table of the words in braces that commands hold, such as `{npm}`. The first option that applies is taken."""
+
+from __future__ import annotations
+
+import re
+
+from wiggum.commands.init.evidence import (
+    AllOf,
+    AnyOf,
+    Evidence,
+    File,
+    HereOrAbove,
+    Not,
+    Option,
+    Text,
+    first_that_applies,
+    ignored,
+)
+
+_MANAGER_FIELD = Text("package.json", r'"packageManager"\s*:\s*"')
+
+
+def _managed_by(manager: str, lockfiles: str) -> Evidence:
+    named = Text("package.json", rf'"packageManager"\s*:\s*"{manager}@')
+    locked = AllOf(File(lockfiles), Not(_MANAGER_FIELD))
+    return AnyOf(named, AllOf(HereOrAbove(AnyOf(named, locked)), AnyOf(locked, Not(File("package-lock.json")))))
+
+
+PNPM = _managed_by("pnpm", "pnpm-lock.yaml pnpm-workspace.yaml")
+YARN = _managed_by("yarn", "yarn.lock")
+BUN = _managed_by("bun", "bun.lock bun.lockb")
+NPM = Not(AnyOf(PNPM, YARN, BUN))
+MODERN_YARN = AllOf(YARN, HereOrAbove(AnyOf(File(".yarnrc.yml"), Text("package.json", '"yarn@[2-9]'))))
+UV = HereOrAbove(File("uv.lock"))
+CARGO_WORKSPACE = Text("Cargo.toml", r"^\[workspace[\].]")
+SOLUTION = File("*.sln *.slnx")
+XCODE_SCHEME = Text("*.xcodeproj/xcshareddata/xcschemes/*.xcscheme", "<TestableReference")
+
+_PYTHON_TOOLS = ("pytest", "tox", "nox", "ruff", "black", "isort", "flake8", "mypy", "pyright", "pre-commit")
+_CMAKE_TEST_OPTION = r"(?i)option\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[A-Z]+_TESTS?)\s"
+_FIRST_IPHONE = "xcrun simctl list devices available | grep -m1 iPhone | grep -oE '[0-9A-F-]{36}'"
+
+
+def _python_tool(tool: str) -> tuple[Option, ...]:
+    locked = f'^name = "{tool}"'
+    in_uv_lock = HereOrAbove(Text("uv.lock", locked))
+    in_an_extra = Text("pyproject.toml", rf"^\[project\.optional-dependencies\](?:\n(?!\[).*)*?[\"']{tool}\b")
+    return (
+        Option(f"uv run --all-extras {tool}", AllOf(in_uv_lock, in_an_extra)),
+        Option(f"uv run {tool}", in_uv_lock),
+        Option(f"poetry run {tool}", Text("poetry.lock", locked)),
+        Option(f"pdm run {tool}", Text("pdm.lock", locked)),
+        Option(f"pipenv run {tool}", Text("Pipfile.lock", f'"{tool}":')),
+        Option(f".venv/bin/{tool}", File(f".venv/bin/{tool}")),
+        Option(f"venv/bin/{tool}", File(f"venv/bin/{tool}")),
+        Option(tool),
+    )
+
+
+WORDS: dict[str, tuple[Option, ...]] = {
+    **{tool: _python_tool(tool) for tool in _PYTHON_TOOLS},
+    "python": (
+        Option("uv run python", UV),
+        Option("poetry run python", File("poetry.lock")),
+        Option(".venv/bin/python", File(".venv/bin/python")),
+        Option("venv/bin/python", File("venv/bin/python")),
+        Option("python3"),
+    ),
+    "mypy paths": (
+        Option("", Text("pyproject.toml mypy.ini .mypy.ini setup.cfg", r"^\[(?:tool\.)?mypy\](?:\n(?!\[).*)*?\nfiles")),
+        Option("src", File("src")),
+        Option("."),
+    ),
+    "unittest paths": (
+        Option("", File("tests/__init__.py test/__init__.py")),
+        Option("discover -s tests", File("tests/test*.py")),
+        Option("discover -s test", File("test/test*.py")),
+    ),
+    "skipped hooks": (Option("SKIP=no-commit-to-branch", Text(".pre-commit-config.yaml", "no-commit-to-branch")),),
+    "npm": (Option("pnpm", PNPM), Option("yarn", YARN), Option("bun", BUN), Option("npm")),
+    "npx": (Option("pnpm exec", PNPM), Option("yarn", YARN), Option("bunx", BUN), Option("npx")),
+    "--": (Option("--", NPM),),  # npm passes on only the flags after this.
+    "npm test": (Option("bun run test", BUN), Option("{npm} test")),  # `bun test` is bun's own runner.
+    "workspace": (Option("--workspace", CARGO_WORKSPACE),),
+    "all": (Option("--all", CARGO_WORKSPACE),),
+    "shell scripts": (
+        Option("*.sh */*.sh", AllOf(File("*.sh"), File("*/*.sh"))),
+        Option("*.sh", File("*.sh")),
+        Option("*/*.sh"),
+    ),
+    "gradle": (Option("./gradlew", File("gradlew")), Option("gradle")),
+    "mvn": (Option("./mvnw", File("mvnw")), Option("mvn")),
+    "solution": (Option("{found}", AnyOf(SOLUTION, File("*.csproj *.fsproj *.vbproj"))),),
+    "xcode project": (
+        Option("-workspace {found}", File("*.xcworkspace")),
+        Option("-project {found}", File("*.xcodeproj")),
+    ),
+    "scheme": (Option("{found}", XCODE_SCHEME),),
+    "destination": (
+        Option("platform=macOS", Text("*.xcodeproj/project.pbxproj", "SDKROOT = macosx")),
+        Option(f'"id=$({_FIRST_IPHONE})"'),
+    ),
+    "build": (Option("build", ignored("build")), Option(".build")),
+    "test option": (Option("-D{found}=ON", Text("CMakeLists.txt", _CMAKE_TEST_OPTION)),),
+    "configure": (
+        Option("cmake -S . -B build {test option}", ignored("build")),
+        Option("mkdir -p .build && echo '*' >.build/.gitignore && cmake -S . -B .build {test option}"),
+    ),
+}
+_WORD = re.compile(r"( ?)\{([a-z0-9 -]+)\}")
+
+
+def spell_out(command: str, folder: str) -> str:
+    def replacement(match: re.Match[str]) -> str:
+        space, word = match.groups()
+        if word not in WORDS:  # The braces are part of a file's name.
+            return match[0]
+        text = spell_out(first_that_applies(WORDS[word], folder), folder)
+        return space + text if text else ""
+
+    return _WORD.sub(replacement, command).strip()
