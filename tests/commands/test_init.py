@@ -14,7 +14,7 @@ def test_only_scripts_that_exist_are_written_with_the_lockfiles_manager(project)
 
     ran = project.ok("init")
 
-    assert configured_steps(project) == ["verify = pnpm test", "autofix = pnpm run lint --fix"]
+    assert configured_steps(project) == ["autofix = pnpm run lint --fix", "verify = pnpm test"]
     assert "package.json has no build script" in ran
     assert "permission_mode = auto" in project.read(".wiggumrc")
     assert (project / ".claude/skills/wiggum/SKILL.md").exists()
@@ -49,8 +49,18 @@ def test_presets_are_detected(project, marker, has_package_json, title, step):
     assert step in configured_steps(project)
 
 
-def test_with_nothing_to_detect_a_known_preset_must_be_named(project):
-    assert "Name one of" in project.run("init").error
+def test_with_nothing_to_detect_a_starter_file_is_written(project):
+    assert "there is no check to run yet" in project.ok("init")
+
+    text = project.read(".wiggumrc")
+    assert configured_steps(project) == []
+    assert "\n# verify = make test\n" in text
+    assert "\n# verify_final = COMMAND\n" in text
+    assert "max_iterations" not in text
+    assert "unknown config key" not in project.run("doctor")
+
+
+def test_a_preset_must_be_a_known_one(project):
     assert "invalid choice" in project.run("init", "cobol").error
 
 
@@ -73,5 +83,18 @@ def test_the_setup_that_init_writes_gives_a_worktree_its_dependencies(project):
     (line,) = [line for line in project.read(".wiggumrc").splitlines() if line.startswith("setup")]
 
     project.setup(1, line, "verify = test -f node_modules/tool/index.js", files={".gitignore": "node_modules\n"})
+
+    project.execute("--worktree")
+
+
+def test_the_steps_and_the_setup_of_a_project_in_a_folder_work_in_a_worktree(project):
+    project.program("npm", "test -f node_modules/tool/index.js")
+    project.write("my app's ui/package.json", '{"scripts": {"test": "tool"}}')
+    project.write("my app's ui/node_modules/tool/index.js", "")
+    project.ok("init")
+    lines = [line for line in project.read(".wiggumrc").splitlines() if line.startswith(("setup", "verify"))]
+    assert len(lines) == 2
+
+    project.setup(1, *lines, files={".gitignore": "node_modules\n"})
 
     project.execute("--worktree")

@@ -74,7 +74,7 @@ def _without_included(steps: list[Step]) -> list[Step]:
 
 
 def choose(projects: list[Project]) -> Choice:
-    languages = {stack.language for project in projects for stack in project.stacks}
+    stack_count = sum(len(project.stacks) for project in projects)
     chosen: list[Step] = []
     notes = []
     for found in projects:
@@ -83,7 +83,7 @@ def choose(projects: list[Project]) -> Choice:
             continue
         project = Project(found.folder, stacks)
         try:
-            steps = candidates.of(project, may_guess=len(languages) == 1 and not project.folder)
+            steps = candidates.of(project, may_guess=stack_count == 1 and not project.folder)
         except UserError as error:
             if not project.folder:
                 raise

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import functools
 import glob
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
@@ -18,6 +18,7 @@ _CI_FILES = ".github/workflows/*.y*ml .gitlab-ci.yml .circleci/config.yml .travi
 _YES = "yes"
 
 
+@functools.cache
 def read(path: str) -> str:
     """A manifest's text without its comment lines, however it was saved. What cannot be read is empty."""
     if not os.path.isfile(path):  # A pipe would never answer.
@@ -133,7 +134,12 @@ def in_ci(pattern: str) -> Evidence:
 
 
 def ignored(name: str) -> Evidence:
-    return HereOrAbove(Text(".gitignore", rf"(?:^|/)\*?{name}\*?/?\*?$"))
+    return HereOrAbove(Text(".gitignore", rf"(?:^|/)\*?{re.escape(name)}\*?/?\*?$"))
+
+
+def committed(name: str) -> Evidence:
+    """A worktree has this file too."""
+    return AllOf(File(name), Not(ignored(name)))
 
 
 class Option(NamedTuple):
@@ -141,11 +147,3 @@ class Option(NamedTuple):
 
     text: str
     evidence: Evidence = ALWAYS
-
-
-def first_that_applies(options: tuple[Option, ...], folder: str) -> str:
-    for option in options:
-        found = option.evidence.find(folder)
-        if found:
-            return option.text.replace("{found}", shlex.quote(found))
-    return ""

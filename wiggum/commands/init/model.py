@@ -39,7 +39,7 @@ class Rule(NamedTuple):
     evidence: Evidence = ALWAYS
     autofix: bool = False
     needs: str = ""  # The step is left out unless this program is on PATH.
-    is_guess: bool = False  # It applies only where the repository holds no other language.
+    is_guess: bool = False  # It applies only where the repository holds nothing else.
 
 
 class Stack(NamedTuple):

@@ -11,6 +11,7 @@ from wiggum.commands.init import evidence, runners
 from wiggum.commands.init.model import Runner
 from wiggum.errors import UserError
 
+_MAX_RECIPE_LENGTH = 50_000
 _ASSIGNMENT = re.compile(r"(?m)^(?:export )?(\w+)[ \t]*[:?]*=[ \t]*(.{0,200})")
 _VARIABLE = re.compile(r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}")
 _INCLUDE = re.compile(r"(?m)^-?include +([\w./* -]+)$")
@@ -63,6 +64,11 @@ def _matched_recipes(path: str, pattern: str) -> dict[str, str]:
     return bodies
 
 
+def _without_messages(recipe: str) -> str:
+    """What a recipe prints, or says of itself, is not what it does."""
+    return _MESSAGE.sub("", recipe[:_MAX_RECIPE_LENGTH])
+
+
 class Recipes:
     """The targets that one runner has in one folder."""
 
@@ -72,7 +78,7 @@ class Recipes:
         self.bodies: dict[str, str] = {}
         for path in evidence.paths(folder, runner.files):
             bodies = _matched_recipes(path, runner.recipe) if runner.recipe else _scripts(path)
-            self.bodies = {name: _MESSAGE.sub("", body) for name, body in bodies.items()}
+            self.bodies = {name: _without_messages(body) for name, body in bodies.items()}
             if self.bodies:
                 break
 
@@ -108,5 +114,5 @@ class Recipes:
         text = "\n".join(self.bodies[target] for target in sorted(self.reached_from(name)))
         for script in sorted(set(_SHELL_SCRIPT.findall(text))):
             script_text = evidence.read(os.path.join(self._folder, script))
-            text += "\n" + _MESSAGE.sub("", script_text)
+            text += "\n" + _without_messages(script_text)
         return text

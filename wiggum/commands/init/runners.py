@@ -11,6 +11,7 @@ OBSTACLES = {
         r"(?<![\w./-])(?:deploy|publish|kubectl|twine upload|git push|terraform apply)(?![\w./-])"
     ),
     "it would point your virtualenv at a worktree": r"\bpip3? install\b.* (?:-e|--editable)\b",
+    "it changes git's index or history": r"\bgit (?:add|commit|stash|reset|checkout|clean)\b",
     "it needs root": r"\bsudo\s",
     "it watches for changes": (
         r"(?<!no-)\bwatch(?:All|exec)?(?![\w./-]|[= ]false)|\b(?:nodemon|ptw|cypress open)\b"
@@ -19,7 +20,8 @@ OBSTACLES = {
     "it is a placeholder": "no test specified",  # `npm init` writes a test script that says this, and fails.
 }
 CHANGES_FILES = (
-    r"--fix\b|--write\b|--apply\b|fmt.* -w\b|pre-commit run|\b(?:black|ruff format|go fmt)\b(?!.*--(?:check|diff))"
+    r"--fix\b|--write\b|--apply\b|fmt.* -w\b|pre-commit run"
+    r"|(?<![\w-])(?:black|ruff format|go fmt)\b(?!.*--(?:check|diff))"
 )
 
 _TEST = Target(Purpose.TEST, "test tests test:ci test:run test:unit test-unit unit-test unit-tests unittest unit")
@@ -75,7 +77,7 @@ _COMPOSER_SCRIPTS = Runner("composer.json", "composer {target}", _TARGETS, calls
 _TOX = Runner(
     "tox.ini tox.toml setup.cfg pyproject.toml",
     "{tox} -e {target}",
-    (Target(Purpose.TEST, "py"), _LINT, _TYPES, _FORMAT),
+    (Target(Purpose.TEST, "py"), Target(Purpose.LINT, "lint style flake8"), _TYPES, _FORMAT),
     recipe=r"^\[(?:testenv:?|tool\.tox\.env\.|(?:tool\.tox\.)?env_run_base)(?P<names>[\w-]*)\]"
     rf"(?P<body>{_UP_TO_NEXT_SECTION})",
     language="python",
@@ -86,6 +88,7 @@ _NOX = Runner(
     (_TEST, _LINT, _TYPES, _FORMAT),
     recipe=rf"^@(?:nox\.)?session\b(?!.*name=).*(?:\n[ \t)@].*)*\ndef (?P<names>\w+)(?P<body>.*{_INDENTED_LINES})",
     language="python",
+    variants=(Variant(r"\b(?:pytest|unittest)\b", "{command} {one python}"),),
 )
 RUNNERS = (_MAKE, _JUST, _TASK, _PACKAGE_SCRIPTS, _COMPOSER_SCRIPTS, _TOX, _NOX)  # the best first
 

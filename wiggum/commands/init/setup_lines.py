@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from wiggum.commands.init.evidence import first_that_applies, folders_above
+from wiggum.commands.init.evidence import folders_above
 from wiggum.commands.init.model import Project, Stack, Step, in_folder
 from wiggum.commands.init.stacks import STACKS
-from wiggum.commands.init.words import spell_out
+from wiggum.commands.init.words import first_that_applies
 from wiggum.engine.checkout import kinds
 
 _LENDERS_OF_TOOLS = (STACKS["python"], STACKS["node"])  # A project in any language may have their folders.
@@ -40,7 +40,7 @@ def _install_lines(project: Project) -> Iterator[str]:
     for stack in project.stacks:
         if any(_dependency_folders(stack, project.folder)) or _is_member(stack, project.folder):
             continue
-        command = spell_out(first_that_applies(stack.install, project.folder), project.folder)
+        command = first_that_applies(stack.install, project.folder)
         if command:
             yield f"setup = {in_folder(project.folder, command)}"
 

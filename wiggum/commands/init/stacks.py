@@ -12,6 +12,7 @@ from wiggum.commands.init.evidence import (
     Not,
     Option,
     Text,
+    committed,
     ignored,
     in_ci,
 )
@@ -25,7 +26,10 @@ TYPES = Purpose.TYPES
 TEST = Purpose.TEST
 BUILD = Purpose.BUILD
 
-_SCRIPT_FILES = "Makefile [jJ]ustfile Taskfile.y*ml tox.ini noxfile.py .pre-commit-config.yaml scripts/*.sh"
+_SCRIPT_FILES = """
+    Makefile [jJ]ustfile Taskfile.y*ml tox.ini noxfile.py .pre-commit-config.yaml
+    script*/*.sh script*/check script*/lint script*/format script*/test
+"""
 
 
 def _run_somewhere(pattern: str) -> Evidence:
@@ -70,6 +74,8 @@ _PYTEST = AnyOf(
 _DJANGO = Text("manage.py", "django")
 _UNITTEST = Text(_PYTHON_TESTS, r"^(?:import|from) unittest\b")
 _NO_PYTEST = Not(_PYTEST)
+_ONLY_REQUIREMENTS = AllOf(File("requirements.txt"), Not(File("pyproject.toml *.py src/*.py app/*.py */__init__.py")))
+_NO_SIGN_OF_A_RUNNER = Not(AnyOf(_PYTEST, _DJANGO, _UNITTEST, _ONLY_REQUIREMENTS))
 
 _PYTHON = Stack(
     "Python",
@@ -86,7 +92,7 @@ _PYTHON = Stack(
         Rule(TEST, "{pytest}", _PYTEST),
         Rule(TEST, "{python} manage.py test", AllOf(_DJANGO, _NO_PYTEST)),
         Rule(TEST, "{python} -m unittest {unittest paths}", AllOf(_UNITTEST, _NO_PYTEST)),
-        Rule(TEST, "{pytest}", Not(AnyOf(_PYTEST, _DJANGO, _UNITTEST)), needs="pytest", is_guess=True),
+        Rule(TEST, "{pytest}", _NO_SIGN_OF_A_RUNNER, needs="pytest", is_guess=True),
     ),
     signs={
         LINT: r"\bruff\b(?![ -]format)|\bflake8\b|\bpylint\b",
@@ -99,7 +105,8 @@ _PYTHON = Stack(
     # `uv run` would point a shared virtualenv at the worktree's code, so a uv project installs its own.
     dependencies=(Option(".venv", Not(UV)), Option("venv", Not(UV))),
     install=(
-        Option("uv sync --frozen", File("uv.lock")),
+        Option("uv sync --frozen", committed("uv.lock")),
+        Option("uv sync", UV),
         Option("poetry install", File("poetry.lock")),
         Option("pdm sync", File("pdm.lock")),
         Option("pipenv sync --dev", File("Pipfile.lock")),
@@ -168,7 +175,7 @@ _NODE = Stack(
         Option("yarn install --immutable", AllOf(MODERN_YARN, File("yarn.lock"))),
         Option("yarn install --frozen-lockfile", AllOf(YARN, File("yarn.lock"))),
         Option("bun install --frozen-lockfile", AllOf(BUN, File("bun.lock bun.lockb"))),
-        Option("npm ci", File("package-lock.json npm-shrinkwrap.json")),
+        Option("npm ci", AnyOf(committed("package-lock.json"), File("npm-shrinkwrap.json"))),
         Option("npm install --no-package-lock", AllOf(NPM, Text("package.json", r'[dD]ependencies"|"workspaces"'))),
         Option("{npm} install", Text("package.json", r'[dD]ependencies"')),
     ),
@@ -246,10 +253,11 @@ _BASH = Stack(
 # The JVM and .NET
 
 _GRADLE_FILES = "build.gradle build.gradle.kts"
+_MAVEN_COMES_FIRST = AllOf(File("pom.xml"), Not(in_ci("gradle")))
 _GRADLE = Stack(
     "Gradle",
     "jvm",
-    marker=File(f"{_GRADLE_FILES} settings.gradle settings.gradle.kts"),
+    marker=AllOf(File(f"{_GRADLE_FILES} settings.gradle settings.gradle.kts"), Not(_MAVEN_COMES_FIRST)),
     rules=(
         Rule(FORMAT, "{gradle} spotlessApply", Text(_GRADLE_FILES, r"^[ \t]*spotless \{"), autofix=True),
         Rule(TEST, "{gradle} check"),
@@ -382,7 +390,7 @@ _CMAKE_PROJECT = Text("CMakeLists.txt", r"(?i)^[ \t]*project\s*\(")
 _CMAKE = Stack(
     "CMake",
     "cmake",
-    # Beside these, CMake is a second way to build the same code.
+    # In a Swift package, CMake is a second way to build the same code.
     marker=AllOf(_CMAKE_PROJECT, Not(HereOrAbove(File("Package.swift")))),
     rules=(
         Rule(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 
 from wiggum.commands.init.evidence import (
     AllOf,
@@ -13,17 +14,20 @@ from wiggum.commands.init.evidence import (
     Not,
     Option,
     Text,
-    first_that_applies,
     ignored,
+    in_ci,
 )
 
-_MANAGER_FIELD = Text("package.json", r'"packageManager"\s*:\s*"')
+_ANY_LOCKFILE = File("package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb")
+_NAMES_A_MANAGER = Text("package.json", r'"packageManager"\s*:\s*"')
 
 
 def _managed_by(manager: str, lockfiles: str) -> Evidence:
     named = Text("package.json", rf'"packageManager"\s*:\s*"{manager}@')
-    locked = AllOf(File(lockfiles), Not(_MANAGER_FIELD))
-    return AnyOf(named, AllOf(HereOrAbove(AnyOf(named, locked)), AnyOf(locked, Not(File("package-lock.json")))))
+    locked = AllOf(File(lockfiles), Not(_NAMES_A_MANAGER))
+    chosen = AnyOf(named, locked)
+    inherited = AllOf(HereOrAbove(chosen), Not(_NAMES_A_MANAGER), Not(_ANY_LOCKFILE))
+    return AnyOf(chosen, inherited)
 
 
 PNPM = _managed_by("pnpm", "pnpm-lock.yaml pnpm-workspace.yaml")
@@ -31,7 +35,8 @@ YARN = _managed_by("yarn", "yarn.lock")
 BUN = _managed_by("bun", "bun.lock bun.lockb")
 NPM = Not(AnyOf(PNPM, YARN, BUN))
 MODERN_YARN = AllOf(YARN, HereOrAbove(AnyOf(File(".yarnrc.yml"), Text("package.json", '"yarn@[2-9]'))))
-UV = HereOrAbove(File("uv.lock"))
+_UV_WITHOUT_A_LOCK = AllOf(ignored("uv.lock"), in_ci(r"\buv (?:run|sync)\b"))
+UV = AnyOf(HereOrAbove(File("uv.lock")), _UV_WITHOUT_A_LOCK)
 CARGO_WORKSPACE = Text("Cargo.toml", r"^\[workspace[\].]")
 SOLUTION = File("*.sln *.slnx")
 XCODE_SCHEME = Text("*.xcodeproj/xcshareddata/xcschemes/*.xcscheme", "<TestableReference")
@@ -43,11 +48,12 @@ _FIRST_IPHONE = "xcrun simctl list devices available | grep -m1 iPhone | grep -o
 
 def _python_tool(tool: str) -> tuple[Option, ...]:
     locked = f'^name = "{tool}"'
-    in_uv_lock = HereOrAbove(Text("uv.lock", locked))
+    declared = Text("pyproject.toml", rf"[\"']{tool}\b")
+    from_uv = AnyOf(HereOrAbove(Text("uv.lock", locked)), AllOf(_UV_WITHOUT_A_LOCK, declared))
     in_an_extra = Text("pyproject.toml", rf"^\[project\.optional-dependencies\](?:\n(?!\[).*)*?[\"']{tool}\b")
     return (
-        Option(f"uv run --all-extras {tool}", AllOf(in_uv_lock, in_an_extra)),
-        Option(f"uv run {tool}", in_uv_lock),
+        Option(f"uv run --all-extras {tool}", AllOf(from_uv, in_an_extra)),
+        Option(f"uv run {tool}", from_uv),
         Option(f"poetry run {tool}", Text("poetry.lock", locked)),
         Option(f"pdm run {tool}", Text("pdm.lock", locked)),
         Option(f"pipenv run {tool}", Text("Pipfile.lock", f'"{tool}":')),
@@ -76,6 +82,7 @@ WORDS: dict[str, tuple[Option, ...]] = {
         Option("discover -s tests", File("tests/test*.py")),
         Option("discover -s test", File("test/test*.py")),
     ),
+    "one python": (Option("--force-python python3", Text("noxfile.py", r"python=.*\ndef tests?\(")),),
     "skipped hooks": (Option("SKIP=no-commit-to-branch", Text(".pre-commit-config.yaml", "no-commit-to-branch")),),
     "npm": (Option("pnpm", PNPM), Option("yarn", YARN), Option("bun", BUN), Option("npm")),
     "npx": (Option("pnpm exec", PNPM), Option("yarn", YARN), Option("bunx", BUN), Option("npx")),
@@ -107,15 +114,21 @@ WORDS: dict[str, tuple[Option, ...]] = {
         Option("mkdir -p .build && echo '*' >.build/.gitignore && cmake -S . -B .build {test option}"),
     ),
 }
-_WORD = re.compile(r"( ?)\{([a-z0-9 -]+)\}")
+_WORD = re.compile(r"( ?)\{(?!found)([a-z0-9 -]+)\}")
+
+
+def first_that_applies(options: tuple[Option, ...], folder: str) -> str:
+    for option in options:
+        found = option.evidence.find(folder)
+        if found:
+            return spell_out(option.text, folder).replace("{found}", shlex.quote(found))
+    return ""
 
 
 def spell_out(command: str, folder: str) -> str:
     def replacement(match: re.Match[str]) -> str:
         space, word = match.groups()
-        if word not in WORDS:  # The braces are part of a file's name.
-            return match[0]
-        text = spell_out(first_that_applies(WORDS[word], folder), folder)
+        text = first_that_applies(WORDS[word], folder)
         return space + text if text else ""
 
     return _WORD.sub(replacement, command).strip()
