@@ -30,9 +30,9 @@ _wiggum() {
     esac
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
     1:*) words="init plan explain lint execute chain check prove docs run ralph loop status watch top note pause resume kill report show undo accept doctor help" flags="--help --version" ;;
-    2:init) words="next astro python node go rust bash" ;;
+    2:init) words="next astro python node deno go rust gradle maven dotnet ruby php elixir swift cmake bash" ;;
     2:loop) words="start resume stop status list archive clean cancel nuke" ;;
-    2:help) words="plans configuration agents proof safety supervision morning loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
+    2:help) words="plans init configuration agents proof safety supervision morning loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
     *:--agent) words="claude codex opencode pi" ;;
     *:--effort) words="low medium high xhigh max" ;;
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;

@@ -3,7 +3,7 @@ function __wiggum_in
     contains -- $argv[1] (commandline -opc)[2]
 end
 complete -c wiggum -n __fish_use_subcommand -f -a init -d 'set up this project'
-complete -c wiggum -n '__wiggum_in init' -f -a 'next astro python node go rust bash'
+complete -c wiggum -n '__wiggum_in init' -f -a 'next astro python node deno go rust gradle maven dotnet ruby php elixir swift cmake bash'
 complete -c wiggum -n '__wiggum_in init' -s h -l help -d 'show this help message and exit'
 complete -c wiggum -n '__wiggum_in init' -s y -l yes -d 'overwrite without asking'
 complete -c wiggum -n '__wiggum_in init' -l agent -x -a 'claude codex opencode pi' -d 'claude, codex, opencode or pi'
@@ -299,5 +299,5 @@ complete -c wiggum -n '__wiggum_in doctor' -l agent -x -a 'claude codex opencode
 complete -c wiggum -n '__wiggum_in doctor' -l fallback -x -d 'who takes over while the agent is unavailable'
 complete -c wiggum -n '__wiggum_in doctor' -l permission-mode -x -a 'acceptEdits auto bypassPermissions default dontAsk plan' -d 'acceptEdits, auto, bypassPermissions, default, dontAsk, plan; default: bypassPermissions'
 complete -c wiggum -n __fish_use_subcommand -f -a help -d 'print a page of the manual'
-complete -c wiggum -n '__wiggum_in help' -f -a 'plans configuration agents proof safety supervision morning loops parallel scheduling install files performance migrating architecture config exit-codes'
+complete -c wiggum -n '__wiggum_in help' -f -a 'plans init configuration agents proof safety supervision morning loops parallel scheduling install files performance migrating architecture config exit-codes'
 complete -c wiggum -n '__wiggum_in help' -s h -l help -d 'show this help message and exit'

@@ -10,6 +10,7 @@ USAGE = "[TOPIC | COMMAND]"
 EXAMPLE = "wiggum help proof"
 TOPICS = (
     "plans",
+    "init",
     "configuration",
     "agents",
     "proof",
