@@ -59,3 +59,16 @@ def test_a_mistake_is_named_with_its_file_and_the_agent_may_not_edit_it(project)
     project.execute()
 
     assert path.read_text() == "effort = low\n"
+
+
+def test_init_keeps_a_personal_agent_out_of_the_project_and_doctor_has_no_warning(project):
+    write_personal(project.home / ".config", "agent = codex\n")
+    project.program("codex", "")
+    project.program("pytest", "")
+    project.write("pyproject.toml", "[tool.pytest.ini_options]\n")
+
+    project.ok("init")
+
+    assert "codex" not in project.read(".wiggumrc")
+    assert (project / ".agents/skills/wiggum/SKILL.md").exists()
+    assert project.ok("doctor").out.startswith("Ready for an unattended run.\n")

@@ -47,13 +47,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", metavar="NAME", help=config.KEYS["agent"].about)
 
 
-def _configured_agent() -> str:
+def _configured_agent() -> tuple[str, bool]:
+    """Its name, and whether that is from the personal settings."""
     try:
         settings = config.load(argparse.Namespace())
     except UserError:  # The file that is about to be replaced may be broken.
-        return ""
+        return "", False
     name, _, _ = settings.agent.partition(":")
-    return name
+    is_personal = any(
+        where.startswith(f"{files.shown(settings.personal_path)}:") for where in settings.sources.get("agent", ())
+    )
+    return name, is_personal
 
 
 def _default_agent() -> str:
@@ -125,11 +129,11 @@ def _tell_what_is_lacking(choice: choosing.Choice, agent: type[Agent]) -> None:
 def run(args: argparse.Namespace) -> int:
     found = projects.find(args.preset)
     choice = choosing.choose(found)
-    chosen_agent = args.agent or _configured_agent()
+    chosen_agent, is_personal = (args.agent, False) if args.agent else _configured_agent()
     agent = agents.named(chosen_agent or _default_agent())
     check_lines = [step.line for step in choice.steps]
 
-    agent_name = agent.name if chosen_agent else None  # The file names an agent only if someone chose it.
+    agent_name = agent.name if chosen_agent and not is_personal else None  # It was chosen for this project.
     texts = {config.NAME: config_text.compose(found, choice.steps, agent_name)}
     texts.update(_agent_files(agent))
 
