@@ -3,11 +3,12 @@ _wiggum() {
     local word=${COMP_WORDS[COMP_CWORD]} words="" flags=""
     case ${COMP_WORDS[1]} in
     init) flags="-h --help -y --yes --agent" ;;
-    plan) flags="-h --help --plan-file --no-feedback --force --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
+    plan) flags="-h --help --plan-file --no-feedback --trust-issue --force --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
     explain) flags="-h --help --explain-file --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time" ;;
     lint) flags="-h --help" ;;
-    execute) flags="-h --help --summary-file --task --dry-run --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
-    chain) flags="-h --help --queue --independent --update-docs -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
+    execute) flags="-h --help --summary-file --task --pr --dry-run --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
+    chain) flags="-h --help --queue --independent --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
+    pr) flags="-h --help --fix --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
     check) flags="-h --help --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-commit --adopt" ;;
     prove) flags="-h --help --accept --json --verify-timeout" ;;
     docs) flags="-h --help -i -o --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt" ;;
@@ -21,7 +22,7 @@ _wiggum() {
     pause) flags="-h --help" ;;
     resume) flags="-h --help" ;;
     kill) flags="-h --help" ;;
-    report) flags="-h --help --since --json --html" ;;
+    report) flags="-h --help --since --json --markdown --html" ;;
     show) flags="-h --help" ;;
     undo) flags="-h --help -m --message --dependents" ;;
     accept) flags="-h --help --all" ;;
@@ -29,10 +30,10 @@ _wiggum() {
     help) flags="-h --help" ;;
     esac
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
-    1:*) words="init plan explain lint execute chain check prove docs run ralph loop status watch top note pause resume kill report show undo accept doctor help" flags="--help --version" ;;
+    1:*) words="init plan explain lint execute chain pr check prove docs run ralph loop status watch top note pause resume kill report show undo accept doctor help" flags="--help --version" ;;
     2:init) words="next astro python node deno go rust gradle maven dotnet ruby php elixir swift cmake bash" ;;
     2:loop) words="start resume stop status list archive clean cancel nuke" ;;
-    2:help) words="plans init configuration agents proof suites safety supervision morning loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
+    2:help) words="plans init configuration agents proof suites safety supervision morning github loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
     *:--agent) words="claude codex opencode pi" ;;
     *:--effort) words="low medium high xhigh max" ;;
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;

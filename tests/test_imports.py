@@ -18,7 +18,7 @@ LAYERS = [
     {"control"},
     {"engine", "views"},
     {"reporting"},
-    {"config", "plan", "agents", "runs"},
+    {"config", "plan", "agents", "runs", "forge"},
     {"system"},
     {"errors", "__init__", "__version__"},
 ]

@@ -26,6 +26,7 @@ COMMANDS = {
     "lint": "find faults in a plan, with no agent",
     "execute": "carry out a plan: implement, verify, commit, repeat",
     "chain": "execute several plans in turn",
+    "pr": "push a plan's branch, and open or mend its pull request",
     "check": "run the checks, and fix what fails",
     "prove": "judge a branch's work as a task's is judged, with no agent",
     "docs": "bring documents up to date",

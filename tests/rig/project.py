@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests" / "samples"
 WIGGUM = [sys.executable, "-S", str(ROOT / "wiggum.py")]  # -S: with no site-packages
 PATIENCE = 60  # seconds
-_KEPT_OUT = {"claude", "codex", "opencode", "pi", "wiggum", "ralph"}
+_KEPT_OUT = {"claude", "codex", "opencode", "pi", "wiggum", "ralph", "gh"}
 _TOOLS = ("git", "bash", "ps", "ssh", "sed")
 _GITCONFIG = """\
 [user]
@@ -47,7 +47,7 @@ def until(condition, seconds=PATIENCE):
 
 @functools.cache
 def _without_agents(folder):
-    """The folder, or a stand-in for it that lacks any real agent or installed wiggum."""
+    """The folder, or a stand-in for it that lacks gh, any real agent or an installed wiggum."""
     names = set(os.listdir(folder))
     if not names & _KEPT_OUT:
         return folder

@@ -129,6 +129,15 @@ class _Chain:
                 self._behind.append(path)
         return ending
 
+    def _branch_with_the_ticks(self, settings: Settings, slug: str) -> str:
+        """It is "" if they are in the checkout."""
+        found = repo.find(settings.folder)
+        if not found or not (settings.worktree or self._args.branch):
+            return ""
+        git = Git(found)
+        name = self._args.branch or f"{history.branch_prefix(git)}/{slug}"
+        return "" if git.position()[1] == name else name
+
     def enter_project_of(self, path: str) -> None:
         if config.project_folder(path) != self._launcher.settings.folder:
             self._launcher.move_to(preflight.settings(self._args, "model_execute", plan=path))
@@ -138,7 +147,7 @@ class _Chain:
         launcher = self._launcher
         settings = launcher.settings
         where = place.of(path, settings.folder)
-        if _is_complete(where, settings, branch):
+        if _is_complete(where, settings, self._branch_with_the_ticks(settings, branch)):
             launcher.console.say("It is complete already, and has not changed since.")
             return Complete()
         plans.examine(path, settings)
@@ -166,14 +175,11 @@ def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
 
 
 def _current_text(path: str, settings: Settings, branch: str) -> str:
-    """With `--worktree`, the ticks are in the plan on the chain's branch."""
     text = files.read_exact(path)
     found = repo.find(settings.folder)
-    if not settings.worktree or not found:
+    if not branch or not found:
         return text
-    git = Git(found)
-    name = f"{history.branch_prefix(git)}/{branch}:{os.path.relpath(path, found.root)}"
-    on_branch = git.attempt("cat-file", "blob", name)
+    on_branch = Git(found).attempt("cat-file", "blob", f"refs/heads/{branch}:{os.path.relpath(path, found.root)}")
     if on_branch.code:
         return text
     return on_branch.out.decode("utf-8", "replace")

@@ -12,14 +12,16 @@ import time
 from collections.abc import Iterator
 
 from wiggum import config
-from wiggum.control import launch, plans, preflight
+from wiggum.control import branches, launch, plans, preflight
+from wiggum.control.pull_requests import Publisher
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.calls import call
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.calls.session import Session
-from wiggum.engine.checkout import plan_file
+from wiggum.engine.checkout import history, plan_file
 from wiggum.engine.goals import plan as plan_goal
 from wiggum.errors import UserError
+from wiggum.forge import Forge
 from wiggum.plan import lookup
 from wiggum.plan.model import Plan, slug
 from wiggum.plan.order import Order
@@ -38,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="the plan, then any files that the agent should read")
     parser.add_argument("--summary-file", metavar="FILE", help="where the summary goes; default: PLAN_summary.md")
     parser.add_argument("--task", metavar="ID", help="do only this task: its id, its position, or words of its title")
+    parser.add_argument("--pr", action="store_true", help="at the ending, push and open a pull request; needs gh")
     parser.add_argument("--dry-run", action="store_true", help="print the order, checks and agent command; do nothing")
     plans.add_flags(parser)
 
@@ -65,22 +68,47 @@ def run(args: argparse.Namespace) -> int:
         path = _save(piped)
         summary = args.summary_file or path.removesuffix("_plan.md") + "_summary.md"
         log = os.path.abspath("docs/stdin_summary.log")
-    plan = plans.examine(path, settings)
+    publisher = _publisher(path, args, settings) if args.pr else None
+    plan = _plan_only_on_its_branch(path, args, settings) or plans.examine(path, settings)
     where = place.of(path, settings.folder)
     if args.task is not None:
-        _check_task(plan, args.task, settings, where)
+        _check_task(plan, args.task, settings.worktree or args.branch is not None, where)
     assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, context, args.task or "")
     with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         launcher.preflight()
         lock = RunLock(where)
         plans.show_open_decisions(plan)
-        return launcher.drive(lock, assignment, log).code
+        return plans.carry_out(launcher, lock, assignment, log, publisher)
 
 
-def _check_task(plan: Plan, name: str, settings: config.Settings, where: place.Place) -> None:
-    """With `--worktree` the true ticks are on the branch, and after a crash some may be unproven."""
+def _publisher(path: str, args: argparse.Namespace, settings: config.Settings) -> Publisher:
+    """A run that would work on the default branch, or on none, is given a branch of its own."""
+    if settings.skip_commit:
+        raise UserError("--pr pushes commits, so it cannot go with --no-commit. Drop one of them.")
+    git = branches.git_for(settings.folder, "--pr")
+    forge = Forge(settings.folder)
+    branch = args.branch or git.position()[1]
+    if args.branch is None and (settings.worktree or branch in ("", forge.default_branch)):
+        branch = f"{history.branch_prefix(git)}/{plans.branch_name(path)}"
+        if not settings.worktree:
+            args.branch = branch
+    branches.check_name(git, branch)
+    publisher = Publisher(git, branch, forge)
+    publisher.check_the_remote(start=(args.branch and git.on_a_remote(branch)) or "HEAD")
+    return publisher
+
+
+def _plan_only_on_its_branch(path: str, args: argparse.Namespace, settings: config.Settings) -> Plan | None:
+    """An earlier run has committed it there, and the checkout has since gone back to another branch."""
+    if args.branch is None or os.path.lexists(path):
+        return None
+    return branches.plan_on(branches.git_for(settings.folder, "--branch"), args.branch, path)
+
+
+def _check_task(plan: Plan, name: str, is_elsewhere: bool, where: place.Place) -> None:
+    """The true ticks may be on another branch, and after a crash some may be unproven."""
     task = lookup.task_named(plan, name).unit
-    if settings.worktree or standing.look(where).kind == "interrupted":
+    if is_elsewhere or standing.look(where).kind == "interrupted":
         return
     plan_goal.single_task(plan, name)
     if not plan.is_open(task):

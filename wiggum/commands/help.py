@@ -18,6 +18,7 @@ TOPICS = (
     "safety",
     "supervision",
     "morning",
+    "github",
     "loops",
     "parallel",
     "scheduling",

@@ -21,6 +21,7 @@ from wiggum.engine.ending import STOPS, Ending, Failed, Killed, as_ending, blame
 from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
 from wiggum.runs import events, inbox, place, proof, registry, stores
+from wiggum.runs.state import State
 from wiggum.system import files, git, proctable, repo, signals
 from wiggum.system.daemon import Detached
 from wiggum.views import style
@@ -54,6 +55,7 @@ class Launcher:
         self.console = console
         self.pool = AgentPool(settings, preferred)
         self.last: Run | None = None
+        self.before_the_end: Callable[[place.Place, State, events.End], None] | None = None  # It may add to that event.
         self._verb = args.typed[0]
         self._command = shlex.join(["wiggum", *args.typed])[:MAX_COMMAND_CHARACTERS]
         self._flags = {name: value for name, value in vars(args).items() if name in KEYS}
@@ -167,7 +169,12 @@ class Launcher:
             finally:
                 ending = blame_full_disk(ending, run.cwd)
                 run.wind_down(ending)
-                _record_end(run, kind, log, ending, closing)
+                end = _end_event(run, kind, log, ending, closing)
+                try:
+                    if self.before_the_end:
+                        self.before_the_end(run.place, run.recorder.snapshot(), end)
+                finally:
+                    run.recorder.emit(end)
         return ending
 
     def _record_start(self, run: Run, kind: events.RunKind, launch: events.Launch) -> None:
@@ -235,7 +242,7 @@ def _own_birth() -> str:
     return process.birth if process else ""
 
 
-def _record_end(run: Run, kind: events.RunKind, log: str, ending: Ending, closing: events.Closing) -> None:
+def _end_event(run: Run, kind: events.RunKind, log: str, ending: Ending, closing: events.Closing) -> events.End:
     state = run.recorder.state
     session = ""
     if state.session and state.run_id == run.id:
@@ -256,4 +263,4 @@ def _record_end(run: Run, kind: events.RunKind, log: str, ending: Ending, closin
         event["proof"] = outcome["proof"]
         event["grades"] = outcome["grades"]
         event["concerns"] = outcome["concerns"]
-    run.recorder.emit(event)
+    return event

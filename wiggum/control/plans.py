@@ -1,4 +1,4 @@
-"""What `execute` and `chain` share."""
+"""What `execute`, `chain` and `pr --fix` share."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ import re
 from collections.abc import Sequence
 
 from wiggum import agents, config
-from wiggum.control import launch, preflight
+from wiggum.control import branches, launch, preflight
+from wiggum.control.pull_requests import Publisher
+from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.goal import Assignment
 from wiggum.engine.goals import plan as plan_goal
@@ -21,12 +23,14 @@ from wiggum.views import lines, style
 from wiggum.views.lines import Line
 
 MAX_DECISION_LINES = 40
+NOT_PUBLISHED = 7
 
 _NO_DECISIONS = re.compile(r"(?i)\W*(?:none|n/a|no open decisions)?\W*")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--update-docs", metavar="FILE,...", default="", help="documents to update after the run")
+    parser.add_argument("--branch", metavar="NAME", help="work on this branch, and make it if need be")
     launch.add_flags(parser)
     config.add_flags(parser, config.PLAN_FLAGS)
 
@@ -86,4 +90,22 @@ def assignment(
         context = [os.path.abspath(name) for name in context]
     else:
         context = [config.from_project(settings, name) for name in context]
-    return plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "", only)
+    work = plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "", only)
+    if args.branch is None:
+        return work
+    git = branches.git_for(settings.folder, "--branch")
+    branches.check_name(git, args.branch)
+    if settings.worktree:
+        return work._replace(branch=args.branch, is_branch_given=True)
+    return work._replace(prepare=lambda: branches.switch(git, args.branch))
+
+
+def carry_out(launcher: launch.Launcher, lock: RunLock, work: Assignment, log: str, publisher: Publisher | None) -> int:
+    """Returns the exit code."""
+    if publisher:
+        launcher.before_the_end = publisher.at_the_ending
+    code = launcher.drive(lock, work, log).code
+    end = launcher.last.recorder.state.end if launcher.last else None
+    if publisher and code == 0 and not (end and "pull_request" in end):
+        return NOT_PUBLISHED
+    return code

@@ -18,6 +18,8 @@ CONVENTIONAL = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert
 _ITEM_START = re.compile(r"(?m)^(?= *(?:[-*+]|\d+[.)]) )")
 _OVERLONG_WORD = re.compile(r"\S{95}(?=\S)")  # With its indent, it would pass the longest line.
 _BREAK = re.compile(r"\. |\n")
+# A forge would close that issue when the commit is merged. One more word keeps it from doing so.
+_CLOSES_AN_ISSUE = re.compile(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?=\S*(?:#|GH-|/issues/)\d)")
 _MARKUP = re.compile(r"(?m)^(?: *(?:```|~~~|---).*\n?|#+ )")  # Git takes these for comments, or for a patch's start.
 _TRAILERS = re.compile(r"(?:[A-Z]\w*(?:-\w+)+: .*\n?)+")  # such as "Co-authored-by: ..."
 
@@ -72,7 +74,8 @@ def versions(proposal: str, account: str, findings: Sequence[str], our_trailers:
         body = f"{body}\n\n{last_paragraph}"
         their_trailers = ""
 
-    text = _wrapped(_MARKUP.sub("", prompts.joined([body.strip() or _shortened(account), *findings])))
+    text = prompts.joined([body.strip() or _shortened(account), *findings])
+    text = _wrapped(_CLOSES_AN_ISSUE.sub(r"\g<0>issue ", _MARKUP.sub("", text)))
     footer = prompts.joined([their_trailers, *our_trailers], "\n")
     whole = prompts.joined([subject, trailers.PATTERN.sub("", text).strip(), footer])
     return list(dict.fromkeys([whole, prompts.joined([subject, footer]), proposal]))

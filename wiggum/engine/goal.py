@@ -104,6 +104,7 @@ class Assignment(NamedTuple):
     summary: str = ""
     sidecars: tuple[str, ...] = ()  # Git must never show these files.
     branch: str = ""  # With `--worktree`, the run's branch is named after this.
+    is_branch_given: bool = False  # The user gave that as its whole name.
     fresh: bool = False  # The run has nothing to do with the last one in its place.
     takes_baseline: bool = True
     is_graded: bool = True

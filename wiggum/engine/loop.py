@@ -201,5 +201,6 @@ def _close(
     except STOPS as error:
         if isinstance(ending, Complete):
             ending = as_ending(error)
+    closing["branch"] = workspace.checkout.ownership.branch or ""
     closing["needs_you"] = needs.of_the_work(workspace.record())
     return ending, closing

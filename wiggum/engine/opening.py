@@ -30,7 +30,7 @@ def make_workspace(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[W
     branch = None
     git = git_for(run, cwd)
     if assignment.branch and git:
-        branch = Branch(run, git, assignment.branch, set(assignment.sidecars))
+        branch = Branch(run, git, assignment.branch, set(assignment.sidecars), assignment.is_branch_given)
         name = "branch"
         branch.users_checkout.ownership.open()
         paths = branch.open(paths)

@@ -203,6 +203,15 @@ class Workspace:
         aside.set_aside(self.checkout, task)
         self.baseline.forget_work()
 
+    def add_to_the_plan(self, plan: Plan) -> None:
+        """The user has asked for these tasks, so the guard holds the agent to them."""
+        plan_file = self.plan_files[0]
+        had_claims = bool(plan_file.claims)
+        plan_file.write(plan)
+        if not had_claims:
+            plan_file.accept()
+        self.checkout.ownership.rescan(Author.USER)
+
     def accept_ticks(self) -> None:
         for plan_file in self.plan_files:
             plan_file.accept()

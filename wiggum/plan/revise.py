@@ -87,7 +87,12 @@ def _without(offences: list[_Offence], old: Plan, new: Plan, exposing: Exposing)
 def _text_offences(old: Plan, new: Plan, exposing: Exposing) -> list[_Offence]:
     if old.tasks is new.tasks:  # Only marks differ.
         return []
-    return [*_weakened_tasks(old, new), *_widened_files(old, new, exposing), *_lifted_constraints(old, new)]
+    return [
+        *_weakened_tasks(old, new),
+        *_widened_files(old, new, exposing),
+        *_lifted_constraints(old, new),
+        *_other_source(old, new),
+    ]
 
 
 def _weakened_tasks(old: Plan, new: Plan) -> Iterator[_Offence]:
@@ -112,6 +117,16 @@ def _lifted_constraints(old: Plan, new: Plan) -> Iterator[_Offence]:
     lost = [number for number in numbers if lines[number].rstrip() not in kept and lines[number].strip() not in kept]
     if lost:
         yield _Offence("altered the plan's constraints", old_lines=lost)
+
+
+def _other_source(old: Plan, new: Plan) -> Iterator[_Offence]:
+    """A pull request closes the issue that this line names."""
+    if new.tasks and sections.source_issue(old) != sections.source_issue(new):
+        yield _Offence("altered the plan's Source: line", _source_lines(old), _source_lines(new))
+
+
+def _source_lines(plan: Plan) -> list[int]:
+    return [number for number, line in enumerate(diff.lines(plan)) if line.lower().startswith("source:")]
 
 
 def _has_box(task: Task) -> bool:

@@ -7,6 +7,7 @@ import re
 from wiggum.plan import blocks, diff
 from wiggum.plan.model import Plan
 from wiggum.plan.task import LINE
+from wiggum.system.output import printable
 
 CONSTRAINTS = "Constraints"
 OPEN_DECISIONS = "Open decisions"
@@ -14,7 +15,7 @@ COMMANDS = (
     r"(?:(?:Final )?(?:Validation|Verification)(?: Commands| Steps)?|(?:Test|Testing|Check) Commands|Quality Gates)"
 )
 
-_SOURCE = re.compile(r"(?im)^Source: *(\S[^\r\n]*)")
+_SOURCE = re.compile(r"(?im)^Source: *(\S[^\r\n]*)(?:\r?\n){0,2}")
 _QUOTED_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(?:[\w *]{1,30}:\** +|(?i:run) +)?`(?P<command>[^`]+)`")
 _BOX = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)]|#+) +)\[.\] *")
 
@@ -81,6 +82,11 @@ def constraints_of_request(request: str) -> str:
     return _BOX.sub(r"\1", _text_of(request, _line_numbers(request, CONSTRAINTS, stops=set())))
 
 
+def as_quotation(text: str, indent: str = "") -> str:
+    """Nothing in a block quote is a task or a check."""
+    return "\n".join(f"{indent}> {line}".rstrip() for line in printable(text).splitlines())
+
+
 def source(plan: Plan) -> str:
     """What a `Source:` line above the first task says."""
     if plan.is_json or not plan.tasks:
@@ -89,16 +95,29 @@ def source(plan: Plan) -> str:
     return found[1].strip() if found else ""
 
 
+def source_issue(plan: Plan) -> str:
+    """The number of the issue that the plan is for, if that is in this repository."""
+    found = re.match(r"#(\d{1,9})\b", source(plan))
+    return found[1] if found else ""
+
+
 def with_origin(plan: Plan, source_words: str, constraints: str) -> Plan:
     """The plan with its source and constraints, after its title and any words that introduce it."""
-    addition = ""
-    if not source(plan):
-        addition += f"Source: {source_words}\n\n"
+    start = plan.tasks[0].span[0]
+    plan = plan.revised(_SOURCE.sub("", plan.text[:start]) + plan.text[start:])
+    result = _with_addition(plan, source_words, constraints)
+    if [(task.title, task.checks) for task in result.tasks] != [(task.title, task.checks) for task in plan.tasks]:
+        return _with_addition(plan, source_words, as_quotation(constraints))
+    return result
+
+
+def _with_addition(plan: Plan, source_words: str, constraints: str) -> Plan:
+    addition = f"Source: {source_words}\n\n"
     if constraints not in read(plan, CONSTRAINTS):
         addition += f"## {CONSTRAINTS}\n\n{constraints}\n\n"
     sections = [line.number for line in blocks.scan(plan.text).lines if line.heading_level > 1]
     position = min([*sections[:1], plan.tasks[0].line])
     lines = diff.lines(plan)
-    if addition and position and lines[position - 1].strip():
+    if position and lines[position - 1].strip():
         addition = "\n" + addition
     return plan.revised("".join([*lines[:position], addition, *lines[position:]]))

@@ -48,7 +48,8 @@ def unmerged_branch(state: State, git: Git) -> str:
 
 
 class Work:
-    def __init__(self, record: Record, git: Git, stories: dict[str, list[Chapter]]) -> None:
+    def __init__(self, record: Record, git: Git, stories: dict[str, list[Chapter]], tip: str = "HEAD") -> None:
+        self._tip = tip
         self._record = record
         self._git = git
         self._stories = stories
@@ -56,7 +57,7 @@ class Work:
     @cached_property
     def on_the_branch(self) -> dict[str, Commit]:
         """Newest first."""
-        log = self._git.attempt("log", "-z", _FORMAT, f"-n{MAX_COMMITS_SEARCHED}", "HEAD", "--")
+        log = self._git.attempt("log", "-z", _FORMAT, f"-n{MAX_COMMITS_SEARCHED}", self._tip, "--")
         return {commit.sha: commit for commit in _commits_in(log.out)}
 
     @cached_property

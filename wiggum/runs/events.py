@@ -109,6 +109,8 @@ class Closing(_Stamp, ProofOutcome, total=False):
     fingerprint: str  # of the plan and the repository, so that the next run can tell whether to sync
     settled: list[str]  # the tasks whose Check: lines held when the plan was complete
     needs_you: list[Need]
+    branch: str  # It is empty if HEAD is detached.
+    pull_request: str  # its address
     partial: bool  # One task was asked for, and others are still open.
     abrupt: bool  # `wiggum kill` wrote this ending, since the run could not.
 

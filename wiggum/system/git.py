@@ -237,6 +237,10 @@ class Git:
         lines = self("for-each-ref", idle, "refs/heads", STASH).split("\n")
         return dict(line.split(" ") for line in lines if line)
 
+    def on_a_remote(self, branch: str) -> str:
+        """The ref of a remote's branch of that name, as last fetched, or ""."""
+        return self("for-each-ref", "--count=1", "--format=%(refname)", f"refs/remotes/*/{branch}")
+
     def stashes(self) -> list[str]:
         """Their commits, newest first."""
         return self.attempt("log", "--walk-reflogs", "--format=%H", STASH, "--").out.decode().split()

@@ -125,7 +125,10 @@ def _end(event: events.End) -> Iterator[Line]:
 
 
 def before_the_status(end: events.End) -> list[Line]:
-    return [*needs_you(end.get("needs_you", [])), *(Line(f"Note: {remark}", YELLOW) for remark in end["remarks"])]
+    shown = [*needs_you(end.get("needs_you", [])), *(Line(f"Note: {remark}", YELLOW) for remark in end["remarks"])]
+    if "pull_request" in end:
+        shown.append(Line(f"Pull request: {end['pull_request']}"))
+    return shown
 
 
 def needs_you(needs: Sequence[events.Need]) -> Iterator[Line]:

@@ -57,6 +57,8 @@ def _ending(end: events.End, name: str) -> list[str]:
     sentences = [f"{name}: {style.dotted(end['status'], done, end.get('proof'))}"]
     if end["reason"]:
         sentences.append(f"Reason: {one_line(end['reason'], _WIDTH)}")
+    if "pull_request" in end:
+        sentences.append(f"Pull request: {end['pull_request']}")
     needs = end.get("needs_you", [])
     sentences += [f"Needs you: {one_line(need['what'], _WIDTH)}" for need in needs[:_NEEDS_SHOWN]]
     if len(needs) > _NEEDS_SHOWN:

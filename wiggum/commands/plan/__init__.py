@@ -1,6 +1,6 @@
 """Turn issues, or a sentence, into a plan, without touching the code.
 
-The plan for ISSUE.md goes to ISSUE_plan.md, and that for a sentence to docs/. If stdout
+The plan for ISSUE.md goes to ISSUE_plan.md, and any other to docs/. If stdout
 is not a terminal, the plan is printed. --plan-file names a file, and prints nothing."""
 
 from __future__ import annotations
@@ -10,8 +10,9 @@ import os
 import re
 
 from wiggum import config
-from wiggum.commands.plan import drafting
+from wiggum.commands.plan import drafting, issues
 from wiggum.control import one_shots, preflight
+from wiggum.control.one_shots import Request
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
@@ -20,29 +21,31 @@ from wiggum.runs import place
 from wiggum.system import files
 from wiggum.views import style
 
-USAGE = '[ISSUE... | "SENTENCE"] [options]'
+USAGE = '[ISSUE... | "#NUMBER" | URL | "SENTENCE"] [options]'
 EXAMPLE = 'wiggum plan issues/login.md\nwiggum plan "Add dark mode" | wiggum execute'
 NO_PLAN = 5
 
 _DOCUMENT = re.compile(r"(?i)\.(?:md|markdown|txt|rst|jsonl?|ya?ml|pdf|html?|docx?)$")
 _MOST_WORDS_IN_A_NAME = 3
+_LOG_WITH_NO_FILE = "docs/stdin_plan.log"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="issues, or one sentence in quotes; default: stdin")
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="files, an issue on GitHub, or a sentence; default: stdin"
+    )
     parser.add_argument("--plan-file", metavar="FILE", help="where the plan goes")
     parser.add_argument("--no-feedback", action="store_true", help="skip the pass that adds open decisions")
+    parser.add_argument(issues.TRUST_FLAG, action="store_true", help="plan from an issue that a stranger wrote")
     parser.add_argument("--force", action="store_true", help="replace a plan that has ticked tasks")
     config.add_flags(parser, config.AGENT_FLAGS)
 
 
 def run(args: argparse.Namespace) -> int:
     settings = preflight.settings(args, "model_plan")
-    sentence = _sentence(args.files)
-    issues = [] if sentence else args.files
-    request = one_shots.request_in_words(sentence) if sentence else one_shots.request(issues, settings)
     is_printed = not args.plan_file and not (args.files and os.isatty(style.STDOUT))
-    path = _destination(args, sentence, is_printed)
+    request, usual_path, log = _request(args, settings, is_printed)
+    path = _destination(args.plan_file or usual_path, args.force, is_printed)
     text = ""
 
     def work(one_shot: OneShot) -> None:
@@ -57,7 +60,6 @@ def run(args: argparse.Namespace) -> int:
             one_shot.run.recorder.warn(finding.at(plan.name))
         text = plan.text
 
-    log = place.base_of(issues[0]) + ".log" if issues else "docs/stdin_plan.log"
     ending = one_shots.carry_out("plan", args, settings, log, work)
     if ending.code:
         return ending.code_or(NO_PLAN)
@@ -79,18 +81,29 @@ def _sentence(words: list[str]) -> str:
     return "" if len(parts) < 2 or "/" in parts[0] or is_a_name else words[0].strip()
 
 
-def _destination(args: argparse.Namespace, sentence: str, is_printed: bool) -> str:
-    """The plan's file, if it gets one. In CI, stdout is a pipe though nobody reads the plan from it."""
-    if args.plan_file:
-        path = str(args.plan_file)
-    elif args.files and not sentence:
-        path = place.base_of(args.files[0]) + "_plan.md"
-    elif is_printed:
+def _request(args: argparse.Namespace, settings: config.Settings, is_printed: bool) -> tuple[Request, str, str]:
+    """Also returns where its plan goes by default, if to a file, and where the log goes."""
+    words = args.files
+    issue = issues.NAME.fullmatch(words[0]) if len(words) == 1 and not os.path.lexists(words[0]) else None
+    if issue:
+        base = f"docs/issue-{issue['number']}"
+        return issues.request(issue, settings.folder, args.trust_issue), f"{base}_plan.md", f"{base}.log"
+    sentence = _sentence(words)
+    if sentence:
+        path = "" if is_printed else f"docs/{slug(sentence) or 'request'}_plan.md"
+        return one_shots.request_in_words(sentence), path, _LOG_WITH_NO_FILE
+    request = one_shots.request(words, settings)
+    if not words:
+        return request, "", _LOG_WITH_NO_FILE
+    return request, place.base_of(words[0]) + "_plan.md", place.base_of(words[0]) + ".log"
+
+
+def _destination(path: str, force: bool, is_printed: bool) -> str:
+    """A plan that is printed gets its file too, since in CI stdout is a pipe that nobody reads."""
+    if not path:
         return ""
-    else:
-        path = f"docs/{slug(sentence) or 'request'}_plan.md"
     try:
-        _check_destination(path, args.force)
+        _check_destination(path, force)
     except UserError as error:
         if not is_printed:
             raise

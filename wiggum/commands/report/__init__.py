@@ -20,10 +20,10 @@ from wiggum.runs.standing import Standing
 from wiggum.system import files
 from wiggum.system.clock import parse_duration
 from wiggum.system.output import listed
-from wiggum.views import lines, report, report_page, status, style
+from wiggum.views import lines, markdown, report, report_page, status, style
 from wiggum.views import story as story_view
 
-USAGE = "[PLAN | --since TIME] [--json] [--html FILE]"
+USAGE = "[PLAN | --since TIME] [--json | --markdown] [--html FILE]"
 EXAMPLE = "wiggum report docs/plan.md --html night.html\nwiggum report --since 12h"
 
 
@@ -32,14 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="*", metavar="PLAN", help=target.LATEST)
     add("--since", type=config.argument(parse_duration), metavar="TIME", help="every run of the last 12h, 2d or so")
     add("--json", action="store_true", help="print one JSON object")
+    add("--markdown", action="store_true", help="print it as a pull request's body")
     add("--html", metavar="FILE", help="write a page to review from, with each task's story and diff")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.since is None:
         _tell_of_a_plan(args)
-    elif args.files or args.html:
-        raise UserError("--since covers every plan, so it takes neither a plan nor --html.")
+    elif args.files or args.html or args.markdown:
+        raise UserError("--since covers every plan, so it takes no plan, --html or --markdown.")
     else:
         facts = recent.gather(time.time() - args.since)
         if args.json:
@@ -63,6 +64,8 @@ def _tell_of_a_plan(args: argparse.Namespace) -> None:
         _write_page(args.html, facts, found, record)
     if args.json:
         style.tell(json.dumps(facts, indent=2))
+    elif args.markdown:
+        style.tell(markdown.text(record))
     elif not args.html:
         lines.tell(report.text(facts, style.terminal_width(style.STDOUT)))
     if not args.files:

@@ -73,6 +73,7 @@ def _describe(found: Standing, runs: list[Json]) -> Json:
         "started": runs[0]["started"],
         "runs": len(runs),
         **_usage(runs),
+        "each_run": [{"started": run["started"], "cost": run["cost"]} for run in runs],
         "finished": _finished(record, runs),
         "open": len(record.plan.open_units),
         "needs_you": needs.of_a_report(record) if has_a_subject else [],

@@ -212,9 +212,13 @@ def throw_away(checkout: Checkout, commit: str, uncommitted: Iterable[str]) -> I
 class Branch(Worktree):
     """A whole run on a branch of its own. A rerun carries on there, until the branch is merged or deleted."""
 
-    def __init__(self, run: Run, origin: Git, name: str, sidecars: set[str]) -> None:
-        super().__init__(run, origin, os.path.join(folder(origin.repo.root), "branch-" + name))
-        self.name = f"{history.branch_prefix(origin)}/{name}"
+    def __init__(self, run: Run, origin: Git, name: str, sidecars: set[str], is_given: bool) -> None:
+        """A branch whose whole name `is_given` may be the user's own, so it is never started afresh."""
+        prefix = f"{history.branch_prefix(origin)}/"
+        self.name = name if is_given else prefix + name
+        folder_name = "branch-" + self.name.removeprefix(prefix).replace("/", "+")
+        super().__init__(run, origin, os.path.join(folder(origin.repo.root), folder_name))
+        self._is_given = is_given
         self.is_new = False
         self.is_untried = False
         # The run does not work in the user's checkout, but an agent may stray there.
@@ -244,7 +248,8 @@ class Branch(Worktree):
             return
         self.is_untried = True
         tip = self._origin.resolve(f"refs/heads/{self.name}")
-        if tip and not self._origin.contains("HEAD", tip):
+        is_there_to_take = self._is_given and (tip or self._origin.on_a_remote(self.name))
+        if is_there_to_take or (tip and not self._origin.contains("HEAD", tip)):
             self.create(self._run.cwd, self.name)
         else:
             self.is_new = True
@@ -257,6 +262,8 @@ class Branch(Worktree):
     def _bring(self, original: str) -> None:
         """Copy the user's plan to the branch. On a rerun, copy what they have changed in it since."""
         local = self.local(original)
+        if os.path.exists(local) and not os.path.lexists(original):  # Only the branch has it.
+            return
         last_brought = os.path.join(self._run.place.home, "original-" + os.path.basename(original))
         text = plan_file.load(original).text
         if self.is_new or not os.path.exists(local):

@@ -1,0 +1,112 @@
+"""Push a plan's branch, and open its pull request or update it. This needs GitHub's CLI, gh.
+
+With --fix, first add a task for each failed CI job and each unresolved review thread, and carry those out."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+
+from wiggum.commands.pr import gathering
+from wiggum.control import launch, plans, preflight, records, target
+from wiggum.control.pull_requests import Publisher
+from wiggum.control.run_lock import RunLock
+from wiggum.engine.goal import Assignment, Goal
+from wiggum.engine.workspace import Workspace
+from wiggum.errors import UserError
+from wiggum.forge import Forge
+from wiggum.plan import feedback
+from wiggum.reporting.record import Record
+from wiggum.runs.standing import Standing
+from wiggum.system import files
+from wiggum.system.git import Git
+from wiggum.views import style
+from wiggum.views.console import Console
+
+USAGE = "[PLAN] [--fix] [options]"
+EXAMPLE = "wiggum pr docs/issue-123_plan.md\nwiggum pr --fix --max-cost 5"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="PLAN", help=target.LATEST)
+    parser.add_argument("--fix", action="store_true", help="deal with failed jobs and review threads, then push")
+    plans.add_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    found = target.look_back(args.files)
+    git = records.git_of(found)
+    if git is None:
+        raise UserError("a pull request needs a git repository.")
+    if found.live:
+        raise UserError(f"{files.shown(found.place.subject)} is still running. Wait for its end, with: wiggum watch")
+    if not Record(found.place, found.state, None).is_of_a_plan:
+        raise UserError("pr takes a plan, and not a loop. Push its branch yourself, and see: wiggum report --markdown")
+    forge = Forge(git.repo.root)
+    publisher = Publisher(git, args.branch or _branch_of(found, git, forge.default_branch), forge)
+    if not git.resolve(f"refs/heads/{publisher.branch}"):
+        raise UserError(f"there is no branch '{publisher.branch}' here.")
+    record = publisher.record(found.place, found.state)
+    if args.fix:
+        items = _new_feedback(publisher, record)
+        if items or any(map(record.plan.is_open, feedback.marks(record.plan).values())):
+            return _fix(args, found, git, publisher, items)
+        style.mention("No failed job and no review thread is left to deal with.")
+
+    with RunLock(found.place):
+        pull = publisher.publish(record)
+    for warning in publisher.warnings:
+        style.warn(warning)
+    style.tell(f"Pull request: {pull.url}")
+    return 0
+
+
+def _branch_of(found: Standing, git: Git, default: str) -> str:
+    """The run's branch. If that is gone, or is the default one, the user may have put the work on another."""
+    state = found.state
+    recorded = state.end.get("branch", "") if state.end else ""
+    if state.branch:
+        recorded = state.branch["name"]
+    if recorded != default and git.resolve(f"refs/heads/{recorded}"):
+        return recorded
+    current = git.position()[1]
+    if current in ("", default):
+        where = f"the default branch, {default}" if current else "no branch"
+        raise UserError(f"the work is on {where}, and wiggum never pushes that. First run: git switch -c NAME")
+    return current
+
+
+def _new_feedback(publisher: Publisher, record: Record) -> list[feedback.Item]:
+    if record.plan.is_json:
+        raise UserError("--fix adds tasks to a Markdown plan, and this one is JSON.")
+    pull = publisher.pull()
+    if pull is None:
+        raise UserError(f"{publisher.branch} has no open pull request. Open one with: {record.command('pr')}")
+    publisher.check_the_remote()
+    return gathering.new_items(publisher.forge, pull, record.plan)
+
+
+def _fix(args: argparse.Namespace, found: Standing, git: Git, publisher: Publisher, items: list[feedback.Item]) -> int:
+    """If the branch was made in a worktree, and is not checked out here, the fixes are made in one too."""
+    path = found.place.subject
+    settings = preflight.settings(args, "model_execute", plan=path)
+    if settings.skip_commit:
+        raise UserError("--fix pushes commits, so it cannot go with --no-commit.")
+    is_here = git.position()[1] == publisher.branch
+    settings = dataclasses.replace(settings, worktree=not is_here and (settings.worktree or bool(found.state.branch)))
+    args.branch = publisher.branch
+    assignment = _with_tasks(plans.assignment(path, args, settings, plans.branch_name(path)), items)
+    with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
+        launcher.preflight()
+        return plans.carry_out(launcher, RunLock(found.place), assignment, "", publisher)
+
+
+def _with_tasks(assignment: Assignment, items: list[feedback.Item]) -> Assignment:
+    """They are added once the run has its checkout, wherever that is."""
+
+    def make_goal(workspace: Workspace) -> Goal:
+        plan_file = workspace.plan_files[0]
+        workspace.add_to_the_plan(feedback.added(plan_file.plan, items))
+        return assignment.make_goal(workspace)
+
+    return assignment._replace(make_goal=make_goal)

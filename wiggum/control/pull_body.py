@@ -1,0 +1,42 @@
+"""The body of a pull request: our report between two markers, and all that people have written around it."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from wiggum.plan import sections
+from wiggum.plan.model import digest
+from wiggum.reporting.record import Record
+from wiggum.system import files
+from wiggum.views import markdown
+
+_BEGIN = "<!-- wiggum: begin. Write above or below this report, since each update replaces it. -->"
+_OURS = re.compile(r"(?s)<!-- wiggum: begin[^\n]*-->(?P<report>.*?)<!-- wiggum: end (?P<digest>\w+) -->")
+_ROOM_FOR_MARKERS = 200
+
+
+def compose(record: Record, old_body: str) -> str:
+    ours = _OURS.search(old_body)
+    before = old_body[: ours.start()] if ours else old_body
+    after = "\n\n".join([_written_inside(record, ours), old_body[ours.end() :].strip()]) if ours else ""
+    report = markdown.text(record, markdown.MAX_BYTES - len(before) - len(after) - _ROOM_FOR_MARKERS)
+    files.replace(_copy_path(record, digest(report)), report, durable=False)
+    parts = [before.strip(), _BEGIN, report, f"<!-- wiggum: end {digest(report)} -->", after.strip()]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _copy_path(record: Record, report_digest: str) -> str:
+    return os.path.join(record.place.home, "bodies", report_digest)
+
+
+def _written_inside(record: Record, ours: re.Match[str]) -> str:
+    """The lines that someone has added to the report. With no copy to compare it with, all of it is kept."""
+    report = ours["report"].strip()
+    if digest(report) == ours["digest"]:
+        return ""
+    copy = files.read_if_present(_copy_path(record, ours["digest"]))
+    if not copy:
+        return "An earlier report, which someone had edited:\n\n" + sections.as_quotation(markdown.inert(report))
+    written = set(copy.split("\n"))
+    return "\n".join(line for line in report.split("\n") if line not in written)
