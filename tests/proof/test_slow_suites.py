@@ -57,7 +57,7 @@ def test_a_regression_in_task_7_of_20_is_traced_to_it_and_fixed(project, flags):
     assert "prices are off" in prompt
     assert f"first went red at the commit {culprit[:7]}" in ran.text.split("Phase 3")[1]
     assert project.git("show", "HEAD:mended") == "t7 step"
-    assert suite_runs(project) <= 9  # twice red, the start, five for the bisection, and once mended
+    assert suite_runs(project) <= 10  # twice red, the start, five for the bisection, the culprit again, once mended
     assert project.ok("show", "7").out.count("\nCommit ") == 2
 
 
@@ -70,6 +70,42 @@ def test_the_bisection_has_the_checkouts_dependencies_and_local_settings(project
     project.write(".env", "")
 
     assert 'of the task "t7 step"' in project.execute()
+
+
+def test_the_bisection_builds_before_it_runs_the_suite(project):
+    steps = ["verify = mkdir -p dist && touch dist/app", "verify_final = test -f dist/app && test ! -e regression"]
+    project.setup(plan_of(8), *steps, implement=BREAK_IN_T7, fix="rm regression", files={".gitignore": "dist/\n"})
+
+    assert 'of the task "t7 step"' in project.execute()
+
+
+def test_a_suite_that_installs_dependencies_leaves_the_users_as_the_result_needs_them(project):
+    suite = "verify_final = ls t*.txt > node_modules/installed; test ! -e regression"
+    look = 'cp node_modules/installed "$RIG/seen"; rm regression'
+    project.setup(plan_of(8), suite, implement=BREAK_IN_T7, fix=look, files={".gitignore": "node_modules/\n"})
+    project.write("node_modules/installed", "")
+
+    project.execute()
+
+    assert "t8.txt" in (project.rig / "seen").read_text()
+
+
+def test_an_ignored_file_that_the_work_wrote_does_not_make_the_start_look_red(project):
+    files = {".gitignore": "regression\n"}
+    project.setup(plan_of(7), SUITE, implement=BREAK_IN_T7, fix="rm regression; touch mended", files=files)
+
+    assert "no commit is red by itself" in project.execute()
+
+
+def test_a_new_failure_cannot_hide_behind_an_old_one(project):
+    break_another = "work; echo FAILED test_new >> regression"
+    files = {"regression": "FAILED test_old\n"}
+    project.setup(plan_of(1), SUITE, implement=break_another, fix="rm regression", files=files)
+
+    ran = project.execute()
+
+    assert "but more has failed since" in ran
+    assert "test_new" in project.prompts("fix")[0]
 
 
 def test_a_suite_that_stays_red_keeps_the_run_from_complete(project):

@@ -30,10 +30,10 @@ _MANIFESTS = """
 
 
 def holds_dependencies(root: str, path: str) -> bool:
-    return bool(_DEPENDENCIES.fullmatch(path)) or _is_a_virtualenv(root, path) or _is_at_a_top(root, path, _FETCHED)
+    return bool(_DEPENDENCIES.fullmatch(path)) or is_a_virtualenv(root, path) or _is_at_a_top(root, path, _FETCHED)
 
 
-def _is_a_virtualenv(root: str, path: str) -> bool:
+def is_a_virtualenv(root: str, path: str) -> bool:
     return os.path.exists(os.path.join(root, path, "pyvenv.cfg"))
 
 
@@ -67,7 +67,7 @@ def setup_line(folder: str, paths: Iterable[str]) -> str:
     """The line of .wiggumrc that gives a worktree these paths. A virtualenv does not survive being copied."""
     commands = []
     for path in paths:
-        program = "ln -s" if _is_a_virtualenv(folder, path) else "cp -a"
+        program = "ln -s" if is_a_virtualenv(folder, path) else "cp -a"
         name = path.rstrip("/")
         commands.append(f'{program} "$WIGGUM_PROJECT"/{shlex.quote(name)} {shlex.quote("./" + name)}')
     return "setup = " + " && ".join(commands)

@@ -221,7 +221,8 @@ class PromiseGoal(Goal):
         refusal = self._refusal_by(verdict)
         for command in verdict.keys() & set(self._workspace.checks.final) - self._traced:
             self._traced.add(command)
-            Bisection(self._workspace.checkout, self._workspace.checks, command).is_red_at_the_start()
+            bisection = Bisection(self._workspace.checkout, self._workspace.checks, command)
+            bisection.failed_so_at_the_start(verdict[command].output)
         if not refusal:
             refusal = yield from self._conclude(iteration)
         self._met = not refusal

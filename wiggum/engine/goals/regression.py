@@ -26,8 +26,11 @@ def mend(workspace: Workspace, attempts: Attempts, repair: Step, red: Rejection)
     plan = workspace.plan_files[0].plan
     recorder.say(f"{red.description} is red. Looking for the commit that broke it.")
     bisection = Bisection(workspace.checkout, workspace.checks, red.what)
-    if bisection.is_red_at_the_start():
-        raise NeedsAPerson(f"{red.description} is red, as it was before this work", "Mend it, or run wiggum check.")
+    if bisection.failed_so_at_the_start(red.output):
+        advice = "Mend it, or run wiggum check."
+        if recorder.state.branch:
+            advice = f"Mend it on the branch {recorder.state.branch['name']}, or add the `setup` that a worktree lacks."
+        raise NeedsAPerson(f"{red.description} is red, as it was before this work", advice)
     commit = bisection.first_red_commit()
     task = _task_of(workspace, commit) if commit else None
 

@@ -6,6 +6,8 @@ Each commit is tried in a throw-away worktree, which is lent what the checkout h
 from __future__ import annotations
 
 import contextlib
+import itertools
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -14,15 +16,21 @@ from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.worktrees import ThrowAway
 from wiggum.engine.ending import Failed
-from wiggum.engine.proof import surroundings
+from wiggum.engine.proof import old_tests, surroundings
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.checks import CANNOT_START, Checks
 from wiggum.engine.proof.slots import verification_slot
 from wiggum.system.git import GitError
 
+_COUNT_OR_TIME = re.compile(r"\b\d[\d.]*m?s?\b")
+
 
 class _CannotTell(Exception):
     pass
+
+
+def _failures_in(output: str) -> set[str]:
+    return {_COUNT_OR_TIME.sub("", line).strip(" =") for line in old_tests.lines_of_failure(output.split("\n"))}
 
 
 class Bisection:
@@ -32,20 +40,25 @@ class Bisection:
         self._checks = checks
         self._command = command
         self._start = origin["head"] if origin else ""
+        self._began = origin["t"] if origin else 0.0
         self._affected = Affected(checkout, "changed-then")
         self._start_is_green = False
 
-    def is_red_at_the_start(self) -> bool:
-        """The ending says so, if it is."""
+    def failed_so_at_the_start(self, output: str) -> bool:
+        """Was it red then, in every test that `output` says has failed? The ending says what was found."""
         if not self._start:
             return False
         with self._remarking_on_trouble():
             has_no_work = not self._commits and not self._checkout.ownership.run_files
-            self._start_is_green = not has_no_work and not self._is_red_at(self._start)
-            if not self._start_is_green:
-                news = f"`{self._command}` was red on the starting commit {self._start[:7]} too"
-                self._checkout.run.recorder.remark(f"{news}, so that is not this run's fault.")
-                return True
+            output_then = output if has_no_work else self._failure_at(self._start, runs=2)
+            if output_then is None:
+                self._start_is_green = True
+                return False
+            is_the_same = _failures_in(output) <= _failures_in(output_then)
+            upshot = "so that is not this run's fault" if is_the_same else "but more has failed since"
+            news = f"`{self._command}` was red on the starting commit {self._start[:7]} too, {upshot}."
+            self._checkout.run.recorder.remark(news)
+            return is_the_same
         return False
 
     def first_red_commit(self) -> str:
@@ -56,12 +69,15 @@ class Bisection:
             low, high = 0, len(self._commits)  # The answer is at `low` or after it, and at `high` or before it.
             while low < high:
                 middle = (low + high) // 2
-                if self._is_red_at(self._commits[middle]):
-                    high = middle
-                else:
+                if self._failure_at(self._commits[middle]) is None:
                     low = middle + 1
-            if low < len(self._commits):
-                return self._commits[low]
+                else:
+                    high = middle
+            if low == len(self._commits):
+                raise _CannotTell("no commit is red by itself, so look at the uncommitted and ignored files")
+            if self._failure_at(self._commits[low]) is None:
+                raise _CannotTell(f"it is flaky, and both failed and passed on {self._commits[low][:7]}")
+            return self._commits[low]
         return ""
 
     @cached_property
@@ -82,28 +98,44 @@ class Bisection:
             self._checkout.run.recorder.remark(f"What broke `{self._command}` could not be traced: {error}.")
         self._checkout.ownership.rescan(Author.USER)  # Nobody else has had the checkout meanwhile.
 
-    def _is_red_at(self, commit: str) -> bool:
+    def _failure_at(self, commit: str, runs: int = 1) -> str | None:
+        """Its output, if each of these runs fails. The steps before it run first, as they may build what it needs."""
         checkout = self._checkout
+        checks = self._checks
         env = self._affected.env(self._start, commit, ())
+        steps = checks.repeatable([*checks.commands, *checks.final])
         with worktrees.throw_away(checkout, commit, ()) as tree, verification_slot(checkout.run):
             self._furnish(tree)
-            ran = self._checks.probe(self._command, "earlier", env, tree.local(checkout.cwd))
+            for step in itertools.takewhile(lambda step: step != self._command, steps):
+                checks.probe(step, "earlier", env, tree.local(checkout.cwd))
+            for _ in range(runs):
+                ran = checks.probe(self._command, "earlier", env, tree.local(checkout.cwd))
+                if ran.code == 0:
+                    return None
         if ran.code in CANNOT_START and commit == self._start:
             raise _CannotTell("it cannot start in a worktree of the starting commit")
-        return ran.code != 0
+        return ran.output.replace(tree.path, checkout.root)
 
     def _furnish(self, tree: ThrowAway) -> None:
-        """Dependencies are linked, unless they link to the project's code. Built output is left behind."""
+        """Built output is left behind, and so is what has been written since the work began."""
         checkout = self._checkout
-        assert checkout.git
         for folder in surroundings.dependency_folders(checkout):
             full = checkout.full(folder).rstrip("/")
-            if furnishing.links_to_project_code(checkout.git, checkout.root, [folder]):
-                tree.copy_folder(full)
-            else:
+            if self._must_be_linked(folder):
                 tree.link(full)
+            else:  # Through a link, a step such as `npm ci` would change the user's own.
+                tree.copy_folder(full)
         others = surroundings.could_have_helped(checkout, checkout.ownership.run_files)
         for path in others:
             if not kinds.needs_no_copy(checkout.root, path):
-                for inner in surroundings.files_to_copy(checkout, [path]) or ():
+                inside = surroundings.files_to_copy(checkout, [path]) or []
+                for inner in set(inside).difference(surroundings.written_since(checkout, inside, self._began)):
                     tree.copy(checkout.full(inner))
+
+    def _must_be_linked(self, folder: str) -> bool:
+        """A virtualenv knows its own path, so a copy would gain nothing."""
+        checkout = self._checkout
+        assert checkout.git
+        if furnishing.links_to_project_code(checkout.git, checkout.root, [folder]):
+            return False
+        return kinds.is_a_virtualenv(checkout.root, folder)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from wiggum.engine.checkout.changes import FileChange
@@ -105,7 +105,11 @@ class OldTests:
 def _failed_tests(ran: Ran) -> list[str]:
     """The lines of a command's output that tell of a failed test. They may be far from its end."""
     with open(ran.transcript, errors="replace", encoding="utf-8") as file:
-        lines = [printable(line[:CHARACTERS_A_LINE]).rstrip() for line in file]
+        return lines_of_failure(file)
+
+
+def lines_of_failure(output: Iterable[str]) -> list[str]:
+    lines = (printable(line[:CHARACTERS_A_LINE]).rstrip() for line in output)
     return [line for line in lines if _FAILED_TEST.search(line)]
 
 
