@@ -51,7 +51,12 @@ def warned_lines(project, text):
         "- [ x] b two",
         "- [WIP] b two",
         "- ⬜ b two",
+        "- [pending] b two",
+        "- **[ ]** b two",
+        "### Task 2: Has no box",
         "- [~] 2.1 Importer",
+        "- [~] 2.1 Importer: read, parse and store (CSV)",
+        "  - Test: `pytest -q`",
         "  - Verify: open the page, and look",
         "  - Verify: `grep -r TODO src` (finds nothing)",
         "  - Run: `pytest`",
@@ -104,6 +109,7 @@ def test_validation_commands_that_will_not_run_are_named(project, listing):
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
+        ("t.yml", "tasks:\n  - title: One\n    notes: |\n\n- [ ] a box in the notes\n", "YAML"),
         ("t.YAML", "- title: One\n  completed: false\n", "YAML"),
         ("issues.jsonl", '{"id":"bd-1","title":"One","status":"open"}\n', "Beads"),
         ("PLAN.md", '<task type="auto">\n  <name>One</name>\n</task>\n\n- [ ] It builds\n', "GSD"),

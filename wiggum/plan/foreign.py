@@ -7,7 +7,7 @@ import re
 from wiggum.plan import blocks, markdown
 from wiggum.system.files import BOM
 
-_GSD_TASK = re.compile(r"(?i)<task(?:>| [^<>]*>)")
+_GSD_TASK = re.compile(r"(?i)<tasks?(?:>| [^<>]*>)")
 _BEADS_LINE = re.compile(r'\s*\{[^\n]*"id"[^\n]*\}\s*\n\s*\{|\s*\{[^\n]*"issue_type"[^\n]*\}\s*$')
 _YAML_TASKS = re.compile(r"(?m)^(?:tasks|stories|todos|steps):\s*$")
 
@@ -22,8 +22,9 @@ def format_of(text: str, name: str) -> str:
         return ""
     if "<task" in text.lower() and any(_GSD_TASK.match(line.text) for line in blocks.scan(text).lines):
         return "made of GSD's <task> blocks"
-    may_be_yaml = extension in ("yaml", "yml") or _YAML_TASKS.search(text)
-    if not may_be_yaml or markdown.parse(text).tasks:
+    if extension in ("yaml", "yml"):
+        return "YAML"
+    if not _YAML_TASKS.search(text) or markdown.parse(text).tasks:
         return ""
     if blocks.front_matter_todos(text) is not None:
         return "a Cursor plan, with its tasks in the front matter"

@@ -21,9 +21,9 @@ _SHARED_ACCEPTANCE = re.compile(r"(?im)^#+ Validation Commands|^\*\*(?:Independe
 
 
 # A reason for dropping a task is set off from its title, or has one of the usual words.
-_REMARK = re.compile(r"\s\([^()]{4,}\)|\s[-\u2013\u2014]+\s|\u2014|[:;.,] +\S|<!--")
+_REMARK = re.compile(r"\s\([^()\s]+\s[^()]+\)|\s[-\u2013\u2014]+\s|\u2014|<!--")
 _REASON = re.compile(
-    r"(?i)\b(?:because|since|reason|dropped|skipped|not needed|no longer|obsolete|superseded|duplicate|already)\b"
+    r"(?i)\b(?:because|since|reason|dropped|skipped|not needed|no longer|obsolete|superseded|duplicate of|already)\b"
 )
 
 

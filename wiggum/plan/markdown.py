@@ -16,10 +16,15 @@ _BOX = re.compile(r"\[[ xX~/-]\](?!\()(?P<optional>\\?\*(?=\s|$))?")
 _MISPLACED_BOX = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[ \]")
 # Such as "[!]", "[ x]", "[WIP]" or an emoji. spec-kit's "[P]" and a footnote's "[1]" are no marks.
 _UNKNOWN_MARK = re.compile(
-    r"(?i)\[(?!p\])\s*(?:[^\d\]]\ufe0f?|wip|todo|done|blocked|in.progress)?\s*\](?![(\[:])|[\u2610-\u2612\u2b1c\U0001f532]"
+    r"(?i)\[(?!p\])\s*(?:[^\d\]]\ufe0f?|wip|todo|done|pending|skip|skipped|blocked|in.progress)?\s*\](?![(\[:])"
+    r"|[\u2610-\u2612\u2b1c\u23f3\U0001f532]|(?:\*\*|\\)\[ \\?\]"
 )
 _BOX_OUTSIDE_A_LIST = re.compile(r"^\[ \] |^\|(?:.*\|)? *\[ \]")
 _RUN_LINE = re.compile(r"(?i)\**run\**:\** *`")
+_OTHER_CHECK_LINE = re.compile(
+    r"(?i)\**(?:tests?|validate|validation|(?:verify|check|test) (?:with|by))\**:\** *`[^` ]+ "
+)
+_VERIFY_IN_TITLE = re.compile(r"(?i)(?:^|[\s(])\**verify\**:\** *`")
 _SECTION_TITLE = re.compile(r"(?i)task \d[\w.]* ?:")
 
 # The ways to start a title with an id. Each has one group, which holds the id.
@@ -243,7 +248,16 @@ def _checks_that_are_not_run(document: Document, builder: _Builder) -> list[tupl
     runs = [line.number for line in document.lines if _RUN_LINE.match(line.text)]
     if runs:
         warnings.append((runs[0], "wiggum leaves Run: lines to the agent; only a Check: line can prove a task"))
+    not_run = [line.number for line in document.lines if _OTHER_CHECK_LINE.match(line.text)]
+    not_run += [task.line for task in builder.tasks if _VERIFY_IN_TITLE.search(task.title)]
+    warnings += [(number, "this command is not run; to have it run, give it on a Check: line") for number in not_run]
     return warnings
+
+
+def _sections_with_no_box(tasks: list[Task]) -> list[tuple[int, str]]:
+    """A heading such as "Task 3:" has work only in the boxes under it."""
+    empty = [task for task in tasks if task.offset is None and not task.children]
+    return [(task.line, "this section has no box, so it is not run; add one, as '- [ ]'") for task in empty]
 
 
 def _promote_verify_lines(task: Task) -> None:
@@ -262,6 +276,7 @@ def parse(text: str) -> Layout:
     for task in builder.tasks:
         _promote_verify_lines(task)
     warnings = [*_warnings(document), *_checks_that_are_not_run(document, builder)]
+    warnings += _sections_with_no_box(builder.tasks)
     todos = blocks.front_matter_todos(text)
     if todos is not None:
         warnings.append((todos, "these todos in the front matter are not tasks; only the boxes below are"))

@@ -12,7 +12,8 @@ from wiggum.system.output import printable
 CONSTRAINTS = "Constraints"
 OPEN_DECISIONS = "Open decisions"
 COMMANDS = (
-    r"(?:(?:Final )?(?:Validation|Verification)(?: Commands| Steps)?|(?:Test|Testing|Check) Commands|Quality Gates)"
+    r"(?:(?:Final )?(?:Validation|Verification)(?: Commands| Steps| Loop| Gates| Plan)?"
+    r"|(?:Test|Testing|Check) Commands|Quality Gates)"
 )
 
 _SOURCE = re.compile(r"(?im)^Source: *(\S[^\r\n]*)(?:\r?\n){0,2}")
@@ -21,8 +22,8 @@ _BOX = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)]|#+) +)\[.\] *")
 
 
 def _is_named(heading: str, title: str) -> bool:
-    """Such a heading may be numbered, or in bold."""
-    return re.fullmatch(rf"(?i)[\d. ]*[*_]*{title}[*_: #]*", heading) is not None
+    """Such a heading may be numbered, in bold, or start with an emoji."""
+    return re.fullmatch(rf"(?i)[\W\d_]*{title}[*_: #]*", heading) is not None
 
 
 def _line_numbers(text: str, title: str, stops: set[int]) -> list[int]:
