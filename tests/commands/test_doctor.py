@@ -76,3 +76,9 @@ def test_run_says_which_steps_are_slow(project):
 
     assert len(warnings) == 1
     assert re.search(r"green but slow in .*: true\. .*verify_final", warnings[0])
+
+
+def test_an_autofix_that_fails_only_while_it_has_work_is_not_red(project):
+    project.setup(None, "autofix = grep -q tidy code || { echo tidy > code; false; }", files={"code": "messy\n"})
+
+    assert "red in" not in project.run("doctor", "--run")

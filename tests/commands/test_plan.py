@@ -128,7 +128,7 @@ def test_plan_and_then_execute_work_with_no_terminal_and_so_does_a_pipe(project)
     assert project.read("issue_plan.md") == finished
 
 
-@pytest.mark.parametrize("sentence", ["Add dark mode", "Fix the typo in README.md"])
+@pytest.mark.parametrize("sentence", ["Add dark mode", "Fix the typo in README.md", "添加深色模式"])
 def test_a_sentence_is_planned(project, sentence):
     project.setup(None, plan=PRINT_GOOD_PLAN)
 

@@ -77,3 +77,13 @@ def test_the_user_sees_why_a_hook_refuses(project):
     assert "  | A ticket number, please" in ran
     for text in (project.status()["reason"], project.ok("report").out, project.ok("show", "1").out):
         assert "A ticket number, please" in text
+
+
+def test_a_title_that_has_a_type_keeps_it(project):
+    project.setup("- [ ] fix: Round prices.\n")
+    project.commit("feat: add a flag")
+    project.commit("fix(api): return early")
+
+    project.execute()
+
+    assert "fix: round prices" in project.subjects()

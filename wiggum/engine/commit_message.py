@@ -26,14 +26,14 @@ _TRAILERS = re.compile(r"(?:[A-Z]\w*(?:-\w+)+: .*\n?)+")  # such as "Co-authored
 
 def conventional(subject: str, kind: str = "chore") -> str:
     """A subject of wiggum's own, as commitlint wants it: with a type, no capital to start, and no full stop."""
-    if not CONVENTIONAL.match(subject):
-        first, space, rest = subject.partition(" ")
-        if first.istitle():
-            first = first.lower()
-        elif first[:1].isupper():  # such as "README"
-            first = f"`{first}`"
-        subject = f"{kind}: {first}{space}{rest}"
-    return one_line(subject, LONGEST_LINE).rstrip(". ")
+    if CONVENTIONAL.match(subject):
+        kind, _, subject = subject.partition(": ")
+    first, space, rest = subject.partition(" ")
+    if first.istitle():
+        first = first.lower()
+    elif first[:1].isupper():  # such as "README"
+        first = f"`{first}`"
+    return one_line(f"{kind}: {first}{space}{rest}", LONGEST_LINE).rstrip(". ")
 
 
 def _wrapped(text: str) -> str:

@@ -30,8 +30,12 @@ def rehearse(run: Run) -> list[Timed]:
         swap.recover(checkout)
         checkout.ownership.open()
         env = Affected(checkout).env(checkout.head, checkout.head, checkout.ownership.user_files)
+        env = dict(env, WIGGUM_PHASE="verify")
+        autofixes = {check.command for check in run.settings.verify if check.autofix}
         for command in run.settings.steps:
             began = time.monotonic()
-            ran = run.children.shell(command, run.cwd, dict(env, WIGGUM_PHASE="verify"))
+            ran = run.children.shell(command, run.cwd, env)
+            if command in autofixes and ran.code and not ran.timed_out:  # Many fail when they have had work to do.
+                ran = run.children.shell(command, run.cwd, env)
             results.append(Timed(command, ran, time.monotonic() - began, stock.take(checkout, Author.CHECK)))
     return results

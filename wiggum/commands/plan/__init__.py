@@ -78,7 +78,8 @@ def _sentence(words: list[str]) -> str:
         return ""
     parts = words[0].split()
     is_a_name = len(parts) <= _MOST_WORDS_IN_A_NAME and _DOCUMENT.search(words[0])
-    return "" if len(parts) < 2 or "/" in parts[0] or is_a_name else words[0].strip()
+    is_one_word = len(parts) < 2 and (words[0].isascii() or not parts)  # Chinese and Japanese have no spaces.
+    return "" if is_one_word or "/" in parts[0] or is_a_name else words[0].strip()
 
 
 def _request(args: argparse.Namespace, settings: config.Settings, is_printed: bool) -> tuple[Request, str, str]:
