@@ -27,21 +27,19 @@ spent = sum(run["cost"] or 0 for plan in plans for run in plan["each_run"] if ru
 print(f"{max(0, budget - spent):.2f}")' "$budget" "$began"
 }
 
+git pull --quiet --ff-only
+pulls=$(gh api --paginate 'repos/{owner}/{repo}/pulls?state=all&per_page=100' --jq '.[] | .head.ref, .body')
 has_a_pull_request() {
-    local found
-    found=$(gh api "repos/{owner}/{repo}/pulls?state=all&head=$owner:$1" --jq length) || exit
-    [[ $found != 0 ]]
+    grep -Eqi "^wiggum/issue-$1(-plan)?\$|(closes|fixes|resolves|part of) #$1([^0-9]|\$)" <<<"$pulls"
 }
 
-git pull --quiet --ff-only
-owner=$(gh api 'repos/{owner}/{repo}' --jq .owner.login)
 numbers=$(gh api --paginate --method GET 'repos/{owner}/{repo}/issues' -f labels="$label" -f state=open \
     -f direction=asc --jq '.[] | select(.pull_request == null) | .number')
 
 status=0
 for number in $numbers; do
     branch=wiggum/issue-$number plan=docs/issue-${number}_plan.md
-    if has_a_pull_request "$branch"; then
+    if has_a_pull_request "$number"; then
         echo "Issue $number has a pull request already."
         continue
     fi

@@ -219,6 +219,60 @@ def test_work_on_the_default_branch_is_pushed_only_from_another(project, connect
     assert github.git("log", "--format=%s", "main") == "Start"
 
 
+def test_a_branch_that_lacks_the_work_is_not_pushed(project, connect):
+    github = connect(1)
+    project.git("branch", "private")
+    project.execute()
+    project.git("switch", "--quiet", "private")
+    project.commit("Not for others")
+
+    assert "has none of this plan's work" in project.run("pr").error
+    assert "private" not in github.git("branch")
+
+
+def test_a_new_plan_is_not_mistaken_for_the_one_on_an_old_branch(project, connect):
+    connect(1)
+    project.execute("--pr")
+    project.git("switch", "--quiet", "main")
+    project.write("plan.md", "- [ ] z new work\n")
+    project.commit()
+
+    assert "has another version of this plan" in project.run("execute", "plan.md", "--pr").error
+    project.execute("--pr", "--branch", "second")
+    assert (project / "z.txt").exists()
+
+
+def test_a_good_pull_request_is_left_alone_by_a_run_that_knows_nothing_of_it(project, connect):
+    github = connect("Source: #7\n\n- [ ] a one\n")
+    project.execute("--pr")
+    before = dict(github.pulls[0])
+    project.git("switch", "--quiet", "main")
+    project.write("a.txt", "in the way")
+    github.add_thread(comment("Use capitals"))
+
+    assert "Nothing was pushed" in project.run("pr", "--fix")
+    shutil.rmtree(project.place("plan.md").home)
+    assert "no run of this plan" in project.run("pr", "plan.md", "--branch", "wiggum/plan").error
+    assert github.pulls == [before]
+
+
+def test_a_persons_edits_inside_the_report_are_kept_whole_and_close_nothing(project, connect):
+    github = connect("Source: #7\n\n- [ ] a one\n", implement="work; echo '<commit>Add a, fixes #9</commit>'")
+    project.execute("--pr")
+    (pull,) = github.pulls
+    assert "Add a, fixes issue #9" in project.subjects()
+    note = "One.\n\n```sh\nmake\n```\n\nTwo."
+    pull["body"] = pull["body"].replace("### Tasks", f"{note}\n\n### Tasks")
+    project.ok("pr")
+    assert note in pull["body"]
+
+    pull["body"] = re.sub("<!-- wiggum: end.*", "My note", pull["body"])
+    project.ok("undo", "1")
+    project.ok("pr")
+    assert "My note" in pull["body"]
+    assert "Closes #7" not in pull["body"]
+
+
 def test_a_long_report_and_a_persons_text_fit_the_limit(project, connect):
     github = connect("Source: #7\n\n" + "".join(f"- [x] d{n} {'漢' * 250}\n" for n in range(400)) + "- [ ] a one\n")
     project.execute("--pr")
@@ -251,5 +305,7 @@ def test_the_cron_script_keeps_to_its_label_and_its_budget(project, connect):
     assert 0.25 * len(project.calls) == 2.5
     assert project.dirty == ""
 
+    github.add_issue(5, labels=["for wiggum"])
+    github.pulls[0]["body"] += "\n\nIt also fixes #5."
     assert "Issue 3 has a pull request already" in night("9")
     assert [pull["branch"] for pull in github.pulls[2:]] == ["wiggum/issue-4"]

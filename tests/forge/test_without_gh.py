@@ -1,6 +1,7 @@
 """--branch and report --markdown need no forge."""
 
 import re
+import shutil
 
 import pytest
 
@@ -76,5 +77,8 @@ def test_a_switch_that_would_lose_work_or_disturb_a_run_is_refused(project):
 
 def test_without_gh_only_what_needs_it_is_refused(project):
     project.setup(1)
+    (project.bin / "git").unlink(missing_ok=True)
+    (project.bin / "git").symlink_to(shutil.which("git"))
+    project.env["PATH"] = str(project.bin)  # The system's own folders may have a gh.
     for args in (["plan", "#7"], ["execute", "plan.md", "--pr"], ["pr", "plan.md"]):
         assert "gh, which is not on PATH" in project.run(*args).error

@@ -145,7 +145,7 @@ class GitHub(ThreadingHTTPServer):
 
     def route_pulls(self, method, rest, query, fields):
         if method == "GET":
-            return 200, [self.shown(pull) for pull in self.pulls if query["head"] == f"o:{pull['branch']}"]
+            return 200, [self.shown(pull) for pull in self.pulls if query.get("head") in (None, f"o:{pull['branch']}")]
         if len(fields["body"]) > MAX_BODY:
             return invalid("Body is too long")
         if method == "PATCH":

@@ -28,6 +28,7 @@ from wiggum.plan.order import Order
 from wiggum.plan.task import Task
 from wiggum.runs import place, standing
 from wiggum.system import files
+from wiggum.system.git import Git
 from wiggum.system.output import one_line
 from wiggum.views import style
 from wiggum.views.console import Console
@@ -91,11 +92,23 @@ def _publisher(path: str, args: argparse.Namespace, settings: config.Settings) -
     if args.branch is None and (settings.worktree or branch in ("", forge.default_branch)):
         branch = f"{history.branch_prefix(git)}/{plans.branch_name(path)}"
         if not settings.worktree:
+            _refuse_a_branch_of_other_work(git, branch, path)
             args.branch = branch
     branches.check_name(git, branch)
     publisher = Publisher(git, branch, forge)
     publisher.check_the_remote(start=(args.branch and git.on_a_remote(branch)) or "HEAD")
     return publisher
+
+
+def _refuse_a_branch_of_other_work(git: Git, branch: str, path: str) -> None:
+    """A run there would read the branch's plan, and pass over the tasks that only this one has."""
+    theirs = branches.plan_on(git, branch, path)
+    if theirs is None or not os.path.exists(path):
+        return
+    known = {unit.title for unit in theirs.units}
+    if any(unit.title not in known for unit in plan_file.load(path).open_units):
+        advice = f"To carry on there, run: git switch {branch}. For new work, add: --branch NAME"
+        raise UserError(f"the branch {branch} has another version of this plan. {advice}")
 
 
 def _plan_only_on_its_branch(path: str, args: argparse.Namespace, settings: config.Settings) -> Plan | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import re
 
@@ -12,7 +13,7 @@ from wiggum.system import files
 from wiggum.views import markdown
 
 _BEGIN = "<!-- wiggum: begin. Write above or below this report, since each update replaces it. -->"
-_OURS = re.compile(r"(?s)<!-- wiggum: begin[^\n]*-->(?P<report>.*?)<!-- wiggum: end (?P<digest>\w+) -->")
+_OURS = re.compile(r"(?s)<!-- wiggum: begin[^\n]*-->(?P<report>.*?)(?:<!-- wiggum: end (?P<digest>\w+) -->|\Z)")
 _ROOM_FOR_MARKERS = 200
 
 
@@ -35,8 +36,10 @@ def _written_inside(record: Record, ours: re.Match[str]) -> str:
     report = ours["report"].strip()
     if digest(report) == ours["digest"]:
         return ""
-    copy = files.read_if_present(_copy_path(record, ours["digest"]))
+    copy = files.read_if_present(_copy_path(record, ours["digest"])) if ours["digest"] else ""
     if not copy:
         return "An earlier report, which someone had edited:\n\n" + sections.as_quotation(markdown.inert(report))
-    written = set(copy.split("\n"))
-    return "\n".join(line for line in report.split("\n") if line not in written)
+    lines = report.split("\n")
+    changes = difflib.SequenceMatcher(None, copy.split("\n"), lines).get_opcodes()
+    added = ["\n".join(lines[start:end]).strip("\n") for how, _, _, start, end in changes if how != "equal"]
+    return "\n\n".join(part for part in added if part)

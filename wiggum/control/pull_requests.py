@@ -137,7 +137,7 @@ class Publisher:
     def at_the_ending(self, where: Place, state: State, end: events.End) -> None:
         """This comes just before the ending is recorded, so that the ending can tell how it went."""
         command = Record(where, state, None).command("pr")
-        if end["status"] == "killed":
+        if end["status"] == "killed" or end.get("branch") != self.branch:  # It may never have reached the branch.
             end["remarks"].append(f"Nothing was pushed. To push the branch {self.branch}: {command}")
             return
         state.apply({**end, "t": state.active_at}, offset=0)

@@ -61,12 +61,16 @@ def _shortened(account: str) -> str:
     return f"{start}\n\n[...]\n\n{_BREAK.split(end, maxsplit=1)[-1]}"
 
 
+def _closing_nothing(text: str) -> str:
+    return _CLOSES_AN_ISSUE.sub(r"\g<0>issue ", text)
+
+
 def versions(proposal: str, account: str, findings: Sequence[str], our_trailers: Sequence[str]) -> list[str]:
     """The whole message, and then barer ones for a hook that refuses it.
 
     `proposal` is a subject. If the agent gave a body with it, that stands in for its account.
     """
-    proposal = trailers.PATTERN.sub("", proposal).strip()
+    proposal = _closing_nothing(trailers.PATTERN.sub("", proposal).strip())
     subject, _, body = proposal.partition("\n")
     body, _, last_paragraph = f"\n{body}".rpartition("\n\n")
     their_trailers = last_paragraph.strip()
@@ -75,7 +79,7 @@ def versions(proposal: str, account: str, findings: Sequence[str], our_trailers:
         their_trailers = ""
 
     text = prompts.joined([body.strip() or _shortened(account), *findings])
-    text = _wrapped(_CLOSES_AN_ISSUE.sub(r"\g<0>issue ", _MARKUP.sub("", text)))
+    text = _wrapped(_closing_nothing(_MARKUP.sub("", text)))
     footer = prompts.joined([their_trailers, *our_trailers], "\n")
     whole = prompts.joined([subject, trailers.PATTERN.sub("", text).strip(), footer])
     return list(dict.fromkeys([whole, prompts.joined([subject, footer]), proposal]))

@@ -11,12 +11,15 @@ from wiggum.commands.pr import gathering
 from wiggum.control import launch, plans, preflight, records, target
 from wiggum.control.pull_requests import Publisher
 from wiggum.control.run_lock import RunLock
+from wiggum.engine.checkout import plan_file
 from wiggum.engine.goal import Assignment, Goal
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.forge import Forge
 from wiggum.plan import feedback
+from wiggum.reporting import story
 from wiggum.reporting.record import Record
+from wiggum.reporting.work import Work
 from wiggum.runs.standing import Standing
 from wiggum.system import files
 from wiggum.system.git import Git
@@ -43,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
     if not Record(found.place, found.state, None).is_of_a_plan:
         raise UserError("pr takes a plan, and not a loop. Push its branch yourself, and see: wiggum report --markdown")
     forge = Forge(git.repo.root)
+    if found.state.start is None:
+        raise UserError("no run of this plan is on record here. Run pr in the clone that has its proof.")
     publisher = Publisher(git, args.branch or _branch_of(found, git, forge.default_branch), forge)
     if not git.resolve(f"refs/heads/{publisher.branch}"):
         raise UserError(f"there is no branch '{publisher.branch}' here.")
@@ -72,7 +77,13 @@ def _branch_of(found: Standing, git: Git, default: str) -> str:
     current = git.position()[1]
     if current in ("", default):
         where = f"the default branch, {default}" if current else "no branch"
-        raise UserError(f"the work is on {where}, and wiggum never pushes that. First run: git switch -c NAME")
+        advice = "First run: git switch -c NAME. If the work has a branch already, add: --branch NAME"
+        raise UserError(f"you are on {where}, and wiggum never pushes that. {advice}")
+    record = Record(found.place, state, plan_file.load(found.place.subject))
+    work = Work(record, git, story.by_task(record))
+    commits = {commit for unit in record.plan.units for commit in work.commits(unit.key)}
+    if commits.isdisjoint(work.on_the_branch):
+        raise UserError(f"the branch {current} has none of this plan's work. Name the one that has, with --branch.")
     return current
 
 
