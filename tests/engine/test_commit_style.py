@@ -87,3 +87,12 @@ def test_a_title_that_has_a_type_keeps_it(project):
     project.execute()
 
     assert "fix: round prices" in project.subjects()
+
+
+def test_work_that_is_set_aside_is_marked_as_unfinished(project):
+    project.setup("- [ ] a one\n", "verify = test ! -e a.txt", "max_validation_retries = 0")
+
+    project.execute("--keep-going", code=4)
+
+    marked = project.git("log", "--branches", "--grep=^Unfinished: a one$", "--format=%s", "--", "a.txt")
+    assert re.fullmatch(CONVENTIONAL, marked)

@@ -34,8 +34,9 @@ class TaskName(NamedTuple):
 
     @property
     def unfinished(self) -> str:
-        """The subject of a commit that only keeps its work."""
-        return commit_message.conventional(f"Keep unfinished work on {self.title}")
+        """The message of a commit that only keeps its work. `git log --grep=^Unfinished:` finds such commits."""
+        subject = commit_message.conventional(f"Keep unfinished work on {self.title}")
+        return f"{subject}\n\n{one_line(f'Unfinished: {self.title}', commit_message.LONGEST_LINE)}"
 
 
 def set_aside(checkout: Checkout, task: TaskName) -> None:
