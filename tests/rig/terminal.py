@@ -5,6 +5,7 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import struct
 import subprocess
 import termios
@@ -12,7 +13,8 @@ import termios
 from rig.project import PATIENCE, until
 
 
-def _make_stdin_the_controlling_terminal():
+def _start_as_a_terminals_shell_would():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # It is ignored if the tests were started with &.
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
@@ -32,7 +34,7 @@ class Terminal:
             stdout=other_end,
             stderr=other_end,
             start_new_session=True,
-            preexec_fn=_make_stdin_the_controlling_terminal,
+            preexec_fn=_start_as_a_terminals_shell_would,
         )
         os.close(other_end)
         self._data = b""
