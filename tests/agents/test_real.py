@@ -180,7 +180,7 @@ def test_a_plan_can_be_piped_into_execute(project, model):
     ran = project.shell("echo Greet | wiggum plan | wiggum execute")
 
     assert ran.code == 0, ran
-    assert project.read("docs/greet_plan.md") == plan.replace("[ ]", "[x]"), ran
+    assert project.read("docs/greet_plan.md") == plan.replace("- [ ]", 'Source: the request "Greet"\n\n- [x]'), ran
 
 
 def test_a_session_file_resumes(project, model):
