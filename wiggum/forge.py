@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from wiggum.errors import UserError
 from wiggum.system import child
-from wiggum.system.output import one_line
+from wiggum.system.output import listed, one_line
 
 Json = dict[str, Any]
 
@@ -90,6 +90,10 @@ def _comment(entry: Json) -> Comment:
     author = entry.get("user") or entry.get("author") or {}
     association = entry.get("author_association") or entry.get("authorAssociation")
     return Comment(author.get("login", "ghost"), association in _TRUSTED, entry.get("body") or "")
+
+
+def left_out_warning(authors: list[str]) -> str:
+    return f"left out {len(authors)} comment(s) by {listed(set(authors))}: not an owner, member or collaborator."
 
 
 def _pull(entry: Json) -> Pull:

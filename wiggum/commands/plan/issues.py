@@ -7,8 +7,8 @@ import re
 from wiggum.control.one_shots import Request
 from wiggum.engine import prompts
 from wiggum.errors import UserError
-from wiggum.forge import Forge
-from wiggum.system.output import listed, one_line, printable
+from wiggum.forge import Forge, left_out_warning
+from wiggum.system.output import one_line, printable
 from wiggum.views import style
 
 _URL = r"https?://[^/\s]+/(?P<repository>\w[\w.-]*/[\w.-]+)/(?:issues|pull)/"
@@ -31,9 +31,7 @@ def request(name: re.Match[str], folder: str, is_trusted: bool) -> Request:
     counted = [comment for comment in issue.comments if comment.is_trusted and not elsewhere]
     left_out = [comment.author for comment in issue.comments if comment not in counted]
     if left_out:
-        style.warn(
-            f"left out {len(left_out)} comment(s) by {listed(set(left_out))}: not an owner, member or collaborator."
-        )
+        style.warn(left_out_warning(left_out))
     text = printable(f"# {one_line(issue.title, 300)}\n\n{issue.opening.body}")
     comments = prompts.joined(f"{comment.author} wrote:\n{comment.body}" for comment in counted)
     parts = [

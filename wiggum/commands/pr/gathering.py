@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from wiggum.forge import Forge, ForgeError, Job, Pull, Thread
+from wiggum.forge import Forge, ForgeError, Job, Pull, Thread, left_out_warning
 from wiggum.plan import feedback
 from wiggum.plan.feedback import Item
 from wiggum.plan.model import Plan, digest
-from wiggum.system.output import listed, printable
+from wiggum.system.output import printable
 from wiggum.views import style
 
 LOG_LINES = 60
@@ -28,9 +28,7 @@ def new_items(forge: Forge, pull: Pull, plan: Plan) -> list[Item]:
         style.mention(f"{len(unresolved) - len(threads)} unresolved thread(s) have had a task already.")
     strangers = [comment.author for thread in threads for comment in thread.comments if not comment.is_trusted]
     if strangers:
-        style.warn(
-            f"left out {len(strangers)} comment(s) by {listed(set(strangers))}: not an owner, member or collaborator."
-        )
+        style.warn(left_out_warning(strangers))
     items = [_of_a_job(forge, job, pull) for job in jobs]
     return items + [
         _of_a_thread(thread) for thread in threads if any(comment.is_trusted for comment in thread.comments)
