@@ -136,6 +136,6 @@ class Bisection:
         """A virtualenv knows its own path, so a copy would gain nothing."""
         checkout = self._checkout
         assert checkout.git
-        if furnishing.links_to_project_code(checkout.git, checkout.root, [folder]):
+        if not kinds.is_a_virtualenv(checkout.root, folder):
             return False
-        return kinds.is_a_virtualenv(checkout.root, folder)
+        return not furnishing.links_to_project_code(checkout.git, checkout.root, [folder])
