@@ -96,7 +96,8 @@ def _publisher(path: str, args: argparse.Namespace, settings: config.Settings) -
             args.branch = branch
     branches.check_name(git, branch)
     publisher = Publisher(git, branch, forge)
-    publisher.check_the_remote(start=(args.branch and git.on_a_remote(branch)) or "HEAD")
+    remote_copy = git.on_a_remote(branch) if args.branch else ""
+    publisher.check_the_remote(start=remote_copy or "HEAD")
     return publisher
 
 

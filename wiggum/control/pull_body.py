@@ -19,8 +19,12 @@ _ROOM_FOR_MARKERS = 200
 
 def compose(record: Record, old_body: str) -> str:
     ours = _OURS.search(old_body)
-    before = old_body[: ours.start()] if ours else old_body
-    after = "\n\n".join([_written_inside(record, ours), old_body[ours.end() :].strip()]) if ours else ""
+    before = old_body
+    after = ""
+    if ours:
+        before = old_body[: ours.start()]
+        below = old_body[ours.end() :].strip()
+        after = f"{_written_inside(record, ours)}\n\n{below}"
     report = markdown.text(record, markdown.MAX_BYTES - len(before) - len(after) - _ROOM_FOR_MARKERS)
     files.replace(_copy_path(record, digest(report)), report, durable=False)
     parts = [before.strip(), _BEGIN, report, f"<!-- wiggum: end {digest(report)} -->", after.strip()]
