@@ -192,6 +192,7 @@ class Settings:
     max_tokens: int = _key(0, count, "N", "stop once the run has used this many tokens")
     max_time: float = _key(0.0, parse_duration, "TIME", "stop once the run has taken this long")
     notify: str = _key("", _command, "COMMAND", "run at an ending, a block and a long wait; JSON on stdin")
+    allow_sleep: bool = _key(False, _boolean, "", "do not keep a Mac awake during the run")
     verbose: bool = _key(False, _boolean, "", "show what the agent says")
 
     # The ralph command sets these, from flags of its own.
@@ -230,6 +231,7 @@ AGENT_FLAGS = (
     "max_cost",
     "max_tokens",
     "max_time",
+    "allow_sleep",
 )
 STEP_FLAGS = (*AGENT_FLAGS, "max_validation_retries", "verify_timeout", "skip_verify", "skip_commit", "adopt")
 _MANY_STEP_FLAGS = (*STEP_FLAGS, "session", "benchmark", "worktree", "proof")
