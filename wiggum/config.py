@@ -198,6 +198,7 @@ class Settings:
     # The ralph command sets these, from flags of its own.
     agent_args: tuple[str, ...] = ()
     no_plugins: bool = False
+    leave_effort: bool = False  # With no effort given, the agent's own settings decide.
     rotation: tuple[str, ...] = ()
     programs: Mapping[str, str] = dataclasses.field(default_factory=dict)
 

@@ -207,6 +207,8 @@ class Agent(ABC):
     instructions_file: ClassVar[str] = "AGENTS.md"
     skills_folder: ClassVar[str] = ".agents/skills"
     rules_folder: ClassVar[str] = ""
+    commands_folder: ClassVar[str] = ""  # where a Markdown file becomes a slash command
+    default_effort: ClassVar[str] = ""  # what wiggum asks for when the user names no effort
     reports_cost: ClassVar[bool] = True
     caveats: ClassVar[Mapping[str, str]] = {}  # what it does in place of a permission mode that it lacks
     reader: ClassVar[type[Reader]]

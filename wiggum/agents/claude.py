@@ -147,12 +147,14 @@ class Claude(Agent):
     instructions_file = "CLAUDE.md"
     skills_folder = ".claude/skills"
     rules_folder = ".claude/rules"
+    commands_folder = ".claude/commands"
+    default_effort = "xhigh"
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
         argv = [self.program, "-p", "--output-format", "stream-json", "--verbose"]
         argv += _mode_arguments(request.mode)
-        argv += ["--effort", request.effort or "xhigh"]
+        argv += option("--effort", request.effort)
         argv += option("--model", request.model)
         argv += option("--resume", request.session)
         for folder in request.writable:

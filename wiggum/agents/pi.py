@@ -92,6 +92,7 @@ class Pi(Agent):
     install = "npm install -g @mariozechner/pi-coding-agent"
     login = "run 'pi' and /login, or set the provider's API key"
     reopen = "pi --session"
+    commands_folder = ".pi/prompts"
     caveats = {  # noqa: RUF012
         "auto": "it runs every tool unchecked",
         "acceptEdits": "it edits files, anywhere, and has no shell",

@@ -51,11 +51,14 @@ def request(settings: Settings, choice: AgentChoice, around: Surroundings, read_
     session = around.session
     if session.agent != choice.agent.name:
         session = Session()
+    effort = settings.effort
+    if not effort and not settings.leave_effort:
+        effort = choice.agent.default_effort
     return Request(
         cwd=around.cwd,
         mode=READ_ONLY if read_only else settings.permission_mode,
         model=choice.model,
-        effort=settings.effort,
+        effort=effort,
         session=session.id,
         spent=session.spent,
         writable=around.writable,
