@@ -57,7 +57,7 @@ class _Chain:
     def __init__(self, args: argparse.Namespace, named: list[str], launcher: launch.Launcher) -> None:
         self._args = args
         self._launcher = launcher
-        self._named = [os.path.realpath(path) for path in named]
+        self._named = [files.real(path) for path in named]
         self._queue = os.path.abspath(args.queue) if args.queue else ""
         self._queued = self._read_queue()
         self._behind: list[str] = []

@@ -82,7 +82,7 @@ def assignment(
     only: str = "",
 ) -> Assignment:
     """The `branch` is used only with `--worktree`."""
-    summary = os.path.realpath(summary or place.summary_of(path))
+    summary = files.real(summary or place.summary_of(path))
     if summary == path or os.path.isdir(summary):
         raise UserError(f"the summary cannot go to {files.shown(summary)}. Name another file with --summary-file.")
     docs = [config.from_project(settings, name.strip()) for name in args.update_docs.split(",") if name.strip()]

@@ -66,7 +66,7 @@ def inbox_of_live_run(names: list[str]) -> Inbox:
 
 def named(name: str) -> Place:
     """Try the name as a sidecar, a loop's file, a plan that has run, a loop, a pid, and last as a new plan."""
-    path = os.path.realpath(name)
+    path = files.real(name)
     if path.endswith(place.SIDECARS):
         owner = of_sidecar(path)
         if owner:

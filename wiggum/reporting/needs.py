@@ -12,6 +12,7 @@ from wiggum.reporting.record import Record
 from wiggum.runs import events, proof
 from wiggum.runs.events import Need
 from wiggum.runs.state import LOOP_KEY, Setback
+from wiggum.system import files
 from wiggum.system.output import one_line
 
 MAX_LAST_WORDS = 1500  # characters
@@ -67,7 +68,7 @@ def rerun(record: Record) -> str:
         words = ["wiggum", "loop", "resume", os.path.basename(record.place.subject)]
     else:
         words = _without_one_time_flags(start["command"])
-    names_the_plan = any(os.path.realpath(os.path.join(folder, word)) == record.place.subject for word in words)
+    names_the_plan = any(files.real(os.path.join(folder, word)) == record.place.subject for word in words)
     if words[:2] == ["wiggum", "execute"] and not names_the_plan:  # It was piped in.
         words.insert(2, os.path.relpath(record.place.subject, folder))
     command = shlex.join(words)

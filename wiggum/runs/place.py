@@ -9,6 +9,8 @@ import time
 import zlib
 from typing import NamedTuple
 
+from wiggum.errors import UserError
+from wiggum.runs import journal, loop_files
 from wiggum.system import files, repo
 from wiggum.system.locks import Lock
 
@@ -75,11 +77,40 @@ def of(subject: str, cwd: str) -> Place:
     """The place that a run of `subject` uses when it starts in `cwd`. It survives moving the project."""
     repository = repo.find(cwd)
     root = repository.root if repository else cwd
+    subject = files.as_on_disk(subject)
     path = base_of(subject)
     if files.inside(path, root):
         path = os.path.relpath(path, root)
     folder_name = f"{_readable_name(path)}-{checksum(path)}"
-    return Place(subject, os.path.join(store(cwd), "runs", folder_name))
+    where = Place(subject, os.path.join(store(cwd), "runs", folder_name))
+    if os.path.exists(where.journal):
+        return where
+    return _under_another_spelling(where) or where
+
+
+def _under_another_spelling(where: Place) -> Place | None:
+    """Where case is ignored, earlier releases named the folder after the path as it was typed."""
+    runs, own_name = os.path.split(where.home)
+    if not os.path.exists(where.subject):
+        return None
+    for name in files.names(runs):
+        if _without_checksum(name).lower() == _without_checksum(own_name).lower():
+            other = Place(where.subject, os.path.join(runs, name))
+            if files.as_on_disk(_recorded_subject(other)) == where.subject:
+                return other
+    return None
+
+
+def _without_checksum(folder_name: str) -> str:
+    return folder_name.rpartition("-")[0]
+
+
+def _recorded_subject(where: Place) -> str:
+    try:
+        state, _ = journal.load(where.journal)
+    except (OSError, UserError):  # It may be another plan's, and that is no reason to stop this one.
+        return ""
+    return state.launch.get("subject", "") if state.launch else ""
 
 
 def _readable_name(path: str) -> str:
@@ -127,7 +158,8 @@ def _possible_starts(subject: str) -> list[str]:
 
 
 def loop_subject(name: str) -> str:
-    return os.path.join(os.getcwd(), LOOPS, name)
+    state_file = os.path.join(os.getcwd(), LOOPS, name + loop_files.SUFFIX)
+    return files.as_on_disk(state_file).removesuffix(loop_files.SUFFIX)
 
 
 def loop_name(text: str) -> str:

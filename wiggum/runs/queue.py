@@ -17,5 +17,5 @@ def read(path: str, cwd: str) -> list[str]:
         name = re.sub(_COMMENT, "", line).strip()
         if name:
             plan = os.path.join(cwd, os.path.expanduser(name))
-            plans.append(os.path.realpath(plan))
+            plans.append(files.real(plan))
     return plans

@@ -34,6 +34,32 @@ def inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(_with_slash(folder))
 
 
+def real(path: str) -> str:
+    """The one path of a file, however it was typed: absolute, through no link, and in the case that it has on disk."""
+    return as_on_disk(os.path.realpath(path))
+
+
+def as_on_disk(path: str) -> str:
+    """A Mac's disk takes `Docs` for `docs`, and `realpath` leaves that as it is. The path must be absolute."""
+    folder, name = os.path.split(path)
+    if not name or inside(os.getcwd(), path):  # Other paths are compared with the working directory as it is spelt.
+        return path
+    folder = as_on_disk(folder)
+    return os.path.join(folder, _name_on_disk(folder, name))
+
+
+def _name_on_disk(folder: str, name: str) -> str:
+    if not all(os.path.lexists(os.path.join(folder, spelling)) for spelling in (name, name.swapcase())):
+        return name
+    try:
+        entries = os.listdir(folder)
+    except OSError:
+        return name
+    if name in entries:
+        return name
+    return next((entry for entry in entries if entry.casefold() == name.casefold()), name)
+
+
 def decode(data: bytes, name: str) -> str:
     if len(data) > MAX_TEXT_BYTES:
         raise UserError(f"{name} is over the limit of 10 MB. Split it.")

@@ -76,7 +76,7 @@ def _tell_of_a_plan(args: argparse.Namespace) -> None:
 
 
 def _write_page(path: str, facts: digest.Json, found: Standing, record: Record) -> None:
-    if os.path.realpath(path) == facts["plan"]:
+    if files.real(path) == facts["plan"]:
         raise UserError("the page would replace the plan. Name another file with --html.")
     stories = story.by_task(record)
     git = records.git_of(found)

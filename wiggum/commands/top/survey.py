@@ -54,7 +54,7 @@ def _here(paths: list[str]) -> tuple[list[Record], list[str]]:
 
 def _places(paths: list[str], live: dict[int, Place]) -> list[Place]:
     if paths:
-        folders = [os.path.realpath(path) for path in paths if os.path.isdir(path)]
+        folders = [files.real(path) for path in paths if os.path.isdir(path)]
         places = [where for where in live.values() if _is_in_any(where, folders)]
         places += [target.named(path) for path in paths if not os.path.isdir(path)]
     else:
