@@ -15,6 +15,7 @@ from wiggum.runs.standing import Standing
 from wiggum.runs.state import State
 from wiggum.system import clock, family, files, proctable, signals
 from wiggum.system.proctable import Process
+from wiggum.system.roll import Roll
 from wiggum.views import style
 
 PATIENCE = 12  # seconds for a run to stop its children and record its ending
@@ -128,7 +129,7 @@ def _sweep(found: Standing) -> list[Process]:
         journal = Journal(found.place.journal)
         state = journal.state
         cancelling = found.kind in ("scheduled", "missed")  # An earlier run's jobs are no part of a schedule.
-        leftovers = [] if cancelling else _stop_leftovers(state)
+        leftovers = [] if cancelling else _stop_leftovers(found.place, state)
         if state.schedule:
             journal.append(events.Cancelled(type="cancelled", t=time.time()))
         elif state.start and not state.end and (found.live or leftovers):
@@ -138,9 +139,9 @@ def _sweep(found: Standing) -> list[Process]:
     return leftovers
 
 
-def _stop_leftovers(state: State) -> list[Process]:
+def _stop_leftovers(where: Place, state: State) -> list[Process]:
     is_of_run = family.of_run(state.run_id or "")
-    return family.stop(lambda mark: is_of_run(mark) or mark in state.jobs)
+    return Roll(where.home).stop(lambda mark: is_of_run(mark) or mark in state.jobs)
 
 
 def _abrupt_end(start: events.Start, remarks: list[str]) -> events.End:

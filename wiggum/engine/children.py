@@ -14,6 +14,7 @@ from typing import NamedTuple
 from wiggum.config import Settings
 from wiggum.system import child, clock, family, files, git, proctable, signals
 from wiggum.system.output import Tail, Transcript
+from wiggum.system.roll import Roll
 from wiggum.system.witness import Witness
 
 RUNS_KEPT = 10
@@ -64,6 +65,7 @@ def _never() -> bool:
 
 class Children:
     def __init__(self, run_id: str, settings: Settings, home: str) -> None:
+        self.roll = Roll(home)
         self._run_id = run_id
         self._settings = settings
         self._folder = transcripts_folder(home, run_id)
@@ -92,6 +94,9 @@ class Children:
         plain_name = re.sub(r"[^0-9A-Za-z]+", "-", name)[:40]
         return os.path.join(self._folder, f"{next(self._numbers):04d}-{plain_name}.log")
 
+    def new_mark(self) -> str:
+        return f"{self._run_id}.{next(self._numbers)}"
+
     def sandboxed(self, argv: list[str]) -> list[str]:
         sandbox = self._settings.sandbox
         if not sandbox:
@@ -112,11 +117,12 @@ class Children:
             mark = git_mark(self._run_id)
             deaf_until += COMMIT_GRACE
         else:
-            mark = f"{self._run_id}.{next(self._numbers)}"
+            mark = self.new_mark()
 
         def give_up() -> bool:
             if time.monotonic() >= deaf_until:
                 signals.check()
+            self.roll.keep_up()
             return overdue()
 
         env = git.environment()
@@ -129,11 +135,13 @@ class Children:
         process = child.start(wanted.argv, wanted.cwd, env, self._inherited_fds)
         finished = False
         try:
+            self.roll.enter(process.pid, mark)
             finished = child.communicate(process, wanted.stdin, stdout, stderr, give_up)
         finally:
             if not finished:
-                _stop_with_descendants(process.pid, mark)
+                self._stop_with_descendants(process.pid, mark)
             code = child.finish(process, spare_group=finished and spare_group())
+        self.roll.update()
         return Exit(code, finished, mark)
 
     def command(self, wanted: Child, name: str) -> Ran:
@@ -164,13 +172,12 @@ class Children:
         """The pids of the servers and daemons that checks have detached. A later check may want them, so they live."""
         if not self._marks_of_commands:
             return []
-        return [str(pid) for pid, marks in proctable.marks().items() if self._marks_of_commands.intersection(marks)]
+        return [str(pid) for pid, marks in self.roll.marks().items() if self._marks_of_commands.intersection(marks)]
 
     def stop_all(self) -> None:
-        family.stop(family.of_run(self._run_id))
+        self.roll.stop(family.of_run(self._run_id))
 
-
-def _stop_with_descendants(pid: int, mark: str) -> None:
-    process = proctable.lookup(pid)
-    roots = [process] if process else []
-    family.stop(lambda found: found == mark, roots)
+    def _stop_with_descendants(self, pid: int, mark: str) -> None:
+        process = proctable.lookup(pid)
+        roots = [process] if process else []
+        self.roll.stop(lambda found: found == mark, roots)

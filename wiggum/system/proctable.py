@@ -50,6 +50,11 @@ def _use_proc() -> bool:
     return os.path.exists("/proc/self/stat")
 
 
+def may_hide_marks() -> bool:
+    """The `ps` of macOS cannot show the environment of Apple's own programs."""
+    return not _use_proc()
+
+
 def _read(path: str) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
@@ -94,7 +99,7 @@ def _from_proc(pid: int) -> Process | None:
 def _run_tool(*argv: str, users_locale: bool = False) -> bytes:
     """What a system tool prints. It runs with no mark, so that it does not find itself among a run's processes."""
     env = dict(os.environ)
-    env["PATH"] = env.get("PATH", "") + ":" + _TOOL_FOLDERS
+    env["PATH"] = _TOOL_FOLDERS + ":" + env.get("PATH", "")  # A `ps` such as Nix's may lack columns on macOS.
     env.pop(MARK_VARIABLE, None)
     if not users_locale:
         env["TZ"] = "UTC"
