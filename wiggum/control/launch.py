@@ -22,7 +22,8 @@ from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
 from wiggum.runs import events, inbox, place, proof, registry, stores
 from wiggum.runs.state import State
-from wiggum.system import files, git, proctable, repo, signals
+from wiggum.system import clock, files, git, proctable, repo, signals
+from wiggum.system.awake import Awake
 from wiggum.system.daemon import Detached
 from wiggum.views import style
 from wiggum.views.console import Console
@@ -63,6 +64,7 @@ class Launcher:
         self._must_detach = bool(self._start_at) or getattr(args, "background", False)
         self._lock = contextlib.ExitStack()
         self._notifiers: list[Notifier] = []
+        self._awake = Awake()
         self._has_warned = False
 
     def __enter__(self) -> Launcher:
@@ -74,6 +76,7 @@ class Launcher:
         self._lock.close()
         for notifier in self._notifiers:
             notifier.finish()
+        self._awake.release()
 
     def move_to(self, settings: Settings) -> None:
         """The next run is in another project, with settings of its own. The budget stays as it is."""
@@ -115,7 +118,7 @@ class Launcher:
         if detached and start_at:
             self._schedule(run, start_at, launch)
             detached.ready()
-            if not background.wait_until(run, start_at):
+            if not self._wait_until(run, start_at):
                 return Killed(signal.SIGTERM)
 
         def work() -> tuple[Ending, events.Closing]:
@@ -143,7 +146,7 @@ class Launcher:
         """Make a run under the lock. The one before it learns what follows, and lets go of its own lock."""
         signals.install()
         notifier = Notifier(self.settings.notify, self.settings.folder, lock.place.subject, self._warn)
-        run = Run(lock.id, self.settings, lock.place, [self.console, Log(log), notifier])
+        run = Run(lock.id, self.settings, lock.place, [self.console, Log(log), notifier, self._awake_while_working])
         run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         if self.last:
             self.last.inbox.forward(run.inbox)
@@ -193,6 +196,26 @@ class Launcher:
         run.recorder.start(event)
         with contextlib.suppress(OSError):  # Then only `report --since` misses the run.
             stores.enter(place.store(run.cwd))
+
+    def _awake_while_working(self, event: events.Event) -> None:
+        """A paused run waits for a person, so the machine may sleep. Every other wait ends by itself."""
+        if event["type"] == "wait" and event["why"] == "pause":
+            self._awake.release()
+        elif event["type"] in ("start", "woke"):
+            self._stay_awake()
+
+    def _stay_awake(self) -> None:
+        if self.settings.allow_sleep:
+            self._awake.release()  # In a chain, the plan before may have had other settings.
+        else:
+            self._awake.hold()
+
+    def _wait_until(self, run: Run, start_at: float) -> bool:
+        """A machine that fell asleep would miss the time. It is kept awake for the last day, and not for weeks."""
+        if not background.wait_until(run, start_at - clock.DAY):
+            return False
+        self._stay_awake()
+        return background.wait_until(run, start_at)
 
     def _describe(self, assignment: Assignment) -> events.Launch:
         plan = assignment.plans[0] if assignment.plans else ""
