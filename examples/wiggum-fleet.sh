@@ -15,7 +15,7 @@ fail() {
 # Runs on the host, with the repository on stdin and the result on stdout. Unfinished work stays there.
 # shellcheck disable=SC2016
 export ON_HOST='set -eu
-PATH=$PATH:$HOME/.local/bin:/usr/local/bin
+PATH=$PATH:$HOME/.local/bin:/usr/local/bin:/opt/homebrew/bin
 mkdir -p "$HOME/.wiggum/fleet"
 work=$(mktemp -d "$HOME/.wiggum/fleet/job.XXXXXX")
 cat >"$work/bundle"

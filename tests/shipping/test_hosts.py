@@ -101,6 +101,14 @@ def test_top_merges_other_hosts_and_names_one_that_is_down(project, server):
     assert [run["host"] for run in runs] == ["one", None]
 
 
+def test_top_looks_for_wiggum_where_homebrew_puts_it(project, server):
+    server.program("wiggum", 'echo "$PATH" > "$RIG/path"; echo []')
+
+    project.ok("top", "--host", "one")
+
+    assert "/opt/homebrew/bin" in (project.rig / "path").read_text().strip().split(":")
+
+
 def test_the_fleet_brings_each_plan_back_as_a_branch(project, server):
     if not shutil.which("parallel"):
         pytest.skip("needs GNU parallel")
@@ -109,13 +117,14 @@ def test_the_fleet_brings_each_plan_back_as_a_branch(project, server):
         "b.md": "- [ ] b step\n",
         "c.md": "- [ ] c step\n- [ ] d step\n",  # One iteration cannot complete this.
     }
-    project.setup(None, files=plans)
+    project.setup(None, implement='echo "$PATH" > "$RIG/path"; work', files=plans)
 
     ran = project.shell(f"'{ROOT}/examples/wiggum-fleet.sh' one,two docs/*.md b.md c.md -- --max-iterations 1")
 
     branches = project.git("branch", "--list", "wiggum/*").split()
     assert [project.subjects(branch)[1] for branch in branches] == ["a step", "b step", "c step"], ran
     assert ran.code == 1
+    assert "/opt/homebrew/bin" in (project.rig / "path").read_text().strip().split(":")
     assert " on one;" in ran
     assert " on two;" in ran
     assert project.subjects() == ["Start"]

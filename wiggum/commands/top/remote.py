@@ -12,7 +12,8 @@ from wiggum.views.status import Record
 
 TIMEOUT = 15  # seconds
 _SSH = ("ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=5")
-_COMMAND = """sh -c 'PATH="$PATH:$HOME/.local/bin:/usr/local/bin"; exec wiggum top --json'"""  # sshd's PATH is bare.
+_FOLDERS = "$HOME/.local/bin:/usr/local/bin:/opt/homebrew/bin"  # sshd's PATH is bare.
+_COMMAND = f"""sh -c 'PATH="$PATH:{_FOLDERS}"; exec wiggum top --json'"""
 
 
 class Query(threading.Thread):
