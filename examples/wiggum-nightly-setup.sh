@@ -3,6 +3,8 @@
 # Run it again to change that project's schedule. No other entry is touched.
 set -euo pipefail
 
+MINUTES_A_DAY=1440
+
 fail() {
     echo "Error: $*" >&2
     exit 1
@@ -40,20 +42,22 @@ schedule_with_cron() {
 }
 
 # A LaunchAgent runs in the desktop session, where the agent can read its login from the keychain.
+# The job names its shell, so that it is plain which program macOS must be told to let into a guarded folder.
 schedule_with_launchd() {
-    local label=wiggum.nightly.$id plist domain
+    local label=wiggum.nightly.$id window=${WIGGUM_NIGHTLY_WINDOW:-$MINUTES_A_DAY} plist domain
+    [[ $window =~ ^[0-9]{1,4}$ ]] || fail "WIGGUM_NIGHTLY_WINDOW must be a number of minutes."
     plist=$HOME/Library/LaunchAgents/$label.plist domain=gui/$(id -u)
     mkdir -p "$(dirname "$plist")"
-    python3 - "$label" "$hour" "$minute" "$days" "$time" "$PATH" "$log" "$runner" "$project" "$iterations" \
-        >"$plist.new" <<'END'
+    python3 - "$label" "$hour" "$minute" "$days" "$time" "$window" "$PATH" "$log" \
+        /bin/bash "$runner" "$project" "$iterations" >"$plist.new" <<'END'
 import plistlib, sys
-label, hour, minute, days, time, path, log, *command = sys.argv[1:]
+label, hour, minute, days, time, window, path, log, *command = sys.argv[1:]
 spans = [[int(day) for day in part.split("-")] for part in days.replace("*", "0-6").split(",")]
 weekdays = sorted({day % 7 for span in spans for day in range(span[0], span[-1] + 1)})
 job = {
     "Label": label,
     "ProgramArguments": command,
-    "EnvironmentVariables": {"PATH": path, "WIGGUM_NIGHTLY_AT": time},
+    "EnvironmentVariables": {"PATH": path, "WIGGUM_NIGHTLY_AT": time, "WIGGUM_NIGHTLY_WINDOW": window},
     "StartCalendarInterval": [{"Weekday": day, "Hour": int(hour), "Minute": int(minute)} for day in weekdays],
     "StandardOutPath": log,
     "StandardErrorPath": log,
@@ -63,6 +67,45 @@ END
     mv "$plist.new" "$plist"
     launchctl bootout "$domain/$label" 2>/dev/null || true
     launchctl bootstrap "$domain" "$plist"
+
+    warn_of_a_guarded_folder
+    if ((10#$window < MINUTES_A_DAY)); then
+        echo "If this Mac is asleep at $time, and for $window minutes more, there is no run that night."
+    else
+        echo "If this Mac is asleep at $time, the run starts when it wakes."
+        trial="launchctl kickstart $domain/$label" # Terminal may read folders that launchd's job may not.
+    fi
+    echo "To wake it on time, in place of any repeating schedule that 'pmset -g sched' shows:"
+    printf '    sudo pmset repeat wake %s %02d:%02d:00\n' "$(pmset_days)" "$hour" "$minute"
+}
+
+# The days as pmset spells them. Sunday is both 0 and 7.
+pmset_days() {
+    local letters=UMTWRFSU day span spans=${days/\*/1-7}
+    for day in 1 2 3 4 5 6 7; do
+        for span in ${spans//,/ }; do
+            if (((${span%-*} <= day && day <= ${span#*-}) || (day == 7 && ${span%-*} == 0))); then
+                printf %s "${letters:day:1}"
+                break
+            fi
+        done
+    done
+}
+
+# Folders are compared by identity, since any of them may be reached through a link, or be typed in another case.
+warn_of_a_guarded_folder() {
+    local folder=$project guarded
+    while [[ -n $folder ]]; do
+        for guarded in "$HOME"/{Documents,Desktop,Downloads,"Library/Mobile Documents"} /Volumes; do
+            if [[ $folder -ef $guarded ]]; then
+                echo "Warning: macOS keeps a LaunchAgent out of $guarded, so the job will fail there," \
+                    "though it works from Terminal. Move the project to a folder such as ~/code, and run this again." \
+                    "Or give /bin/bash Full Disk Access, in System Settings > Privacy & Security." >&2
+                return
+            fi
+        done
+        folder=${folder%/*}
+    done
 }
 
 case $(uname -s) in
@@ -74,7 +117,7 @@ esac
 project=$(ask "Project directory" "$PWD")
 [[ $project != \~/* ]] || project=$HOME/${project#??}
 [[ -d $project ]] || fail "$project is not a directory."
-project=$(cd "$project" && pwd -P)
+project=$(cd "$project" && env pwd -P) # The shell's own pwd keeps the case that was typed.
 [[ $project$HOME != *$'\n'* ]] || fail "a path with a line break cannot be scheduled."
 time=$(ask "Start time, as HH:MM" 01:00)
 [[ $time =~ ^([01]?[0-9]|2[0-3]):[0-5][0-9]$ ]] || fail "'$time' is not a time such as 01:00."
@@ -95,8 +138,9 @@ if [[ ! -e $runner ]]; then # An installed runner may hold your own brief.
     cp "$(dirname "$0")/wiggum-nightly.sh" "$runner"
     chmod +x "$runner"
 fi
+trial=$(printf '%q %q 3' "$runner" "$project")
 "$schedule"
 
 [[ -f $project/.wiggumrc ]] || echo "Warning: $project has no .wiggumrc. Run 'wiggum init' there." >&2
 echo "Scheduled $project for $time. Its log is $log"
-printf 'Try it now: %q %q 3\n' "$runner" "$project"
+echo "Try it now: $trial"

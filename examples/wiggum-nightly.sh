@@ -3,8 +3,8 @@
 #
 #   wiggum-nightly.sh PROJECT [MAX-ITERATIONS]
 #
-# launchd starts a missed job when the machine wakes. So if WIGGUM_NIGHTLY_AT (HH:MM) is set, this runs
-# only within WIGGUM_NIGHTLY_WINDOW minutes (10) after that time.
+# If WIGGUM_NIGHTLY_AT (HH:MM) is set, this runs only within WIGGUM_NIGHTLY_WINDOW minutes (10) after that time.
+# On a Mac the setup makes that a whole day, since launchd starts a missed job only when the machine wakes.
 set -euo pipefail
 
 fail() {
@@ -30,6 +30,8 @@ if [[ -n $slot ]]; then
 fi
 
 export PATH="$PATH:$HOME/.local/bin:/usr/local/bin:/opt/homebrew/bin"
+ls -- "$1" >/dev/null 2>&1 ||
+    fail "cannot read $1. On a Mac, move it out of Documents, Desktop or Downloads: see 'wiggum help scheduling'."
 cd "$1"
 name=docs/nightly-$(date +%Y-%m-%d)
 mkdir -p docs

@@ -2,6 +2,7 @@
 
 import plistlib
 import re
+import shlex
 import shutil
 import sys
 
@@ -79,23 +80,73 @@ def test_a_crontab_that_cannot_be_read_is_not_replaced(project):
     assert not (project.rig / "replaced").exists()
 
 
-def test_launchd_gets_one_agent_per_project_with_its_path_intact(project, awkward_folder):
+@pytest.fixture
+def launchd(project):
     project.program("uname", "echo Darwin")
     project.program("launchctl", 'echo "$1" >> "$RIG/launchctl"')
     (project.bin / "python3").symlink_to(sys.executable)
 
+
+def set_the_clock(project, time):
+    project.program("date", f'[[ $1 == +%H:%M ]] && echo {time} || {shutil.which("date")} "$@"')
+
+
+def test_launchd_gets_one_agent_per_project_with_its_path_intact(project, launchd, awkward_folder):
     assert run_setup(project, awkward_folder, at="02:00", days="*", iterations=5).code == 0
     assert run_setup(project, awkward_folder, at="03:08", days="6-7", iterations=7).code == 0
 
     (path,) = project.home.glob("*/Library/LaunchAgents/*")
     job = plistlib.loads(path.read_bytes())
-    assert job["ProgramArguments"][1:] == [str(awkward_folder), "7"]
+    assert job["ProgramArguments"][2:] == [str(awkward_folder), "7"]
     assert job["EnvironmentVariables"]["WIGGUM_NIGHTLY_AT"] == "03:08"
     assert job["StartCalendarInterval"] == [
         {"Weekday": 0, "Hour": 3, "Minute": 8},
         {"Weekday": 6, "Hour": 3, "Minute": 8},
     ]
     assert (project.rig / "launchctl").read_text().split() == ["bootout", "bootstrap", "bootout", "bootstrap"]
+
+
+@pytest.mark.parametrize(("window", "should_run"), [("", True), ("10", False)])
+def test_a_mac_that_slept_through_the_hour_runs_on_waking(project, launchd, window, should_run):
+    project.program("wiggum", 'echo "$1" >> "$RIG/ran"')
+    assert project.shell(f"WIGGUM_NIGHTLY_WINDOW={window} {SETUP}", stdin="\n01:00\n\n\n").code == 0
+    (path,) = project.home.glob("Library/LaunchAgents/*")
+    job = plistlib.loads(path.read_bytes())
+    set_the_clock(project, "08:30")
+
+    ran = project.shell(shlex.join(job["ProgramArguments"]), cwd="/", env=job["EnvironmentVariables"])
+
+    assert ran.code == 0
+    assert (project.rig / "ran").exists() == should_run
+
+
+@pytest.mark.parametrize(("days", "letters"), [("*", "MTWRFSU"), ("1-5", "MTWRF"), ("0-1,6-7", "MSU")])
+def test_the_setup_tells_how_to_wake_a_mac_on_time(project, launchd, days, letters):
+    ran = run_setup(project, at="1:08", days=days)
+
+    assert f"sudo pmset repeat wake {letters} 01:08:00\n" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_guarded"),
+    [("Documents/a/b", True), ("Desktop", True), ("Downloads/a", True), ("Documents2/a", False)],
+)
+def test_the_setup_warns_of_a_folder_that_launchd_may_not_read(project, launchd, folder, is_guarded):
+    (project.home / folder).mkdir(parents=True)
+    (project / "link").symlink_to(project.home / folder)
+
+    ran = run_setup(project, project / "link")
+
+    assert ran.code == 0
+    assert ("Full Disk Access" in ran.err) == is_guarded
+
+
+def test_the_log_names_the_remedy_when_the_project_cannot_be_read(project):
+    project.program("ls", "echo 'ls: Operation not permitted' >&2; exit 1")
+
+    ran = project.shell(f"'{ROOT}/examples/wiggum-nightly.sh' '{project.path}'")
+
+    assert "move it out of Documents" in ran.error
 
 
 @pytest.mark.parametrize(
@@ -108,14 +159,7 @@ def test_launchd_gets_one_agent_per_project_with_its_path_intact(project, awkwar
     ],
 )
 def test_the_nightly_run_keeps_to_its_window(project, slot, window, should_run):
-    eight_past_midnight = f"""
-        if [[ $1 == +%H:%M ]]; then
-            echo 00:08
-        else
-            {shutil.which("date")} "$@"
-        fi
-    """
-    project.program("date", eight_past_midnight)
+    set_the_clock(project, "00:08")
     project.setup(None, plan="echo '- [ ] a one'")
     env = {"WIGGUM_NIGHTLY_AT": slot, "WIGGUM_NIGHTLY_WINDOW": window}
 
