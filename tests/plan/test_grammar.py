@@ -110,6 +110,62 @@ def test_every_recorded_final_command_counts(section, passes):
     assert all(code == 0 for code in codes) == passes
 
 
+PI_TEMPLATE = """\
+- Exact monitor-rerunnable command: {}
+- Working directory: {}
+- Required preserved artifacts: `out.txt`
+- Result: `3 passed`
+"""
+
+
+@pytest.mark.parametrize(
+    ("section", "recorded"),
+    [
+        (PI_TEMPLATE.format("`make`", "`app`"), ["cd app || exit; make"]),
+        (PI_TEMPLATE.format("make test", "<path>"), ["make test"]),
+        (PI_TEMPLATE.format("`make` (exit 0)", "repo root (`/old/place`)"), ["make"]),
+        (PI_TEMPLATE.format("\n  `make`", "~/my app (the checkout)"), ["cd ~/'my app' || exit; make"]),
+        (PI_TEMPLATE.format("\n  1. `a`\n  2. `b`", "`<path>`"), ["a", "b"]),
+        (PI_TEMPLATE.format("\n  ```sh\n  $ make\n  3 passed\n  ```", "."), ["set -e\nmake"]),
+        (PI_TEMPLATE.format("\n\n      a\n      b\n", "`.`"), ["set -e\na\nb"]),
+        (PI_TEMPLATE.format("<command>", "<path>") + "```\n3 passed\n```", []),
+        (PI_TEMPLATE.format("`<command>`", "`<path>`"), []),
+        (PI_TEMPLATE.format("TBD", "."), []),
+        (PI_TEMPLATE.format("`todo list`", "`todo`"), ["cd todo || exit; todo list"]),
+        ("```sh\n# The command goes here.\n```", []),
+        (
+            "- **Final rerunnable command (fresh shell)**: `$ make`\n- Required env: A=1, B='x y' (both)",
+            ["export A=1; export B='x y'; make"],
+        ),
+        ("1. Command to rerun: `a`\n   cwd: `x`\n2. Command: `b`\n   cwd: `y`", ["cd x || exit; a", "cd y || exit; b"]),
+        ("| Item | Value |\n|---|---|\n| Command | `a | b` |", ["a | b"]),
+        ("- Run `make`\n- Artifacts:\n  - `out.txt`", ["make"]),
+        ("- Command: `make`\n- Result of the command: `3 passed`\n- Environment: none (`CI=1` breaks it)", ["make"]),
+    ],
+)
+def test_the_final_command_as_the_pi_extension_and_models_word_it(section, recorded):
+    text = f"\ufeff## 5. **Final verification**\n{section}\n".replace("\n", "\r\n")
+    assert gate.final_commands(text) == recorded
+    assert not gate.says_there_is_none(text)
+
+
+@pytest.mark.parametrize(
+    ("section", "says_so"),
+    [
+        ("Command: none", True),
+        (PI_TEMPLATE.format("N/A (research; read `notes.md`)", "n/a"), True),
+        ("No command can prove this.", True),
+        ("Command: none yet", False),
+        ("Command: none\nCommand: `make`", False),
+        ("Environment: none", False),
+        ("None of the tests may fail.", False),
+        ("<!--\nCommand: none\n-->", False),
+    ],
+)
+def test_a_task_file_may_say_that_there_is_no_final_command(section, says_so):
+    assert gate.says_there_is_none(f"## Final Verification\n{section}\n") == says_so
+
+
 @pytest.mark.parametrize(
     ("line", "checks"),
     [
