@@ -10,9 +10,11 @@ from wiggum.engine.run import Run
 from wiggum.errors import UserError
 from wiggum.runs import events, inbox
 from wiggum.runs.place import Place
-from wiggum.system import clock, files, signals
+from wiggum.system import clock, files, proctable, signals
 from wiggum.system.daemon import Detached
 from wiggum.views import style
+
+_SANDBOX_PROGRAMS = ("codex-linux-sandbox", "apply-seccomp")  # Codex's, and Claude Code's
 
 
 def time_to_start(args: argparse.Namespace) -> float:
@@ -27,6 +29,16 @@ def time_to_start(args: argparse.Namespace) -> float:
     if args.background:
         style.mention("--at detaches the run already, so --background changes nothing.")
     return at
+
+
+def refuse_in_a_sandbox() -> None:
+    """On Linux, an agent's sandbox gives each command a process table of its own, and ends all in it afterwards."""
+    first_program, _, _ = proctable.command_line(1).partition(" ")
+    if first_program.endswith(_SANDBOX_PROGRAMS):
+        raise UserError(
+            "nothing was started: this command is in an agent's sandbox, where a background run dies as the command "
+            "ends. Have it approved to run outside the sandbox, or run it in a terminal."
+        )
 
 
 def detach(verb: str, where: Place, start_at: float) -> Detached:

@@ -93,6 +93,8 @@ class Launcher:
 
     def preflight(self) -> None:
         mode = self.settings.permission_mode
+        if self._must_detach:
+            background.refuse_in_a_sandbox()
         preflight.refuse(preflight.nesting())
         preflight.refuse(self.pool.problems(mode))
         preflight.refuse(preflight.git(self.settings))

@@ -178,13 +178,28 @@ def same(pid: int, birth: str) -> Process | None:
 
 
 def working_directory(pid: int) -> str | None:
-    """None where `ps` is the reader, which does not say. A process that is gone, or is another user's, gives "/"."""
+    """None if there is no telling. A process that is gone, or is another user's, may give "/"."""
     if not _use_proc():
-        return None
+        return _working_directory_from_lsof(pid)
     try:
         return os.readlink(f"/proc/{pid}/cwd")
     except OSError:
         return "/"
+
+
+def _working_directory_from_lsof(pid: int) -> str | None:
+    listing = _run_tool("lsof", "-a", "-p", str(pid), "-d", "cwd", "-Fn")
+    found = re.search(rb"(?m)^n(/.*)", listing)
+    if not found:
+        return None
+    return os.fsdecode(re.sub(rb"\\x([0-9a-f]{2})", lambda code: bytes([int(code[1], 16)]), found[1]))
+
+
+def command_line(pid: int) -> str:
+    """The arguments, joined by spaces."""
+    if _use_proc():
+        return os.fsdecode(_read(f"/proc/{pid}/cmdline").replace(b"\0", b" ")).strip()
+    return os.fsdecode(_run_tool("ps", "-ww", "-o", "command=", "-p", str(pid))).strip()
 
 
 def _environments() -> dict[int, bytes]:
