@@ -10,8 +10,7 @@ from pathlib import Path
 
 # Apple's programs are those in /bin and /usr/bin. For them, -E adds nothing to the command line.
 PS = r"""
-    [[ $* == *command=* ]] || exec /bin/ps "$@"
-    [[ $* == "-A -ww -E "* ]] || exit 1
+    [[ $* == "-A -ww -E "* ]] || exec /bin/ps "$@"
     /bin/ps axeww -o pid= -o exe= -o command= | awk '$2 ~ "^(/usr)?/bin/" { print $1, $3; next } { print }'
 """
 CAFFEINATE = """

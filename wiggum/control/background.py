@@ -10,7 +10,7 @@ from wiggum.engine.run import Run
 from wiggum.errors import UserError
 from wiggum.runs import events, inbox
 from wiggum.runs.place import Place
-from wiggum.system import clock, files, proctable, signals
+from wiggum.system import awake, clock, files, proctable, signals
 from wiggum.system.daemon import Detached
 from wiggum.views import style
 
@@ -55,7 +55,10 @@ def detach(verb: str, where: Place, start_at: float) -> Detached:
         style.mention(f"Started wiggum {verb} in the background.")
     style.mention(_how_to_follow(verb, where, detached.pid))
     if start_at:
-        style.mention("It runs once, and only if this machine is on. wiggum does not keep it awake.")
+        sleep = "wiggum does not keep it awake."
+        if awake.is_possible():
+            sleep = "Unless allow_sleep is on, wiggum keeps it awake from a day before. Leave its lid open."
+        style.mention(f"It runs once, and only if this machine is on. {sleep}")
     raise SystemExit(0)
 
 
