@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from wiggum.agents.base import Usage
@@ -33,7 +32,7 @@ def assignment(folder: str, name: str, state: Json, fresh: bool, branch: str) ->
             workspace.session.resume(last["agent"], last["session"], Usage(*last["spent"]))
         return NamedGoal(workspace, folder, name, state)
 
-    plans = (os.path.realpath(state["taskFile"]),)
+    plans = (files.real(state["taskFile"]),)
     sidecars = (named_loops.path(folder, name),)
     return Assignment("loop", make_goal, plans, sidecars=sidecars, branch=branch, fresh=fresh, prepare=prepare)
 

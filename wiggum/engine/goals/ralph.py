@@ -57,7 +57,7 @@ def _feature_lists(prompt: str, cwd: str) -> dict[str, Plan]:
     names = _QUOTED_JSON_NAME.findall(prompt) + [word for word in words if word.endswith(".json")]
     found = {}
     for name in names[:MAX_NAMES_TRIED]:
-        path = os.path.realpath(os.path.join(cwd, name))
+        path = files.real(os.path.join(cwd, name))
         if path not in found and _is_feature_list(path):
             found[path] = plan_file.load(path)
     return found
