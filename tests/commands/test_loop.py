@@ -59,6 +59,45 @@ def test_with_no_final_command_there_is_no_completion(project):
     assert "## Final Verification" in project.read(".ralph/job.md")
 
 
+RESEARCH = TASK.replace("`test -f proof`", "none, since this is research")
+
+
+def test_work_that_no_command_can_prove_finishes_unchecked_and_names_what_was_deferred(project):
+    write_up = f"""
+        tick "a one"
+        edit 's/b two$/b two (deferred: the archive is closed)/'
+        echo 'It was the butler.' >> "$WIGGUM_PLAN"
+        once first || {PROMISE}
+    """
+    project.setup(None, "verify = true", loop=write_up)
+    project.run("loop", "start", "job", "--max-iterations", "1", stdin=RESEARCH.replace("one", "one\n- [ ] b two", 1))
+
+    ran = project.ok("loop", "resume", "job", "--max-iterations", "2")
+
+    assert "Grades: 1 unchecked\n" in ran
+    assert "Deferred: b two (deferred: the archive is closed)" in ran
+    assert project.status("job")["verified"] is False
+    assert "the archive is closed" in project.ok("report", "job")
+
+
+def test_the_agent_cannot_do_away_with_the_final_command(project):
+    waive = f"""
+        tick
+        edit 's/Command:.*/Command: none/'
+        {PROMISE}
+    """
+    project.setup(None, loop=waive)
+
+    assert project.run("loop", "start", "job", "--max-iterations", "1", stdin=TASK).code == 4
+    assert project.run("loop", "resume", "job", "--max-iterations", "2").code == 4
+    ran = project.run("loop", "start", "job", "--max-iterations", "1")
+    assert ran.code == 4
+    assert "wiggum loop cancel job" in ran
+
+    project.ok("loop", "cancel", "job")
+    assert "will be graded unchecked" in project.ok("loop", "start", "job")
+
+
 def test_a_task_file_may_be_anywhere_and_commit_every_spaces_the_commits(project):
     project.setup(None, loop="echo x >> work", files={"docs/my job.md": TASK})
 

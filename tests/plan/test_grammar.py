@@ -6,7 +6,7 @@ import pytest
 
 from rig.project import SAMPLES
 from wiggum.errors import UserError
-from wiggum.plan import gate, revise
+from wiggum.plan import deferral, gate, revise
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import DONE, OPEN
@@ -164,6 +164,30 @@ def test_the_final_command_as_the_pi_extension_and_models_word_it(section, recor
 )
 def test_a_task_file_may_say_that_there_is_no_final_command(section, says_so):
     assert gate.says_there_is_none(f"## Final Verification\n{section}\n") == says_so
+
+
+@pytest.mark.parametrize(
+    ("item", "is_deferred"),
+    [
+        ("Measure it (deferred \u2014 there is no GPU)", True),
+        ("**DEFERRED**: Measure it - there is no GPU", True),
+        ("[deferred] Measure it (no GPU)", True),
+        ("Measure it. Deferred until there is a GPU\n  - [ ] and plot it", True),
+        ("Measure it\n  - Deferred: there is no GPU", True),
+        ("Measure it (deferred)\n  Reason: there is no GPU", True),
+        ("Measure it (deferred)\n\nSome other words.", False),
+        ("Measure it (deferred)\n  Check: `make`", False),
+        ("Measure it (deferred for now)", False),
+        ("Deferred: measure it", False),
+        ("Deferred loading: add it", False),
+        ("Measure it, or mark it deferred with a reason", False),
+        ("Add the states open, deferred, done and lost", False),
+        ("Rename `a.deferred: b` everywhere", False),
+    ],
+)
+def test_an_item_is_deferred_only_with_a_reason(item, is_deferred):
+    plan = Plan(f"- [ ] {item}\n", "p.md")
+    assert bool(deferral.without_deferred(plan).open_units) != is_deferred
 
 
 @pytest.mark.parametrize(

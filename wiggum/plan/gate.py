@@ -220,10 +220,8 @@ def _change_of_directory(text: str) -> list[str]:
 def _exports(piece: _Piece) -> list[str]:
     if _NONE.match(piece.text):
         return []
-    if piece.is_block:
-        settings = piece.text.split("\n")
-    else:
-        settings = code_spans(piece.text) or _VARIABLE.findall(piece.text)
+    in_words = code_spans(piece.text) or _VARIABLE.findall(piece.text)
+    settings = piece.text.split("\n") if piece.is_block else in_words
     settings = [setting.strip().removeprefix("export ") for setting in settings]
     return [f"export {setting}" for setting in settings if re.match(r"\w+=", setting)]
 

@@ -6,7 +6,7 @@ import os
 
 from wiggum.runs import loop_files
 from wiggum.runs.loop_files import Json
-from wiggum.runs.place import RALPH
+from wiggum.runs.place import RALPH, Place
 from wiggum.system import files
 
 SUFFIX = loop_files.SUFFIX
@@ -59,3 +59,21 @@ def write(folder: str, name: str, state: Json) -> None:
     stored = dict(state)
     stored["active"] = state["status"] == "active"
     loop_files.write_json(path(folder, name), stored)
+
+
+def _unprovable_path(where: Place) -> str:
+    """It is in the run's record, since the agent may edit what lies in `.ralph/`."""
+    return os.path.join(where.home, "unprovable-task.md")
+
+
+def unprovable_task(where: Place) -> str:
+    """The task as the loop began with it, if it said then that no command can prove it."""
+    return files.read_if_present(_unprovable_path(where))
+
+
+def keep_unprovable_task(where: Place, text: str) -> None:
+    """With no text, the loop needs a final command."""
+    if text:
+        files.replace(_unprovable_path(where), text)
+    else:
+        files.remove(_unprovable_path(where))

@@ -23,7 +23,7 @@ from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals import named
 from wiggum.errors import UserError
-from wiggum.plan import model
+from wiggum.plan import gate, model
 from wiggum.runs import named_loops, place
 from wiggum.runs.loop_files import Json
 from wiggum.system import clock, files
@@ -48,6 +48,7 @@ class _Loop(NamedTuple):
     state: Json
     fresh: bool = False
     new_task: str = ""  # This text is still to be written to its task file.
+    has_the_users_task: bool = False  # Otherwise the task file is as the agent of an unfinished loop left it.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -86,21 +87,26 @@ def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
     with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         launcher.preflight()
         lock = RunLock(place.of(subject, os.getcwd()))
-        _write_task_file(loop)
+        task = _write_task_file(loop)
+        if loop.has_the_users_task:
+            is_unprovable = gate.says_there_is_none(task.text)
+            named_loops.keep_unprovable_task(lock.place, task.unticked().text if is_unprovable else "")
+        if named_loops.unprovable_task(lock.place):
+            style.mention("The task file says that no command can prove this work, so it will be graded unchecked.")
         named_loops.write(folder, loop.name, loop.state)
         branch = f"loop-{loop.name}" if settings.worktree else ""
         assignment = named.assignment(folder, loop.name, loop.state, loop.fresh, branch)
         return launcher.drive(lock, assignment).code
 
 
-def _write_task_file(loop: _Loop) -> None:
+def _write_task_file(loop: _Loop) -> model.Plan:
     path = loop.state["taskFile"]
     if loop.new_task:
         where_kept = files.back_up(path, place.kept(os.getcwd()))
         if where_kept:
             style.mention(where_kept)
         files.replace(path, loop.new_task)
-    plan_file.load(path)  # A file that cannot be read is refused before the loop gets a state.
+    return plan_file.load(path)  # A file that cannot be read is refused before the loop gets a state.
 
 
 def _resuming(folder: str, word: str | None) -> _Loop:
@@ -138,7 +144,8 @@ def _starting(folder: str, word: str | None) -> _Loop:
     if not text and not os.path.exists(path):
         style.warn(f"no task came on stdin, so {path} is a blank form. Fill it in, or the agent has nothing to go by.")
         text = files.packaged("templates/task.md")
-    return _Loop(name, state, fresh=True, new_task=text)
+    is_unfinished = old is not None and old["status"] != "completed"
+    return _Loop(name, state, fresh=True, new_task=text, has_the_users_task=bool(text) or not is_unfinished)
 
 
 def _name_and_file(folder: str, word: str) -> tuple[str, str]:

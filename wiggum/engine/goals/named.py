@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Generator
 
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
-from wiggum.engine.ending import Ending, NeedsAPerson
+from wiggum.engine.ending import Ending, NeedsAPerson, Stalled
 from wiggum.engine.goal import Assignment, Goal
 from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
+from wiggum.engine.result import Result
+from wiggum.engine.step import Step
 from wiggum.engine.workspace import Workspace
-from wiggum.plan import gate
+from wiggum.plan import deferral, gate
+from wiggum.plan.model import Plan
 from wiggum.runs import events, named_loops
 from wiggum.runs.loop_files import Json
 from wiggum.system import clock, files
@@ -19,6 +23,13 @@ REFLECTION = (
     "Before more work, step back. What is done, and what is in the way? Is the approach still right? "
     "Write your answers and next priorities under Notes in the task file."
 )
+RECORD_A_COMMAND = (
+    "Ticked boxes are not enough. Under `## Final Verification` in the task file, record the command that proves the "
+    "whole task, as Command: `...`, with Working directory: `...` and Environment: `NAME=value` if it needs them, and "
+    "its result. Keep the files that it needs, since wiggum reruns it in a fresh shell. If no command can prove it, "
+    "end with <blocked>reason</blocked>."
+)
+NEEDS_NO_COMMAND = "The user has said that no command can prove this task. Go over your work yourself."
 
 
 def assignment(folder: str, name: str, state: Json, fresh: bool, branch: str) -> Assignment:
@@ -54,6 +65,7 @@ class NamedGoal(PromiseGoal):
         self._folder = folder
         self._name = name
         self._state = state
+        self._unprovable_task = named_loops.unprovable_task(workspace.run.place)
 
     def _prompt(self, handover: str) -> str:
         items = self._state["itemsPerIteration"]
@@ -71,6 +83,7 @@ class NamedGoal(PromiseGoal):
             amount=f"about {items} item(s)" if items else "the next items",
             reflection=prompts.section("Reflect", reflection),
             handover=handover,
+            proof=NEEDS_NO_COMMAND if self._unprovable_task else RECORD_A_COMMAND,
         )
 
     def _is_time_to_reflect(self) -> bool:
@@ -82,9 +95,27 @@ class NamedGoal(PromiseGoal):
         return gate.final_commands(self._task_file.plan.text)
 
     def _what_is_missing(self) -> str:
-        if self._final_commands() or self._run.settings.skip_verify:
+        if self._final_commands() or self._unprovable_task or self._run.settings.skip_verify:
             return ""
         return 'the task file records no final command. Under "## Final Verification", write: Command: `the command`'
+
+    def _what_counts_of(self, plan: Plan) -> Plan:
+        return deferral.without_deferred(plan)
+
+    @property
+    def _goes_unchecked(self) -> bool:
+        """A command that the agent finds after all is run, and counts."""
+        return bool(self._unprovable_task) and not self._final_commands()
+
+    def _has_checks(self) -> bool:
+        return super()._has_checks() and not self._goes_unchecked
+
+    def _conclude(self, iteration: Iteration) -> Generator[Step, Result, str]:
+        judge = self._workspace.judge
+        wrote_in_the_task_file = files.plain(self._task_file.plan.unticked().text) != self._unprovable_task
+        judge.is_past_proving = self._goes_unchecked
+        judge.plan_holds_the_work = self._goes_unchecked and wrote_in_the_task_file
+        return super()._conclude(iteration)
 
     def _save_progress(self, finished: Iteration) -> None:
         if self.met:
@@ -96,9 +127,20 @@ class NamedGoal(PromiseGoal):
         self._state.update(changes)
         named_loops.write(self._folder, self._name, self._state)
 
+    def _remark_on_a_missing_command(self, ending: Ending) -> None:
+        is_stuck = isinstance(ending, Stalled) or gate.says_there_is_none(self._task_file.plan.text)
+        if is_stuck and self._what_is_missing():
+            self._run.recorder.remark(
+                'If no command can prove this work, the task file must say "Command: none" under Final Verification '
+                f"from the start. See that it does, run wiggum loop cancel {self._name}, and start the loop anew."
+            )
+
     def close(self, ending: Ending) -> events.Closing:
+        for task, words in deferral.deferred(self._task_file.plan).items():
+            self._run.recorder.state_of_affairs(task.key, f"Deferred: {words}")
         if not self.met:
             self._save(status="paused", iteration=self.iteration)
+            self._remark_on_a_missing_command(ending)
             resume = f"wiggum loop resume {self._name}"
             if self._is_past_the_limit:
                 resume += " --max-iterations N"

@@ -85,6 +85,13 @@ class PromiseGoal(Goal):
         """Task lists that have appeared since the loop began."""
         return []
 
+    def _what_counts_of(self, plan: Plan) -> Plan:
+        """The open tasks of this plan hold a promise back."""
+        return plan
+
+    def _has_checks(self) -> bool:
+        return bool(self._run.settings.steps or self._final_commands())
+
     def _agent(self) -> AgentChoice | None:
         return None
 
@@ -161,8 +168,9 @@ class PromiseGoal(Goal):
 
     def _first_open_title(self) -> str:
         for plan_file in self._workspace.plan_files:
-            if plan_file.plan.open_units:
-                return plan_file.plan.open_units[0].title
+            open_units = self._what_counts_of(plan_file.plan).open_units
+            if open_units:
+                return open_units[0].title
         return ""
 
     def learn(self, step: Step, result: Result) -> AfterStep:
@@ -203,7 +211,7 @@ class PromiseGoal(Goal):
             plans += self._other_plans()
         except UserError as error:
             return str(error)
-        for plan in plans:
+        for plan in map(self._what_counts_of, plans):
             if plan.open_units:
                 return f'{plan.name} has open tasks, starting with "{one_line(plan.open_units[0].label)}".'
         return ""
@@ -336,8 +344,7 @@ class PromiseGoal(Goal):
 
     def close(self, ending: Ending) -> events.Closing:
         remark_on_drops(self._workspace)
-        has_checks = bool(self._run.settings.steps or self._final_commands())
-        verified = self._met and has_checks and not self._run.settings.skip_verify
+        verified = self._met and self._has_checks() and not self._run.settings.skip_verify
         if self._met and not verified:
             self._run.recorder.remark("The result is unverified: nothing but the agent's promise says that it is done.")
         return events.Closing(verified=verified)

@@ -31,6 +31,8 @@ class Judge:
         self.ledger = Ledger(checkout.run)
         self.precheck = Precheck(checkout, checks, baseline)
         self.is_open = False  # Until then, any origin on record may be one that no longer holds.
+        self.is_past_proving = False  # The user has said that no command can prove a loop's work.
+        self.plan_holds_the_work = False  # A loop's result may be only what it wrote in its task file.
         self._checkout = checkout
         self._checks = checks
         self._baseline = baseline
@@ -83,7 +85,7 @@ class Judge:
             scope=scope,
             version=version,
             claims=claims,
-            grades=examination.grades,
+            grades={key: "unchecked" if self.is_past_proving else grade for key, grade in examination.grades.items()},
             findings=findings,
             before=subject.before,
             tests=_changed_tests(examination.split),
@@ -107,7 +109,7 @@ class Judge:
 
     def _if_nothing_changed(self, scope: Scope, subject: Subject) -> list[Finding]:
         """The sync is there to tick what is done already, and a task's own `Check:` can bear that out."""
-        if subject.changes or subject.out_of_reach:
+        if subject.changes or subject.out_of_reach or self.plan_holds_the_work:
             return []
         if scope is Scope.LOOP:
             return [Finding(Kind.NO_CHANGE, "", "The promise came with no change to any file.")]
