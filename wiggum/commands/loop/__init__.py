@@ -16,7 +16,7 @@ import os
 import time
 from typing import NamedTuple
 
-from wiggum import config
+from wiggum import agents, config
 from wiggum.commands.loop import chores
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
@@ -24,7 +24,7 @@ from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals import named
 from wiggum.errors import UserError
 from wiggum.plan import gate, model
-from wiggum.runs import named_loops, place
+from wiggum.runs import named_loops, old_loops, place
 from wiggum.runs.loop_files import Json
 from wiggum.system import clock, files
 from wiggum.views import style
@@ -77,6 +77,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
     subject = place.loop_subject(loop.name)
+    old_loops.refuse_if_live(loop.name)
+    loop.state.pop(old_loops.PI_OWNER, None)  # Otherwise that Pi session would take the loop back.
     for key in _COUNTS:
         if getattr(args, key) is not None:
             loop.state[key] = getattr(args, key)
@@ -84,7 +86,10 @@ def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
         preflight.restore_flags(args, subject)
     settings = preflight.settings(args)
     settings = config.in_place(settings, settings.worktree)
-    with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
+    if not settings.worktree:
+        old_loops.refuse_if_any_is_live()
+    preferred = agents.DEFAULT if "startedWith" in loop.state else "pi"  # The Pi extension stores no such field.
+    with launch.Launcher(args, settings, Console(verbose=settings.verbose), preferred) as launcher:
         launcher.preflight()
         lock = RunLock(place.of(subject, os.getcwd()))
         task = _write_task_file(loop)

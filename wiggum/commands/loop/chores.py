@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection
 from wiggum.control import stop
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
-from wiggum.runs import named_loops, place, registry, standing
+from wiggum.runs import named_loops, old_loops, place, registry, standing
 from wiggum.runs.loop_files import Json
 from wiggum.runs.standing import Standing
 from wiggum.system import files
@@ -75,6 +75,7 @@ def _standing(name: str) -> Standing:
 
 def _seize(name: str) -> RunLock:
     """Stop the loop's owner, if it has one, and keep any other from starting."""
+    old_loops.refuse_if_live(name)
     found = _standing(name)
     stop.stop(found)
     return RunLock(found.place)
@@ -99,7 +100,8 @@ def _list(folder: str, word: str | None, args: argparse.Namespace) -> None:
     if args.archived:
         folder = os.path.join(folder, named_loops.ARCHIVE)
         prefix = "archive/"  # This keeps an archived loop from being taken for a live one of the same name.
-    rows = [(name, state, _standing(prefix + name)) for name, state in _named_or_all(folder, word).items()]
+    states = _named_or_all(folder, word)
+    rows = [(name, state, old_loops.with_owner(_standing(prefix + name))) for name, state in states.items()]
     style.tell(loops.named(rows))
 
 
@@ -125,6 +127,7 @@ def _cancel(folder: str, word: str | None, args: argparse.Namespace) -> None:
 
 def _archive(folder: str, word: str | None, args: argparse.Namespace) -> None:
     name, state = chosen(folder, word)
+    old_loops.refuse_if_live(name)
     archive = os.path.join(folder, named_loops.ARCHIVE)
     new_name = _free_name(archive, name)
     with RunLock(_standing(name).place):
@@ -168,6 +171,7 @@ def _nuke(folder: str, word: str | None, args: argparse.Namespace) -> None:
         raise UserError(f"nuke deletes every loop, so it takes no name. For one, use: wiggum loop cancel {word}")
     if not args.yes and not _user_confirms("Stop every loop here, and delete .ralph/?"):
         raise UserError("nothing was deleted. To stop every loop and delete .ralph/, pass --yes.")
+    old_loops.refuse_if_any_is_live()
     names = {place.RALPH, *named_loops.names(folder)}
     for live in registry.live().runs.values():  # A loop may be running even though its state file is gone.
         if os.path.dirname(live.subject) == folder:

@@ -15,7 +15,7 @@ from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.goals import ralph
 from wiggum.errors import UserError
-from wiggum.runs import place
+from wiggum.runs import old_loops, place
 from wiggum.runs.loop_files import Json
 from wiggum.runs.ralph_files import RalphFiles
 from wiggum.system import clock, files
@@ -84,6 +84,7 @@ def run(args: argparse.Namespace) -> int:
         edits.perform(args, where)
         return 0
 
+    old_loops.refuse_if_live(place.RALPH)
     prompt = _prompt(args)
     stored = where.read_state()
     state, fresh = loop_state.prepare(args, stored, prompt)
@@ -91,6 +92,8 @@ def run(args: argparse.Namespace) -> int:
     if not fresh:
         preflight.restore_flags(args, where.subject)
     settings = _settings(args, state)
+    if not settings.worktree:
+        old_loops.refuse_if_any_is_live()
     console = Console(STDOUT, verbose=settings.verbose, text=True, buffered=not args.stream, tools=args.verbose_tools)
     with launch.Launcher(args, settings, console, preferred="opencode") as launcher:
         launcher.preflight()
