@@ -195,6 +195,11 @@ class ThrowAway(Worktree):
         if not os.path.lexists(link) and os.path.isdir(os.path.dirname(link)):
             os.symlink(full, link)
 
+    def link_dependencies(self, checkout: Checkout) -> None:
+        for path in checkout.scanner.ignored:
+            if kinds.holds_dependencies(checkout.root, path):
+                self.link(checkout.full(path))
+
 
 @contextlib.contextmanager
 def throw_away(checkout: Checkout, commit: str, uncommitted: Iterable[str]) -> Iterator[ThrowAway]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection, Mapping
 
-from wiggum.engine.checkout import kinds, worktrees
+from wiggum.engine.checkout import worktrees
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.scan import Scanner
@@ -32,9 +32,7 @@ def _written_in_a_worktree(
 ) -> set[str]:
     ownership = checkout.ownership
     with worktrees.throw_away(checkout, checkout.head, ownership.scan.files.keys() - ownership.unexplained) as tree:
-        for path in checkout.scanner.ignored:
-            if kinds.holds_dependencies(checkout.root, path):
-                tree.link(checkout.full(path))
+        tree.link_dependencies(checkout)
         scanner = Scanner(tree.path, None, set())
         before = {path: scanner.digest(path) for path in paths}
         for command in commands:
