@@ -28,7 +28,7 @@ ENGINE_LAYERS = [
     {"opening", "leaving"},
     {"goal"},
     {"step"},
-    {"judging"},
+    {"judging", "missing_work"},
     {"workspace", "destination", "result"},
     {"proof", "calls"},
     {"checkout"},

@@ -54,6 +54,7 @@ def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, ev
                 workspace.hold_while_paused()  # In `wiggum chain`, a pause carries over from the plan before.
                 clear_away_workers(workspace)
                 goal = assignment.make_goal(workspace)
+                opening.examine_what_was_left(workspace, branch, assignment)
             ending = _pursue(workspace, branch, goal, assignment)
             _wrap_up(workspace, branch, goal, ending)
         except STOPS as error:  # After a signal or an error, nothing is wrapped up.

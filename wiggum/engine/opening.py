@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 
+from wiggum.engine import missing_work
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import plan_file, recovery, swap
 from wiggum.engine.checkout.checkout import Checkout, Use, git_for
@@ -17,6 +18,8 @@ from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
+from wiggum.runs import sidecars
+from wiggum.runs.ralph_files import RalphFiles
 from wiggum.system import files, witness
 from wiggum.system.output import listed
 
@@ -64,6 +67,8 @@ def take_over(workspace: Workspace, adopt: bool) -> None:
     if adopt and workspace.checkout.git:
         work = work._replace(paths=frozenset(workspace.checkout.scanner.scan().files))
     _open(workspace, work)
+    if adopt:
+        missing_work.adopt_ticks(workspace)
 
 
 def take_over_from_worker(workspace: Workspace) -> bool:
@@ -73,6 +78,22 @@ def take_over_from_worker(workspace: Workspace) -> bool:
         return False
     _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf), put_back=[]))
     return True
+
+
+def examine_what_was_left(workspace: Workspace, branch: Branch | None, assignment: Assignment) -> None:
+    missing_work.note_what_was_found(workspace, _follows_another_tool(workspace.run, assignment))
+    missing_work.examine_inherited_ticks(workspace, branch)
+
+
+def _follows_another_tool(run: Run, assignment: Assignment) -> bool:
+    """The journal knows of no earlier run, and yet there is a loop's state or history, or a log of one."""
+    if run.recorder.previous.start:
+        return False
+    if assignment.kind in ("ralph", "loop") and not assignment.fresh:
+        return True
+    if assignment.kind == "ralph" and os.path.exists(RalphFiles(os.getcwd()).history):
+        return True  # After Ctrl-C, the old ralph leaves only this.
+    return sidecars.runs_in_log(run.place.sidecar(".log")) > 1
 
 
 def announce(workspace: Workspace) -> None:

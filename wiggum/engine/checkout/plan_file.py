@@ -103,6 +103,10 @@ class PlanFile:
             files.replace(self._copy, self._plan.text, durable=False)
             self._copied = self._plan
 
+    def doubt(self, tasks: list[Task]) -> None:
+        """These ticks are claims again."""
+        self.start_from(self._proven.marked({task.key: OPEN for task in tasks}), self._plan)
+
     def start_from(self, proven: Plan, current: Plan) -> None:
         """Replace the plan. Whatever `current` has ticked beyond `proven` is a claim."""
         self._plan = proven

@@ -50,6 +50,14 @@ _MANIFESTS = any_of(
     """
 )
 _LOCK_FILES = any_of("*.lock *.lockb *-lock.json *-lock.yaml npm-shrinkwrap.json go.sum")
+_SOURCE = re.compile(
+    r""".*\.(?:
+        py | pyi | [cm]?[jt]sx? | vue | svelte | astro | html | s?css | go | rs | zig | [ch] | [ch]pp | cc | mm? | swift
+      | java | kts? | scala | groovy | clj | cs | fs | rb | php | p[lm] | lua | exs? | erl | hs | ml | dart | jl | [rR]
+      | sh | bash | bats | sql | proto | tf
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
 _DOCUMENTS = any_of("*.md *.mdx *.rst *.adoc docs/ README* CHANGE* NEWS* LICEN* AUTHORS*")
 _HOUSEKEEPING = any_of(".gitignore .gitattributes .editorconfig .github/ .gitlab-ci.yml")
 
@@ -79,6 +87,11 @@ def is_manifest(path: str) -> bool:
 
 def is_lock_file(path: str) -> bool:
     return bool(_LOCK_FILES.fullmatch(path))
+
+
+def is_source(path: str) -> bool:
+    """Whether it is written in a programming language."""
+    return bool(_SOURCE.fullmatch(path))
 
 
 def is_document(path: str) -> bool:
