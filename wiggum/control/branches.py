@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from wiggum.control import neighbours
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
-from wiggum.runs import place, registry, standing
 from wiggum.system import files, repo
 from wiggum.system.git import Git
 from wiggum.system.output import one_line
@@ -47,10 +47,6 @@ def switch(git: Git, name: str) -> None:
 
 
 def _refuse_if_another_run_is_here(git: Git) -> None:
-    store = place.store(git.repo.root)
-    for pid, where in registry.live().runs.items():
-        if pid != os.getpid() and files.inside(where.home, store):
-            other = standing.look(where)
-            if other.under_way and not other.state.branch:
-                name = files.shown(where.subject)
-                raise UserError(f"{name} is running in this checkout, so its branch must stay. Add --worktree.")
+    for other in neighbours.in_checkout(git.repo.root):
+        name = files.shown(other.place.subject)
+        raise UserError(f"{name} is running in this checkout, so its branch must stay. Add --worktree.")
