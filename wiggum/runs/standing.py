@@ -48,6 +48,18 @@ class Standing(NamedTuple):
         """Whether it is live, and no longer waits for a scheduled time."""
         return self.live and self.kind != "scheduled"
 
+    def is_outdated(self, open_tasks: int) -> bool:
+        """Whether the plan has gained open tasks since its run was complete. The bash tool left none."""
+        if self.verdict != "complete":
+            return False
+        if self.legacy:
+            return open_tasks > 0
+        end = self.state.end
+        if not end or "counts" not in end:
+            return False
+        _, _, left_open, _ = end["counts"]
+        return open_tasks > left_open
+
     @property
     def idle_seconds(self) -> int | None:
         """The age of the newest write."""

@@ -59,10 +59,13 @@ def record(standing: Standing, counts: Counts | None) -> Record:
     outcome = proof.outcome(state, standing.place.home)
     in_hand = state.tasks if standing.under_way else {}
     phase = state.phase if standing.under_way else ""
+    words = state_in_words(standing)
+    if counts and standing.is_outdated(counts.remaining):
+        words += " (plan changed since)"
     return {
         "plan": standing.place.subject,
         "kind": standing.kind,
-        "state": state_in_words(standing),
+        "state": words,
         "live": standing.live,
         "pid": standing.pid,
         "status": standing.verdict or None,

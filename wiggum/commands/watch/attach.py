@@ -82,6 +82,9 @@ def _needs_a_run(found: Standing) -> bool:
     """Whether the plan has never run, or has changed since it completed."""
     if found.kind == "new":
         return True
+    if found.legacy:  # It kept no digest of the plan.
+        counts = target.counts(found)
+        return counts is not None and found.is_outdated(counts.remaining)
     end = found.state.end
     if found.verdict != "complete" or found.state.branch or not end or not end.get("plan_digest"):
         return False
