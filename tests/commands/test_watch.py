@@ -31,3 +31,30 @@ def test_an_old_verdict_does_not_cover_new_tasks(project):
     project.write("plan.md", project.read("plan.md") + "- [ ] new\n")
 
     assert project.run("watch", "plan.md").code == 1
+    assert project.status()["state"] == "finished: complete (plan changed since)"
+
+
+def test_nor_does_a_verdict_of_the_bash_tool(project):
+    project.setup("- [x] old\n")
+    project.write("plan.out", "Status: complete\n")
+    project.ok("watch", "plan.md")
+    assert project.status()["state"] == "finished: complete"
+
+    project.write("plan.md", "- [x] old\n- [ ] new\n")
+
+    assert "nothing to watch" in project.run("watch", "plan.md").error
+    assert "plan changed since" in project.ok("status", "plan.md")
+    assert "plan changed since" in project.ok("top", "plan.md")
+
+
+def test_watch_names_the_workers_of_a_parallel_run(project):
+    plan = "- [ ] t1 step\n  Depends on: none\n- [ ] t2 step\n  Depends on: none\n"
+    project.setup(plan, implement='hold "${WIGGUM_TASK%% *}"')
+    project.launch("execute", "plan.md", "-b", "-j", "2")
+    project.reached("t1")
+    project.reached("t2")
+
+    ran = project.run("watch", "--timeout", "0.1", "--kill-on-timeout")
+
+    assert "[w2] Task: t2 step" in ran.out
+    assert "task: [w1] t1 step | [w2] t2 step" in ran.err

@@ -95,7 +95,8 @@ class Calm:
         elif event["type"] == "checked" and event["ok"] and kind in _ALL_CHECKS_ARE_NEWS:
             yield Line(f"✓ {event['command']}", GREEN)
         elif self._reads_as_in_a_pipe(event, kind):
-            yield from lines.of(event)
+            prefix = f"[w{event['worker']}] " if event.get("worker") else ""
+            yield from (line._replace(text=prefix + line.text) for line in lines.of(event))
 
     def _reads_as_in_a_pipe(self, event: events.Event, kind: str) -> bool:
         if event["type"] == "commit":

@@ -37,7 +37,7 @@ def to_the_end(follower: Follower, found: Standing, tail: int, chained: bool) ->
 def current_task(found: Standing) -> str:
     """The journal names it. A run of the bash tool has none, so there it is the first open task."""
     plan = target.plan_of(found) if found.legacy else None
-    tasks = list(found.state.tasks.values())
+    tasks = [f"[w{worker}] {task}" if worker else task for worker, task in sorted(found.state.tasks.items())]
     if plan:
         tasks = [unit.label for unit in plan.open_units[:1]]
     return one_line(" | ".join(tasks), width=300)
