@@ -356,8 +356,9 @@ def set_up(project, sample, plan, **phases):
         if not _find(tool):
             pytest.skip(f"{tool} is not installed")
         project.program(tool, f'exec {shlex.quote(_find(tool))} "$@"')
-    project.program("python", f'exec {shlex.quote(sys.executable)} "$@"')
-    project.env["PYTHONPATH"] = str(Path(pytest.__file__).parents[1])
+    packages = "${PYTHONPATH:+$PYTHONPATH:}" + shlex.quote(str(Path(pytest.__file__).parents[1]))
+    project.program("python", f'PYTHONPATH={packages} exec {shlex.quote(sys.executable)} "$@"')
+    project.env["PYTEST_ADDOPTS"] = "-p no:unraisableexception -p no:debugging"  # They take a quarter of a short run.
     project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     project.env["npm_config_update_notifier"] = "false"
     steps = [f"verify = {command}" for command in sample.verify]
