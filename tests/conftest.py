@@ -1,14 +1,28 @@
+import contextlib
+import os
+
 import pytest
 
-from rig.project import Project
+from rig import warm
+from rig.project import WIGGUM, Project
+
+
+@pytest.fixture(scope="session")
+def warm_server():
+    """With WIGGUM_TESTS_COLD=1 there is none, and every command starts a new interpreter."""
+    if os.environ.get("WIGGUM_TESTS_COLD"):
+        yield None
+    else:
+        with contextlib.closing(warm.Server(WIGGUM)) as server:
+            yield server
 
 
 @pytest.fixture
-def make_project(tmp_path):
+def make_project(tmp_path, warm_server):
     made = []
 
     def make(name="project", git=True):
-        project = Project(tmp_path, name, git)
+        project = Project(tmp_path, name, git, warm_server)
         made.append(project)
         return project
 

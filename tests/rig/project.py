@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from rig import warm
 from wiggum.runs import place
 from wiggum.system import proctable
 
@@ -22,6 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "tests" / "samples"
 WIGGUM = [sys.executable, "-S", str(ROOT / "wiggum.py")]  # -S: with no site-packages
 PATIENCE = 60  # seconds
+_LONGEST_COMMAND = 5 * PATIENCE
 _KEPT_OUT = {"claude", "codex", "opencode", "pi", "wiggum", "ralph", "gh"}
 _TOOLS = ("git", "bash", "ps", "ssh", "sed")
 _GITCONFIG = """\
@@ -113,6 +115,10 @@ class Ran:
         return lines[0]
 
 
+def _ran(done):
+    return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
 class Started:
     """A wiggum command that is still running, with its output in a file."""
 
@@ -143,9 +149,13 @@ class Started:
 
 
 class Project:
-    """Projects that are made under one `base` share their home and their `bin`."""
+    """Projects that are made under one `base` share their home and their `bin`.
 
-    def __init__(self, base, name="project", git=True):
+    With a `server` from warm.py, `run` forks wiggum from that, wherever a new interpreter would behave the same.
+    """
+
+    def __init__(self, base, name="project", git=True, server=None):
+        self._server = server
         self.base = Path(base).resolve()
         self.path = self.base / name
         self.home = self.base / "home"
@@ -254,7 +264,11 @@ class Project:
         return self._run(["bash", "-c", command], stdin, cwd, env)
 
     def run(self, *args, stdin="", cwd=None, env=None):
-        return self._run([*self.wiggum, *map(str, args)], stdin, cwd, env)
+        args = [str(arg) for arg in args]
+        env = self._env_with(env)
+        if self._server and self.wiggum == WIGGUM and not stdin and warm.suits(env):
+            return _ran(self._server.run(args, cwd or self.path, env, _LONGEST_COMMAND))
+        return self._run([*self.wiggum, *args], stdin, cwd, env)
 
     def _env_with(self, extra):
         if extra is None:
@@ -268,9 +282,9 @@ class Project:
             capture_output=True,
             cwd=cwd or self.path,
             env=self._env_with(env),
-            timeout=5 * PATIENCE,
+            timeout=_LONGEST_COMMAND,
         )
-        return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
+        return _ran(done)
 
     def ok(self, *args, **options):
         ran = self.run(*args, **options)
