@@ -35,11 +35,12 @@ def test_the_final_command_is_rerun_before_the_promise_counts(project):
     """
     project.setup(None, claude=True, loop=promise_too_early)
 
-    project.ok("loop", "start", "job", "--items-per-iteration", "3", "--reflect-every", "1", stdin=TASK)
+    reflect = ("--reflect-every", "1", "--reflect-instructions", "Count the bugs.")
+    project.ok("loop", "start", "job", "--items-per-iteration", "3", *reflect, stdin=TASK)
 
     first, second = project.prompts()
     assert "about 3 item" in first
-    assert "## Reflect" in second
+    assert "## Reflect\n\nCount the bugs." in second
     assert "`test -f proof` is red" in second
     assert project.argv(2)[-1] == "session-1"
     assert project.dirty == ""

@@ -1,12 +1,13 @@
 """ralph: its loop, its files and its flags."""
 
 import json
+import re
 import signal
 import sys
 
 import pytest
 
-from rig.project import ROOT
+from rig.project import ROOT, until
 from rig.scripts import PROMISE
 
 STATE = ".ralph/ralph-loop.state.json"
@@ -178,7 +179,7 @@ def test_flags_reach_the_agent(project):
         pytest.param(["x", "--min-iterations", "3", "--max-iterations", "2"], "--min-iterations", id="min above max"),
         pytest.param(["x", "-t", "--task-promise", "complete"], "the same as the task", id="one promise for both"),
         pytest.param(["x", "--agent", "copilot"], "agent_command", id="copilot"),
-        pytest.param(["x", "--no-questions"], "leave the flag out", id="no-questions"),
+        pytest.param(["x", "--config", "agents.json"], "Settings are in .wiggumrc", id="config"),
         pytest.param(["--init-config"], "wiggum init", id="init-config"),
     ],
 )
@@ -225,3 +226,29 @@ def test_words_stream_and_tools_are_counted_unless_flags_say_otherwise(project):
     # The agent speaks before it uses the tool, but --no-stream keeps its words for the end.
     verbose = project.run(*one_iteration, "--verbose-tools", "--no-stream")
     assert verbose.out.index("Bash make") < verbose.out.index("Thinking aloud")
+
+
+def test_with_no_questions_the_loop_goes_on_and_the_ending_lists_them(project):
+    ask_once = f"""
+        {WORK}
+        if once first; then
+            echo '<blocked>Which port?</blocked>'
+        else
+            {PROMISE}
+        fi
+    """
+    project.setup(None, loop=ask_once)
+
+    ran = project.ok("ralph", "--no-questions", "Build it")
+
+    assert "Nobody will answer" in project.prompts()[1]
+    assert "no answer to this: Which port?" in ran
+
+
+def test_a_pipe_gets_a_heartbeat_and_the_effort_is_left_to_the_agent(project):
+    project.setup(None, claude=True, loop="hold working")
+    running = project.start("ralph", "Build it", "--max-iterations", "1")
+
+    until(lambda: re.search(r"⏳ working\.\.\. elapsed 0:\d\d · last activity 0:1\d ago", running.text))
+
+    assert "--effort" not in project.argv(1)

@@ -29,6 +29,7 @@ _STATE_SHAPE = {
     "promptTemplate": str,
     "active": bool,
     "tasksMode": bool,
+    "questions": bool,
     "model": str,
     "agent": str,
     "startedAt": str,

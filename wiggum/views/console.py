@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from wiggum.runs import events, sidecars
 from wiggum.views import lines, style
 from wiggum.views.calm import Calm
+from wiggum.views.heartbeat import Heartbeat
 from wiggum.views.lines import Line
 from wiggum.views.progress import Progress
 from wiggum.views.style import STDERR, STDOUT
@@ -30,11 +31,13 @@ class Console:
         buffered: bool = False,
         tools: bool | None = None,
         keeps_stdout_clear: bool = False,
+        heartbeat: bool = False,
     ) -> None:
         """`verbose` gives a terminal every line too, and by default turns on `text`.
 
         `text` shows what the agent says, and `buffered` holds that until its call ends.
         `tools` gives each use of a tool a line. By default it gets one unless only the progress line is wanted.
+        `heartbeat` breaks a silence with a line, where there is no progress line.
         """
         self.file = ""  # In the background, everything goes here.
         self.progress = Progress()
@@ -44,6 +47,7 @@ class Console:
         self._calm = None if verbose else Calm(fd, streams_text=self._show_text)
         self._buffered = buffered
         self._show_tools = tools
+        self._heartbeat = Heartbeat(self.say) if heartbeat else None
         self._held: list[Line] = []
         self._rows_drawn = 0
         self._lock = threading.RLock()
@@ -60,6 +64,8 @@ class Console:
                 self.close()
             elif self._on_terminal and self.progress.running:
                 self._start_redrawing()
+            elif self._heartbeat and not self.file:
+                self._heartbeat.take(event, was_shown=bool(shown))
             self.write(shown)
 
     def take(self, event: events.Event) -> list[Line]:
@@ -134,6 +140,8 @@ class Console:
                 self._draw_progress()
 
     def close(self) -> None:
+        if self._heartbeat:
+            self._heartbeat.stop()
         with self._lock, contextlib.suppress(OSError):
             if self._stop_redrawing:
                 self._stop_redrawing.set()

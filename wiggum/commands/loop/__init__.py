@@ -56,6 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="the loop's name; for start, also a task file")
     for key, (flag, about) in _COUNTS.items():
         parser.add_argument(flag, dest=key, type=config.argument(config.count), metavar="N", help=about)
+    parser.add_argument(
+        "--reflect-instructions", dest="reflectInstructions", metavar="TEXT", help="what to ask when it takes stock"
+    )
     parser.add_argument("--archived", action="store_true", help="with list: the archived loops")
     parser.add_argument("--all", action="store_true", help="with clean: their task files in .ralph/ too")
     parser.add_argument("-y", "--yes", action="store_true", help="with nuke: do not ask")
@@ -79,9 +82,11 @@ def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
     subject = place.loop_subject(loop.name)
     old_loops.refuse_if_live(loop.name)
     loop.state.pop(old_loops.PI_OWNER, None)  # Otherwise that Pi session would take the loop back.
-    for key in _COUNTS:
+    for key in (*_COUNTS, "reflectInstructions"):
         if getattr(args, key) is not None:
             loop.state[key] = getattr(args, key)
+    if args.reflectInstructions and not loop.state["reflectEvery"]:
+        style.warn("--reflect-instructions has no effect without --reflect-every.")
     if not loop.fresh:
         preflight.restore_flags(args, subject)
     settings = preflight.settings(args)

@@ -27,8 +27,6 @@ USAGE = '"PROMPT" [options] [-- AGENT ARGUMENTS]'
 EXAMPLE = 'ralph "Make the tests pass" --agent claude-code --max-iterations 10'
 _OTHER_CLI = "Set agent_command in .wiggumrc to run any CLI that takes a prompt on stdin."
 _RETIRED = {
-    "--questions": "An agent with a question ends the loop as blocked. Answer it with --add-context.",
-    "--no-questions": "The agent never waits for an answer, so leave the flag out.",
     "--config": f"Settings are in .wiggumrc. {_OTHER_CLI}",
     "--init-config": f"Run 'wiggum init' to write .wiggumrc. {_OTHER_CLI}",
 }
@@ -63,6 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-plugins", action="store_true", help="turn off OpenCode's plugins and Pi's extensions")
     add("--allow-all", action="store_true", default=None, help="allow every tool, whatever .wiggumrc says")
     add("--no-allow-all", dest="allow_all", action="store_false", help="allow edits only, and show what is refused")
+    add("--questions", action="store_true", default=None, help="stop when the agent has a question (the default)")
+    add("--no-questions", dest="questions", action="store_false", help="go on, and have it decide for itself")
     add("-v", "--version", action="version", version=f"ralph (wiggum {__version__})")
     for flag in _RETIRED:
         add(flag, dest=flag, nargs="?", const="", help=argparse.SUPPRESS)
@@ -94,7 +94,14 @@ def run(args: argparse.Namespace) -> int:
     settings = _settings(args, state)
     if not settings.worktree:
         old_loops.refuse_if_any_is_live()
-    console = Console(STDOUT, verbose=settings.verbose, text=True, buffered=not args.stream, tools=args.verbose_tools)
+    console = Console(
+        STDOUT,
+        verbose=settings.verbose,
+        text=True,
+        buffered=not args.stream,
+        tools=args.verbose_tools,
+        heartbeat=args.stream,
+    )
     with launch.Launcher(args, settings, console, preferred="opencode") as launcher:
         launcher.preflight()
         choice = launcher.pool.first
@@ -144,6 +151,7 @@ def _settings(args: argparse.Namespace, state: Json) -> config.Settings:
         permission_mode=getattr(args, "permission_mode", settings.permission_mode),
         agent_args=tuple(args.rest),
         no_plugins=args.no_plugins,
+        leave_effort=True,
         rotation=tuple(str(entry) for entry in state.get("rotation", ())),
         programs=_programs_from_environment(),
     )

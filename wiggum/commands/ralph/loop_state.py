@@ -32,6 +32,7 @@ _SET_BY_FLAGS = (
     "taskPromise",
     "promptTemplate",
     "rotation",
+    "questions",
 )
 _GIVING_UP = re.compile(r"(?i)\bif\b.{0,80}\b(?:cannot|can't|unable|stuck|blocked|impossible|give up)\b")
 

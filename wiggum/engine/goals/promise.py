@@ -27,6 +27,7 @@ from wiggum.runs.state import LOOP_KEY
 from wiggum.system.output import one_line
 
 FIX_REMINDER = "If you gave a promise and it still holds after the fix, give it again."
+NO_ANSWER = "Nobody will answer that. Decide for yourself, go on, and give what you assumed as a caveat."
 
 
 class LoopRules(NamedTuple):
@@ -39,6 +40,7 @@ class LoopRules(NamedTuple):
     min_iterations: int = 1
     commit_every: int = 1  # With 0, the work is committed only at the end.
     promises: tuple[str, ...] = ("COMPLETE",)
+    stops_for_questions: bool = True
 
 
 class Iteration(NamedTuple):
@@ -275,6 +277,9 @@ class PromiseGoal(Goal):
     def _finish(self, iteration: Iteration, refusal: str) -> None:
         result = iteration.result
         self._feedback = prompts.joined([result.lesson, refusal or self._hint(result), self._last_words(result)])
+        if result.blocked and not self._rules.stops_for_questions:
+            self._feedback = prompts.joined([self._feedback, NO_ANSWER])
+            self._run.recorder.remark(f"The agent got no answer to this: {one_line(result.blocked, 300)}")
         self._record(iteration, refusal)
         self._number += 1
         self._idle_iterations = 0 if iteration.changed_something else self._idle_iterations + 1
@@ -327,7 +332,7 @@ class PromiseGoal(Goal):
     def _stop_if_stuck(self, iteration: Iteration) -> None:
         rules = self._rules
         result = iteration.result
-        if result.blocked:
+        if result.blocked and rules.stops_for_questions:
             self._run.recorder.emit(events.Blocked(type="blocked", task=rules.title, reason=result.blocked[:2000]))
             raise Stalled(f"blocked: {one_line(result.blocked, 600)}", "Answer it with wiggum note, then resume.")
         idle_too_long = 0 < self._run.settings.stall_iterations <= self._idle_iterations

@@ -81,6 +81,7 @@ class RalphGoal(PromiseGoal):
             stops_when_idle=not state["maxIterations"] or "stall_iterations" in workspace.run.settings.sources,
             default_session="fresh",
             promises=(state["completionPromise"], *also_accepted),
+            stops_for_questions=state.get("questions", True),
         )
         super().__init__(workspace, rules)
         self._files = where
