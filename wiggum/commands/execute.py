@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     if paths:
-        path = os.path.realpath(paths[0])
+        path = files.real(paths[0])
         summary = args.summary_file or ""
         log = ""
     else:
@@ -148,7 +148,7 @@ def _save(text: str) -> str:
         raise UserError("stdin has no heading and no '- [ ]' task, so it is not a plan. It is saved as docs/stdin.md.")
     title = heading[1] if heading else text.strip().split("\n")[0]
     for name in files.numbered(slug(title) or time.strftime("%Y-%m-%d")):
-        path = os.path.realpath(f"docs/{name}_plan.md")
+        path = files.real(f"docs/{name}_plan.md")
         if not os.path.lexists(path):
             files.replace(path, text)
             break
