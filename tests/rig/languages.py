@@ -351,15 +351,23 @@ def _find(tool):
     return path
 
 
+def _provide_python(project):
+    """A test runs pytest about seven times. The collector and two unused plugins would take nearly half of each run."""
+    site = project.rig / "site"
+    site.mkdir()
+    (site / "sitecustomize.py").write_text("import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n")
+    path = "${PYTHONPATH:+$PYTHONPATH:}" + shlex.quote(f"{site}:{Path(pytest.__file__).parents[1]}")
+    project.program("python", f'PYTHONPATH={path} exec {shlex.quote(sys.executable)} "$@"')
+    project.env["PYTEST_ADDOPTS"] = "-p no:unraisableexception -p no:debugging"
+    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+
+
 def set_up(project, sample, plan, **phases):
     for tool in sample.tools:
         if not _find(tool):
             pytest.skip(f"{tool} is not installed")
         project.program(tool, f'exec {shlex.quote(_find(tool))} "$@"')
-    packages = "${PYTHONPATH:+$PYTHONPATH:}" + shlex.quote(str(Path(pytest.__file__).parents[1]))
-    project.program("python", f'PYTHONPATH={packages} exec {shlex.quote(sys.executable)} "$@"')
-    project.env["PYTEST_ADDOPTS"] = "-p no:unraisableexception -p no:debugging"  # They take a quarter of a short run.
-    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    _provide_python(project)
     project.env["npm_config_update_notifier"] = "false"
     steps = [f"verify = {command}" for command in sample.verify]
     project.setup(plan, *steps, files=sample.files, **phases)
