@@ -18,7 +18,8 @@ LAYERS = [
     {"control"},
     {"engine", "views"},
     {"reporting"},
-    {"config", "plan", "agents", "runs", "forge"},
+    {"config"},
+    {"plan", "agents", "runs", "forge"},
     {"system"},
     {"errors", "__init__", "__version__"},
 ]
