@@ -57,8 +57,10 @@ class Backups:
         return copy
 
     def keep(self, original: str, digest: str, worth: Worth = Worth.USERS) -> None:
+        if digest == MISSING:
+            return
         copy = self.path(original, digest)
-        if digest == MISSING or copy in self._seen:
+        if copy in self._seen:
             return
         self._seen.add(copy)
         if os.path.lexists(copy):
