@@ -13,7 +13,19 @@ _WILDCARDS = {"**/": _ANY_FOLDERS, "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 def matcher(globs: Iterable[str]) -> re.Pattern[str]:
     """As in .gitignore: a name with no slash matches at any depth, and a folder takes in all below it."""
-    return re.compile("|".join(_translate(glob) for glob in globs), re.DOTALL)
+    choices = []
+    at_any_depth = []
+    for glob in globs:
+        if "/" in glob.rstrip("/"):
+            choices.append(_translate(glob))
+        else:
+            at_any_depth.append(_translate(glob))
+    # What the globs have in common is written once. Every run compiles hundreds of them as it starts.
+    if at_any_depth:
+        choices.append(_ANY_FOLDERS + _either(at_any_depth))
+    if not choices:
+        return re.compile("")
+    return re.compile(_either(choices) + _ALL_BELOW, re.DOTALL)
 
 
 def any_of(globs: str) -> re.Pattern[str]:
@@ -21,11 +33,12 @@ def any_of(globs: str) -> re.Pattern[str]:
     return matcher(globs.split())
 
 
+def _either(patterns: list[str]) -> str:
+    return "(?:" + "|".join(patterns) + ")"
+
+
 def _translate(glob: str) -> str:
-    pattern = _PIECE_OF_GLOB.sub(_translate_piece, glob.removeprefix("./").strip("/"))
-    if "/" not in glob.rstrip("/"):
-        pattern = _ANY_FOLDERS + pattern
-    return pattern + _ALL_BELOW
+    return _PIECE_OF_GLOB.sub(_translate_piece, glob.removeprefix("./").strip("/"))
 
 
 def _translate_piece(found: re.Match[str]) -> str:
