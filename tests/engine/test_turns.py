@@ -31,6 +31,16 @@ def test_runs_in_one_checkout_take_turns_and_commit_only_their_own(project):
         assert committed_together == [plan, work]
 
 
+def test_a_second_run_says_as_it_starts_that_it_will_take_turns(project):
+    project.setup(1, implement="hold working\nwork", files={"b.md": "- [ ] b step\n", "c.md": "- [ ] c step\n"})
+    assert "take turns" not in project.ok("execute", "plan.md", "--background")
+
+    assert "take turns" not in project.ok("execute", "b.md", "--background", "--worktree")
+    second = project.ok("execute", "c.md", "--background")
+
+    assert "take turns with plan.md, in the same checkout. With --worktree, they run at once." in second
+
+
 def test_a_run_that_an_agent_starts_shares_its_parents_turn(project):
     delegate_the_first_task = """
         if [[ $WIGGUM_TASK == t1* ]]; then
