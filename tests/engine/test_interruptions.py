@@ -149,6 +149,7 @@ def test_a_full_disk_ends_the_run_with_the_plan_intact(make_project):
         rm big
         wiggum execute plan.md
         echo again $?
+        git ls-files t2.txt
     """
     project = make_project(git=False)
     project.setup(3, implement=fill_the_disk_in_the_second_task)
@@ -157,7 +158,7 @@ def test_a_full_disk_ends_the_run_with_the_plan_intact(make_project):
 
     assert "Reason: the disk is full" in ran
     assert "exit 4\n- [x] t1 step\n- [ ] t2 step\n- [ ] t3 step\n" in ran.out
-    assert "again 0" in ran.out
+    assert "again 0\nt2.txt\n" in ran.out
 
 
 def test_an_orphan_that_cheats_after_the_kill_still_meets_the_guard(project):

@@ -190,6 +190,8 @@ def _close(
     workspace.run.wind_down(ending)
     closing: events.Closing = {}
     try:
+        if workspace.checkout.unproven:
+            recovery.leave_closing_note(workspace.run)
         workspace.reject()  # This reopens any tick that is still unproven. After a complete run, there is none.
         workspace.guard.remove_note()
         if assignment.leaves_no_work and not isinstance(ending, STOPS_A_CHAIN):

@@ -60,13 +60,14 @@ def take_over(workspace: Workspace, adopt: bool) -> None:
         work = _work_of_dead_run(workspace, death, put_back)
         if not dead.was_in_a_call:
             work = _less_what_changed_during_checks(workspace, work, known)
-    elif workspace.guard.has_a_torn_note:
-        work = _work_after_a_power_loss(workspace)
+    elif workspace.guard.has_a_torn_note or recovery.ending_was_lost(run):
+        work = _work_with_no_record(workspace)
     else:
         work = recovery.recorded_work(workspace.checkout)
     if adopt and workspace.checkout.git:
         work = work._replace(paths=frozenset(workspace.checkout.scanner.scan().files))
     _open(workspace, work)
+    files.remove(recovery.closing_note(run))
     if adopt:
         missing_work.adopt_ticks(workspace)
 
@@ -142,8 +143,8 @@ def _less_what_changed_during_checks(workspace: Workspace, work: EarlierWork, kn
     return work._replace(paths=work.paths & known, unexplained=tracked)
 
 
-def _work_after_a_power_loss(workspace: Workspace) -> EarlierWork:
-    """Nothing says whose the changes are that were made since the last run began."""
+def _work_with_no_record(workspace: Workspace) -> EarlierWork:
+    """After a power loss or a full disk, nothing says whose the changes are since the last run began."""
     checkout = workspace.checkout
     start = workspace.run.recorder.previous.start
     began = start["t"] if start else 0

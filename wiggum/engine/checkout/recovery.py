@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
 from typing import NamedTuple
@@ -30,6 +31,21 @@ class EarlierWork(NamedTuple):
 def landing_note(run: Run) -> str:
     """The merge queue keeps this file for as long as it is moving the user's branch."""
     return os.path.join(run.place.home, "landing.json")
+
+
+def closing_note(run: Run) -> str:
+    """A run that leaves work in hand makes this file as it closes. It is empty, so that it fits on a full disk."""
+    return os.path.join(run.place.home, "left-work")
+
+
+def leave_closing_note(run: Run) -> None:
+    with contextlib.suppress(OSError):  # The run must still close.
+        files.replace(closing_note(run), "", durable=False)
+
+
+def ending_was_lost(run: Run) -> bool:
+    """Whether the last run closed, and yet its journal has no end. Its record of the work is then lacking too."""
+    return os.path.exists(closing_note(run)) and not run.recorder.previous.end
 
 
 def stop_orphans(run: Run) -> None:
