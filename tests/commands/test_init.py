@@ -1,5 +1,7 @@
 import pytest
 
+from wiggum import agents
+
 PACKAGE_JSON = '{"scripts": {"build": "x"}, "devDependencies": {"prettier": "3"}}'
 
 
@@ -98,3 +100,24 @@ def test_the_steps_and_the_setup_of_a_project_in_a_folder_work_in_a_worktree(pro
     project.setup(1, *lines, files={".gitignore": "node_modules\n"})
 
     project.execute("--worktree")
+
+
+def test_each_installed_agent_gets_a_ralph_command_that_names_it(project):
+    for program in ("claude", "pi"):
+        project.program(program, "")
+    project.write(".wiggumrc", "# mine\n")
+    project.write(".claude/commands/ralph.md", "My own loop.")
+
+    ran = project.ok("init", "--keep-config", "--yes")
+
+    assert "wiggum loop start NAME --background --agent pi" in project.read(".pi/prompts/ralph.md")
+    assert "Kept your .claude/commands/ralph.md" in ran
+    assert project.read(".claude/commands/ralph.md") == "My own loop."
+    assert project.read(".wiggumrc") == "# mine\n"
+
+
+@pytest.mark.parametrize("name", agents.AGENTS)
+def test_the_skill_tells_each_agent_to_name_itself(project, name):
+    project.ok("init", "--agent", name)
+
+    assert f"`--agent {name}`" in project.read(f"{agents.named(name).skills_folder}/wiggum/SKILL.md")

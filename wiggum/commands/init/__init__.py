@@ -1,4 +1,4 @@
-"""Set up this project: a .wiggumrc with the checks that it can run, and the agent's skill.
+"""Set up this project: a .wiggumrc with the checks that it can run, the agent's skill, and /ralph.
 
 CLAUDE.md and AGENTS.md are never edited."""
 
@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import sys
 from enum import Enum
 
@@ -14,15 +15,17 @@ from wiggum.agents.base import Agent
 from wiggum.commands.init import choosing, config_text, projects
 from wiggum.commands.init.model import Step
 from wiggum.commands.init.stacks import STACKS
+from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.errors import UserError
 from wiggum.system import files
 from wiggum.system.programs import missing_program
 from wiggum.views import style
 
-USAGE = "[PRESET] [--yes] [--agent NAME]"
+USAGE = "[PRESET] [--yes] [--agent NAME] [--keep-config]"
 EXAMPLE = "wiggum init python --yes"
 _STDIN_FD = 0
+_COMMAND_FILE = "ralph.md"
 
 
 class _Action(Enum):
@@ -45,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-y", "--yes", action="store_true", help="overwrite without asking")
     parser.add_argument("--agent", metavar="NAME", help=config.KEYS["agent"].about)
+    parser.add_argument("--keep-config", action="store_true", help="leave .wiggumrc alone, and write the agent's files")
 
 
 def _configured_agent() -> tuple[str, bool]:
@@ -71,6 +75,22 @@ def _agent_files(agent: type[Agent]) -> dict[str, str]:
     return texts
 
 
+def _ralph_commands(agent: type[Agent], is_typed: bool) -> dict[str, str]:
+    """Unless one was typed, /ralph is for each agent that is installed, since the user may sit in any of them."""
+    installed = [other for other in agents.AGENTS.values() if not is_typed and shutil.which(other.name)]
+    template = files.packaged("templates/ralph.md")
+    return {
+        f"{each.commands_folder}/{_COMMAND_FILE}": prompts.fill(template, {"agent": each.name})
+        for each in (agent, *installed)
+        if each.commands_folder
+    }
+
+
+def _is_the_users_own_command(path: str) -> bool:
+    """The name is a common one."""
+    return path.endswith(_COMMAND_FILE) and os.path.isfile(path) and "wiggum loop" not in files.read(path)
+
+
 def _ask_to_overwrite(path: str) -> bool:
     print(f"{path} is there already, and differs. Overwrite it? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
@@ -91,6 +111,8 @@ def _has_text(path: str, text: str) -> bool:
 def _choose_action(path: str, text: str, overwrite: bool) -> _Action:
     if _has_text(path, text):
         return _Action.UP_TO_DATE
+    if _is_the_users_own_command(path):
+        return _Action.KEEP
     if overwrite or not os.path.lexists(path):
         return _Action.WRITE
     if _ask_to_overwrite(path):
@@ -134,19 +156,22 @@ def run(args: argparse.Namespace) -> int:
     check_lines = [step.line for step in choice.steps]
 
     agent_name = agent.name if chosen_agent and not is_personal else None  # It was chosen for this project.
-    texts = {config.NAME: config_text.compose(found, choice.steps, agent_name)}
+    texts = {} if args.keep_config else {config.NAME: config_text.compose(found, choice.steps, agent_name)}
     texts.update(_agent_files(agent))
+    texts.update(_ralph_commands(agent, is_typed=bool(args.agent)))
 
     actions = {}
     for path, text in texts.items():  # All questions come first, so that no answer means no change.
         actions[path] = _choose_action(path, text, overwrite=args.yes)
         if path == config.NAME and actions[path] is _Action.KEEP:
             style.tell(f"Kept your {config.NAME}. Nothing was written.")
+            style.mention("For only the agent's skill and /ralph, pass --keep-config.")
             return 0
 
     for path, action in actions.items():
         if action is _Action.WRITE:
             files.replace(path, texts[path])
         _tell_action(action, path, check_lines)
-    _tell_what_is_lacking(choice, agent)
+    if not args.keep_config:
+        _tell_what_is_lacking(choice, agent)
     return 0
