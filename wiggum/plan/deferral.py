@@ -15,7 +15,7 @@ import re
 from wiggum.plan.model import Plan
 from wiggum.plan.task import DROPPED, Task
 from wiggum.system import files
-from wiggum.system.output import one_line
+from wiggum.system.output import one_line, printable
 
 _DASH = r"[\u2013\u2014]| -+ "
 _BREAK = rf"(?:^|[(\[:;,./]|{_DASH})\s*"
@@ -47,7 +47,8 @@ def _own_lines(plan: Plan, task: Task) -> list[str]:
 
 
 def _undecorated(line: str) -> str:
-    return _DECORATION.sub(lambda found: "code" if found[0].startswith("`") else "", line)
+    plain = " ".join(printable(line).split())
+    return _DECORATION.sub(lambda found: "code" if found[0].startswith("`") else "", plain)
 
 
 def _is_deferred(own_lines: list[str]) -> bool:
