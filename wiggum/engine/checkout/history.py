@@ -19,6 +19,13 @@ def branch_prefix(git: Git) -> str:
     return "wiggum-runs" if git.resolve("refs/heads/wiggum") else "wiggum"
 
 
+def pin(git: Git, commit: str, kind: str = "kept") -> str:
+    """Keep the commit under a ref of wiggum's, where git will not prune it. Returns the ref."""
+    ref = f"refs/wiggum/{kind}/{commit[:12]}"
+    git("update-ref", ref, commit)
+    return ref
+
+
 class Entry(NamedTuple):
     commit: str
     action: str

@@ -36,8 +36,7 @@ def log_written(git: Git) -> int:
 
 
 def keep(checkout: Checkout, git: Git, branch: str, commit: str) -> None:
-    ref = f"refs/wiggum/rewritten/{commit[:12]}"
-    git("update-ref", ref, commit)
+    ref = history.pin(git, commit, "rewritten")
     where = f"The branch {branch}" if branch else "HEAD"
     checkout.run.recorder.remark(f"{where} no longer holds commit {commit[:12]}. It is kept as {ref}.")
 

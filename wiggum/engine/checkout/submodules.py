@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
+from wiggum.engine.checkout import history
 from wiggum.system.git import SUBMODULE, Git
 from wiggum.system.repo import find
 
@@ -70,8 +71,7 @@ def hand_over(git: Git, receiver: Git) -> list[str]:
         for commit in tips:
             is_published = not ours("rev-list", "-n1", commit, "--not", "--remotes", "--")
             if not is_published and not theirs.resolve(commit + "^{commit}"):
-                ref = f"refs/wiggum/kept/{commit[:12]}"
-                ours("update-ref", ref, commit)
+                ref = history.pin(ours, commit)
                 theirs(*_LOCALLY, "fetch", "--quiet", "--no-tags", ours.repo.root, f"{ref}:{ref}")
                 kept.append(f"A commit that the agent made in {path} is kept as {ref} in {theirs.repo.root}")
         kept += hand_over(ours, theirs)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from wiggum.engine.checkout import kinds
+from wiggum.engine.checkout import history, kinds
 from wiggum.engine.checkout.backups import Backups, Worth
 from wiggum.engine.checkout.scan import MISSING, Scanner
 from wiggum.engine.recorder import Recorder
@@ -145,8 +145,7 @@ class Unlisted:
         """A commit in a submodule is often on no branch, and `git submodule update` then leaves it behind."""
         for path, (git, commit) in self._inner_heads.items():
             if commit and git.attempt("rev-list", "-n1", commit, "--not", "--all", "--").out:
-                ref = f"refs/wiggum/kept/{commit[:12]}"
-                git("update-ref", ref, commit)
+                ref = history.pin(git, commit)
                 self._recorder.remark(f"{path} was moved off your commit {commit[:12]}. That is kept there as {ref}.")
 
     def saved(self) -> dict[str, Copy]:

@@ -145,11 +145,9 @@ class Worktree:
         git = self.git
         commit = git.resolve("HEAD")
         landed = self._origin.resolve("HEAD").split()  # The user's own HEAD may be detached.
-        if git(
-            "rev-list", "-n1", commit, "--not", "--branches", "--tags", "--remotes", "--glob=refs/wiggum", *landed, "--"
-        ):
-            ref = f"refs/wiggum/kept/{commit[:12]}"
-            git("update-ref", ref, commit)
+        safe = ["--branches", "--tags", "--remotes", "--glob=refs/wiggum", *landed]
+        if git("rev-list", "-n1", commit, "--not", *safe, "--"):
+            ref = history.pin(git, commit)
             self._run.recorder.remark(f"A worktree held commits that no branch has. They are kept as {ref}.")
 
     def remove(self, bookkeeping: Collection[str] = ()) -> None:
