@@ -29,7 +29,7 @@ from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.journal import Journal
 from wiggum.runs.standing import Standing
 from wiggum.system import git_state
-from wiggum.system.git import Git, commit_argv
+from wiggum.system.git import Git
 from wiggum.system.output import listed, one_line
 from wiggum.views import style
 
@@ -63,10 +63,10 @@ def _undo(record: Record, journal: Journal, git: Git, task: Task, args: argparse
     tasks = _with_what_must_go_too(record, work, task, args.dependents)
     commits = _commits(record, work, tasks)
     lessons = {each: _lesson(each, task, work.commits(each.key)) for each in tasks}
-    commands = _commit_commands(record, git, tasks, commits, args.message)
-    sha = reverting.revert(
-        git, commits, work.bookkeeping, _reopened(record.plan, tasks), record.place.subject, commands
-    )
+    messages = _commit_messages(record, git, tasks, commits, args.message)
+    signoff = config.load(argparse.Namespace(), plan=record.place.subject).signoff
+    plan_text = _reopened(record.plan, tasks)
+    sha = reverting.revert(git, commits, work.bookkeeping, plan_text, record.place.subject, messages, signoff)
     for each in tasks:
         _put_on_record(record, journal, each, sha, args.message if each is task else "", lessons[each])
         style.tell(f"Undid {_named([each])}, and opened its box.")
@@ -140,15 +140,12 @@ def _reopened(plan: Plan, tasks: list[Task]) -> str:
     return plan.marked(dict.fromkeys(keys, OPEN)).text
 
 
-def _commit_commands(
-    record: Record, git: Git, tasks: list[Task], commits: list[str], complaint: str
-) -> list[list[str]]:
+def _commit_messages(record: Record, git: Git, tasks: list[Task], commits: list[str], complaint: str) -> list[str]:
     lines = [trailers.plan_line(record.place.subject, git.repo.root)]
     lines += [line for task in tasks for line in trailers.task_lines(trailers.UNDOES, task.key, task.label)]
     reverts = [f"This reverts commit {sha}." for sha in commits]
     subject = commit_message.conventional(f"Undo {_named(tasks[:1])}", "revert")
-    signoff = config.load(argparse.Namespace(), plan=record.place.subject).signoff
-    return [commit_argv(message, signoff) for message in commit_message.versions(subject, complaint, reverts, lines)]
+    return commit_message.versions(subject, complaint, reverts, lines)
 
 
 def _lesson(task: Task, cause: Task, commits: list[str]) -> str:

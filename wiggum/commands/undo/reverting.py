@@ -6,9 +6,10 @@ import os
 import tempfile
 from collections.abc import Collection, Sequence
 
+from wiggum.engine.checkout.commits import while_the_message_is_read
 from wiggum.errors import UserError
 from wiggum.system import child, files
-from wiggum.system.git import UNTRACKED, Git
+from wiggum.system.git import UNTRACKED, Git, commit_argv
 from wiggum.system.output import listed, one_line
 from wiggum.views import style
 
@@ -19,7 +20,8 @@ def revert(
     bookkeeping: Collection[str],
     plan_text: str,
     plan_path: str,
-    commands: Sequence[list[str]],
+    messages: Sequence[str],
+    signoff: bool,
 ) -> str:
     """Revert them in this order, and write the plan. Returns the new commit, or "" if there was nothing to commit."""
     head = git.resolve("HEAD")
@@ -38,7 +40,7 @@ def revert(
     try:
         git.restore(tree, code)
         files.replace(plan_path, plan_text)
-        _commit(git, head, {*code, plan} if is_carried else set(code), commands)
+        _commit(git, head, {*code, plan} if is_carried else set(code), messages, signoff)
     except BaseException:
         if git.resolve("HEAD") == head:
             git.restore(head, code)
@@ -84,20 +86,17 @@ def _refuse_to_overwrite(git: Git, head: str, paths: list[str]) -> None:
         )
 
 
-def _commit(git: Git, head: str, paths: set[str], commands: Sequence[list[str]]) -> None:
-    """Each command commits with a barer message than the last. Whatever else the user has staged stays staged."""
+def _commit(git: Git, head: str, paths: set[str], messages: Sequence[str], signoff: bool) -> None:
+    """Each message is barer than the last. Whatever else the user has staged stays staged."""
     git.stage(paths)
     entries = git.status().entries
     staged = {path for path, entry in entries.items() if entry.staged not in ("", UNTRACKED)}
     if staged.isdisjoint(paths):
         return
     with git.index_without(staged - paths, head) as env:
-        for command in commands:
-            written_before = git.message_written_at()
-            done = child.capture(command, cwd=git.repo.root, env={**git.env, **env})
+        for message in while_the_message_is_read(git, messages):
+            done = child.capture(commit_argv(message, signoff), cwd=git.repo.root, env={**git.env, **env})
             if done.code == 0:
                 return
-            if git.message_written_at() == written_before:
-                break
     complaint = one_line(os.fsdecode(done.err + done.out), 400)
     raise UserError(f"git would not commit the revert, so nothing was changed: {complaint}")

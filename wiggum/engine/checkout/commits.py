@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wiggum.engine import commit_message
 from wiggum.engine.checkout import history, stock
@@ -55,6 +55,15 @@ def take_back(checkout: Checkout, head: str) -> None:
         checkout.run.recorder.emit(events.Retracted(type="retracted"))
 
 
+def while_the_message_is_read(git: Git, messages: Iterable[str]) -> Iterator[str]:
+    """Offer a further message only if a hook has seen the one before. Otherwise it refused something else."""
+    for message in messages:
+        written_before = git.message_written_at()
+        yield message
+        if git.message_written_at() == written_before:
+            return
+
+
 def _commit_beside_the_work(
     checkout: Checkout, paths: Iterable[str], messages: Sequence[str], label: str
 ) -> Rejection | None:
@@ -75,16 +84,14 @@ def _commit_beside_the_work(
 
 
 def _commit(checkout: Checkout, paths: Iterable[str], messages: Sequence[str], label: str) -> Rejection | None:
-    """Each further message is tried only if a hook has seen the one before, and has refused the commit."""
+    if not checkout.git:
+        return None
     refusals = []
-    for message in messages:
-        written_before = checkout.git.message_written_at() if checkout.git else 0
+    for message in while_the_message_is_read(checkout.git, messages):
         rejection = _commit_with(checkout, paths, message, label)
         if rejection is None or rejection.cause is not Cause.HOOK:
             return rejection
         refusals.append(rejection)
-        if checkout.git and checkout.git.message_written_at() == written_before:
-            break
     subject = one_line(messages[0].partition("\n")[0])
     checkout.run.recorder.emit(events.Refused(type="refused", subject=subject, output=refusals[0].output[-1500:]))
     return refusals[0]
