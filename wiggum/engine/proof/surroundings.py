@@ -10,7 +10,7 @@ from wiggum.engine.checkout import kinds
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.system import files
 
-MAX_FILES_LOOKED_AT = 10_000  # This many files of an ignored folder are asked for their age.
+MAX_FILES_COPIED = 10_000
 MAX_BYTES_COPIED = 256 * 1024 * 1024
 
 
@@ -42,7 +42,7 @@ def files_to_copy(checkout: Checkout, paths: Iterable[str]) -> list[str] | None:
     """The files at and below these paths, or None if they are too many or too large."""
     found: list[str] = []
     for path in paths:
-        inside = files.small_tree(checkout.full(path), MAX_FILES_LOOKED_AT - len(found), MAX_BYTES_COPIED)
+        inside = files.small_tree(checkout.full(path), MAX_FILES_COPIED - len(found), MAX_BYTES_COPIED)
         if inside is None:
             return None
         found += map(checkout.relative, inside)
@@ -50,18 +50,12 @@ def files_to_copy(checkout: Checkout, paths: Iterable[str]) -> list[str] | None:
 
 
 def written_since(checkout: Checkout, paths: Iterable[str], moment: float) -> list[str]:
-    return [path for path in paths if any(at > moment for at in _times(checkout.full(path)))]
+    return [path for path in paths if _was_written_since(checkout.full(path), moment)]
 
 
-def _times(full: str) -> Iterator[float]:
-    yield files.changed_at(full) or 0
-    looked_at = 0
-    for folder, _, names in os.walk(full):
-        for name in names:
-            yield files.changed_at(os.path.join(folder, name)) or 0
-        looked_at += len(names)
-        if looked_at > MAX_FILES_LOOKED_AT:
-            return
+def _was_written_since(full: str, moment: float) -> bool:
+    """A folder that was made since counts, though it be empty."""
+    return (files.changed_at(full) or 0) >= moment or files.changed_since(full, moment)
 
 
 def built_from(checkout: Checkout, sources: Iterable[str]) -> set[str]:
