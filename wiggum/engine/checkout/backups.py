@@ -56,6 +56,11 @@ class Backups:
             return as_first_released
         return copy
 
+    def find(self, original: str, digest: str) -> str:
+        """Where the copy of that version is, as it is shown to the user, or "" if there is none."""
+        copy = self.path(original, digest)
+        return files.shown(copy) if os.path.lexists(copy) else ""
+
     def keep(self, original: str, digest: str, worth: Worth = Worth.USERS) -> None:
         if digest == MISSING:
             return

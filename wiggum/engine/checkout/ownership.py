@@ -304,9 +304,9 @@ class Ownership:
     def _credit_check(self, changed: set[str], after: Scan) -> None:
         overwritten = changed & self.user_files & self._scan.files.keys() & after.files.keys()
         for path in sorted(overwritten - self._changed_in_checks):
-            copy = self._backups.path(path, self._scan.files[path].digest)
-            if os.path.lexists(copy):
-                self._recorder.remark(f"Your {path} changed while a check ran. As it was before: {files.shown(copy)}")
+            copy = self._backups.find(path, self._scan.files[path].digest)
+            if copy:
+                self._recorder.remark(f"Your {path} changed while a check ran. As it was before: {copy}")
         self._changed_in_checks |= overwritten
         fresh = self._fresh(changed, after)
         untracked = self._untracked(fresh, after)
@@ -340,9 +340,9 @@ class Ownership:
 
     def _remark_on_edit(self, path: str) -> None:
         remark = f"{path} had uncommitted changes of yours and the run edited it, so it stays uncommitted."
-        copy = self._backups.path(path, self._scan.files[path].digest)
-        if os.path.lexists(copy):
-            remark += f" Your version: {files.shown(copy)}"
+        copy = self._backups.find(path, self._scan.files[path].digest)
+        if copy:
+            remark += f" Your version: {copy}"
         self._recorder.remark(remark)
 
     def _assign(self, paths: Iterable[str], owner: _Owner) -> None:

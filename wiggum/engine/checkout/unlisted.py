@@ -132,7 +132,7 @@ class Unlisted:
         for path, copy in self._copies.items():
             digest = self._scanner.digest(path)
             is_lost = digest != copy.digest if copy.is_the_users else digest == MISSING and who != A_CHECK
-            if is_lost and path not in self._named and os.path.lexists(self._backups.path(path, copy.digest)):
+            if is_lost and path not in self._named and self._backups.find(path, copy.digest):
                 lost.append(path)
         if lost:
             self._named.update(lost)

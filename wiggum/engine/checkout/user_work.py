@@ -122,9 +122,9 @@ def name_losses(checkout: Checkout) -> None:
 
 
 def _name_loss(checkout: Checkout, path: str) -> None:
-    copy = checkout.backups.path(path, checkout.ownership.scan.files[path].digest)
-    if os.path.lexists(copy):
-        checkout.run.recorder.remark(f"Your uncommitted version of {path} is gone. It is kept in {files.shown(copy)}")
+    copy = checkout.backups.find(path, checkout.ownership.scan.files[path].digest)
+    if copy:
+        checkout.run.recorder.remark(f"Your uncommitted version of {path} is gone. It is kept in {copy}")
     elif not os.path.isdir(checkout.full(path)):
         checkout.run.recorder.remark(f"Your uncommitted change to {path} is gone, and there was no copy of it.")
 
