@@ -107,7 +107,7 @@ class _Examination:
         users = self._users
         if kinds.is_harmless(users.root, path) or kinds.holds_dependencies(users.root, path):
             return False
-        if os.path.isdir(users.full(path)):  # It is a repository of its own, which `--adopt` could not commit.
+        if users.scanner.is_folder(path):  # It is a repository of its own, which `--adopt` could not commit.
             return False
         is_a_secret = kinds.is_precious(path) and users.ownership.scan.files[path].new
         return conventions.is_source(path) or not is_a_secret

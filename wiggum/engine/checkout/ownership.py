@@ -7,7 +7,6 @@ and what changed since the last scan is put down to them.
 from __future__ import annotations
 
 import enum
-import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -202,8 +201,8 @@ class Ownership:
         """This follows every scan, and so a copy exists before the next child starts."""
         for path in self.user_files:
             self._backups.keep(self._scanner.full(path), self._scan.files[path].digest)
-        repositories = [path for path in self.user_files - self._strays if self._is_folder(path)]
-        byproducts = [path for path in self.byproducts if not self._is_folder(path)]
+        repositories = [path for path in self.user_files - self._strays if self._scanner.is_folder(path)]
+        byproducts = [path for path in self.byproducts if not self._scanner.is_folder(path)]
         if self._scanner.in_git:
             self.unlisted.keep(repositories, byproducts, are_the_users=author is Author.USER)
 
@@ -267,8 +266,8 @@ class Ownership:
         }
 
     def restore(self, saved: Mapping[str, Any]) -> None:
-        self._scan = _stored_scan(saved["scan"])
-        self._start = _stored_scan(saved["start"])
+        self._scan = Scan.from_stored(saved["scan"])
+        self._start = Scan.from_stored(saved["start"])
         self._assign(saved["own"], _Owner.RUN)
         self._assign(saved["yours"], _Owner.USER)
         self._doubtful = frozenset(saved["doubtful"])
@@ -327,7 +326,7 @@ class Ownership:
         self._strays |= edited
         fresh = self._fresh(changed, after)
         self._assign(fresh, _Owner.RUN)
-        repositories = {path for path in self._untracked(fresh, after) if self._is_folder(path)}
+        repositories = {path for path in self._untracked(fresh, after) if self._scanner.is_folder(path)}
         self._make_strays(repositories)
 
     def _make_strays(self, repositories: set[str]) -> None:
@@ -390,13 +389,3 @@ class Ownership:
     def _written_since_last_scan(self, path: str) -> bool:
         changed = files.changed_at(self._scanner.full(path)) or 0
         return changed > self._scan.at
-
-    def _is_folder(self, path: str) -> bool:
-        """Git lists a folder, and not its files, only when that is a repository of its own."""
-        full = self._scanner.full(path)
-        return os.path.isdir(full) and not os.path.islink(full)
-
-
-def _stored_scan(stored: list[Any]) -> Scan:
-    head, stored_files, at, branch, *caches = stored
-    return Scan(head, {path: File(*file) for path, file in stored_files.items()}, at, branch, *caches)

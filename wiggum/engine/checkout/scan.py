@@ -8,7 +8,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wiggum.errors import UserError
 from wiggum.system import files
@@ -35,6 +35,11 @@ class Scan(NamedTuple):
     at: float
     branch: str  # This is empty when HEAD is detached.
     caches: Sequence[str] = ()  # These folders, such as node_modules, are neither tracked nor ignored.
+
+    @classmethod
+    def from_stored(cls, stored: list[Any]) -> Scan:
+        head, stored_files, at, branch, *caches = stored
+        return cls(head, {path: File(*file) for path, file in stored_files.items()}, at, branch, *caches)
 
 
 class _Signature(NamedTuple):
@@ -131,6 +136,11 @@ class Scanner:
         if time.time() - info.st_ctime > SETTLING_SECONDS:
             self._digests[path] = (signature, digest)
         return digest
+
+    def is_folder(self, path: str) -> bool:
+        """A link to one is not. A scan lists a folder, and not its files, only if it is a repository of its own."""
+        full = self.full(path)
+        return os.path.isdir(full) and not os.path.islink(full)
 
     def is_ours(self, path: str) -> bool:
         return path in self._sidecars or path.endswith(files.TEMPORARY)

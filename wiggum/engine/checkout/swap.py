@@ -109,7 +109,7 @@ class _Swap:
 
     def _can_hold_a_file(self, path: str) -> bool:
         full = self._checkout.full(path)
-        if os.path.isdir(full) and not os.path.islink(full):
+        if self._checkout.scanner.is_folder(path):
             return False
         for folder in repo.upwards(os.path.dirname(full)):
             if folder == self._checkout.root:
@@ -164,7 +164,7 @@ class _Swap:
 
     def _put(self, source: str, path: str) -> None:
         full = self._checkout.full(path)
-        if os.path.isdir(full) and not os.path.islink(full):  # A check made it, and the backups have it by now.
+        if self._checkout.scanner.is_folder(path):  # A check made it, and the backups have it by now.
             shutil.rmtree(full)
         if os.path.lexists(source):
             _copy(source, full)
