@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import threading
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 
 from wiggum.engine.checkout import furnishing, history, kinds, plan_file, stock, submodules
@@ -28,7 +27,7 @@ _GITS_LIST = threading.Lock()  # Git's list of worktrees does not take writers s
 
 def folder(identity: str) -> str:
     """Worktrees go under the home directory, since /tmp does not survive a reboot."""
-    name = f"{os.path.basename(identity)}-{zlib.crc32(os.fsencode(identity)):08x}"
+    name = f"{os.path.basename(identity)}-{place.checksum(identity)}"
     return os.path.realpath(os.path.join(os.path.expanduser("~"), ".wiggum", "worktrees", name))
 
 
