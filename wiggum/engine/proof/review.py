@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wiggum.agents import tags
-from wiggum.agents.base import Outcome
+from wiggum.agents.base import FailureKind, Outcome
 from wiggum.engine import briefing, prompts
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.plan_file import PlanFile
@@ -47,8 +47,20 @@ def review(
         if verdicts == {"pass"}:
             recorder.emit(events.Reviewed(type="reviewed", verdict="pass", text=outcome.text[-2000:]))
             return None
+        if outcome.failure and outcome.failure.kind is not FailureKind.TIMEOUT:  # It has had its retries.
+            break
+        prompt += _second_request(outcome)
     recorder.emit(events.Reviewed(type="reviewed", verdict="none", text=""))
     return Rejection(Cause.SILENT_REVIEW, "the review", "The reviewer gave no verdict.")
+
+
+def _second_request(first: Outcome) -> str:
+    """The second reviewer has a fresh session, so it is shown how the first reply ended."""
+    parts = ["An earlier review gave no verdict that could be read."]
+    if first.text.strip():
+        parts += ["It ended:", prompts.quoted(first.text[-MAX_REPLY_CHARACTERS:])]
+    parts.append(tags.hint("review", "pass") + " If anything must be fixed, write fail in place of pass.")
+    return "\n" + prompts.section("Give a verdict", prompts.joined(parts)) + "\n"
 
 
 def _verdicts(outcome: Outcome) -> set[str]:
