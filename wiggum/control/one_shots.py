@@ -63,14 +63,14 @@ def _text_of(path: str) -> str:
 def carry_out(
     kind: events.RunKind, args: argparse.Namespace, settings: Settings, log: str, work: Callable[[OneShot], None]
 ) -> Ending:
-    read_only = kind != "run"
+    read_only = _is_read_only(kind, settings)
     mode = READ_ONLY if read_only else settings.permission_mode
     sidecars = set()
     if log:
         log = os.path.abspath(log)
         sidecars.add(log)
     with launch.Launcher(
-        args, settings, Console(verbose=settings.verbose, text=settings.verbose and read_only)
+        args, settings, Console(verbose=settings.verbose, text=settings.verbose and kind != "run")
     ) as launcher:
         preflight.refuse(preflight.nesting())
         preflight.refuse(launcher.pool.problems(mode))
@@ -84,6 +84,16 @@ def carry_out(
             return Complete(), {}
 
         return launcher.record(run, kind, log, attempt, launch={})
+
+
+def _is_read_only(kind: events.RunKind, settings: Settings) -> bool:
+    """A planner gets more tools only from a mode that was typed. The one in `.wiggumrc` is meant for the work."""
+    is_typed = config.FLAG in settings.sources.get("permission_mode", ())
+    if kind == "explain" and is_typed:
+        style.warn("explain always runs read-only, so --permission-mode has no effect.")
+    if kind == "plan":
+        return not is_typed
+    return kind != "run"
 
 
 def _new_place(kind: str) -> place.Place:

@@ -1,7 +1,8 @@
 """Turn issues, or a sentence, into a plan, without touching the code.
 
 The plan for ISSUE.md goes to ISSUE_plan.md, and any other to docs/. If stdout
-is not a terminal, the plan is printed. --plan-file names a file, and prints nothing."""
+is not a terminal, the plan is printed. --plan-file names a file, and prints nothing.
+The agent can only read, unless you type a --permission-mode."""
 
 from __future__ import annotations
 
