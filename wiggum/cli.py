@@ -6,6 +6,7 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sys
 from types import ModuleType
 from typing import NoReturn
@@ -19,34 +20,47 @@ _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
 _STDOUT_FD = 1
 
-COMMANDS = {
-    "init": "set up this project",
-    "plan": "turn issues into a plan",
-    "explain": "say what a plan is worth, and what is undecided",
-    "lint": "find faults in a plan, with no agent",
-    "execute": "carry out a plan: implement, verify, commit, repeat",
-    "chain": "execute several plans in turn",
-    "pr": "push a plan's branch, and open or mend its pull request",
-    "check": "run the checks, and fix what fails",
-    "prove": "judge a branch's work as a task's is judged, with no agent",
-    "docs": "bring documents up to date",
-    "run": "send prompts to the agent, in one session",
-    "ralph": "repeat one prompt until it is done",
-    "loop": "start and manage named loops",
-    "status": "show how a plan stands",
-    "watch": "follow a run to its end",
-    "top": "list the runs on this machine",
-    "note": "answer a blocked task, or pass on a hint",
-    "pause": "hold a run after its current task",
-    "resume": "release a paused or waiting run",
-    "kill": "stop a run, or cancel its schedule",
-    "report": "tell what needs you, and what was done",
-    "show": "tell one task's story, with its diff",
-    "undo": "revert a task, and open it again",
-    "accept": "close a concern that you have looked at",
-    "doctor": "check what an unattended run needs",
-    "help": "print a page of the manual",
+_GROUPS = {
+    "Get ready": {
+        "init": "set up this project",
+        "doctor": "check what an unattended run needs",
+        "help": "print a page of the manual",
+    },
+    "Make a plan": {
+        "plan": "turn issues into a plan",
+        "lint": "find faults in a plan, with no agent",
+        "explain": "say what a plan is worth, and what is undecided",
+    },
+    "Run a plan": {
+        "execute": "carry out a plan: implement, verify, commit, repeat",
+        "chain": "execute several plans in turn",
+    },
+    "Work without a plan": {
+        "check": "run the checks, and fix what fails",
+        "docs": "bring documents up to date",
+        "run": "send prompts to the agent, in one session",
+        "ralph": "repeat one prompt until it is done",
+        "loop": "start and manage named loops",
+    },
+    "Follow and steer a run": {
+        "status": "show how a plan stands",
+        "watch": "follow a run to its end",
+        "top": "list the runs on this machine",
+        "note": "answer a blocked task, or pass on a hint",
+        "pause": "hold a run after its current task",
+        "resume": "release a paused or waiting run",
+        "kill": "stop a run, or cancel its schedule",
+    },
+    "Review and ship the work": {
+        "report": "tell what needs you, and what was done",
+        "show": "tell one task's story, with its diff",
+        "accept": "close a concern that you have looked at",
+        "undo": "revert a task, and open it again",
+        "prove": "judge a branch's work as a task's is judged, with no agent",
+        "pr": "push a plan's branch, and open or mend its pull request",
+    },
 }
+COMMANDS = {name: about for group in _GROUPS.values() for name, about in group.items()}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -73,12 +87,16 @@ def parser_for(command: str) -> argparse.ArgumentParser:
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<9}{about}" for name, about in COMMANDS.items())
+    commands = ""
+    for heading, group in _GROUPS.items():
+        commands += f"{heading}:\n"
+        commands += "".join(f"  {name:<9}{about}\n" for name, about in group.items())
+        commands += "\n"
     topics = _command_module("help").topic_list()
     return (
         "usage: wiggum COMMAND [ARGUMENTS]\n\n"
         "Drives a coding agent through a plan, unattended, and checks every claim that it makes.\n\n"
-        f"commands:\n{commands}\n\n"
+        f"{commands}"
         "example:\n  wiggum init && wiggum plan issue.md && wiggum execute issue_plan.md\n\n"
         "'wiggum COMMAND --help' lists a command's options. 'wiggum help TOPIC' prints the manual:\n"
         f"{topics}"
@@ -102,9 +120,21 @@ def _split_at_double_dash(arguments: list[str]) -> tuple[list[str], list[str]]:
     return arguments[:position], arguments[position + 1 :]
 
 
+def _joining_dashed_values(arguments: list[str]) -> list[str]:
+    """argparse would take a value such as the `---` of `--delimiter ---` for an option."""
+    joined: list[str] = []
+    for word in arguments:
+        follows_an_option = bool(joined) and re.fullmatch(r"--\w[\w-]*", joined[-1])
+        if follows_an_option and re.match(r"--[^\w\s]|-[^\w\s-]", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def _run_command(command: str, arguments: list[str], typed: list[str]) -> int:
     before_dashes, after_dashes = _split_at_double_dash(arguments)
-    args = parser_for(command).parse_intermixed_args(before_dashes)
+    args = parser_for(command).parse_intermixed_args(_joining_dashed_values(before_dashes))
     args.typed = typed
     args.rest = after_dashes
     if hasattr(args, "files"):
