@@ -7,6 +7,7 @@ import time
 
 from wiggum.engine.ending import OverBudget
 from wiggum.engine.run import Run
+from wiggum.runs import events
 from wiggum.runs.inbox import WAKE
 from wiggum.system import clock, family, proctable
 from wiggum.system.proctable import Process
@@ -18,14 +19,34 @@ class NoSuchJob(Exception):
     """The message is for the agent."""
 
 
+def record(run: Run, mark: str) -> None:
+    """Record the jobs that a call has left running. Their own children are not listed."""
+    left = run.children.roll.members(lambda found: found == mark)
+    pids = {process.pid for process in left}
+    for job in left:
+        if job.parent not in pids:
+            run.recorder.emit(events.Job(type="job", pid=job.pid, birth=job.birth, name=job.name, mark=mark))
+
+
+def _marks_of(run: Run, job: Process) -> list[str]:
+    """On a Mac, the agent's word may be the first that is known of a job. It then gets a mark of its own."""
+    marks = run.children.roll.marks().get(job.pid)
+    if marks:
+        return marks
+    mark = run.children.new_mark()
+    if not run.children.roll.adopt(job, mark, since=run.recorder.started):
+        return []
+    record(run, mark)
+    return [mark]
+
+
 def find(run: Run, pid: str) -> Process:
     job = None
     if pid.isascii() and pid.isdigit() and len(pid) <= MAX_PID_DIGITS:
         job = proctable.lookup(int(pid))
     if job is None:
         raise NoSuchJob(f"No process with the id {pid[:20]} is running. If that was your job, it has ended.")
-    marks = proctable.marks().get(job.pid, ())
-    marked = any(family.run_of(mark) == run.id for mark in marks)
+    marked = any(family.run_of(mark) == run.id for mark in _marks_of(run, job))
     younger_than_the_run = job.started >= run.recorder.started
     if job.pid == os.getpid() or not (marked or younger_than_the_run):
         raise NoSuchJob(f"Process {job.pid} is not a job of yours, so there was no wait.")
@@ -54,4 +75,4 @@ def still_running(run: Run) -> list[str]:
     job_marks = set(run.recorder.state.jobs)
     if not job_marks:
         return []
-    return [str(pid) for pid, marks in proctable.marks().items() if job_marks.intersection(marks)]
+    return [str(pid) for pid, marks in run.children.roll.marks().items() if job_marks.intersection(marks)]
