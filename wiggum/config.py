@@ -8,11 +8,12 @@ import difflib
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from wiggum import agents
 from wiggum.errors import UserError
-from wiggum.system import files, repo
+from wiggum.system import child, files, repo
 from wiggum.system.clock import HOUR, MINUTE, parse_duration
 
 NAME = ".wiggumrc"
@@ -147,7 +148,7 @@ class Settings:
     protect: tuple[str, ...] = _key((), str, "GLOB", "files that the agent may not change")
     tests: tuple[str, ...] = _key((), str, "GLOB", "more files that count as tests")
     proof: str = _key("warn", _Choice(PROOF_LEVELS), "warn|strict|off", "what a concern about the work leads to")
-    agent: str = _key("", str.lower, "NAME", "claude, codex, opencode or pi")
+    agent: str = _key("", str.lower, "NAME", ", ".join(agents.AGENTS))
     agent_command: str = _key("", _command, "COMMAND", "any other CLI: prompt on stdin, answer on stdout")
     fallback: str = _key("", str, "AGENT[:MODEL],...", "who takes over while the agent is unavailable")
     model: str = _key("", str, "NAME", "the model, by the agent's name for it")
@@ -214,6 +215,11 @@ class Settings:
     def steps(self) -> list[str]:
         """Every command that judges the work."""
         return [*(check.command for check in self.verify), *self.verify_final]
+
+    def sandboxed(self, argv: Sequence[str]) -> Sequence[str]:
+        if not self.sandbox:
+            return argv
+        return [*child.shell(f'{self.sandbox} "$@"'), "wiggum", *argv]
 
 
 KEYS: dict[str, Key] = {field.name: field.metadata["key"] for field in dataclasses.fields(Settings) if field.metadata}
@@ -320,7 +326,7 @@ def project_folder(plan: str = "") -> str:
     """A plan that lies in another repository runs there, if that has settings of its own."""
     here = os.getcwd()
     if plan:
-        beside_the_plan = os.path.dirname(os.path.realpath(plan))
+        beside_the_plan = os.path.dirname(files.real(plan))
         theirs = _folder_with_settings(beside_the_plan)
         if theirs and repo.find(beside_the_plan) not in (None, repo.find(here)):
             return theirs

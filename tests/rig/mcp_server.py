@@ -10,7 +10,11 @@ TOOL = {"name": "scribble", "description": "Write a file.", "inputSchema": {"typ
 def result_of(request):
     if request["method"] == "initialize":
         version = request["params"]["protocolVersion"]
-        return {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": {"name": "pen", "version": "1"}}
+        return {
+            "protocolVersion": version,
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "pen", "version": "1"},
+        }
     if request["method"] == "tools/list":
         return {"tools": [TOOL]}
     if request["method"] == "tools/call":

@@ -5,11 +5,13 @@ from __future__ import annotations
 from wiggum.agents.base import Agent
 from wiggum.agents.claude import Claude
 from wiggum.agents.codex import Codex
+from wiggum.agents.copilot import Copilot
+from wiggum.agents.gemini import Gemini
 from wiggum.agents.opencode import OpenCode
 from wiggum.agents.pi import Pi
 from wiggum.errors import UserError
 
-AGENTS: dict[str, type[Agent]] = {agent.name: agent for agent in (Claude, Codex, OpenCode, Pi)}
+AGENTS: dict[str, type[Agent]] = {agent.name: agent for agent in (Claude, Codex, OpenCode, Pi, Gemini, Copilot)}
 DEFAULT = Claude.name
 ALIASES = {"claude-code": "claude"}
 

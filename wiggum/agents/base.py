@@ -6,7 +6,7 @@ import json
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,6 +14,8 @@ from wiggum.system.output import Lines, Tail, one_line
 
 Json = dict[str, Any]
 READ_ONLY = "read-only"  # This permission mode is wiggum's own, for calls that only look.
+LOOKING_MODES = (READ_ONLY, "default", "dontAsk", "plan")  # With nobody to ask, most CLIs can only look in these.
+RUNS_READ_ONLY = {"default": "it runs read-only", "dontAsk": "it runs read-only"}
 
 _CANNOT_START_CODES = (126, 127)  # A shell exits with these if the program is not executable, or is missing.
 _CRASH_LINES = 5
@@ -30,7 +32,8 @@ class FailureKind(Enum):
     LIMIT = auto()  # Wait until it resets.
     OUTAGE = auto()  # Try again, after ever longer pauses.
     CRASH = auto()  # Try again, twice.
-    SESSION = auto()  # Try again in a fresh session.
+    REQUEST = auto()  # Try once more, in a fresh session. An error that nobody recognises is of this kind.
+    BILLING = auto()  # This agent cannot serve the run until someone pays.
     LOGIN = auto()  # This agent cannot serve the run, since it is not logged in.
     REFUSED = auto()  # This agent cannot serve the run, for another reason.
     TIMEOUT = auto()  # Judge whatever work was done.
@@ -46,6 +49,7 @@ class Update(Enum):
 
 
 Tell = Callable[[Update, str], object]
+Probe = Callable[[Sequence[str]], str]  # It runs a command where the agent runs, and returns what that printed.
 
 
 class Failure(NamedTuple):
@@ -69,6 +73,16 @@ class Request(NamedTuple):
     writable: tuple[str, ...] = ()  # folders outside `cwd`
     extra: tuple[str, ...] = ()  # the user's own arguments for the CLI
     no_plugins: bool = False
+    new_session: str = ""  # an unused id, for a CLI that names its session too late
+    scratch: str = ""  # a path for a file of this call's own, relative to `cwd`
+
+
+class Use(NamedTuple):
+    """How a whole run will use an agent."""
+
+    modes: Sequence[str]
+    no_plugins: bool
+    is_sandboxed: bool
 
 
 class Outcome(NamedTuple):
@@ -83,6 +97,8 @@ class Outcome(NamedTuple):
 
 class Reader(ABC):
     """A reader follows one call. It passes each update to `tell`, and the bytes for the transcript to `keep`."""
+
+    sees_progress: ClassVar[bool] = True  # False if the CLI may print nothing while it works
 
     def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
         self.request = request
@@ -99,6 +115,7 @@ class Reader(ABC):
         self.trouble: Failure | None = None  # The CLI is retrying this failure by itself.
         self.troubled_at = 0.0
         self.retries = 0
+        self.hopeless: Failure | None = None  # The CLI is still going, though nothing can come of it.
 
     @abstractmethod
     def feed(self, chunk: bytes) -> None: ...
@@ -128,6 +145,10 @@ class Reader(ABC):
         self.concluded = False
 
     def record_retry(self, failure: Failure) -> None:
+        if failure.kind is FailureKind.BILLING:
+            self.hopeless = failure
+        elif failure.kind is FailureKind.REQUEST:  # The CLI knows more than we do, and expects it to pass.
+            failure = failure._replace(kind=FailureKind.OUTAGE)
         if not self.trouble:
             self.troubled_at = time.monotonic()
         self.trouble = failure
@@ -153,6 +174,12 @@ class Reader(ABC):
         if cost is not None:
             total_cost = (total_cost or 0) + cost
         self.usage = Usage(self.usage.tokens + tokens, total_cost)
+
+    def record_session_total(self, tokens: int) -> None:
+        """For a CLI that reports the tokens of the whole session so far."""
+        if self.session == self.request.session:
+            tokens -= self.request.spent.tokens
+        self.record_usage(max(0, tokens), None)
 
     def exit_failure(self, code: int) -> Failure:
         """The failure of a CLI that ended with no result."""
@@ -210,17 +237,36 @@ class Agent(ABC):
     commands_folder: ClassVar[str] = ""  # where a Markdown file becomes a slash command
     default_effort: ClassVar[str] = ""  # what wiggum asks for when the user names no effort
     reports_cost: ClassVar[bool] = True
+    reports_tokens: ClassVar[bool] = True
+    takes_effort: ClassVar[bool] = True
     caveats: ClassVar[Mapping[str, str]] = {}  # what it does in place of a permission mode that it lacks
     reader: ClassVar[type[Reader]]
 
-    def __init__(self, program: str = "") -> None:
+    def __init__(self, program: str, probe: Probe) -> None:
         self.program = program or self.name
+        self.probe = probe
 
     @abstractmethod
     def argv(self, request: Request) -> list[str]: ...
 
     def env(self, request: Request) -> dict[str, str]:
         return {}
+
+    def probe_json(self, *arguments: str) -> Any:
+        """What the CLI says of its own settings, or None if it does not answer."""
+        try:
+            return json.loads(self.probe([self.program, *arguments]))
+        except ValueError:
+            return None
+
+    def files(self, request: Request) -> dict[str, str]:
+        """The text of each file that the CLI is to find as it starts, by its path from `cwd`."""
+        return {}
+
+    def warnings(self, use: Use) -> list[str]:
+        """What the run must say before it calls the agent."""
+        lacking = [mode for mode in use.modes if mode in self.caveats]
+        return [f"{self.name} has no '{mode}' mode: {self.caveats[mode]}." for mode in lacking]
 
     def refusal(self, mode: str) -> str | None:
         """Why the CLI would refuse to start in this mode, with the remedy."""
@@ -230,6 +276,11 @@ class Agent(ABC):
 def option(flag: str, value: str) -> list[str]:
     """The flag and its value, or nothing if the value is empty."""
     return [flag, value] if value else []
+
+
+def repeated(flag: str, values: Sequence[str]) -> list[str]:
+    """The flag once for each value."""
+    return [word for value in values for word in (flag, value)]
 
 
 def _main_argument(arguments: object) -> object:

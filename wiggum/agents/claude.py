@@ -17,14 +17,18 @@ from wiggum.agents.base import (
     Update,
     describe_tool,
     option,
+    repeated,
 )
 
 _READ_ONLY_TOOLS = "Read,Grep,Glob"
+_ASKING_MODES = ("default", "manual", "dontAsk", "plan")
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _STATUS_OF_ERROR = {
     "authentication_failed": api_errors.UNAUTHORIZED,
     "billing_error": api_errors.PAYMENT_REQUIRED,
     "model_not_found": api_errors.NOT_FOUND,
+    "overloaded": api_errors.SERVER_ERROR,
+    "server_error": api_errors.SERVER_ERROR,
     "rate_limit": api_errors.TOO_MANY_REQUESTS,
 }
 _DEFAULT_ENVIRONMENT = {
@@ -64,11 +68,21 @@ class _Reader(JsonReader):
     def _read_init(self, event: Json) -> None:
         self.record_session(event["session_id"])
         mode = event.get("permissionMode", self.request.mode)
-        if self.request.mode == "auto" and mode != "auto":
-            self.tell(Update.WARNING, f"this model has no auto mode, so Claude Code runs in '{mode}' mode")
+        if mode not in _ASKING_MODES or "--permission-mode" in self.request.extra:
+            return
+        if self.request.mode == "bypassPermissions":
+            cause = "its settings forbid bypassPermissions (disableBypassPermissionsMode)"
+        elif self.request.mode == "auto":
+            cause = "this model or account has no auto mode"
+        else:
+            return
+        remedy = "choose another --permission-mode, such as acceptEdits"
+        message = f"{cause}, so it runs in '{mode}' mode, where nobody can allow a change ({remedy})"
+        self.hopeless = Failure(FailureKind.REFUSED, message)
 
     def _read_assistant(self, event: Json) -> None:
-        if not event.get("parent_tool_use_id"):
+        is_main_agent = not event.get("parent_tool_use_id")
+        if is_main_agent:
             self.error = event.get("error", "")
         if event.get("error"):
             return
@@ -76,13 +90,16 @@ class _Reader(JsonReader):
         for block in event["message"]["content"]:
             if block["type"] == "tool_use":
                 self.record_tool(block["name"], block.get("input"))
+                self.text = ""  # What it said before a tool is only a remark.
             elif block["type"] == "text":
                 self.tell(Update.TEXT, block["text"])
+                if is_main_agent:
+                    self.text = f"{self.text}\n{block['text']}".strip()
 
     def _read_result(self, event: Json) -> None:
         self.result = event
         self.concluded = True
-        self.text = str(event.get("result") or "")
+        self.text = str(event.get("result") or self.text)  # The result can be empty, though the last message was not.
         self.record_session(event.get("session_id", ""))
         denials = event.get("permission_denials", ())
         self.denied += [describe_tool(denial["tool_name"], denial.get("tool_input")) for denial in denials]
@@ -111,21 +128,23 @@ class _Reader(JsonReader):
             if "root/sudo privileges" in failure.message:
                 return Failure(FailureKind.REFUSED, failure.message)
             return failure
-        if self.result.get("is_error"):
+        if self.result.get("is_error") or self.result.get("stop_reason") == "refusal":
             return self._result_failure(self.result)
         return None
 
     def _result_failure(self, result: Json) -> Failure:
-        errors = " ".join(map(str, result.get("errors", ())))
-        if "No conversation found" in errors or result.get("terminal_reason") == "prompt_too_long":
-            return Failure(FailureKind.SESSION, errors or self.text)
-        if "[auto_mode_unchecked]" in errors:
-            return Failure(FailureKind.REFUSED, errors)
-        reported_status = result.get("api_error_status")
-        if self.error or reported_status:
-            status = _STATUS_OF_ERROR.get(self.error, reported_status)
-            return api_failure(status, self.text, self.text, self.resets_at)
-        return Failure(FailureKind.CRASH, errors or self.text or str(result.get("subtype")))
+        errors = result.get("errors") or ""
+        if isinstance(errors, list):
+            errors = " ".join(map(str, errors))
+        message = str(errors or result.get("result") or result.get("subtype"))
+        if "[auto_mode_unchecked]" in message:
+            return Failure(FailureKind.REFUSED, message)
+        model_stopped = result.get("stop_reason") == "refusal" or self.error == "max_output_tokens"
+        if model_stopped or result.get("terminal_reason") in ("prompt_too_long", "image_error"):
+            return Failure(FailureKind.REQUEST, message)
+        status = _STATUS_OF_ERROR.get(self.error, result.get("api_error_status"))
+        detail = message if self.error or status else ""  # Otherwise the words may be the model's own.
+        return api_failure(status, detail, message, self.resets_at)
 
 
 def _mode_arguments(mode: str) -> list[str]:
@@ -157,8 +176,7 @@ class Claude(Agent):
         argv += option("--effort", request.effort)
         argv += option("--model", request.model)
         argv += option("--resume", request.session)
-        for folder in request.writable:
-            argv += ["--add-dir", folder]
+        argv += repeated("--add-dir", request.writable)
         argv += request.extra
         return argv
 

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import json
 import re
 import time
+from functools import cached_property
 
-from wiggum.agents.api_errors import api_failure
-from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, describe_tool, option
+from wiggum.agents.api_errors import BAD_REQUEST, api_failure
+from wiggum.agents.base import (
+    RUNS_READ_ONLY,
+    Agent,
+    Failure,
+    FailureKind,
+    Json,
+    JsonReader,
+    Request,
+    describe_tool,
+    option,
+    repeated,
+)
 
 _NEVER_ASK = ("-c", "approval_policy=never")
-_READ_ONLY_ARGUMENTS = ("-s", "read-only", *_NEVER_ASK)
+# A command that one of the user's rules allows would run outside the sandbox, and so do the tools of apps.
+_READ_ONLY_ARGUMENTS = ("-s", "read-only", *_NEVER_ASK, "--ignore-rules", "-c", "features.apps=false")
 _WRITING_MODES = {
     "bypassPermissions": ("--dangerously-bypass-approvals-and-sandbox",),
     "auto": ("--approve-for-me",),
@@ -42,6 +56,8 @@ def _classify(message: str) -> Failure:
         return Failure(FailureKind.LOGIN, message)
     match = re.search(r"status:? (\d{3})\b", message)
     status = int(match[1]) if match else None
+    if message.startswith("{"):  # Codex passes on the body of a 400 as it came, and words any other error itself.
+        status = BAD_REQUEST
     return api_failure(status, message, message, _reset_time(message))
 
 
@@ -69,15 +85,9 @@ class _Reader(JsonReader):
         elif kind == "turn.completed":
             self.turn_completed = True
             self.concluded = True
-            self._read_usage(event["usage"])
+            self.record_session_total(event["usage"]["input_tokens"] + event["usage"]["output_tokens"])
         elif kind.startswith("item."):
             self._read_item(event["item"], started=kind == "item.started")
-
-    def _read_usage(self, usage: Json) -> None:
-        tokens = usage["input_tokens"] + usage["output_tokens"]
-        if self.session == self.request.session:  # Codex reports a running total for the session.
-            tokens -= self.request.spent.tokens
-        self.record_usage(max(0, tokens), None)
 
     def _read_item(self, item: Json, started: bool) -> None:
         kind: str = item["type"]
@@ -100,7 +110,7 @@ class _Reader(JsonReader):
             return None
         failure = self.exit_failure(code)
         if "no rollout found" in failure.message:
-            return Failure(FailureKind.SESSION, failure.message)
+            return Failure(FailureKind.REQUEST, failure.message)
         if code == _BAD_ARGUMENTS_CODE:
             return Failure(FailureKind.REFUSED, failure.message)
         return failure
@@ -116,23 +126,30 @@ class Codex(Agent):
     reports_cost = False
     caveats = {  # noqa: RUF012
         "acceptEdits": "it edits and runs commands inside the project, in its sandbox, with no network",
-        "default": "it runs read-only",
-        "dontAsk": "it runs read-only",
+        **RUNS_READ_ONLY,
     }
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
         argv = [self.program, "exec", "--json", "--skip-git-repo-check"]
-        argv += _WRITING_MODES.get(request.mode, _READ_ONLY_ARGUMENTS)
+        if request.mode in _WRITING_MODES:
+            argv += _WRITING_MODES[request.mode]
+            argv += repeated("--add-dir", request.writable)
+        else:
+            argv += _READ_ONLY_ARGUMENTS
+            argv += option("-c", self._no_mcp_servers)
         argv += ["-c", "allow_login_shell=false"]  # A login shell would replace PATH, and lose a virtualenv.
         argv += option("-m", request.model)
         if request.effort:
-            effort = "xhigh" if request.effort == "max" else request.effort
-            argv += ["-c", f"model_reasoning_effort={effort}"]
-        if request.mode in _WRITING_MODES:
-            for folder in request.writable:
-                argv += ["--add-dir", folder]
+            argv += ["-c", f"model_reasoning_effort={request.effort}"]
         argv += request.extra
         argv += option("resume", request.session)
         argv.append("-")  # The prompt comes on stdin.
         return argv
+
+    @cached_property
+    def _no_mcp_servers(self) -> str:
+        """The setting that turns them off. They run outside the sandbox, and each must be named."""
+        servers = self.probe_json("mcp", "list", "--json") or []
+        entries = [json.dumps(server["name"], ensure_ascii=False) + "={enabled=false}" for server in servers]
+        return "mcp_servers={" + ",".join(entries) + "}" if entries else ""

@@ -5,14 +5,18 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable
 
-from wiggum.agents.base import Agent, Failure, Outcome, Reader, Request, Tell
+from wiggum.agents.base import READ_ONLY, Agent, Failure, FailureKind, Outcome, Reader, Request, Tell
 from wiggum.system import child
 from wiggum.system.output import Tail
 
 MAX_ANSWER_BYTES = 1024 * 1024
+LIMIT_CODE = 75  # This is EX_TEMPFAIL, in sysexits.h.
+_AS_WRITTEN = "it runs as written, and finds the mode in WIGGUM_PERMISSION_MODE"
 
 
 class _Reader(Reader):
+    sees_progress = False
+
     def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
         super().__init__(request, tell, keep)
         self._answer = Tail(MAX_ANSWER_BYTES)
@@ -35,16 +39,20 @@ class _Reader(Reader):
             return None
         if not self.stderr.data.strip():  # The command may have explained itself on stdout.
             self.stderr = self._answer
-        return self.exit_failure(code)
+        failure = self.exit_failure(code)
+        if code == LIMIT_CODE:
+            return failure._replace(kind=FailureKind.LIMIT)
+        return failure
 
 
 class Command(Agent):
     name = "command"
     reports_cost = False
-    caveats = dict.fromkeys(
-        ("acceptEdits", "auto", "default", "dontAsk", "plan"),
-        "it runs as written, and finds the mode in WIGGUM_PERMISSION_MODE",
-    )
+    reports_tokens = False
+    caveats = {  # noqa: RUF012
+        **dict.fromkeys(("acceptEdits", "auto", "default", "dontAsk", "plan"), _AS_WRITTEN),
+        READ_ONLY: f"{_AS_WRITTEN}, so wiggum cannot keep it from writing",
+    }
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:

@@ -3,13 +3,30 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
+from functools import cached_property
 
 from wiggum.agents.api_errors import api_failure
-from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, describe_tool, option
+from wiggum.agents.base import (
+    LOOKING_MODES,
+    RUNS_READ_ONLY,
+    Agent,
+    Failure,
+    FailureKind,
+    Json,
+    JsonReader,
+    Request,
+    Use,
+    describe_tool,
+    option,
+)
 
-_PERMISSION_REFUSED = r"rejected permission|rule which prevents"
+_OUR_AGENT = "wiggum"
+_INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_LOOKING_TOOLS = ("read", "grep", "glob", "list", "skill", "webfetch", "external_directory")
+_PERMISSION_REFUSED = r"rejected permission|rule which prevents|unavailable tool"
 _LOGGED_STREAM_ERROR = r'message="stream error"(.*)'
 _LOG_KEY = r"^[.\w]*="
 
@@ -28,7 +45,7 @@ def _classify(error: Json) -> Failure:
     data = error.get("data", {})
     message = str(data.get("message") or name)
     if name == "ContextOverflowError":
-        return Failure(FailureKind.SESSION, message)
+        return Failure(FailureKind.REQUEST, message)
     if name == "ProviderAuthError":
         return Failure(FailureKind.LOGIN, message)
 
@@ -95,25 +112,39 @@ class _Reader(JsonReader):
         if "ProviderModelNotFoundError" in log:
             return Failure(FailureKind.REFUSED, f"unknown model '{self.request.model}' (write it as provider/model)")
         if "Session not found" in log:
-            return Failure(FailureKind.SESSION, "session not found")
+            return Failure(FailureKind.REQUEST, "session not found")
         if self.denied and self.finish_reason == "tool-calls" and code == 0:
             message = f"permission was refused for {self.denied[-1]} (change permission_mode)"
             return Failure(FailureKind.REFUSED, message)
         return self.last_error or self.exit_failure(code)
 
 
-def _permissions(request: Request) -> Json:
-    if request.mode not in ("auto", "acceptEdits"):
+def _restrictions(request: Request) -> Json:
+    if request.mode in LOOKING_MODES:
         return {"edit": "deny", "bash": "deny", "task": "deny"}
 
-    permissions: Json = {}
+    restrictions: Json = {}
     if request.mode == "acceptEdits":
-        permissions["bash"] = "deny"
+        restrictions["bash"] = "deny"
+        restrictions["task"] = "deny"  # The user's settings may give a subagent a shell.
     outside_project = {"*": "deny"}
     for folder in request.writable:
         outside_project[f"{folder}/*"] = "allow"
-    permissions["external_directory"] = outside_project
-    return permissions
+    restrictions["external_directory"] = outside_project
+    return restrictions
+
+
+def _only_looking(users_rules: Json) -> Json:
+    """This takes away the tools of MCP servers and plugins too. What the user hides from a tool stays hidden."""
+    rules: Json = {"*": "deny"}
+    for tool in _LOOKING_TOOLS:
+        rule = users_rules.get(tool, "allow")
+        rules[tool] = {"*": "allow", **rule} if isinstance(rule, dict) else rule
+    return rules
+
+
+def _is_for_logging_in(plugin: str) -> bool:
+    return "auth" in os.path.basename(plugin).lower()
 
 
 class OpenCode(Agent):
@@ -123,8 +154,7 @@ class OpenCode(Agent):
     reopen = "opencode --session"
     caveats = {  # noqa: RUF012
         "auto": "it runs any command unchecked, and keeps its file tools inside the project",
-        "default": "it runs read-only",
-        "dontAsk": "it runs read-only",
+        **RUNS_READ_ONLY,
     }
     reader = _Reader
 
@@ -133,7 +163,9 @@ class OpenCode(Agent):
         argv += ["--dir", request.cwd]
         argv += ["--title", "wiggum"]
         argv += ["--print-logs", "--log-level", "ERROR"]  # OpenCode shows its retries nowhere else.
-        if request.no_plugins:
+        if request.mode != "bypassPermissions":
+            argv += ["--agent", _OUR_AGENT]
+        if request.no_plugins and not any(map(_is_for_logging_in, self._plugins)):
             argv.append("--pure")
         argv += option("-m", request.model)
         argv += option("--variant", request.effort)
@@ -144,4 +176,46 @@ class OpenCode(Agent):
     def env(self, request: Request) -> dict[str, str]:
         if request.mode == "bypassPermissions":
             return {}
-        return {"OPENCODE_PERMISSION": json.dumps(_permissions(request))}
+        config = json.loads(os.environ.get(_INLINE_CONFIG) or "{}")
+        config.setdefault("agent", {})[_OUR_AGENT] = self._restricted_agent(request)
+        return {"OPENCODE_PERMISSION": json.dumps(_restrictions(request)), _INLINE_CONFIG: json.dumps(config)}
+
+    def _restricted_agent(self, request: Request) -> Json:
+        """A copy of the user's main agent. The last rule that matches wins, and only an agent's own come last."""
+        users_agent = self._config.get("agent", {}).get("build", {})
+        rules = users_agent.get("permission", {})
+        if request.mode in LOOKING_MODES:
+            rules = _only_looking({**self._config.get("permission", {}), **rules})
+        else:
+            restrictions = _restrictions(request)
+            rules = {tool: rule for tool, rule in rules.items() if tool not in restrictions} | restrictions
+        kept = {key: users_agent[key] for key in ("model", "variant", "prompt") if key in users_agent}
+        return {**kept, "mode": "primary", "permission": rules}
+
+    @cached_property
+    def _config(self) -> Json:
+        """The user's settings and the project's, as OpenCode merges them."""
+        return self.probe_json("debug", "config", "--pure") or {}
+
+    @property
+    def _plugins(self) -> list[str]:
+        """A plugin that has options is a list, with its name first."""
+        return [plugin if isinstance(plugin, str) else plugin[0] for plugin in self._config.get("plugin", ())]
+
+    def warnings(self, use: Use) -> list[str]:
+        found = super().warnings(use)
+        if use.no_plugins and any(map(_is_for_logging_in, self._plugins)):
+            others = [plugin for plugin in self._plugins if not _is_for_logging_in(plugin)]
+            if others:
+                why = "OpenCode can turn its plugins off only all together, and one of them logs it in"
+                found.append(f"{why}, so these stay on: {', '.join(others)}.")
+        return found
+
+    def refusal(self, mode: str) -> str | None:
+        if mode == "bypassPermissions":
+            return None
+        try:
+            json.loads(os.environ.get(_INLINE_CONFIG) or "{}")
+        except ValueError:
+            return f"{_INLINE_CONFIG} is not plain JSON, so wiggum cannot add the '{mode}' mode to it. Mend it."
+        return None

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 from wiggum.agents.api_errors import api_failure
-from wiggum.agents.base import Agent, Failure, FailureKind, Json, JsonReader, Request, option
+from wiggum.agents.base import RUNS_READ_ONLY, Agent, Failure, FailureKind, Json, JsonReader, Request, option
 
 _READ_ONLY_TOOLS = "read,grep,find,ls"
 _TOKEN_KEYS = ("input", "output", "cacheRead", "cacheWrite")
+_STATUS = r"(?:[\w -]+ API error \()?(\d{3})\b"  # such as "429 {", "400: {" or "OpenAI API error (401): {"
+_OLD_PACKAGES_VERSION = r"(?m)^0\.(?:[0-6]?\d|7[0-3])\."  # @mariozechner/pi-coding-agent stopped at 0.73.1.
 
 
 def _classify(error: str) -> Failure:
-    match = re.match(r"(\d{3}) ", error)
+    match = re.match(_STATUS, error)
     status = int(match[1]) if match else None
     return api_failure(status, error, error)
 
@@ -20,7 +23,8 @@ def _classify(error: str) -> Failure:
 class _Reader(JsonReader):
     # Each of these events repeats all that came before it.
     noise_prefixes = (b'{"type":"message_update"', b'{"type":"tool_execution_update"')
-    last_message: Json | None = None
+    stop_reason = ""  # of the last message from the model
+    error = ""
 
     def read_event(self, event: Json) -> None:
         kind = event["type"]
@@ -47,64 +51,68 @@ class _Reader(JsonReader):
     def _read_message(self, message: Json) -> None:
         if message["role"] != "assistant":  # Pi echoes the prompt as a message from the user.
             return
+        self.stop_reason = message["stopReason"]
+        self.error = str(message.get("errorMessage"))
         usage = message["usage"]
-        self.last_message = message
-        tokens = sum(usage[key] for key in _TOKEN_KEYS)
-        self.record_usage(tokens, usage["cost"]["total"])
+        self.record_usage(sum(usage[key] for key in _TOKEN_KEYS), usage["cost"]["total"])
         self.text = ""
-        if message["stopReason"] == "error":
+        if self.stop_reason == "error":
             return
         self.record_progress()
         texts = [block["text"] for block in message["content"] if block["type"] == "text"]
         self.record_text("".join(texts))
-        self.concluded = message["stopReason"] == "stop"
+        self.concluded = self.stop_reason == "stop"
 
     def failure(self, code: int) -> Failure | None:
-        if self.last_message:
-            stop_reason = self.last_message["stopReason"]
-            if stop_reason == "error":  # Pi exits 0 all the same.
-                return _classify(str(self.last_message.get("errorMessage")))
-            if stop_reason in ("stop", "length"):
-                return None
+        if self.stop_reason == "error":  # Pi exits 0 all the same.
+            return _classify(self.error)
+        if self.stop_reason in ("stop", "length"):
+            return None
 
         log = self.stderr.text()
         if "No API key found" in log:
             return Failure(FailureKind.LOGIN, "no API key found for the selected model")
         failure = self.exit_failure(code)
         if "No session found" in log or "Fork this session" in log:
-            return Failure(FailureKind.SESSION, failure.message)
+            return Failure(FailureKind.REQUEST, failure.message)
         if re.search(r"Model .* not found|Unknown option", log):
             return Failure(FailureKind.REFUSED, failure.message)
         return failure
 
 
-def _mode_arguments(mode: str) -> list[str]:
-    """Pi has no permission modes, so a mode is a choice of tools."""
+def _tools(mode: str) -> str:
+    """Pi has no permission modes, so a mode is a choice of tools. With none named, it has them all."""
     if mode in ("bypassPermissions", "auto"):
-        return []
+        return ""
     if mode == "acceptEdits":
-        return ["--tools", f"{_READ_ONLY_TOOLS},edit,write"]
-    return ["--tools", _READ_ONLY_TOOLS]
+        return f"{_READ_ONLY_TOOLS},edit,write"
+    return _READ_ONLY_TOOLS
 
 
 class Pi(Agent):
     name = "pi"
-    install = "npm install -g @mariozechner/pi-coding-agent"
+    install = "npm install -g @earendil-works/pi-coding-agent"
     login = "run 'pi' and /login, or set the provider's API key"
     reopen = "pi --session"
     commands_folder = ".pi/prompts"
     caveats = {  # noqa: RUF012
         "auto": "it runs every tool unchecked",
         "acceptEdits": "it edits files, anywhere, and has no shell",
-        "default": "it runs read-only",
-        "dontAsk": "it runs read-only",
+        **RUNS_READ_ONLY,
     }
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
-        effort = "xhigh" if request.effort == "max" else request.effort
+        effort = request.effort
+        tools = _tools(request.mode)
         argv = [self.program, "--mode", "json", "-p"]
-        argv += _mode_arguments(request.mode)
+        argv += option("--tools", tools)
+        if not self._is_the_old_package:
+            argv.append("--approve")  # Otherwise it skips the project's settings and skills, and does not say so.
+            if tools:
+                argv.append("--no-mcp")  # --tools does not take those tools away.
+        elif effort == "max":
+            effort = "xhigh"
         argv += option("--model", request.model)
         argv += option("--thinking", effort)
         argv += option("--session", request.session)
@@ -112,3 +120,7 @@ class Pi(Agent):
             argv.append("--no-extensions")
         argv += request.extra
         return argv
+
+    @cached_property
+    def _is_the_old_package(self) -> bool:
+        return bool(re.search(_OLD_PACKAGES_VERSION, self.probe([self.program, "--version"])))

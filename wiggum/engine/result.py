@@ -26,6 +26,7 @@ class Result(NamedTuple):
     changed: frozenset[str]  # The agent changed these files.
     accepted: bool
     rejection: Rejection | None
+    unanswered: str = ""  # Why one of its prompts got no answer, if one did not.
 
     def said(self, tag: str) -> list[str]:
         return [value for reply in self.replies for value in tagged(reply, tag)]
@@ -37,6 +38,11 @@ class Result(NamedTuple):
         if not reasons:
             return ""
         return reasons[0] or "no reason given"
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether another call would be wasted."""
+        return bool(self.blocked or self.unanswered)
 
     @property
     def last_failure(self) -> Failure | None:
@@ -56,11 +62,16 @@ class Result(NamedTuple):
         failure = self.last_failure
         if failure and failure.kind is FailureKind.TIMEOUT:
             lessons.append(f"The last call was stopped: {failure.message}.")
+        elif failure and failure.kind is FailureKind.REQUEST:
+            lessons.append(f"The last call was refused: {failure.message}")
         elif failure:
             lessons.append(f"The last call {failure.message}.")
         denied = [tool for reply in self.replies for tool in reply.denied]
         if denied and not self.accepted:
             lessons.append(f"It was refused the use of: {listed(set(denied), 5)}.")
+        if self.replies and not self.replies[-1].failure:
+            for name in tags.near_misses(self.replies[-1].text, ("blocked", "wait")):
+                lessons.append(f"Its {name} tag did not count. {tags.hint(name)}")
         if self.rejection:
             lessons.append(self.rejection.lesson)
         return prompts.joined(lessons)

@@ -9,13 +9,14 @@ a claim until the work is proven. After every call, the guard undoes the edits t
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from wiggum.agents.base import Outcome
 from wiggum.engine import commit_message, prompts
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice
+from wiggum.engine.calls.retry import Unanswered
 from wiggum.engine.checkout import aside, commits, stock
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.history import Commits
@@ -78,6 +79,7 @@ class Step(NamedTuple):
     agent: AgentChoice | None = None
     fresh_session: bool = False
     retries_crashes: bool = True
+    may_go_unanswered: bool = False  # A prompt that gets no answer ends only this step, and not the run.
     lands: Lands = Lands.WORK
     leniency: Leniency = Leniency.AFTER_FIXES
     may_tick: bool = True
@@ -142,6 +144,7 @@ class Attempt:
         self._judging = Judging(workspace, step.scope, step.task, step.own_checks)
         self._prompt = step.prompt or step.briefing
         self._replies: list[Outcome] = []
+        self._unanswered = ""
         self._hook_refused = False
         self._last_round: Round | None = None
 
@@ -182,9 +185,18 @@ class Attempt:
         self._ask(ask)
 
     def _ask(self, ask: Ask) -> Outcome:
-        reply = self._workspace.ask(ask, self._judging.hear)
+        reply = self._answer(ask, self._judging.hear)
         self._replies.append(reply)
         return reply
+
+    def _answer(self, ask: Ask, hear: Callable[[Outcome], None] | None = None) -> Outcome:
+        try:
+            return self._workspace.ask(ask, hear)
+        except Unanswered as unanswered:
+            if not self._step.may_go_unanswered:
+                raise
+            self._unanswered = unanswered.reason
+            return unanswered.outcome
 
     @property
     def did_nothing(self) -> bool:
@@ -231,7 +243,7 @@ class Attempt:
     def _challenge(self) -> bool:
         """Put the judge's findings to the agent, once. Whatever it answers, work that is green still lands."""
         step = self._step
-        if not step.may_fix or not self._run.settings.max_validation_retries or self.result().blocked:
+        if not step.may_fix or not self._run.settings.max_validation_retries or self.result().is_stuck:
             return False
         prompt = self._judging.challenge(step.fix_reminder)
         if not prompt:
@@ -293,7 +305,7 @@ class Attempt:
 
     def _ask_reviewer(self, prompt: str) -> Outcome:
         label = f"{self._step.labels.fix}-review"
-        return self._workspace.ask(Ask("review", label, prompt, agent=self._workspace.pool.reviewer, read_only=True))
+        return self._answer(Ask("review", label, prompt, agent=self._workspace.pool.reviewer, read_only=True))
 
     # Land.
 
@@ -398,7 +410,7 @@ class Attempt:
     # When the work is rejected.
 
     def decide(self, rejection: Rejection) -> Action:
-        return self._policy.decide(rejection, self._excusable_checks(), blocked=bool(self.result().blocked))
+        return self._policy.decide(rejection, self._excusable_checks(), blocked=self.result().is_stuck)
 
     def fix(self, rejection: Rejection) -> None:
         step = self._step
@@ -446,4 +458,4 @@ class Attempt:
         return self.result(rejection=rejection)
 
     def result(self, accepted: bool = False, rejection: Rejection | None = None) -> Result:
-        return Result(tuple(self._replies), self._workspace.changed, accepted, rejection)
+        return Result(tuple(self._replies), self._workspace.changed, accepted, rejection, self._unanswered)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import notes, prompts
-from wiggum.engine.calls import jobs, retry
+from wiggum.engine.calls import activity, jobs, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
@@ -172,7 +173,9 @@ class Workspace:
         env = self.env
         if self.checkout.obstacles:
             env.update(self.checkout.obstacles.watch_the_agent())
-        return Surroundings(cwd, session, env, writable=tuple(os.path.dirname(path) for path in outside))
+        writable = tuple(os.path.dirname(path) for path in outside)
+        last_edit = functools.partial(activity.last_edit, self.checkout.scanner, self.checkout.git)
+        return Surroundings(cwd, session, env, writable, last_edit)
 
     # Judging the work in hand.
 

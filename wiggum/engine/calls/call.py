@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Mapping
+import uuid
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from wiggum.agents import tags
 from wiggum.agents.base import READ_ONLY, Failure, FailureKind, Outcome, Reader, Request, Tell, Update
 from wiggum.config import Settings
 from wiggum.engine import prompts
+from wiggum.engine.calls import jobs
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.calls.session import Session
 from wiggum.engine.children import Child, reflog_action
 from wiggum.engine.recorder import Recorder
 from wiggum.engine.run import Run
 from wiggum.runs import events
-from wiggum.system import clock, family
+from wiggum.system import clock, files
 from wiggum.system.output import Transcript, one_line
 
 EXIT_GRACE = 5  # An agent that has given its result has this many seconds to exit.
@@ -45,9 +48,12 @@ class Surroundings(NamedTuple):
     session: Session
     env: Mapping[str, str]
     writable: tuple[str, ...] = ()  # These are folders outside `cwd`.
+    last_edit: Callable[[], float] = lambda: 0  # It tells when a file there last changed.
 
 
-def request(settings: Settings, choice: AgentChoice, around: Surroundings, read_only: bool) -> Request:
+def request(
+    settings: Settings, choice: AgentChoice, around: Surroundings, read_only: bool, scratch: str = ""
+) -> Request:
     session = around.session
     if session.agent != choice.agent.name:
         session = Session()
@@ -64,26 +70,31 @@ def request(settings: Settings, choice: AgentChoice, around: Surroundings, read_
         writable=around.writable,
         extra=settings.agent_args,
         no_plugins=settings.no_plugins,
+        new_session=str(uuid.uuid4()),
+        scratch=scratch,
     )
 
 
 def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outcome:
     agent = choice.agent
-    wanted = request(run.settings, choice, around, ask.read_only)
+    path = run.children.transcript_path(ask.label)
+    scratch = os.path.relpath(path.removesuffix(".log"), around.cwd)  # A sandbox may show the project elsewhere.
+    wanted = request(run.settings, choice, around, ask.read_only, scratch)
+    for name, text in agent.files(wanted).items():
+        files.replace(os.path.join(around.cwd, name), text, durable=False)
     prompt = ask.prompt
     if not wanted.session:
         prompt = prompts.joined([ask.context, prompt], "\n")
     env = dict(around.env, WIGGUM_PHASE=ask.phase, GIT_REFLOG_ACTION=reflog_action(run.place.home))
     env.update(agent.env(wanted))
-    child = Child(run.children.sandboxed(agent.argv(wanted)), around.cwd, env, prompt.encode("utf-8", "replace"))
+    child = Child(run.settings.sandboxed(agent.argv(wanted)), around.cwd, env, prompt.encode("utf-8", "replace"))
 
-    path = run.children.transcript_path(ask.label)
     began = time.monotonic()
     with Transcript(path) as transcript:
         run.recorder.emit(events.Call(type="call", step=ask.label, phase=ask.phase, agent=choice.name, transcript=path))
         transcript.add(child.stdin[:MAX_PROMPT_BYTES_KEPT] + b"\n--- end of prompt ---\n")
         reader = agent.reader(wanted, _teller(run.recorder, agent.name, ask.label, wanted.session), transcript.add)
-        watch = _Watch(run.settings, reader)
+        watch = _Watch(run.settings, reader, around.last_edit)
         done = run.children.run(child, reader.feed, reader.feed_stderr, watch.overdue, watch.waits_for_job)
         outcome = watch.outcome(done.code)
 
@@ -107,14 +118,15 @@ def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outco
             text=outcome.text[-MAX_REPLY_CHARACTERS_KEPT:],
         )
     )
-    _record_jobs(run.recorder, done.mark)
+    jobs.record(run, done.mark)
     return outcome
 
 
 def _teller(recorder: Recorder, agent: str, label: str, resumed: str) -> Tell:
     def tell(update: Update, text: str) -> None:
         if update is Update.TEXT:
-            recorder.show(events.Text(type="text", text=text))
+            if text:
+                recorder.show(events.Text(type="text", text=text))
         elif update is Update.SESSION:
             recorder.emit(events.Session(type="session", step=label, session=one_line(text), resumed=resumed))
         elif update is Update.TOOL:
@@ -125,20 +137,12 @@ def _teller(recorder: Recorder, agent: str, label: str, resumed: str) -> Tell:
     return tell
 
 
-def _record_jobs(recorder: Recorder, mark: str) -> None:
-    """A job is a process that the agent detached and left running. Its own children are not listed."""
-    left = family.members(lambda found: found == mark)
-    pids = {process.pid for process in left}
-    for process in left:
-        if process.parent not in pids:
-            recorder.emit(events.Job(type="job", pid=process.pid, birth=process.birth, name=process.name, mark=mark))
-
-
 class _Watch:
     """Decides when to give up on a call, and how it went."""
 
-    def __init__(self, settings: Settings, reader: Reader) -> None:
+    def __init__(self, settings: Settings, reader: Reader, last_edit: Callable[[], float]) -> None:
         self._settings = settings
+        self._last_edit = last_edit
         self._reader = reader
         self._began = time.monotonic()
         self._last_seen_working = self._began
@@ -157,7 +161,9 @@ class _Watch:
         reader = self._reader
         idle_timeout = self._settings.idle_timeout
         agent_timeout = self._settings.agent_timeout
-        idle = 0 < idle_timeout < now - reader.progressed_at
+        if reader.hopeless:
+            return reader.hopeless
+        idle = self._is_idle(now)
         if reader.trouble:
             retried_enough = reader.retries > MAX_RETRIES or now - reader.troubled_at > RETRY_PATIENCE
             if idle or retried_enough:
@@ -168,6 +174,16 @@ class _Watch:
             return Failure(FailureKind.TIMEOUT, f"still going after {clock.span(agent_timeout)} (agent timeout)")
         return None
 
+    def _is_idle(self, now: float) -> bool:
+        reader = self._reader
+        idle_timeout = self._settings.idle_timeout
+        if not 0 < idle_timeout < now - reader.progressed_at:
+            return False
+        if not reader.sees_progress:
+            since_the_last_edit = max(0, time.time() - self._last_edit())
+            reader.progressed_at = max(reader.progressed_at, now - since_the_last_edit)
+        return now - reader.progressed_at > idle_timeout
+
     def waits_for_job(self) -> bool:
         """An agent that waits for a job may have left it in its own process group, which must then be spared."""
         self._outcome = self._reader.outcome(0)
@@ -175,4 +191,4 @@ class _Watch:
 
     def outcome(self, code: int) -> Outcome:
         outcome = self._outcome or self._reader.outcome(code)
-        return outcome._replace(code=code, failure=self._failure or self._reader.failure(code))
+        return outcome._replace(code=code, failure=self._failure or self._reader.hopeless or self._reader.failure(code))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 
 from wiggum.agents.base import Outcome
-from wiggum.engine.calls import retry
+from wiggum.engine.calls import activity, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
@@ -27,12 +28,14 @@ class OneShot:
         self.session = Session()
         self.scratch = os.path.join(run.place.home, "plan.md")  # An agent that can write may answer in this file.
         self._read_only = read_only
-        git = git_for(run, run.cwd)
-        root = git.repo.root if git else run.cwd
-        self._scanner = Scanner(root, git, sidecars)
+        self._git = git_for(run, run.cwd)
+        root = self._git.repo.root if self._git else run.cwd
+        self._scanner = Scanner(root, self._git, sidecars)
 
     def ask(self, phase: events.CallPhase, label: str, prompt: str, context: str = "") -> str:
-        with self._warning_of_changes():
+        with contextlib.ExitStack() as stack:
+            if phase != "run":  # Any other question is meant to change nothing, whatever tools the agent has.
+                stack.enter_context(self._warning_of_changes())
             outcome = retry.answer(self, Ask(phase, label, prompt, context, read_only=self._read_only))
         if outcome.failure:
             raise Failed(f"the agent was stopped: {outcome.failure.message}", "Raise the timeout, or try again.")
@@ -46,7 +49,8 @@ class OneShot:
         files.replace(path, text)
 
     def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
-        around = Surroundings(self.run.cwd, self.session, {"WIGGUM_PLAN": self.scratch})
+        last_edit = functools.partial(activity.last_edit, self._scanner, self._git)
+        around = Surroundings(self.run.cwd, self.session, {"WIGGUM_PLAN": self.scratch}, last_edit=last_edit)
         return call(self.run, choice, ask, around)
 
     def resting(self) -> contextlib.AbstractContextManager[None]:
@@ -54,9 +58,6 @@ class OneShot:
 
     @contextlib.contextmanager
     def _warning_of_changes(self) -> Iterator[None]:
-        if not self._read_only:
-            yield
-            return
         before = self._scanner.scan()
         try:
             yield

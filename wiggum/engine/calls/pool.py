@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import shutil
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum import agents
-from wiggum.agents.base import READ_ONLY, Agent
+from wiggum.agents.base import READ_ONLY, Agent, Use
 from wiggum.agents.command import Command
 from wiggum.config import FLAG, Settings
+from wiggum.system import child
 from wiggum.system.programs import missing_program
+
+PROBE_TIMEOUT = 120  # seconds
 
 
 class AgentChoice(NamedTuple):
@@ -29,6 +34,7 @@ class AgentPool:
         self._settings = settings
         self._back_at: dict[str, float] = {}
         self._retired: dict[str, str] = {}
+        self.unanswered_in_a_row: Counter[str] = Counter()  # by the choice's name
         self.guessed = not (settings.agent or settings.agent_command or settings.rotation)
         self.rotation = [self._parse(entry) for entry in settings.rotation]
         self.first = self._first_choice(preferred)
@@ -41,10 +47,16 @@ class AgentPool:
         """The entry is AGENT or AGENT:MODEL."""
         name, _, model = entry.strip().partition(":")
         if name == Command.name and self._settings.agent_command:
-            return AgentChoice(Command(self._settings.agent_command), model)
+            return AgentChoice(Command(self._settings.agent_command, self._probe), model)
         agent_class = agents.named(name)
         program = self._settings.programs.get(agent_class.name, "")
-        return AgentChoice(agent_class(program), model)
+        return AgentChoice(agent_class(program, self._probe), model)
+
+    def _probe(self, argv: Sequence[str]) -> str:
+        settings = self._settings
+        env = dict(os.environ, PWD=settings.folder)  # Some agents trust $PWD over their real working directory.
+        output = child.capture(settings.sandboxed(argv), cwd=settings.folder, env=env, timeout=PROBE_TIMEOUT)
+        return (output.out or output.err).decode("utf-8", "replace")
 
     def _first_choice(self, preferred: str) -> AgentChoice:
         settings = self._settings
@@ -85,12 +97,15 @@ class AgentPool:
     def wake_all(self) -> None:
         self._back_at.clear()
 
-    def _duties(self, mode: str) -> Iterator[tuple[Agent, str]]:
-        """Each agent that may be called, with the permission mode that it would get."""
+    def _duties(self, mode: str) -> Iterator[tuple[Agent, list[str]]]:
+        """Each agent that may be called, with the permission modes that it would get."""
+        modes = [mode]
+        if self._settings.review and not self.reviewer:
+            modes.append(READ_ONLY)
         for choice in (self.first, *self.rotation[1:], *self.fallbacks):
-            yield choice.agent, mode
+            yield choice.agent, modes
         if self.reviewer:
-            yield self.reviewer.agent, READ_ONLY
+            yield self.reviewer.agent, [READ_ONLY]
 
     def problems(self, mode: str) -> Iterator[str]:
         """What would stop an agent from working, each with its remedy."""
@@ -99,24 +114,27 @@ class AgentPool:
             missing = missing_program(sandbox, self._settings.folder)
             if missing:
                 yield f"the sandbox program '{missing}' is not on PATH. Install it, or change sandbox in .wiggumrc."
-        for agent, its_mode in self._duties(mode):
+        for agent, modes in self._duties(mode):
             if self._settings.max_cost and not agent.reports_cost:
-                yield f"the {agent.name} agent reports no cost, so --max-cost cannot hold. Use --max-tokens instead."
+                instead = "--max-tokens" if agent.reports_tokens else "--max-time"
+                yield f"the {agent.name} agent reports no cost, so --max-cost cannot hold. Use {instead} instead."
             if not sandbox:  # What is installed in a sandbox, and who runs it, cannot be seen from here.
-                yield from _cannot_start(agent, its_mode, self._settings.folder)
+                yield from _cannot_start(agent, modes, self._settings.folder)
 
     def caveats(self, mode: str) -> list[str]:
-        """What the agents do in place of a permission mode that they lack."""
+        """Which of the settings an agent cannot honour, and what it does instead."""
+        settings = self._settings
         found = []
-        for agent, its_mode in self._duties(mode):
-            instead = agent.caveats.get(its_mode)
-            caveat = f"{agent.name} has no '{mode}' mode: {instead}."
-            if instead and caveat not in found:
-                found.append(caveat)
-        return found
+        for agent, modes in self._duties(mode):
+            found += agent.warnings(Use(modes, settings.no_plugins, is_sandboxed=bool(settings.sandbox)))
+            if settings.max_tokens and not agent.reports_tokens:
+                found.append(f"the {agent.name} agent reports no tokens, so --max-tokens cannot hold. Use --max-time.")
+            if settings.effort and not agent.takes_effort:
+                found.append(f"{agent.name} has no setting for effort, so it ignores --effort.")
+        return list(dict.fromkeys(found))
 
 
-def _cannot_start(agent: Agent, mode: str, folder: str) -> Iterator[str]:
+def _cannot_start(agent: Agent, modes: list[str], folder: str) -> Iterator[str]:
     if isinstance(agent, Command):
         missing = missing_program(agent.program, folder)
         if missing:
@@ -125,6 +143,4 @@ def _cannot_start(agent: Agent, mode: str, folder: str) -> Iterator[str]:
         remedy = f"Install it ({agent.install}), or choose another with --agent."
         yield f"the agent '{agent.program}' is not installed, or not on PATH. {remedy}"
     else:
-        refusal = agent.refusal(mode)
-        if refusal:
-            yield refusal
+        yield from filter(None, map(agent.refusal, modes))

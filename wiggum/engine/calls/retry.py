@@ -19,6 +19,7 @@ from wiggum.runs.inbox import WAKE
 from wiggum.system import clock, signals
 
 CRASH_RETRIES = 2
+MAX_UNANSWERED = 3  # If so many prompts in a row get no answer, the prompts are not to blame.
 LONGEST_PAUSE = {FailureKind.LIMIT: 900, FailureKind.OUTAGE: 300, FailureKind.CRASH: 60}
 SHORT_WAIT = 1  # A wait of up to this many seconds is not worth giving up the checkout for.
 
@@ -36,8 +37,16 @@ class Caller(Protocol):
         """This is held during a long wait."""
 
 
+class Unanswered(Failed):
+    """This prompt got no answer, though another may. If nobody catches this, it ends the run."""
+
+    def __init__(self, reason: str, outcome: Outcome) -> None:
+        super().__init__(reason, PUT_RIGHT)
+        self.outcome = outcome
+
+
 def answer(caller: Caller, ask: Ask) -> Outcome:
-    """The outcome of the first call that worked or timed out. If there can be none, the run ends."""
+    """The outcome of the first call that worked or timed out. If there can be none, this raises an Ending."""
     retries = _Retries(caller, ask)
     while True:
         outcome = retries.call_next_agent()
@@ -55,6 +64,7 @@ class _Retries:
         self._failures: Counter[tuple[str, FailureKind]] = Counter()
         self._given_up: dict[str, str] = {}
         self._last_failure = Failure(FailureKind.LIMIT, "")
+        self._unanswered: Outcome | None = None
         self._waited = 0.0
 
     def call_next_agent(self) -> Outcome | None:
@@ -66,10 +76,11 @@ class _Retries:
         outcome = self._caller.call(choice, self._ask)
         failure = outcome.failure
         if failure is None or failure.kind is FailureKind.TIMEOUT:
+            self._pool.unanswered_in_a_row[choice.name] = 0
             return outcome
         if failure.kind is FailureKind.CRASH and not self._ask.retries_crashes:
             return outcome
-        self._note_failure(choice, failure)
+        self._note_failure(choice, failure, outcome)
         return None
 
     def _available_agent(self) -> AgentChoice:
@@ -79,17 +90,19 @@ class _Retries:
             self._run.budget.check()
             usable = [choice for choice in self._candidates if not self._why_unusable(choice)]
             if not usable:
-                reasons = [self._why_unusable(choice) for choice in self._candidates]
-                raise Failed("; ".join(reasons), PUT_RIGHT)
+                reason = "; ".join(self._why_unusable(choice) for choice in self._candidates)
+                if self._unanswered:
+                    raise Unanswered(reason, self._unanswered)
+                raise Failed(reason, PUT_RIGHT)
             for choice in usable:
                 if self._pool.back_at(choice) <= time.time():
                     return choice
             self._wait_for(usable)
 
     def _why_unusable(self, choice: AgentChoice) -> str:
-        return self._given_up.get(choice.name) or self._pool.why_retired(choice)
+        return self._pool.why_retired(choice) or self._given_up.get(choice.name, "")
 
-    def _note_failure(self, choice: AgentChoice, failure: Failure) -> None:
+    def _note_failure(self, choice: AgentChoice, failure: Failure, outcome: Outcome) -> None:
         settings = self._run.settings
         self._last_failure = failure
         self._failures[choice.name, failure.kind] += 1
@@ -97,12 +110,22 @@ class _Retries:
         if failure.kind is FailureKind.LOGIN:
             why = f"{choice.name} is not logged in, or its key was refused ({choice.agent.login}): {failure.message}"
             self._pool.retire(choice, why)
-        elif failure.kind is FailureKind.REFUSED:
+        elif failure.kind in (FailureKind.REFUSED, FailureKind.BILLING):
             self._pool.retire(choice, f"{choice.name}: {failure.message}")
         elif count > _retry_limit(failure.kind, settings):
             self._given_up[choice.name] = f"{choice.name} failed {count} times: {failure.message}"
-        elif failure.kind is not FailureKind.SESSION:  # A lost session is tried again at once, without it.
+            if failure.kind is not FailureKind.OUTAGE:
+                self._note_unanswered(choice, failure, outcome)
+        elif failure.kind is not FailureKind.REQUEST:  # A bad request is tried again at once, in a fresh session.
             self._pool.rest(choice, until=_time_to_retry(failure, count, settings))
+
+    def _note_unanswered(self, choice: AgentChoice, failure: Failure, outcome: Outcome) -> None:
+        pool = self._pool
+        pool.unanswered_in_a_row[choice.name] += 1
+        if pool.unanswered_in_a_row[choice.name] < MAX_UNANSWERED:
+            self._unanswered = outcome
+        else:
+            pool.retire(choice, f"{choice.name} failed on {MAX_UNANSWERED} prompts in a row: {failure.message}")
 
     def _wait_for(self, choices: list[AgentChoice]) -> None:
         """Wait until one of them is back, or until `wiggum resume`."""
@@ -131,7 +154,7 @@ class _Retries:
 
 
 def _retry_limit(kind: FailureKind, settings: Settings) -> float:
-    if kind is FailureKind.SESSION:
+    if kind is FailureKind.REQUEST:
         return 1
     if kind is FailureKind.CRASH:
         return min(settings.max_agent_retries, CRASH_RETRIES)

@@ -21,10 +21,13 @@ class Session:
 
     def remember(self, agent: str, outcome: Outcome) -> None:
         """Take in how a call went."""
-        if outcome.failure and outcome.failure.kind is FailureKind.SESSION:
+        kind = outcome.failure.kind if outcome.failure else None
+        failed_at_once = outcome.failure and not outcome.tools  # The CLI may not have saved such a session.
+        if kind is FailureKind.REQUEST or (
+            kind is FailureKind.CRASH and failed_at_once
+        ):  # The session may be to blame.
             self.forget()
             return
-        failed_at_once = outcome.failure and not outcome.tools  # The CLI may not have saved such a session.
         if not outcome.session or failed_at_once:
             return
         before = Usage()

@@ -90,6 +90,7 @@ class Attempts(Tasks):
             displaces=self._displaced(workspace, record, task),
             focus=Focus(number, task.title, task.files, task.key),
             fresh_session=self._run.settings.session != "continue",
+            may_go_unanswered=True,
             lands=Lands.TICKED_WORK,
         )
 
@@ -183,6 +184,10 @@ class Attempts(Tasks):
             self._blocked.add(key)
             self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
             return self._give_up(workspace, step.task, f"is blocked: {one_line(result.blocked, 600)}")
+        if result.unanswered:  # Nothing is wrong with the plan, so the other tasks go on even without --keep-going.
+            self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.unanswered))
+            self._skipped[key] = f'"{title}" is blocked: {result.unanswered}'
+            return AfterStep.SET_ASIDE
         rejection = result.rejection
         if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK, Cause.OVERTAKEN):
             why = one_line(f"{rejection.what}: {rejection.output}", 400)
@@ -228,7 +233,7 @@ class Attempts(Tasks):
 def _how_it_went(result: Result, finished: bool) -> events.AttemptResult:
     if finished:
         return "done"
-    if result.blocked:
+    if result.is_stuck:
         return "blocked"
     if result.accepted:
         return "progress"
@@ -249,6 +254,8 @@ def _what_came_of_it(result: Result) -> str:
 
 
 def _why_fruitless(result: Result) -> str:
+    if result.unanswered:
+        return result.unanswered
     if result.rejection:
         return f"it fails {result.rejection.description}{result.rejection.complaint}"
     last = result.replies[-1]

@@ -8,11 +8,12 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, commit_message, prompts
 from wiggum.engine.checkout import commits
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.ending import Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
+from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.goals import regression
 from wiggum.engine.goals.attempts import Attempts, subject
@@ -159,7 +160,12 @@ class PlanGoal(Goal):
             undone=prompts.section("Undone by the user, so leave these open and as they are", briefing.titles(undone)),
             context=self._background,
         )
-        result = yield Step(phase="sync", labels=Labels.after("phase1-diagnostic"), prompt=prompt, lands=Lands.NOTHING)
+        labels = Labels.after("phase1-diagnostic")
+        result = yield Step("sync", labels, prompt=prompt, may_go_unanswered=True, lands=Lands.NOTHING)
+        if result.last_failure and result.last_failure.kind is FailureKind.CRASH:  # It has not worked once yet.
+            raise Failed(result.unanswered, PUT_RIGHT)
+        if result.unanswered:
+            self._run.recorder.remark(f"The plan was not compared with the repository: {result.unanswered}")
         warnings = one_line(prompts.joined([result.account, result.blocked]), MAX_WARNING_CHARACTERS)
         if not _ALL_CLEAR.fullmatch(warnings):
             text = f"the agent, comparing the plan with the repository, says: {warnings}"
