@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from wiggum.agents.base import Outcome
-from wiggum.engine import commit_message, prompts
+from wiggum.engine import commit_message, missing_work, prompts
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.calls.retry import Unanswered
@@ -187,6 +187,8 @@ class Attempt:
     def _ask(self, ask: Ask) -> Outcome:
         reply = self._answer(ask, self._judging.hear)
         self._replies.append(reply)
+        if self._step.phase in ("implement", "loop"):
+            missing_work.note_edits(self._workspace, self._step.task)
         return reply
 
     def _answer(self, ask: Ask, hear: Callable[[Outcome], None] | None = None) -> Outcome:
@@ -237,6 +239,7 @@ class Attempt:
 
     def _judge(self) -> Rejection | None:
         version = self._checkout.ownership.version
+        missing_work.examine_claims(self._workspace)
         self._judging.examine()
         return self._check_if_changed_since(version)  # The user may have saved a file meanwhile.
 
