@@ -1,6 +1,7 @@
-"""The real Claude Code, Codex, OpenCode and Pi, against a scripted model."""
+"""Each agent's real CLI, against a scripted model."""
 
 import json
+import os
 import signal
 import time
 
@@ -10,8 +11,7 @@ from rig import anthropic_model, calculator, real
 from rig.openai_model import Hang, Shell, Text
 from rig.project import alive, until
 
-OBSTACLE = real.obstacle()
-pytestmark = [pytest.mark.real, pytest.mark.skipif(bool(OBSTACLE), reason=OBSTACLE or "")]
+pytestmark = real.MARKS
 
 PROMISE_TAG = "<promise>COMPLETE</promise>"
 MAKE_AND_PROMISE = f"""
@@ -59,7 +59,7 @@ def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(projec
         assert call["tokens"] == 240
         assert sum(call["tools"].values()) == 1
     costs = [call["cost"] for call in calls]
-    if project.real_agent == "codex":
+    if project.real_agent in ("codex", "gemini", "copilot"):
         assert costs == [None] * 4
     else:
         assert costs[0]
@@ -250,6 +250,44 @@ def test_pi_starts_a_named_loop_from_its_shell_tool(project):
 
     assert project.status("job")["status"] == "complete"
     assert "made" in project.ever_committed()
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot"])
+def test_a_newer_agent_takes_over_as_a_fallback_and_reviews(project, name):
+    def pass_the_review(request):
+        if "Review another agent's work" in model.api.last_prompt(request):
+            return Text("Verdict: <review>pass</review>")
+        return None
+
+    with real.model_for(project, name) as model:
+        model.intercept = pass_the_review
+        project.setup(1)
+        project.agent(claude=True, sync="limit 3600")
+
+        project.execute("--agent", "claude", "--fallback", name, "--review", name)
+
+    assert [call["agent"] for call in project.events("called")] == ["claude", name, name, name, name]
+    assert [review["verdict"] for review in project.events("reviewed")] == ["pass"]
+
+
+@pytest.mark.parametrize(("package", "effort"), [("new", "max"), ("old", "xhigh")])
+def test_either_package_of_pi_works_with_the_projects_settings_and_skills(project, package, effort):
+    if package == "old":
+        if "OLD_PI" not in os.environ:
+            pytest.skip("OLD_PI must name the pi of @mariozechner/pi-coding-agent")
+        (project.bin / "pi").symlink_to(os.environ["OLD_PI"])
+    files = {
+        ".pi/settings.json": json.dumps({"shellCommandPrefix": "export FROM_THE_PROJECT=yes"}),
+        ".agents/skills/zebra/SKILL.md": "---\nname: zebra\ndescription: Paints stripes.\n---\nPaint.\n",
+    }
+    with real.model_for(project, "pi") as model:
+        project.setup(1, files=files, implement='echo "$FROM_THE_PROJECT" > made; tick')
+
+        assert f"--thinking {effort}" in project.execute("--dry-run", "--effort", "max")
+        project.execute("--effort", "max")
+
+    assert project.read("made") == "yes\n"
+    assert "Paints stripes." in json.dumps(model.requests[0])
 
 
 def test_doctor_finds_each_cli(project, model):

@@ -4,10 +4,11 @@ import pytest
 
 from rig.project import SAMPLES
 from wiggum import agents
-from wiggum.agents import tags
+from wiggum.agents.api_errors import api_failure
 from wiggum.agents.base import FailureKind, Request, Usage
 
 CHUNK_BYTES = 7  # The reader gets each line in several pieces.
+GEMINIS_401 = 145  # Only Gemini's exit code gives the status.
 
 # A recording's name is AGENT-SCENARIO.
 FAILURE_BY_SCENARIO = {
@@ -23,13 +24,13 @@ FAILURE_BY_SCENARIO = {
     "usage-limit": FailureKind.LIMIT,
     "overloaded": FailureKind.OUTAGE,
     "server-error": FailureKind.OUTAGE,
-    "prompt-too-long": FailureKind.SESSION,
-    "context-overflow": FailureKind.SESSION,
-    "unknown-session": FailureKind.SESSION,
+    "prompt-too-long": FailureKind.REQUEST,
+    "context-overflow": FailureKind.REQUEST,
+    "unknown-session": FailureKind.REQUEST,
     "auto-unavailable": FailureKind.REFUSED,
-    "quota": FailureKind.REFUSED,
+    "quota": FailureKind.BILLING,
     "permission-rejected": FailureKind.REFUSED,
-    "max-budget": FailureKind.CRASH,
+    "max-budget": FailureKind.REQUEST,
 }
 
 
@@ -40,11 +41,11 @@ def replay(name, **request_fields):
     data = (SAMPLES / "streams" / f"{name}.jsonl").read_bytes()
     for start in range(0, len(data), CHUNK_BYTES):
         reader.feed(data[start : start + CHUNK_BYTES])
-    return reader.outcome(0)
+    return reader.outcome(GEMINIS_401 if name == "gemini-auth-failure" else 0)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (SAMPLES / "streams").iterdir()))
-def test_each_recording_is_classified_whatever_the_exit_code(name):
+def test_each_recording_is_classified(name):
     _, _, scenario = name.partition("-")
     failure = replay(name).failure
     kind = failure.kind if failure else None
@@ -57,8 +58,8 @@ def test_a_success_gives_text_tools_session_and_usage(agent):
     assert outcome.text
     assert outcome.tools
     assert outcome.session
-    assert outcome.usage.tokens
-    assert (outcome.usage.cost is None) == (agent == "codex")
+    assert outcome.usage.tokens or agent == "copilot"  # Copilot writes them to a file.
+    assert (outcome.usage.cost is not None) == agents.named(agent).reports_cost
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
@@ -73,15 +74,41 @@ def test_a_running_total_is_not_counted_twice():
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("status", "error", "kind"),
     [
-        ("Done.\r\n<Promise> OK </PROMISE>\r\n", {"promise": ["OK"]}),
-        ("\x1b[32m<wait>12</wait>\x1b[0m", {"wait": ["12"]}),
-        ("<blocked>Which one?\nA or B</blocked>", {"blocked": ["Which one?\nA or B"]}),
-        ("~~~\n```\n<review>pass</review>\n~~~\n<review>fail</review>", {"review": ["fail"]}),
-        ('    <promise>OK</promise>\n`<promise>OK</promise>`\n"<promise>OK</promise>"', {}),
-        ("<promise>OK</promise> is what I would say\nso\u2028<promise>OK</promise>", {}),
+        (None, "Something that nobody has seen before", FailureKind.REQUEST),
+        (418, "Something that nobody has seen before", FailureKind.REQUEST),
+        (None, "Connection error.", FailureKind.OUTAGE),
+        (None, "stream disconnected before completion", FailureKind.OUTAGE),
+        (None, "Anthropic stream ended before message_stop", FailureKind.OUTAGE),
+        (None, "Your access token could not be refreshed. Please log out and sign in again.", FailureKind.LOGIN),
+        (400, "API key not valid. Please pass a valid API key.", FailureKind.LOGIN),
+        (403, "This model requires moderation. Your input was flagged.", FailureKind.REQUEST),
+        (429, "You exceeded your current quota. Please retry in 23s.", FailureKind.LIMIT),
+        (None, "You've hit your usage limit. Upgrade to Plus, or try again at 4:47 PM.", FailureKind.LIMIT),
+        (None, "ThrottlingException: Too many tokens, please wait", FailureKind.LIMIT),
+        (400, "You have reached your specified API usage limits.", FailureKind.BILLING),
+        (400, "The 'x' model is not supported when using Codex with a ChatGPT account.", FailureKind.REFUSED),
+        (400, "The input token count (2000000) exceeds the maximum number of tokens allowed", FailureKind.REQUEST),
+        (400, "Please reduce the length of the messages or completion", FailureKind.REQUEST),
+        (500, "the request exceeds the available context size, try increasing it", FailureKind.REQUEST),
+        (None, "Input is too long for requested model", FailureKind.REQUEST),
     ],
 )
-def test_tags(text, said):
-    assert tags.parse(text) == said
+def test_an_error_is_classified_by_its_words_as_well_as_its_status(status, error, kind):
+    assert api_failure(status, error, error).kind is kind
+
+
+@pytest.mark.parametrize(
+    ("agent", "line"),
+    [
+        ("claude", '{"type":"result","is_error":true,"errors":7}'),
+        ("pi", '{"type":"message_end","message":{"role":"assistant","usage":{}}}'),
+        ("gemini", '{"type":"result"}'),
+        ("copilot", '{"type":"session.error","data":{}}'),
+    ],
+)
+def test_an_event_of_another_shape_is_a_failure_and_no_bug(agent, line):
+    reader = agents.named(agent).reader(Request("/", "dontAsk"), lambda update, text: None, lambda chunk: None)
+    reader.feed(line.encode())
+    assert reader.outcome(1).failure

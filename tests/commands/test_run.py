@@ -22,3 +22,11 @@ def test_a_session_file_resumes_its_own_agent_unless_a_new_session_is_asked_for(
 
     ran = project.run("run", "--session-file", "s", "--agent", "codex", "x")
     assert "session of claude, which codex cannot" in ran.error
+
+
+def test_a_delimiter_may_start_with_dashes(project):
+    project.setup(None, files={"prompts": "One\n-----\nTwo\n"})
+
+    project.ok("run", "--delimiter", "-----", "-f", "prompts")
+
+    assert project.phases == ["run", "run"]

@@ -3,6 +3,8 @@
 import re
 import time
 
+import pytest
+
 from rig.project import until
 from rig.scripts import limit_then_work
 
@@ -127,3 +129,92 @@ def test_a_crashing_agents_error_is_shown(project):
     project.setup(1, implement=crash)
 
     assert "segfault in libfoo" in project.execute(code=4)
+
+
+ODD = "fail unknown 'API Error: something new'"
+ODD_FOR_T1 = f"if [[ $WIGGUM_TASK == t1* ]]; then touch half; {ODD}; fi; work"
+
+
+@pytest.mark.parametrize("flags", [(), ("--jobs", "2")])
+def test_an_unknown_error_gets_one_fresh_session_and_then_blocks_only_its_task(project, flags):
+    project.setup("- [ ] t1 step\n- [ ] t2 step\n  Depends on: none\n", claude=True, implement=ODD_FOR_T1)
+
+    ran = project.execute(*flags, code=4)
+
+    assert [task for phase, task in project.calls if phase == "implement"].count("t1 step") == 2
+    assert '"t1 step" is blocked: claude failed 2 times: API Error: something new' in ran
+    assert project.git("ls-files", "*.txt", "half") == "t2.txt"
+    assert "half" in project.ever_committed()  # It is set aside.
+
+    project.agent(claude=True)
+    project.execute()
+    assert project.git("ls-files", "half") == "half"
+
+
+def test_a_crash_blocks_only_its_task(project):
+    project.setup(2, implement="[[ $WIGGUM_TASK == t2* ]] || exit 1; work")
+
+    assert '"t1 step" is blocked: command failed 3 times' in project.execute(code=4)
+
+    assert "t2.txt" in project.ever_committed()
+
+
+@pytest.mark.parametrize("phase", ["fix", "review"])
+def test_so_does_an_unknown_error_later_in_the_task(project, phase):
+    red = "  Check: `false`\n" if phase == "fix" else ""
+    script = f"if [[ $WIGGUM_TASK == t1* ]]; then {ODD}; fi; reply '<review>pass</review>'"
+    project.setup(f"- [ ] t1 step\n{red}- [ ] t2 step\n", claude=True, fix=script, review=script)
+
+    assert '"t1 step" is blocked' in project.execute("--review", code=4)
+
+    assert project.calls.count((phase, "t1 step")) == 2
+    assert project.git("ls-files", "*.txt") == "t2.txt"
+
+
+def test_a_sync_that_gets_no_answer_is_left_out(project):
+    project.setup(1, claude=True, sync=ODD)
+
+    assert "The plan was not compared with the repository" in project.execute()
+
+
+def test_an_error_on_every_prompt_ends_the_run(project):
+    project.setup(20, claude=True, implement=ODD)
+
+    ran = project.execute(code=4)
+
+    assert "claude failed on 3 prompts in a row: API Error: something new" in ran
+    assert "Status: failed" in ran
+    assert project.phases.count("implement") == 6
+
+
+def test_a_loop_goes_on_after_a_prompt_that_got_no_answer(project):
+    loop = f"if ((WIGGUM_ITERATION == 1)); then {ODD}; fi; reply '<promise>COMPLETE</promise>'"
+    project.setup(None, claude=True, loop=loop)
+
+    assert "completed in 2 iteration(s)" in project.ok("ralph", "Work.")
+
+
+def test_a_resumed_loop_leaves_a_broken_session_behind(project):
+    loop = """
+        if [[ $* == *--resume* ]]; then fail invalid_request 'API Error: 400 bad history'; fi
+        echo work >> made
+        if ((WIGGUM_ITERATION > 1)); then reply '<promise>COMPLETE</promise>'; fi
+    """
+    project.setup(None, claude=True, loop=loop, files={"job.md": "## Final Verification\n\nCommand: `test -f made`\n"})
+    assert project.run("loop", "start", "job.md", "--max-iterations", "1").code == 4
+
+    project.ok("loop", "resume", "job", "--max-iterations", "2")
+
+    assert "--resume" in project.argv(2)
+    assert "--resume" not in project.argv(3)
+
+
+def test_the_last_message_is_the_answer_when_the_result_is_empty(project):
+    loop = """
+        echo '{"type":"assistant","message":{"content":[{"type":"text","text":"<promise>COMPLETE</promise>"}]}}'
+        echo '{"type":"result","is_error":false,"result":""}'
+        exit 0
+    """
+    project.setup(None, claude=True, loop=loop)
+
+    project.ok("ralph", "Work.", "--max-iterations", "1")

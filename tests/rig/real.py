@@ -9,7 +9,9 @@ import os
 import shutil
 import socket
 
-from rig import anthropic_model, openai_model
+import pytest
+
+from rig import anthropic_model, gemini_model, openai_model
 from rig.openai_model import HttpError, Shell, Text
 
 CLIS = {
@@ -17,6 +19,8 @@ CLIS = {
     "codex": (openai_model, openai_model.configure_codex),
     "opencode": (openai_model, openai_model.configure_opencode),
     "pi": (anthropic_model, anthropic_model.configure_pi),
+    "gemini": (gemini_model, gemini_model.configure_gemini),
+    "copilot": (openai_model, openai_model.configure_copilot),
 }
 UNAUTHORIZED = HttpError(401, {"type": "authentication_error", "message": "invalid x-api-key"})
 
@@ -31,8 +35,19 @@ def obstacle():
     return None
 
 
+def tools_offered(request):
+    """The names of the tools in a request to any of the APIs."""
+    tools = request.get("tools", [])
+    tools = [inner for tool in tools for inner in tool.get("functionDeclarations", [tool])]
+    return [tool.get("function", tool).get("name", "") for tool in tools]
+
+
 def _has_network():
     return any(name != "lo" for _, name in socket.if_nameindex())
+
+
+_OBSTACLE = obstacle()
+MARKS = [pytest.mark.real, pytest.mark.skipif(bool(_OBSTACLE), reason=_OBSTACLE or "")]
 
 
 class Model:
@@ -56,8 +71,10 @@ class Model:
 
 
 @contextlib.contextmanager
-def model_for(project, name, **options):
+def model_for(project, name, stand_in=None, **options):
+    """`stand_in` is the module of another API than the one that the CLI is usually tested with."""
     api, configure = CLIS[name]
+    api = stand_in or api
     model = Model(project, api)
     with api.ModelServer(model) as server:
         project.env.update(configure(project.home, server.url, **options))

@@ -170,6 +170,13 @@ def near_misses(text: str, names: Collection[str]) -> list[str]:
     return [name for name in names if name not in counted and re.search(rf"(?i)[<\[]/? ?{name}\b", text)]
 
 
+def resembles_promise(text: str, promise: str) -> bool:
+    """Whether the text has a broken promise tag, or the promise's words on a line with no tag."""
+    if near_misses(text, ["promise"]):
+        return True
+    return any(same(line.strip("*_`<>[].! "), promise) for line in text.split("\n"))
+
+
 def hint(name: str, value: str = "") -> str:
     """What to tell an agent after a near miss."""
     tag = f"<{name}>{value or _PLACEHOLDERS[name]}</{name}>"
