@@ -160,7 +160,7 @@ class _Examination:
     def _ending(self, task: Task, paths: set[str]) -> Failed:
         reason = (
             f'the tick of "{one_line(task.label, 60)}" would be committed without its work, which seems to be in '
-            f"{listed(paths)}. Without --adopt, what was uncommitted counts as yours"
+            f"{listed(paths)}. That counts as yours, until you run again with --adopt"
         )
         return Failed(reason, self._advice)
 
