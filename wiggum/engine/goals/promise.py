@@ -137,6 +137,7 @@ class PromiseGoal(Goal):
             agent=self._agent(),
             fresh_session=not self._keeps_its_session,
             retries_crashes=False,  # The next iteration is the retry.
+            may_go_unanswered=True,
             lands=Lands.WORK if commits_now else Lands.LATER,
             fix_reminder=FIX_REMINDER,
             scope=Scope.HAZARDS,
@@ -294,10 +295,13 @@ class PromiseGoal(Goal):
     def _hint(self, result: Result) -> str:
         mentioned = [text for reply in result.replies for text in tags.promises_in(reply.text)]
         promise = self._promise_among(mentioned)
-        if not promise:
-            return ""
-        how = "on a line of its own, outside quotes and code"
-        return f"You only mentioned the promise. To give it, put <promise>{promise}</promise> {how}."
+        if promise:
+            return f"You only mentioned the promise. {tags.hint('promise', promise)}"
+        text = result.replies[-1].text if result.replies else ""
+        promise = self._rules.promises[0]
+        if tags.resembles_promise(text, promise):
+            return f"That was not the promise, which is only for work that is done. {tags.hint('promise', promise)}"
+        return ""
 
     def _record(self, iteration: Iteration, refusal: str) -> None:
         recorder = self._run.recorder
