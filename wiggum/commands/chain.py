@@ -152,7 +152,8 @@ class _Chain:
             return Complete()
         plans.examine(path, settings)
         independent = self._args.independent
-        assignment = plans.assignment(path, self._args, settings, branch)._replace(leaves_no_work=independent)
+        assignment = plans.assignment(path, self._args, settings, branch, self._args.branch)
+        assignment = assignment._replace(leaves_no_work=independent)
         launcher.preflight()
         chain = events.Launch(
             link=link, behind=list(self._behind), ahead=self.ahead[1:], queue=self._queue, independent=independent

@@ -69,12 +69,16 @@ def run(args: argparse.Namespace) -> int:
         path = _save(piped)
         summary = args.summary_file or path.removesuffix("_plan.md") + "_summary.md"
         log = os.path.abspath("docs/stdin_summary.log")
-    publisher = _publisher(path, args, settings) if args.pr else None
-    plan = _plan_only_on_its_branch(path, args, settings) or plans.examine(path, settings)
+    branch: str | None = args.branch
+    publisher = None
+    if args.pr:
+        publisher, branch = _publisher(path, branch, settings)
+    plan = _plan_only_on_its_branch(path, branch, settings) or plans.examine(path, settings)
     where = place.of(path, settings.folder)
     if args.task is not None:
-        _check_task(plan, args.task, settings.worktree or args.branch is not None, where)
-    assignment = plans.assignment(path, args, settings, plans.branch_name(path), summary, context, args.task or "")
+        _check_task(plan, args.task, settings.worktree or branch is not None, where)
+    name = plans.branch_name(path)
+    assignment = plans.assignment(path, args, settings, name, branch, summary, context, args.task or "")
     with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         launcher.preflight()
         lock = RunLock(where)
@@ -82,23 +86,23 @@ def run(args: argparse.Namespace) -> int:
         return plans.carry_out(launcher, lock, assignment, log, publisher)
 
 
-def _publisher(path: str, args: argparse.Namespace, settings: config.Settings) -> Publisher:
-    """A run that would work on the default branch, or on none, is given a branch of its own."""
+def _publisher(path: str, given: str | None, settings: config.Settings) -> tuple[Publisher, str | None]:
+    """Also returns the branch to give the run. One that would work on the default branch, or on none, gets its own."""
     if settings.skip_commit:
         raise UserError("--pr pushes commits, so it cannot go with --no-commit. Drop one of them.")
     git = branches.git_for(settings.folder, "--pr")
     forge = Forge(settings.folder)
-    branch = args.branch or git.position()[1]
-    if args.branch is None and (settings.worktree or branch in ("", forge.default_branch)):
+    branch = given or git.position()[1]
+    if given is None and (settings.worktree or branch in ("", forge.default_branch)):
         branch = f"{history.branch_prefix(git)}/{plans.branch_name(path)}"
         if not settings.worktree:
             _refuse_a_branch_of_other_work(git, branch, path)
-            args.branch = branch
+            given = branch
     branches.check_name(git, branch)
     publisher = Publisher(git, branch, forge)
-    remote_copy = git.on_a_remote(branch) if args.branch else ""
+    remote_copy = git.on_a_remote(branch) if given else ""
     publisher.check_the_remote(start=remote_copy or "HEAD")
-    return publisher
+    return publisher, given
 
 
 def _refuse_a_branch_of_other_work(git: Git, branch: str, path: str) -> None:
@@ -112,11 +116,11 @@ def _refuse_a_branch_of_other_work(git: Git, branch: str, path: str) -> None:
         raise UserError(f"the branch {branch} has another version of this plan. {advice}")
 
 
-def _plan_only_on_its_branch(path: str, args: argparse.Namespace, settings: config.Settings) -> Plan | None:
+def _plan_only_on_its_branch(path: str, branch: str | None, settings: config.Settings) -> Plan | None:
     """An earlier run has committed it there, and the checkout has since gone back to another branch."""
-    if args.branch is None or os.path.lexists(path):
+    if branch is None or os.path.lexists(path):
         return None
-    return branches.plan_on(branches.git_for(settings.folder, "--branch"), args.branch, path)
+    return branches.plan_on(branches.git_for(settings.folder, "--branch"), branch, path)
 
 
 def _check_task(plan: Plan, name: str, is_elsewhere: bool, where: place.Place) -> None:

@@ -77,11 +77,12 @@ def assignment(
     args: argparse.Namespace,
     settings: config.Settings,
     branch: str,
+    given_branch: str | None,
     summary: str = "",
     context: Sequence[str] = (),
     only: str = "",
 ) -> Assignment:
-    """The `branch` is used only with `--worktree`."""
+    """A `given_branch` is worked on in any case. Without one, `--worktree` names its own after `branch`."""
     summary = files.real(summary or place.summary_of(path))
     if summary == path or os.path.isdir(summary):
         raise UserError(f"the summary cannot go to {files.shown(summary)}. Name another file with --summary-file.")
@@ -91,13 +92,13 @@ def assignment(
     else:
         context = [config.from_project(settings, name) for name in context]
     work = plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "", only)
-    if args.branch is None:
+    if given_branch is None:
         return work
     git = branches.git_for(settings.folder, "--branch")
-    branches.check_name(git, args.branch)
+    branches.check_name(git, given_branch)
     if settings.worktree:
-        return work._replace(branch=args.branch, is_branch_given=True)
-    return work._replace(prepare=lambda: branches.switch(git, args.branch))
+        return work._replace(branch=given_branch, is_branch_given=True)
+    return work._replace(prepare=lambda: branches.switch(git, given_branch))
 
 
 def carry_out(launcher: launch.Launcher, lock: RunLock, work: Assignment, log: str, publisher: Publisher | None) -> int:

@@ -105,8 +105,7 @@ def _fix(args: argparse.Namespace, found: Standing, git: Git, publisher: Publish
         raise UserError("--fix pushes commits, so it cannot go with --no-commit.")
     is_here = git.position()[1] == publisher.branch
     settings = dataclasses.replace(settings, worktree=not is_here and (settings.worktree or bool(found.state.branch)))
-    args.branch = publisher.branch
-    assignment = _with_tasks(plans.assignment(path, args, settings, plans.branch_name(path)), items)
+    assignment = _with_tasks(plans.assignment(path, args, settings, plans.branch_name(path), publisher.branch), items)
     with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         launcher.preflight()
         return plans.carry_out(launcher, RunLock(found.place), assignment, "", publisher)
