@@ -12,8 +12,7 @@ from rig.openai_model import Shell, Text
 from rig.project import alive
 from rig.scripts import PROMISE
 
-OBSTACLE = real.obstacle()
-pytestmark = [pytest.mark.real, pytest.mark.skipif(bool(OBSTACLE), reason=OBSTACLE or "")]
+pytestmark = real.MARKS
 
 HEADLESS = {"claude": "claude -p --permission-mode default", "pi": "pi --approve -p"}
 TASK = "# Task\n## Final Verification\nCommand: `test -f made`\n"

@@ -162,7 +162,7 @@ def test_flags_reach_the_agent(project):
 
     project.run("ralph", "p.md", "--prompt-template", "template", *two_calls, "--", "--extra", "x y", env=env)
     assert project.prompts() == ["1: From a file\n", "2: From a file\n"]
-    assert " ".join(project.argv(2)).endswith("dontAsk --effort xhigh --model b --extra x y")
+    assert " ".join(project.argv(2)).endswith("dontAsk --model b --extra x y")
 
     project.run("ralph", "-f", "p.md", "--allow-all", *two_calls, env=env)
     assert "bypassPermissions" in project.argv(3)
@@ -178,7 +178,7 @@ def test_flags_reach_the_agent(project):
         pytest.param([], "no prompt", id="no prompt"),
         pytest.param(["x", "--min-iterations", "3", "--max-iterations", "2"], "--min-iterations", id="min above max"),
         pytest.param(["x", "-t", "--task-promise", "complete"], "the same as the task", id="one promise for both"),
-        pytest.param(["x", "--agent", "copilot"], "agent_command", id="copilot"),
+        pytest.param(["x", "--agent", "cursor-agent"], "agent_command", id="cursor"),
         pytest.param(["x", "--config", "agents.json"], "Settings are in .wiggumrc", id="config"),
         pytest.param(["--init-config"], "wiggum init", id="init-config"),
     ],
