@@ -97,12 +97,6 @@ class Children:
     def new_mark(self) -> str:
         return f"{self._run_id}.{next(self._numbers)}"
 
-    def sandboxed(self, argv: list[str]) -> list[str]:
-        sandbox = self._settings.sandbox
-        if not sandbox:
-            return argv
-        return [*child.shell(f'{sandbox} "$@"'), "wiggum", *argv]
-
     def run(
         self,
         wanted: Child,
@@ -165,7 +159,7 @@ class Children:
         return Ran(TIMED_OUT, output.lstrip(), timed_out=True, transcript=path)
 
     def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
-        argv = self.sandboxed(child.shell(command))
+        argv = self._settings.sandboxed(child.shell(command))
         return self.command(Child(argv, cwd, env), name=command)
 
     def left_by_commands(self) -> list[str]:
