@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 from rig import warm
+from wiggum import agents
 from wiggum.runs import place
 from wiggum.system import proctable
 
@@ -24,7 +25,7 @@ SAMPLES = ROOT / "tests" / "samples"
 WIGGUM = [sys.executable, "-S", str(ROOT / "wiggum.py")]  # -S: with no site-packages
 PATIENCE = 60  # seconds
 _LONGEST_COMMAND = 5 * PATIENCE
-_KEPT_OUT = {"claude", "codex", "opencode", "pi", "wiggum", "ralph", "gh"}
+_KEPT_OUT = {*agents.AGENTS, "wiggum", "ralph", "gh"}
 _TOOLS = ("git", "bash", "ps", "ssh", "sed")
 _GITCONFIG = """\
 [user]

@@ -16,7 +16,7 @@ _THROW_AWAY = any_of(
     .gradle .next .turbo .dart_tool *.tsbuildinfo *.o *.class .DS_Store *.swp *~ *.pid
     """
 )
-_TOOL_SETTINGS = any_of(".idea .vscode .claude .codex .opencode .pi .husky")
+_TOOL_SETTINGS = any_of(".idea .vscode .claude .codex .opencode .pi .gemini .copilot .husky")
 _PRECIOUS = any_of(".env* *.env *.db *.sqlite* *.pem *.key *local*")
 
 # A folder of such a name may well hold source, unless it lies at the top of a project.
