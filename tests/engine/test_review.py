@@ -31,11 +31,12 @@ def test_a_review_with_no_verdict_or_a_failed_call_is_not_a_pass(project):
     """
     find_faults = "echo '<review>fail</review>'"
 
-    for reviewer in (give_no_verdict, pass_but_crash, find_faults):
+    for reviewer in (give_no_verdict, find_faults, pass_but_crash):
         project.setup(1, review=reviewer)
         project.execute("--review", code=4)
         assert project.read("plan.md") == "- [ ] t1 step\n"
-        (project / "t1.txt").unlink()
+        assert "t1.txt" not in project.git("ls-files")
+        project.git("clean", "-fq", "t1.txt")
 
     assert project.phases.count("fix") == 4  # two rounds in each of two attempts, and only for findings
 
