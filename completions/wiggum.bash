@@ -2,19 +2,19 @@
 _wiggum() {
     local word=${COMP_WORDS[COMP_CWORD]} words="" flags=""
     case ${COMP_WORDS[1]} in
-    init) flags="-h --help -y --yes --agent" ;;
+    init) flags="-h --help -y --yes --agent --keep-config" ;;
+    doctor) flags="-h --help --agent --fallback --permission-mode --run --defaults --all" ;;
+    help) flags="-h --help" ;;
     plan) flags="-h --help --plan-file --no-feedback --trust-issue --force --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep" ;;
-    explain) flags="-h --help --explain-file --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep" ;;
     lint) flags="-h --help" ;;
+    explain) flags="-h --help --explain-file --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep" ;;
     execute) flags="-h --help --summary-file --task --pr --dry-run --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
     chain) flags="-h --help --queue --independent --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
-    pr) flags="-h --help --fix --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
     check) flags="-h --help --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-commit --adopt" ;;
-    prove) flags="-h --help --accept --json --verify-timeout" ;;
     docs) flags="-h --help -i -o --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt" ;;
     run) flags="-h --help -f --prompts-file --delimiter --session-file --new-session --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep" ;;
-    ralph) flags="-h --help -f --prompt-file --file --prompt-template --min-iterations --max-iterations --completion-promise --abort-promise -t --tasks --task-promise --rotation --last-activity-timeout --stream --no-stream --verbose-tools --no-plugins --allow-all --no-allow-all -v --version --status --add-context --clear-context --list-tasks --add-task --remove-task -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --stall-iterations" ;;
-    loop) flags="-h --help --max-iterations --items-per-iteration --reflect-every --commit-every --archived --all -y --yes -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --stall-iterations" ;;
+    ralph) flags="-h --help -f --prompt-file --file --prompt-template --min-iterations --max-iterations --completion-promise --abort-promise -t --tasks --task-promise --rotation --last-activity-timeout --stream --no-stream --verbose-tools --no-plugins --allow-all --no-allow-all --questions --no-questions -v --version --status --add-context --clear-context --list-tasks --add-task --remove-task -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --stall-iterations" ;;
+    loop) flags="-h --help --max-iterations --items-per-iteration --reflect-every --commit-every --reflect-instructions --archived --all -y --yes -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --stall-iterations" ;;
     status) flags="-h --help --json" ;;
     watch) flags="-h --help --timeout --kill-on-timeout --poll-interval --heartbeat --tail --chain --here" ;;
     top) flags="-h --help --json --live --host" ;;
@@ -24,19 +24,19 @@ _wiggum() {
     kill) flags="-h --help" ;;
     report) flags="-h --help --since --json --markdown --html" ;;
     show) flags="-h --help" ;;
-    undo) flags="-h --help -m --message --dependents" ;;
     accept) flags="-h --help --all" ;;
-    doctor) flags="-h --help --agent --fallback --permission-mode --run --defaults --all" ;;
-    help) flags="-h --help" ;;
+    undo) flags="-h --help -m --message --dependents" ;;
+    prove) flags="-h --help --accept --json --verify-timeout" ;;
+    pr) flags="-h --help --fix --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --review --skip-optional --jobs -j" ;;
     esac
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
-    1:*) words="init plan explain lint execute chain pr check prove docs run ralph loop status watch top note pause resume kill report show undo accept doctor help" flags="--help --version" ;;
+    1:*) words="init doctor help plan lint explain execute chain check docs run ralph loop status watch top note pause resume kill report show accept undo prove pr" flags="--help --version" ;;
     2:init) words="next astro python node deno go rust gradle maven dotnet ruby php elixir swift cmake bash" ;;
-    2:loop) words="start resume stop status list archive clean cancel nuke" ;;
     2:help) words="plans init configuration agents proof suites safety supervision morning github loops parallel scheduling install files performance migrating architecture config exit-codes" ;;
-    *:--agent) words="claude codex opencode pi" ;;
-    *:--effort) words="low medium high xhigh max" ;;
+    2:loop) words="start resume stop status list archive clean cancel nuke" ;;
+    *:--agent) words="claude codex opencode pi gemini copilot" ;;
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;
+    *:--effort) words="low medium high xhigh max" ;;
     *:--session) words="fresh continue" ;;
     *:--proof) words="warn strict off" ;;
     esac
