@@ -273,7 +273,7 @@ def test_a_newer_agent_takes_over_as_a_fallback_and_reviews(project, name):
 @pytest.mark.parametrize(("package", "effort"), [("new", "max"), ("old", "xhigh")])
 def test_either_package_of_pi_works_with_the_projects_settings_and_skills(project, package, effort):
     if package == "old":
-        if "OLD_PI" not in os.environ:
+        if not os.environ.get("OLD_PI"):
             pytest.skip("OLD_PI must name the pi of @mariozechner/pi-coding-agent")
         (project.bin / "pi").symlink_to(os.environ["OLD_PI"])
     files = {
