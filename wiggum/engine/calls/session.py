@@ -23,9 +23,8 @@ class Session:
         """Take in how a call went."""
         kind = outcome.failure.kind if outcome.failure else None
         failed_at_once = outcome.failure and not outcome.tools  # The CLI may not have saved such a session.
-        if kind is FailureKind.REQUEST or (
-            kind is FailureKind.CRASH and failed_at_once
-        ):  # The session may be to blame.
+        may_be_broken = kind is FailureKind.REQUEST or (kind is FailureKind.CRASH and failed_at_once)
+        if may_be_broken:
             self.forget()
             return
         if not outcome.session or failed_at_once:
