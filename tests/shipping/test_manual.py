@@ -14,7 +14,7 @@ DOCUMENTS = [ROOT / "README.md", ROOT / "examples/.wiggumrc", *PAGES, *(ROOT / "
 FLAGS = {command: set(cli.parser_for(command)._option_string_actions) for command in cli.COMMANDS}
 SCRIPTS = "".join((ROOT / name).read_text() for name in ("install.sh", "tests/run", "tests/benchmark.py"))
 SOURCE = "".join(path.read_text() for path in (ROOT / "wiggum").rglob("*.py"))
-OTHER_PROGRAMS = re.compile(r"\b(?:bwrap|curl|my-agent|npm|npx|ruff|pip|git|claude --resume|pi) [^`\n]*")
+OTHER_PROGRAMS = re.compile(r"\b(?:bwrap|curl|agent_command =|npm|npx|ruff|pip|git|claude --resume|pi) [^`\n]*")
 
 
 def unknown_flags(text):
@@ -101,6 +101,7 @@ def test_each_commands_help_has_an_example(command):
 
 
 def test_finding_ones_way(project):
-    assert project.run().code == 1 and "commands:" in project.ok("help", "nonsense").out
+    assert project.run().code == 1
+    assert "Make a plan:" in project.ok("help", "nonsense").out
     assert project.ok("help", "execute").out == project.ok("execute", "-h").out
     assert "Did you mean 'execute'?" in project.run("exectue").error
