@@ -111,6 +111,8 @@ class _Reader(JsonReader):
         log = self.stderr.text()
         if "ProviderModelNotFoundError" in log:
             return Failure(FailureKind.REFUSED, f"unknown model '{self.request.model}' (write it as provider/model)")
+        if "Configuration is invalid" in log:
+            return self.exit_failure(code)._replace(kind=FailureKind.REFUSED)
         if "Session not found" in log:
             return Failure(FailureKind.REQUEST, "session not found")
         if self.denied and self.finish_reason == "tool-calls" and code == 0:
@@ -132,6 +134,17 @@ def _restrictions(request: Request) -> Json:
         outside_project[f"{folder}/*"] = "allow"
     restrictions["external_directory"] = outside_project
     return restrictions
+
+
+def _unmasked(rules: Json) -> Json:
+    """OpenCode masks the rule for a pattern with a word such as "secret" in it. The safe guess is that it denies."""
+    unmasked: Json = {}
+    for name, rule in rules.items():
+        if isinstance(rule, dict):
+            unmasked[name] = _unmasked(rule)
+        else:
+            unmasked[name] = rule if rule in ("allow", "ask") else "deny"
+    return unmasked
 
 
 def _only_looking(users_rules: Json) -> Json:
@@ -183,9 +196,9 @@ class OpenCode(Agent):
     def _restricted_agent(self, request: Request) -> Json:
         """A copy of the user's main agent. The last rule that matches wins, and only an agent's own come last."""
         users_agent = self._config.get("agent", {}).get("build", {})
-        rules = users_agent.get("permission", {})
+        rules = _unmasked(users_agent.get("permission", {}))
         if request.mode in LOOKING_MODES:
-            rules = _only_looking({**self._config.get("permission", {}), **rules})
+            rules = _only_looking(_unmasked(self._config.get("permission", {})) | rules)
         else:
             restrictions = _restrictions(request)
             rules = {tool: rule for tool, rule in rules.items() if tool not in restrictions} | restrictions
