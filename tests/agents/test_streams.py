@@ -112,3 +112,16 @@ def test_an_event_of_another_shape_is_a_failure_and_no_bug(agent, line):
     reader = agents.named(agent).reader(Request("/", "dontAsk"), lambda update, text: None, lambda chunk: None)
     reader.feed(line.encode())
     assert reader.outcome(1).failure
+
+
+def test_pi_on_too_old_a_node_is_not_tried_again():
+    reader = agents.named("pi").reader(Request("/", "dontAsk"), lambda update, text: None, lambda chunk: None)
+    reader.feed_stderr(
+        b"cli.js:2\nSyntaxError: The requested module 'node:module' does not provide an export named "
+        b"'enableCompileCache'\n    at ModuleJob._instantiate (node:internal)\n\nNode.js v20.20.2\n"
+    )
+
+    failure = reader.outcome(1).failure
+
+    assert failure.kind is FailureKind.REFUSED
+    assert "Node 22.19" in failure.message

@@ -218,3 +218,14 @@ def test_the_last_message_is_the_answer_when_the_result_is_empty(project):
     project.setup(None, claude=True, loop=loop)
 
     project.ok("ralph", "Work.", "--max-iterations", "1")
+
+
+def test_a_stack_trace_does_not_crowd_out_the_error(project):
+    crash = """
+        echo 'TypeError: x is not a function' >&2
+        for frame in 1 2 3 4 5 6; do echo "    at async run (file.js:$frame)" >&2; done
+        exit 1
+    """
+    project.setup(1, implement=crash)
+
+    assert "exited with code 1: TypeError: x is not a function" in project.execute(code=4)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -20,6 +21,7 @@ RUNS_READ_ONLY = {"default": "it runs read-only", "dontAsk": "it runs read-only"
 _CANNOT_START_CODES = (126, 127)  # A shell exits with these if the program is not executable, or is missing.
 _CRASH_LINES = 5
 _CRASH_WIDTH = 600
+_STACK_FRAME = r"\s+at \S"  # Node prints these after the error, and they would crowd it out.
 _TOOL_WIDTH = 120
 
 # The first of these arguments that a tool call has is the one that tells most about it.
@@ -185,9 +187,10 @@ class Reader(ABC):
         """The failure of a CLI that ended with no result."""
         kind = FailureKind.REFUSED if code in _CANNOT_START_CODES else FailureKind.CRASH
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        last_lines = one_line(self.stderr.last_lines(_CRASH_LINES, _CRASH_WIDTH), _CRASH_WIDTH)
-        if last_lines:
-            return Failure(kind, f"{how}: {last_lines}")
+        lines = [line for line in self.stderr.last_lines().split("\n") if not re.match(_STACK_FRAME, line)]
+        last_words = one_line("\n".join(lines[-_CRASH_LINES:])[-_CRASH_WIDTH:], _CRASH_WIDTH)
+        if last_words:
+            return Failure(kind, f"{how}: {last_words}")
         return Failure(kind, f"{how} and no result")
 
 

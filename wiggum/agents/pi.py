@@ -11,6 +11,7 @@ from wiggum.agents.base import RUNS_READ_ONLY, Agent, Failure, FailureKind, Json
 _READ_ONLY_TOOLS = "read,grep,find,ls"
 _TOKEN_KEYS = ("input", "output", "cacheRead", "cacheWrite")
 _STATUS = r"(?:[\w -]+ API error \()?(\d{3})\b"  # such as "429 {", "400: {" or "OpenAI API error (401): {"
+_TOO_OLD_NODE = r"(?s)\nSyntaxError: .*\n(Node\.js v(?:1\d|2[01])\.[\d.]+)"
 _OLD_PACKAGES_VERSION = r"(?m)^0\.(?:[0-6]?\d|7[0-3])\."  # @mariozechner/pi-coding-agent stopped at 0.73.1.
 
 
@@ -72,6 +73,8 @@ class _Reader(JsonReader):
         log = self.stderr.text()
         if "No API key found" in log:
             return Failure(FailureKind.LOGIN, "no API key found for the selected model")
+        if node := re.search(_TOO_OLD_NODE, log):
+            return Failure(FailureKind.REFUSED, f"it cannot start on {node[1]} (put Node 22.19 or later first on PATH)")
         failure = self.exit_failure(code)
         if "No session found" in log or "Fork this session" in log:
             return Failure(FailureKind.REQUEST, failure.message)
