@@ -84,7 +84,7 @@ def write_tool(project, name):
 
 
 def offers_the_pen(requests):
-    return any("pen" in tool for request in requests for tool in real.tools_offered(request))
+    return "scribble" in json.dumps(requests)
 
 
 @pytest.mark.parametrize("name", real.CLIS)

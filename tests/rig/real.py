@@ -35,13 +35,6 @@ def obstacle():
     return None
 
 
-def tools_offered(request):
-    """The names of the tools in a request to any of the APIs."""
-    tools = request.get("tools", [])
-    tools = [inner for tool in tools for inner in tool.get("functionDeclarations", [tool])]
-    return [tool.get("function", tool).get("name", "") for tool in tools]
-
-
 def _has_network():
     return any(name != "lo" for _, name in socket.if_nameindex())
 
@@ -79,5 +72,6 @@ def model_for(project, name, stand_in=None, **options):
     with api.ModelServer(model) as server:
         project.env.update(configure(project.home, server.url, **options))
         project.env["PATH"] += ":" + os.environ["PATH"]
+        (project.bin / "node").symlink_to(shutil.which("node"))  # The system's own may be too old.
         project.real_agent = name
         yield model
