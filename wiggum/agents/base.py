@@ -255,6 +255,9 @@ class Agent(ABC):
     def env(self, request: Request) -> dict[str, str]:
         return {}
 
+    def stdin(self, prompt: str) -> str:
+        return prompt
+
     def probe_json(self, *arguments: str) -> Any:
         """What the CLI says of its own settings, or None if it does not answer."""
         try:

@@ -147,6 +147,10 @@ class Gemini(Agent):
     def env(self, request: Request) -> dict[str, str]:
         return {"GEMINI_CLI_TRUST_WORKSPACE": "true"}  # --skip-trust comes too late for the project's settings.
 
+    def stdin(self, prompt: str) -> str:
+        """On Node 24, Gemini resumes a session without any message that has one of Unicode's own line ends."""
+        return re.sub("[\u2028\u2029]", "\n", prompt)
+
     def files(self, request: Request) -> dict[str, str]:
         if request.mode in LOOKING_MODES:
             return {_policy_path(request): _READ_ONLY_POLICY}

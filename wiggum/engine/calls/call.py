@@ -87,7 +87,8 @@ def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outco
         prompt = prompts.joined([ask.context, prompt], "\n")
     env = dict(around.env, WIGGUM_PHASE=ask.phase, GIT_REFLOG_ACTION=reflog_action(run.place.home))
     env.update(agent.env(wanted))
-    child = Child(run.settings.sandboxed(agent.argv(wanted)), around.cwd, env, prompt.encode("utf-8", "replace"))
+    stdin = agent.stdin(prompt).encode("utf-8", "replace")
+    child = Child(run.settings.sandboxed(agent.argv(wanted)), around.cwd, env, stdin)
 
     began = time.monotonic()
     with Transcript(path) as transcript:
