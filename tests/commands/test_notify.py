@@ -20,7 +20,7 @@ def test_notify_hears_of_blocks_and_endings_and_cannot_harm_the_run(project):
 
 def test_a_hanging_notify_does_not_hold_the_run(project):
     # The first event that it hears of is the wait for the limit.
-    hang_the_first_time = 'notify = mkdir "$RIG/notified" && sleep 999'
+    hang_the_first_time = 'notify = mkdir "$RIG/notified" && sleep 30'
     project.setup(1, hang_the_first_time, claude=True, implement=limit_then_work(1))
 
     project.launch("execute", "plan.md", "-b")

@@ -178,6 +178,7 @@ class Project:
             self.env["GIT_DEFAULT_REF_FORMAT"] = os.environ["GIT_DEFAULT_REF_FORMAT"]
         self.wiggum = WIGGUM
         self.started = []
+        self._launched = []
         self.real_agent = ""
         self._agent_line = ""
         self.program("wiggum", f'exec {shlex.join(WIGGUM)} "$@"')
@@ -306,7 +307,9 @@ class Project:
     def launch(self, *args, **options):
         """Run a command that leaves a run in the background. Returns the pid that it announces."""
         ran = self.ok(*args, **options)
-        return int(re.search(r"  pid:     (\d+)", ran.err)[1])
+        pid = int(re.search(r"  pid:     (\d+)", ran.err)[1])
+        self._launched.append(proctable.lookup(pid))
+        return pid
 
     def status(self, name="plan.md", **options):
         return json.loads(self.ok("status", name, "--json", **options).out)
@@ -356,7 +359,7 @@ class Project:
         return int(until(lambda: path.exists() and path.read_text().strip()))
 
     def close(self):
-        """Stop whatever this project's runs left: the processes that its journals and registry name."""
+        """Stop whatever this project's runs left: the processes that it started, and those that its journals name."""
         for pid in self._leftover_pids():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -365,6 +368,7 @@ class Project:
 
     def _leftover_pids(self):
         pids = [started.pid for started in self.started if started.process.poll() is None]
+        pids += [run.pid for run in self._launched if run and proctable.same(run.pid, run.birth)]
         runs = set()
         for journal in self.base.glob("**/journal.jsonl"):
             for line in journal.read_bytes().splitlines():
