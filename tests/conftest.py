@@ -37,9 +37,38 @@ def project(make_project):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--third", type=int, choices=(0, 1, 2), help="run every third test, starting with this one")
+    parser.addoption("--share", metavar="FOLDER", help="share the tests with every pytest that is given this folder")
+    parser.addoption("--first-rows", action="store_true", help="of a table whose rows each need a folder, run only one")
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.option.third is not None:
-        items[:] = items[config.option.third :: 3]
+    if not config.option.first_rows:
+        return
+    first_rows = {}
+    for item in items:
+        is_quick = "tmp_path" not in item.fixturenames
+        first_rows.setdefault(item if is_quick else item.function, item)
+    config.hook.pytest_deselected(items=set(items).difference(first_rows.values()))
+    items[:] = first_rows.values()
+
+
+def _is_first_to_claim(folder, number):
+    try:
+        os.mkdir(os.path.join(folder, str(number)))
+    except FileExistsError:
+        return False
+    return True
+
+
+def pytest_runtestloop(session):
+    """pytest must know each test's successor, to tear down the right fixtures. So a test is claimed one ahead."""
+    folder = session.config.option.share
+    if not folder or session.testsfailed:
+        return None
+    mine = (item for number, item in enumerate(session.items) if _is_first_to_claim(folder, number))
+    item = next(mine, None)
+    while item:
+        following = next(mine, None)
+        session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        item = following
+    return True

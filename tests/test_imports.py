@@ -1,6 +1,7 @@
 """The shape of the package, as architecture.md describes it."""
 
 import ast
+import functools
 import importlib.util
 import sysconfig
 
@@ -39,6 +40,7 @@ ENGINE_LAYERS = [
 ]
 
 
+@functools.cache
 def nodes_in(path):
     return list(ast.walk(ast.parse(path.read_text())))
 

@@ -341,6 +341,8 @@ RUST = Sample(
 
 # Running them.
 
+_UNUSED_PLUGINS = ("debugging", "doctest", "faulthandler", "junitxml", "logging", "pastebin", "unraisableexception")
+
 
 @functools.cache
 def _find(tool):
@@ -352,13 +354,13 @@ def _find(tool):
 
 
 def _provide_python(project):
-    """A test runs pytest about seven times. The collector and two unused plugins would take nearly half of each run."""
+    """A test runs pytest about seven times. The collector and unused features would take over half of each run."""
     site = project.rig / "site"
     site.mkdir()
     (site / "sitecustomize.py").write_text("import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n")
     path = "${PYTHONPATH:+$PYTHONPATH:}" + shlex.quote(f"{site}:{Path(pytest.__file__).parents[1]}")
     project.program("python", f'PYTHONPATH={path} exec {shlex.quote(sys.executable)} "$@"')
-    project.env["PYTEST_ADDOPTS"] = "-p no:unraisableexception -p no:debugging"
+    project.env["PYTEST_ADDOPTS"] = "--assert=plain" + "".join(f" -p no:{name}" for name in _UNUSED_PLUGINS)
     project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 
