@@ -53,10 +53,8 @@ class _Handler(openai_model.Handler):
 
 
 class ModelServer(openai_model.ModelServer):
-    def __init__(self, script):
-        super().__init__(script)
-        self.RequestHandlerClass = _Handler
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    handler = _Handler
+    prefix = ""
 
 
 def configure_gemini(home, url):
