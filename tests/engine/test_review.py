@@ -115,3 +115,10 @@ def test_the_ledger_lands_when_the_review_passes_it(project):
 
     assert "+shipped" in project.prompts("review")[-1]
     assert project.git("show", "HEAD:ledger.md") == "shipped"
+
+
+def test_the_report_offers_to_reopen_the_authors_session_and_not_the_reviewers(project):
+    project.setup(1, claude=True, review="reply '<review>pass</review>'")
+    project.execute("--review")
+
+    assert "t1 step: claude --resume session-2" in project.ok("report", "plan.md")

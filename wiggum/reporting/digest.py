@@ -205,6 +205,7 @@ class _Digest:
         if call["cost"] is not None:
             account["cost"] = (account["cost"] or 0) + call["cost"]
         session = {"agent": call["agent"], "session": call["session"], "cwd": call["cwd"]}
+        session["role"] = "reviewer" if call["phase"] == "review" else "author"
         if call["session"] and session not in account["sessions"]:
             account["sessions"].append(session)
         self._add_span("agent", call["step"], call, call["seconds"], ok=not call["error"])

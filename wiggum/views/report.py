@@ -192,8 +192,9 @@ def _guard_note(finding: Json) -> str:
 def _last_sessions(run: Json) -> list[str]:
     found = []
     for account in accounts(run):
-        if account["sessions"]:
-            command = _reopening_command(account["sessions"][-1])
+        authors = [session for session in account["sessions"] if session["role"] == "author"]
+        if authors:
+            command = _reopening_command(authors[-1])
             found.append(f"{one_line(account['task'], _CELL_WIDTH)}: {command}")
     return found
 
