@@ -229,3 +229,14 @@ def test_a_stack_trace_does_not_crowd_out_the_error(project):
     project.setup(1, implement=crash)
 
     assert "exited with code 1: TypeError: x is not a function" in project.execute(code=4)
+
+
+@pytest.mark.parametrize("flags", [(), ("--jobs", "2")])
+def test_a_tick_from_a_call_that_got_no_answer_does_not_stand(project, flags):
+    project.setup(1, claude=True, implement=f"work; {ODD}")
+
+    assert '"t1 step" is blocked' in project.execute(*flags, code=4)
+
+    assert project.read("plan.md") == "- [ ] t1 step\n"
+    assert project.git("ls-files", "t1.txt") == ""
+    assert "t1.txt" in project.ever_committed()  # It is set aside.

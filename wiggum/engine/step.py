@@ -107,7 +107,7 @@ def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLAC
         if step.lands is Lands.NOTHING:
             attempt.reopen_false_ticks()
             return attempt.result()
-        if attempt.did_nothing:
+        if attempt.did_nothing or attempt.was_cut_off:
             return attempt.reject()
 
         while True:
@@ -203,6 +203,11 @@ class Attempt:
     @property
     def did_nothing(self) -> bool:
         return bool(self._replies) and not self._workspace.changed and not self._workspace.progressed
+
+    @property
+    def was_cut_off(self) -> bool:
+        """The call for a task got no answer, so its work may be half done, whatever the box says."""
+        return bool(self._step.task and self._unanswered)
 
     @property
     def lacks_a_tick(self) -> bool:
