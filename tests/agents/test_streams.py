@@ -92,6 +92,8 @@ def test_a_running_total_is_not_counted_twice():
         (400, "The input token count (2000000) exceeds the maximum number of tokens allowed", FailureKind.REQUEST),
         (400, "Please reduce the length of the messages or completion", FailureKind.REQUEST),
         (500, "the request exceeds the available context size, try increasing it", FailureKind.REQUEST),
+        (503, "The queue is too large", FailureKind.OUTAGE),
+        (None, "The request took too long, and timed out", FailureKind.OUTAGE),
         (None, "Input is too long for requested model", FailureKind.REQUEST),
     ],
 )

@@ -19,6 +19,7 @@ CONFLICT = 409
 TOO_MANY_REQUESTS = 429
 SERVER_ERROR = 500
 
+_GATEWAY_ERRORS = (502, 503, 504)
 _MESSAGE_WIDTH = 400
 
 
@@ -47,7 +48,7 @@ _NOT_LOGGED_IN = _any_of("authentication_error", "no api key", "api key not vali
 
 # Some providers send these with a status that means something else, such as 403 or 500.
 _BAD_REQUEST = _any_of(
-    "too long",
+    "(?<!took )(?<!taking )too long",
     "too.large",
     "context.(?:length|window|size)",
     "content.filter",
@@ -99,7 +100,7 @@ def api_failure(status: int | None, detail: str, message: str, resets_at: float 
         return Failure(FailureKind.BILLING, f"{message} (no credit left: add some, or set a fallback)")
     if status == TOO_MANY_REQUESTS or _LIMIT_REACHED.search(detail):
         return Failure(FailureKind.LIMIT, message, resets_at)
-    if _BAD_REQUEST.search(detail):
+    if _BAD_REQUEST.search(detail) and status not in _GATEWAY_ERRORS:
         return Failure(FailureKind.REQUEST, message)
     if status in (UNAUTHORIZED, FORBIDDEN) or _NOT_LOGGED_IN.search(detail):
         return Failure(FailureKind.LOGIN, message)
