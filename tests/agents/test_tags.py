@@ -40,6 +40,8 @@ def test_these_count(text):
         f"The prompt told me to end with: {TAG}",
         f"Not yet: {TAG}",
         f"When done: {TAG}",
+        f"Withheld: {TAG}",
+        f"TODO: {TAG}",
         f"Use a tag, e.g. {TAG}",
         f"so\u2028{TAG}",
         f"    {TAG}",
@@ -59,6 +61,8 @@ def test_these_are_near_misses(text):
     ("text", "said", "words"),
     [
         ("Stuck.\n<Blocked>Which one?\nA or B</blocked>", {"blocked": ["Which one?\nA or B"]}, "Stuck."),
+        ("Stuck.\nCannot go on: <blocked>No key</blocked>", {"blocked": ["No key"]}, "Stuck."),
+        ("Wrong.\nNot approved: <review>fail</review>", {"review": ["fail"]}, "Wrong."),
         ("Done. <caveat>Slow.</caveat>\n<commit>Add</commit>", {"caveat": ["Slow."], "commit": ["Add"]}, "Done."),
         ("<caveat>Slow.</caveat> <commit>Add</commit>\nDone.", {"caveat": ["Slow."], "commit": ["Add"]}, "Done."),
         ("A.\nCommit: `<commit>Read <commit> tags</commit>`\nB.", {"commit": ["Read <commit> tags"]}, "A.\nB."),
