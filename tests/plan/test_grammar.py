@@ -216,3 +216,9 @@ def test_dependencies_as_people_write_them(line):
 def test_boxes_that_just_miss_being_tasks_get_a_warning():
     plan = Plan("- [ ] a\n-[ ] b\n- [ ] c\n      - [ ] d\n\n<!-- todo\n\n- [ ] e\n", "p.md")
     assert sorted(line + 1 for line, _ in plan.warnings) == [2, 4, 6]
+
+
+def test_a_quoted_value_beats_the_words_before_it():
+    section = "- Command: `make`\n- Working directory: project root, in `server`\n- Environment: none, but `CI=1`\n"
+
+    assert gate.final_commands(f"## Final Verification\n{section}") == ["cd server || exit; export CI=1; make"]

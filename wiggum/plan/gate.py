@@ -209,7 +209,8 @@ def _unlabelled_commands(pieces: list[_Piece]) -> list[str]:
 def _change_of_directory(text: str) -> list[str]:
     without_remark = re.sub(r" \(.*", "", text).strip()
     path = next(iter(code_spans(text)), without_remark)
-    if _THE_ROOT.match(text) or path in (".", "$PWD") or not (_is_a_value(text) and _is_filled_in(path)):
+    is_the_root = _THE_ROOT.match(text) and not code_spans(without_remark)
+    if is_the_root or path in (".", "$PWD") or not (_is_a_value(text) and _is_filled_in(path)):
         return []
     home = re.match(r"(?:~|\$HOME)(?:/|$)", path)
     if home:
@@ -218,7 +219,7 @@ def _change_of_directory(text: str) -> list[str]:
 
 
 def _exports(piece: _Piece) -> list[str]:
-    if _NONE.match(piece.text):
+    if _NONE.match(piece.text) and "`" not in piece.text:
         return []
     in_words = code_spans(piece.text) or _VARIABLE.findall(piece.text)
     settings = piece.text.split("\n") if piece.is_block else in_words
