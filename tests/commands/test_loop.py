@@ -244,3 +244,12 @@ def test_resume_keeps_the_flags_that_the_loop_started_with(project):
     assert "acceptEdits" in project.argv(2)
     assert project.git("show", "wiggum/loop-job:work") == "x\nx"
     assert project.subjects() == ["Start"]
+
+
+def test_a_loop_that_defers_everything_is_not_complete(project):
+    task = "- [ ] a one\n## Final Verification\nCommand: `true`\n"
+    project.setup(None, loop=f"edit 's/a one$/a one (deferred: too hard)/'\n{PROMISE}")
+
+    assert project.run("loop", "start", "job", "--max-iterations", "2", stdin=task).code == 4
+
+    assert "none is done" in project.prompts("loop")[1]

@@ -5,7 +5,7 @@
     - [ ] Measure on a GPU
       Deferred until there is one.
 
-The word has to stand apart, so "Add deferred loading" is an ordinary item.
+The word has to stand apart as a mark. "Add deferred loading" and "Load it (deferred until first use)" are ordinary.
 """
 
 from __future__ import annotations
@@ -18,11 +18,9 @@ from wiggum.system import files
 from wiggum.system.output import one_line, printable
 
 _DASH = r"[\u2013\u2014]| -+ "
-_BREAK = rf"(?:^|[(\[:;,./]|{_DASH})\s*"
 _MARK = re.compile(
-    rf"(?i){_BREAK}deferred(?:\s*(?:$|[)\]:;(]|\.(?!\w))|\s?(?:{_DASH}))"
-    rf"|{_BREAK}deferred (?=(?:because|until|since|as|due to|pending|to|for) )"
-    rf"|(?:[(\[]|{_DASH})\s*deferred,"  # After a comma too, it would be a word in a list.
+    rf"(?i:(?:^|[(\[]|\. |{_DASH})\s*deferred(?:\s*(?:$|[)\]:])|\s?(?:{_DASH})| (?=because )))"
+    r"|(?:^|\. )(?:Deferred|DEFERRED)(?: \(|\.(?!\w)| (?=(?:until|since|as|due to|pending|to|for) ))"
 )
 _BEFORE_A_REASON = re.compile(rf"(?i)[(:;,]|{_DASH}| (?:because|until|since|due to) ")
 _DECORATION = re.compile(r"`[^`]*`|[*_~]")
@@ -58,7 +56,10 @@ def _is_deferred(own_lines: list[str]) -> bool:
         if not mark:
             continue
         reason = line[mark.end() :]
-        if number == 0 and mark.start() == 0:  # The item's own words come first.
+        is_in_brackets = re.match(r"[(\[][^)\]]*$", mark[0])
+        if is_in_brackets:
+            reason = re.split(r"[)\]]", reason)[0]
+        elif number == 0 and mark.start() == 0:  # The item's own words come first.
             reason = " ".join(_BEFORE_A_REASON.split(reason)[1:])
         words = re.findall(r"\w+", " ".join([reason, *lines[number + 1 : number + 2]]).lower())
         return not _NO_REASON.issuperset(words)

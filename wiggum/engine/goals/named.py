@@ -94,10 +94,18 @@ class NamedGoal(PromiseGoal):
     def _final_commands(self) -> list[str]:
         return gate.final_commands(self._task_file.plan.text)
 
+    @property
+    def _lacks_a_command(self) -> bool:
+        return not (self._final_commands() or self._unprovable_task or self._run.settings.skip_verify)
+
     def _what_is_missing(self) -> str:
-        if self._final_commands() or self._unprovable_task or self._run.settings.skip_verify:
-            return ""
-        return 'the task file records no final command. Under "## Final Verification", write: Command: `the command`'
+        plan = self._task_file.plan
+        if deferral.deferred(plan) and not plan.done:
+            return "items are deferred, and none is done. If none can be, end with <blocked>reason</blocked>."
+        if self._lacks_a_command:
+            remedy = 'Under "## Final Verification", write: Command: `the command`'
+            return f"the task file records no final command. {remedy}"
+        return ""
 
     def _what_counts_of(self, plan: Plan) -> Plan:
         return deferral.without_deferred(plan)
@@ -129,7 +137,7 @@ class NamedGoal(PromiseGoal):
 
     def _remark_on_a_missing_command(self, ending: Ending) -> None:
         is_stuck = isinstance(ending, Stalled) or gate.says_there_is_none(self._task_file.plan.text)
-        if is_stuck and self._what_is_missing():
+        if is_stuck and self._lacks_a_command:
             self._run.recorder.remark(
                 'If no command can prove this work, the task file must say "Command: none" under Final Verification '
                 f"from the start. See that it does, run wiggum loop cancel {self._name}, and start the loop anew."
