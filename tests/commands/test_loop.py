@@ -253,3 +253,11 @@ def test_a_loop_that_defers_everything_is_not_complete(project):
     assert project.run("loop", "start", "job", "--max-iterations", "2", stdin=task).code == 4
 
     assert "none is done" in project.prompts("loop")[1]
+
+
+def test_the_ending_names_a_final_command_that_the_agent_replaced(project):
+    project.setup(None, loop=f"edit 's/test -f made/true/'\n{PROMISE}")
+
+    ran = project.ok("loop", "start", "job", stdin="## Final Verification\nCommand: `test -f made`\n")
+
+    assert "no longer has this final command: test -f made" in ran

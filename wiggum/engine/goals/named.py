@@ -18,6 +18,7 @@ from wiggum.plan.model import Plan
 from wiggum.runs import events, named_loops
 from wiggum.runs.loop_files import Json
 from wiggum.system import clock, files
+from wiggum.system.output import one_line
 
 REFLECTION = (
     "Before more work, step back. What is done, and what is in the way? Is the approach still right? "
@@ -66,6 +67,7 @@ class NamedGoal(PromiseGoal):
         self._name = name
         self._state = state
         self._unprovable_task = named_loops.unprovable_task(workspace.run.place)
+        self._commands_at_the_start = self._final_commands()
 
     def _prompt(self, handover: str) -> str:
         items = self._state["itemsPerIteration"]
@@ -146,6 +148,9 @@ class NamedGoal(PromiseGoal):
     def close(self, ending: Ending) -> events.Closing:
         for task, words in deferral.deferred(self._task_file.plan).items():
             self._run.recorder.state_of_affairs(task.key, f"Deferred: {words}")
+        for command in self._commands_at_the_start:
+            if command not in self._final_commands():
+                self._run.recorder.remark(f"The task file no longer has this final command: {one_line(command)}")
         if not self.met:
             self._save(status="paused", iteration=self.iteration)
             self._remark_on_a_missing_command(ending)
