@@ -121,11 +121,11 @@ def _split_at_double_dash(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _joining_dashed_values(arguments: list[str]) -> list[str]:
-    """argparse would take a value such as the `---` of `--delimiter ---` for an option."""
+    """argparse would take a value such as the `---` of `--delimiter ---` for an option, unless it has a space."""
     joined: list[str] = []
     for word in arguments:
         follows_an_option = bool(joined) and re.fullmatch(r"--\w[\w-]*", joined[-1])
-        if follows_an_option and re.match(r"--[^\w\s]|-[^\w\s-]", word):
+        if follows_an_option and re.fullmatch(r"(?:--[^\w\s]|-[^\w\s-])[^ ]*", word):
             joined[-1] += f"={word}"
         else:
             joined.append(word)

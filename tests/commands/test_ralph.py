@@ -252,3 +252,11 @@ def test_a_pipe_gets_a_heartbeat_and_the_effort_is_left_to_the_agent(project):
     until(lambda: re.search(r"⏳ working\.\.\. elapsed 0:\d\d · last activity 0:1\d ago", running.text))
 
     assert "--effort" not in project.argv(1)
+
+
+def test_a_prompt_with_front_matter_may_follow_a_switch(project):
+    project.setup(None, loop=PROMISE)
+
+    project.ok("ralph", "--no-commit", "---\ntitle: x\n---\nDo it")
+
+    assert "title: x" in project.prompts("loop")[0]
