@@ -206,8 +206,12 @@ def _unlabelled_commands(pieces: list[_Piece]) -> list[str]:
     return [command for line in quoted if _is_a_value(line) for command in commands(line) if _is_filled_in(command)]
 
 
+def _without_remark(text: str) -> str:
+    return re.sub(r" \(.*", "", text).strip()
+
+
 def _change_of_directory(text: str) -> list[str]:
-    without_remark = re.sub(r" \(.*", "", text).strip()
+    without_remark = _without_remark(text)
     path = next(iter(code_spans(text)), without_remark)
     is_the_root = _THE_ROOT.match(text) and not code_spans(without_remark)
     if is_the_root or path in (".", "$PWD") or not (_is_a_value(text) and _is_filled_in(path)):
@@ -219,7 +223,7 @@ def _change_of_directory(text: str) -> list[str]:
 
 
 def _exports(piece: _Piece) -> list[str]:
-    if _NONE.match(piece.text) and "`" not in piece.text:
+    if _NONE.match(piece.text) and not code_spans(_without_remark(piece.text)):
         return []
     in_words = code_spans(piece.text) or _VARIABLE.findall(piece.text)
     settings = piece.text.split("\n") if piece.is_block else in_words
