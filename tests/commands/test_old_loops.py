@@ -49,6 +49,9 @@ def test_a_live_old_ralph_is_shown_and_left_alone(project, old_tool, reader):
     old_tool("bun", "ralph.ts", project.home)
     live = old_tool("bun", "ralph.ts", project.path)
 
+    project.write("plan.md", "- [ ] a one\n")
+    assert "the old ralph is running" in project.run("execute", "plan.md").error
+
     assert f"running under the old ralph (pid {live.pid})" in project.ok("ralph", "--status")
     assert project.status("ralph")["pid"] == live.pid
     for command in (["ralph"], ["ralph", "Another"], ["loop", "start", "job"], ["loop", "nuke", "--yes"]):

@@ -91,8 +91,6 @@ def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
         preflight.restore_flags(args, subject)
     settings = preflight.settings(args)
     settings = config.in_place(settings, settings.worktree)
-    if not settings.worktree:
-        old_loops.refuse_if_any_is_live()
     preferred = agents.DEFAULT if "startedWith" in loop.state else "pi"  # The Pi extension stores no such field.
     with launch.Launcher(args, settings, Console(verbose=settings.verbose), preferred) as launcher:
         launcher.preflight()

@@ -92,8 +92,6 @@ def run(args: argparse.Namespace) -> int:
     if not fresh:
         preflight.restore_flags(args, where.subject)
     settings = _settings(args, state)
-    if not settings.worktree:
-        old_loops.refuse_if_any_is_live()
     console = Console(
         STDOUT,
         verbose=settings.verbose,
