@@ -13,6 +13,7 @@ from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed
 from wiggum.errors import UserError
 from wiggum.runs import events
+from wiggum.system import files
 from wiggum.system.output import printable
 
 USAGE = "[FILE...] [options]"
@@ -48,6 +49,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_destination(destination: str, inputs: list[str]) -> None:
-    is_an_input = os.path.realpath(destination) in [os.path.realpath(path) for path in inputs]
+    is_an_input = files.real(destination) in map(files.real, inputs)
     if is_an_input or os.path.isdir(destination):
         raise UserError(f"the explanation cannot go to {destination}. Name another file with --explain-file.")
