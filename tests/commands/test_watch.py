@@ -31,7 +31,6 @@ def test_an_old_verdict_does_not_cover_new_tasks(project):
     project.write("plan.md", project.read("plan.md") + "- [ ] new\n")
 
     assert project.run("watch", "plan.md").code == 1
-    assert project.status()["state"] == "finished: complete (plan changed since)"
 
 
 def test_nor_does_a_verdict_of_the_bash_tool(project):

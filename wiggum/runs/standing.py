@@ -49,16 +49,8 @@ class Standing(NamedTuple):
         return self.live and self.kind != "scheduled"
 
     def is_outdated(self, open_tasks: int) -> bool:
-        """Whether the plan has gained open tasks since its run was complete. The bash tool left none."""
-        if self.verdict != "complete":
-            return False
-        if self.legacy:
-            return open_tasks > 0
-        end = self.state.end
-        if not end or "counts" not in end:
-            return False
-        _, _, left_open, _ = end["counts"]
-        return open_tasks > left_open
+        """Whether the bash tool called the plan complete, and it has open tasks again."""
+        return self.legacy and self.verdict == "complete" and open_tasks > 0
 
     @property
     def idle_seconds(self) -> int | None:
