@@ -6,6 +6,7 @@ import os
 import shlex
 from collections.abc import Iterable
 
+from wiggum import agents
 from wiggum.system.patterns import any_of
 
 _DEPENDENCIES = any_of("node_modules bower_components .venv* venv* .direnv *.egg-info .eggs .bundle .yarn .pnp.* Pods")
@@ -16,7 +17,7 @@ _THROW_AWAY = any_of(
     .gradle .next .turbo .dart_tool *.tsbuildinfo *.o *.class .DS_Store *.swp *~ *.pid
     """
 )
-_TOOL_SETTINGS = any_of(".idea .vscode .claude .codex .opencode .pi .gemini .copilot .husky")
+_TOOL_SETTINGS = any_of(" ".join([".idea .vscode .husky", *(f".{name}" for name in agents.AGENTS)]))
 _PRECIOUS = any_of(".env* *.env *.db *.sqlite* *.pem *.key *local*")
 
 # A folder of such a name may well hold source, unless it lies at the top of a project.
