@@ -29,45 +29,46 @@ from wiggum.system.output import listed, one_line
 
 ANY_TASK = ""  # A loop's iteration is for no task in particular.
 ANOTHER_TOOL = "another tool"  # This stands for the task in the case of files that were found on taking over its run.
-ADOPT = "Run again with --adopt, which hands all uncommitted files to the run. Or commit or stash them first."
+ADOPT = "Run again with --adopt, which hands all uncommitted files to the run. Or commit them, or git stash -u, first."
 COMMIT = "Commit those files, or run again with --adopt and without --worktree."
 
 
-def examine_inherited_ticks(workspace: Workspace, branch: Branch | None) -> None:
+def examine_what_was_left(workspace: Workspace, branch: Branch | None, follows_another_tool: bool) -> None:
     """Stop if a tick that was uncommitted before the run would be committed without its work."""
-    if not workspace.checkout.makes_commits:
+    is_a_takeover = follows_another_tool or ANOTHER_TOOL in _edits(workspace)
+    _note_what_was_found(workspace, follows_another_tool)
+    checkout = workspace.checkout
+    users = branch.users_checkout if branch else checkout
+    adopts = workspace.run.settings.adopt and checkout.unproven
+    if not checkout.makes_commits or not (adopts or users.ownership.user_files):
         return
-    users = branch.users_checkout if branch else workspace.checkout
-    if users.ownership.user_files:
-        ticks = [task for plan_file in workspace.plan_files for task in _inherited_ticks(workspace.checkout, plan_file)]
-        _Examination(workspace, users, COMMIT if branch else ADOPT).examine(ticks, may_be_a_takeover=True)
+    for plan_file in workspace.plan_files:
+        ticks = _inherited_ticks(checkout, plan_file, is_a_takeover)
+        if ticks and adopts:  # They are adopted with the files, so that both are proven and committed together.
+            plan_file.doubt(ticks)
+        else:
+            _Examination(workspace, users, COMMIT if branch else ADOPT).examine(ticks, suspects_any_source=True)
 
 
-def examine_claims(workspace: Workspace) -> None:
-    """Stop if a tick of the agent's would be committed without its work."""
+def examine_claims(workspace: Workspace, in_a_loop: bool) -> None:
+    """Stop if a tick of the agent's would be committed without its work. A loop's items often need no change."""
     checkout = workspace.checkout
     if checkout.makes_commits and checkout.use is Use.SHARED:
         is_first = not workspace.run.recorder.state.graded_since_origin
-        _Examination(workspace, checkout, ADOPT).examine(workspace.claims, may_be_a_takeover=is_first)
+        suspects_any_source = is_first and (not in_a_loop or ANOTHER_TOOL in _edits(workspace))
+        _Examination(workspace, checkout, ADOPT).examine(workspace.claims, suspects_any_source)
 
 
-def adopt_ticks(workspace: Workspace) -> None:
-    """Uncommitted ticks are adopted with the files, so that both are proven and committed together."""
-    if workspace.checkout.unproven:
-        for plan_file in workspace.plan_files:
-            ticks = _inherited_ticks(workspace.checkout, plan_file)
-            if ticks:
-                plan_file.doubt(ticks)
-
-
-def _inherited_ticks(checkout: Checkout, plan_file: PlanFile) -> list[Task]:
-    """The ticks that count as proven, and that HEAD does not have."""
+def _inherited_ticks(checkout: Checkout, plan_file: PlanFile, is_a_takeover: bool) -> list[Task]:
+    """The ticks that count as proven, and that HEAD does not have. Those that a new plan came with are the user's."""
     assert checkout.git
     path = checkout.relative(plan_file.path)
     if path not in checkout.ownership.scan.files:
         return []
     plan = plan_file.plan
     blob = checkout.git.blobs(checkout.head, [path], files.MAX_TEXT_BYTES).get(path)
+    if not blob and not is_a_takeover:
+        return []
     try:
         committed = plan.revised(files.decode(blob.content, path)).done if blob and blob.content else set()
     except UserError:  # What HEAD has there is no plan.
@@ -83,7 +84,7 @@ class _Examination:
         self._users = users
         self._advice = advice
 
-    def examine(self, ticks: list[Task], may_be_a_takeover: bool) -> None:
+    def examine(self, ticks: list[Task], suspects_any_source: bool) -> None:
         suspects = self._suspects() if ticks else set()
         if not suspects:
             return
@@ -97,7 +98,9 @@ class _Examination:
             if named or edited:
                 raise self._ending(task, named | edited)
         if not has_other_work:
-            self._ask_the_checks(ticks, suspects, may_be_a_takeover)
+            self._ask_the_checks(ticks, suspects, suspects_any_source)
+        elif left := set(filter(conventions.is_source, suspects.intersection(edits.get(ANOTHER_TOOL, ())))):
+            self._ask_the_checks(ticks, left, suspects_any_source=False)
 
     def _suspects(self) -> set[str]:
         paths = self._users.ownership.user_files - self._workspace.checkout.bookkeeping
@@ -126,13 +129,13 @@ class _Examination:
         is_new = self._users.ownership.scan.files[path].new
         return conventions.is_source(path) and (is_new or path in _edits(self._workspace).get(ANOTHER_TOOL, ()))
 
-    def _ask_the_checks(self, ticks: list[Task], suspects: set[str], may_be_a_takeover: bool) -> None:
-        """The ticks come with no change, so their work is either committed already or among the suspects."""
+    def _ask_the_checks(self, ticks: list[Task], suspects: set[str], suspects_any_source: bool) -> None:
+        """Whether they pass without the suspects shows whether the work is among those."""
         checks = self._workspace.checks
-        user_files = self._users.ownership.user_files
+        uncommitted = self._users.ownership.user_files | self._users.ownership.run_files
         commands = checks.repeatable([*checks.commands, *verdict.checks_of(ticks)])
-        red = self._red_with(user_files - suspects, commands)
-        need_a_suspect = red - self._red_with(user_files, commands) if red else set()
+        red = self._red_with(uncommitted - suspects, commands)
+        need_a_suspect = red - self._red_with(uncommitted, commands) if red else set()
         source = {path for path in suspects if conventions.is_source(path)}
         if need_a_suspect:
             task = next((task for task in ticks if need_a_suspect.intersection(task.checks)), ticks[0])
@@ -140,7 +143,7 @@ class _Examination:
         green = set(commands) - red
         shown_to_be_committed = {task.unit for task in ticks if green.intersection(task.checks)}
         for task in ticks:
-            if source and may_be_a_takeover and task.unit not in shown_to_be_committed:
+            if source and suspects_any_source and task.unit not in shown_to_be_committed:
                 raise self._ending(task, source)
 
     def _red_with(self, uncommitted: Collection[str], commands: Collection[str]) -> set[str]:
@@ -168,7 +171,7 @@ class _Examination:
 # Which of the user's files the agent has edited, by task. A later run must know too, since it finds the work done.
 
 
-def note_what_was_found(workspace: Workspace, follows_another_tool: bool) -> None:
+def _note_what_was_found(workspace: Workspace, follows_another_tool: bool) -> None:
     """This also forgets the files that have been committed or adopted since the last run."""
     edits = _edits(workspace)
     if follows_another_tool:

@@ -68,8 +68,6 @@ def take_over(workspace: Workspace, adopt: bool) -> None:
         work = work._replace(paths=frozenset(workspace.checkout.scanner.scan().files))
     _open(workspace, work)
     files.remove(recovery.closing_note(run))
-    if adopt:
-        missing_work.adopt_ticks(workspace)
 
 
 def take_over_from_worker(workspace: Workspace) -> bool:
@@ -82,8 +80,7 @@ def take_over_from_worker(workspace: Workspace) -> bool:
 
 
 def examine_what_was_left(workspace: Workspace, branch: Branch | None, assignment: Assignment) -> None:
-    missing_work.note_what_was_found(workspace, _follows_another_tool(workspace.run, assignment))
-    missing_work.examine_inherited_ticks(workspace, branch)
+    missing_work.examine_what_was_left(workspace, branch, _follows_another_tool(workspace.run, assignment))
 
 
 def _follows_another_tool(run: Run, assignment: Assignment) -> bool:

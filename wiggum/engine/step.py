@@ -244,7 +244,7 @@ class Attempt:
 
     def _judge(self) -> Rejection | None:
         version = self._checkout.ownership.version
-        missing_work.examine_claims(self._workspace)
+        missing_work.examine_claims(self._workspace, in_a_loop=self._step.phase == "loop")
         self._judging.examine()
         return self._check_if_changed_since(version)  # The user may have saved a file meanwhile.
 
