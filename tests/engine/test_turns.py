@@ -39,6 +39,7 @@ def test_a_second_run_says_as_it_starts_that_it_will_take_turns(project):
     second = project.ok("execute", "c.md", "--background")
 
     assert "take turns with plan.md, in the same checkout. With --worktree, they run at once." in second
+    project.go("working")  # An agent that is only just starting would escape the clean-up, and hold for ever.
 
 
 def test_a_run_that_an_agent_starts_shares_its_parents_turn(project):
