@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import notes, prompts
-from wiggum.engine.calls import activity, jobs, retry
+from wiggum.engine.calls import jobs, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
@@ -174,8 +173,7 @@ class Workspace:
         if self.checkout.obstacles:
             env.update(self.checkout.obstacles.watch_the_agent())
         writable = tuple(os.path.dirname(path) for path in outside)
-        last_edit = functools.partial(activity.last_edit, self.checkout.scanner, self.checkout.git)
-        return Surroundings(cwd, session, env, writable, last_edit)
+        return Surroundings(cwd, session, env, writable, self.checkout.scanner.last_edit)
 
     # Judging the work in hand.
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 from collections.abc import Iterator
 
 from wiggum.agents.base import Outcome
-from wiggum.engine.calls import activity, retry
+from wiggum.engine.calls import retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
@@ -28,9 +27,9 @@ class OneShot:
         self.session = Session()
         self.scratch = os.path.join(run.place.home, "plan.md")  # An agent that can write may answer in this file.
         self._read_only = read_only
-        self._git = git_for(run, run.cwd)
-        root = self._git.repo.root if self._git else run.cwd
-        self._scanner = Scanner(root, self._git, sidecars)
+        git = git_for(run, run.cwd)
+        root = git.repo.root if git else run.cwd
+        self._scanner = Scanner(root, git, sidecars)
 
     def ask(self, phase: events.CallPhase, label: str, prompt: str, context: str = "") -> str:
         with contextlib.ExitStack() as stack:
@@ -49,8 +48,8 @@ class OneShot:
         files.replace(path, text)
 
     def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
-        last_edit = functools.partial(activity.last_edit, self._scanner, self._git)
-        around = Surroundings(self.run.cwd, self.session, {"WIGGUM_PLAN": self.scratch}, last_edit=last_edit)
+        env = {"WIGGUM_PLAN": self.scratch}
+        around = Surroundings(self.run.cwd, self.session, env, last_edit=self._scanner.last_edit)
         return call(self.run, choice, ask, around)
 
     def resting(self) -> contextlib.AbstractContextManager[None]:

@@ -49,6 +49,10 @@ class _Signature(NamedTuple):
     changed: int
 
 
+def _changed_or_removed_at(path: str) -> float:
+    return files.changed_at(path) or files.changed_at(os.path.dirname(path)) or 0
+
+
 class Scanner:
     def __init__(self, root: str, git: Git | None, sidecars: set[str], wait: Callable[[], None] | None = None) -> None:
         """`wait` is called before each look, and returns when the checkout is fit to be looked at."""
@@ -136,6 +140,15 @@ class Scanner:
         if time.time() - info.st_ctime > SETTLING_SECONDS:
             self._digests[path] = (signature, digest)
         return digest
+
+    def last_edit(self) -> float:
+        """When a file of the project last changed. Ignored files, such as a server's log, do not count."""
+        changed = self._git.status().entries if self._git else self.scan().files
+        paths = [self.full(path) for path in changed if not self.is_ours(path)]
+        times = [_changed_or_removed_at(path) for path in paths]
+        if self._git:  # What the agent has committed is not among those.
+            times.append(self._git.message_written_at() / 1e9)
+        return max(times, default=0)
 
     def is_folder(self, path: str) -> bool:
         """A link to one is not. A scan lists a folder, and not its files, only if it is a repository of its own."""
