@@ -90,17 +90,19 @@ class _Examination:
             return
         has_other_work = self._has_other_work()
         edits = _edits(self._workspace)
+        another_tools_source = {path for path in edits.get(ANOTHER_TOOL, ()) if conventions.is_source(path)}
+        another_tools_source &= suspects
         for task in ticks:
             named = {path for path in suspects if self._users.from_cwd(path) in task.files}
             edited = suspects.intersection([*edits.get(task.unit.key, ()), *edits.get(ANY_TASK, ())])
             if has_other_work:
-                edited = {path for path in edited if self._is_plainly_for(task, path)}
+                edited = {path for path in edited if path in another_tools_source or self._is_plainly_for(task, path)}
             if named or edited:
                 raise self._ending(task, named | edited)
         if not has_other_work:
             self._ask_the_checks(ticks, suspects, suspects_any_source)
-        elif left := set(filter(conventions.is_source, suspects.intersection(edits.get(ANOTHER_TOOL, ())))):
-            self._ask_the_checks(ticks, left, suspects_any_source=False)
+        elif another_tools_source:
+            self._ask_the_checks(ticks, another_tools_source, suspects_any_source=False)
 
     def _suspects(self) -> set[str]:
         paths = self._users.ownership.user_files - self._workspace.checkout.bookkeeping
@@ -127,7 +129,7 @@ class _Examination:
         if any(covers(entry, self._users.from_cwd(path)) for entry in entries):
             return True
         is_new = self._users.ownership.scan.files[path].new
-        return conventions.is_source(path) and (is_new or path in _edits(self._workspace).get(ANOTHER_TOOL, ()))
+        return conventions.is_source(path) and is_new
 
     def _ask_the_checks(self, ticks: list[Task], suspects: set[str], suspects_any_source: bool) -> None:
         """Whether they pass without the suspects shows whether the work is among those."""
@@ -135,7 +137,8 @@ class _Examination:
         uncommitted = self._users.ownership.user_files | self._users.ownership.run_files
         commands = checks.repeatable([*checks.commands, *verdict.checks_of(ticks)])
         red = self._red_with(uncommitted - suspects, commands)
-        need_a_suspect = red - self._red_with(uncommitted, commands) if red else set()
+        red_anyway = self._red_with(uncommitted, commands) if red else set()
+        need_a_suspect = red - red_anyway
         source = {path for path in suspects if conventions.is_source(path)}
         if need_a_suspect:
             task = next((task for task in ticks if need_a_suspect.intersection(task.checks)), ticks[0])

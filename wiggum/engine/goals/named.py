@@ -148,8 +148,9 @@ class NamedGoal(PromiseGoal):
     def close(self, ending: Ending) -> events.Closing:
         for task, words in deferral.deferred(self._task_file.plan).items():
             self._run.recorder.state_of_affairs(task.key, f"Deferred: {words}")
+        commands_now = self._final_commands()
         for command in self._commands_at_the_start:
-            if command not in self._final_commands():
+            if command not in commands_now:
                 self._run.recorder.remark(f"The task file no longer has this final command: {one_line(command)}")
         if not self.met:
             self._save(status="paused", iteration=self.iteration)
