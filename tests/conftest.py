@@ -44,12 +44,15 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if not config.option.first_rows:
         return
-    first_rows = {}
+    kept, left_out, seen = [], [], set()
     for item in items:
-        is_quick = "tmp_path" not in item.fixturenames
-        first_rows.setdefault(item if is_quick else item.function, item)
-    config.hook.pytest_deselected(items=set(items).difference(first_rows.values()))
-    items[:] = first_rows.values()
+        if "tmp_path" in item.fixturenames and item.function in seen:
+            left_out.append(item)
+        else:
+            kept.append(item)
+        seen.add(item.function)
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = kept
 
 
 def _is_first_to_claim(folder, number):

@@ -47,6 +47,7 @@ def switch(git: Git, name: str) -> None:
 
 
 def _refuse_if_another_run_is_here(git: Git) -> None:
-    for other in neighbours.in_checkout(git.repo.root):
-        name = files.shown(other.place.subject)
+    others = neighbours.in_checkout(git.repo.root)
+    if others:
+        name = files.shown(others[0].place.subject)
         raise UserError(f"{name} is running in this checkout, so its branch must stay. Add --worktree.")

@@ -143,4 +143,7 @@ def _cannot_start(agent: Agent, modes: list[str], folder: str) -> Iterator[str]:
         remedy = f"Install it ({agent.install}), or choose another with --agent."
         yield f"the agent '{agent.program}' is not installed, or not on PATH. {remedy}"
     else:
-        yield from filter(None, map(agent.refusal, modes))
+        for mode in modes:
+            refusal = agent.refusal(mode)
+            if refusal:
+                yield refusal

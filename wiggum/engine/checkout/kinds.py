@@ -17,7 +17,8 @@ _THROW_AWAY = any_of(
     .gradle .next .turbo .dart_tool *.tsbuildinfo *.o *.class .DS_Store *.swp *~ *.pid
     """
 )
-_TOOL_SETTINGS = any_of(" ".join([".idea .vscode .husky", *(f".{name}" for name in agents.AGENTS)]))
+_AGENTS_FOLDERS = " ".join(f".{name}" for name in agents.AGENTS)
+_TOOL_SETTINGS = any_of(f".idea .vscode .husky {_AGENTS_FOLDERS}")
 _PRECIOUS = any_of(".env* *.env *.db *.sqlite* *.pem *.key *local*")
 
 # A folder of such a name may well hold source, unless it lies at the top of a project.
