@@ -59,7 +59,16 @@ _PLACEHOLDER = re.compile(r"<[^<>]*>")
 _NOT_FOR_GOOD = re.compile(r"(?i)\b(?:yet|so far|for now|tbd|todo|pending)\b")
 _THE_ROOT = re.compile(r"(?i)(?:the |this |same )?(?:(?:repo|repository|project|worktree|workspace)(?:'s)? )+root\b")
 _VARIABLE = re.compile(r"""(?<![^\s,;])\w+=(?:"[^"]*"|'[^']*'|\S*[^\s,;])?""")
-_UNFINISHED_SHELL_LINE = re.compile(r"(?:[\\|&{(]|\b(?:do|then))\s*$")
+_SHELL_LINE = re.compile(  # It ends where the shell takes it to end, and so may hold newlines.
+    r"""(?sx)(?:
+        (?<!<)<<-?\s*['"]?([A-Za-z_]\w*).*?(?:\n\s*\1(?=\n)|\Z)  # a here-document
+      | '[^']*' | "(?:\\.|[^"\\])*" | \\.                        # what is quoted
+      | (?<!\S)\#[^\n]*                                          # a comment
+      | (?:&&|[|{(]|;\ *do)(?:\s+(?:\#[^\n]*)?)+                 # what cannot end a command, up to the next word
+      | [^\n]
+    )+"""
+)
+_ENDS_OF_GROUPS = ("}", ")", "fi", "done", "esac")
 
 
 class _Line(NamedTuple):
@@ -168,10 +177,10 @@ def _script(block: str) -> str:
     if all(line.lstrip().startswith("#") or _PLACEHOLDER.fullmatch(line.strip()) for line in lines):
         return ""
     script = ["set -e"]
-    for line in lines:
-        script.append(line)
-        if "&&" in line and not _UNFINISHED_SHELL_LINE.search(line):
-            script.append("[ $? = 0 ]")  # `set -e` alone would let a failed `a && b` pass.
+    for found in _SHELL_LINE.finditer("\n".join(lines)):
+        script.append(found[0])
+        if "&&" in found[0] or found[0].strip() in _ENDS_OF_GROUPS:
+            script.append("[ $? = 0 ]")  # `set -e` alone would let a failed `a && b` pass, also where b is a group.
     return "\n".join(script)
 
 
