@@ -244,3 +244,23 @@ def test_a_new_task_loses_only_the_files_line_that_goes_too_far(project):
     project.execute()
 
     assert project.read("plan.md") == "- [x] t1 step\n- [x] new task\n"
+
+
+@pytest.mark.parametrize(
+    ("glob", "name"),
+    [
+        ("v[0-9a-f].snap", "v1.snap"),
+        ("v[!0-9].snap", "va.snap"),
+        ("v[^0-9].snap", "va.snap"),
+        ("app/[id]/page.snap", "app/[id]/page.snap"),
+        ("app/[...slug]/page.snap", "app/[...slug]/page.snap"),
+        ("v[z-a].snap", "v[z-a].snap"),
+    ],
+)
+def test_brackets_in_a_glob_are_a_set_of_characters_or_part_of_a_name(project, glob, name):
+    project.setup(1, f"protect = {glob}", files={name: "old\n"}, implement=f"echo new > '{name}'; work")
+
+    project.run("execute", "plan.md")
+
+    assert "implement" in project.phases
+    assert project.read(name) == "old\n"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-_PIECE_OF_GLOB = re.compile(r"\*\*/|\*\*|\[\w-\w\]|\[!?\w+\]|.")
+_PIECE_OF_GLOB = re.compile(r"\*\*/|\*\*|\[[!^]?(?:\w-\w|[\w.])+\]|.")
 _ANY_FOLDERS = "(?:.*/)?"
 _ALL_BELOW = "(?:/.*)?"
 _WILDCARDS = {"**/": _ANY_FOLDERS, "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -47,4 +47,12 @@ def _translate_piece(found: re.Match[str]) -> str:
         return _WILDCARDS[piece]
     if len(piece) == 1:
         return re.escape(piece)
-    return piece.replace("[!", "[^")  # It is a class, such as [a-z] or [!abc].
+    return _translate_brackets(piece)
+
+
+def _translate_brackets(piece: str) -> str:
+    """They hold a set of characters, such as [a-z] or [!abc], or are part of a name, as in app/[id]/page.tsx."""
+    as_a_name = re.escape(piece)
+    if any(first > last for first, last in re.findall(r"(\w)-(\w)", piece)):
+        return as_a_name
+    return _either([piece.replace("[!", "[^"), as_a_name])
