@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from wiggum.system import clock, proctable
+from wiggum.system import clock, proctable, repo
+from wiggum.system.git import Git, GitError
 
 
 @pytest.fixture
@@ -53,3 +54,10 @@ def test_ps_output_in_the_form_that_macos_documents():
     assert process.cpu_seconds == 3662.5
     assert process.name == "an app"
     assert process.started == utc("2027-01-03 01:07")
+
+
+def test_an_error_of_git_names_the_command_and_not_a_setting(project):
+    git = Git(repo.find(str(project.path)))
+
+    with pytest.raises(GitError, match="git switch failed"):
+        git("-c", "core.sparseCheckout=false", "switch", "nowhere")

@@ -207,7 +207,7 @@ class Git:
         output = self.attempt(*args, stdin=stdin, env=env)
         if output.code == 0:
             return output.out
-        words = [word for word in args if not word.startswith("-")]
+        words = [word for word in args if not word.startswith("-") and "=" not in word]
         reason = one_line(os.fsdecode(output.err or output.out), _ERROR_WIDTH)
         raise GitError(f"git {words[0]} failed: {reason}")
 
