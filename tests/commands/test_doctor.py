@@ -82,3 +82,9 @@ def test_an_autofix_that_fails_only_while_it_has_work_is_not_red(project):
     project.setup(None, "autofix = grep -q tidy code || { echo tidy > code; false; }", files={"code": "messy\n"})
 
     assert "red in" not in project.run("doctor", "--run")
+
+
+def test_what_bash_has_built_in_is_not_missing(project):
+    project.setup(None, "verify = shopt -s nullglob && pushd . && popd; wait")
+
+    assert "not on PATH" not in project.ok("doctor")

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 _SHELL_WORDS = re.compile(
     "cd|exec|exit|export|eval|set|source|read|command|time|trap|ulimit|umask"
-    "|if|for|while|until|case|test|true|false|echo|printf|type|unset"
+    "|if|for|while|until|case|test|true|false|echo|printf|type|unset|pushd|popd|shopt|wait|declare"
 )
 _IS_BEYOND_READING = re.compile(r"^(?:source|\.|export|eval|if|for|while|until|case) |PATH=| install\b|[(){}]")
 _PLAIN_NAME = re.compile(r"[\w+./~ -]+")
