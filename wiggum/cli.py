@@ -136,9 +136,12 @@ def _run_command(command: str, arguments: list[str], typed: list[str]) -> int:
     before_dashes, after_dashes = _split_at_double_dash(arguments)
     args = parser_for(command).parse_intermixed_args(_joining_dashed_values(before_dashes))
     args.typed = typed
-    args.rest = after_dashes
-    if hasattr(args, "files"):
+    if hasattr(args, "rest"):
+        args.rest = after_dashes
+    elif hasattr(args, "files"):
         args.files = [*args.files, *after_dashes]
+    elif after_dashes:
+        raise UserError(f"{command} takes nothing after --. See: wiggum {command} --help")
     code: int = _command_module(command).run(args)
     return code
 

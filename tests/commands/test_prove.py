@@ -181,3 +181,9 @@ def test_a_clone_of_a_checkout_does_not_take_its_branch_for_the_default(project)
     project.shell("git switch -qc feature; touch work; git add work; git commit -qm Work; git clone -q . ../ci")
 
     assert "Work: 1 file(s) changed" in project.ok("prove", cwd=project.base / "ci")
+
+
+def test_a_base_after_two_dashes_is_not_passed_over(project):
+    on_a_branch(project, SUB)
+
+    assert "prove takes nothing after --" in project.run("prove", "--", "HEAD").error

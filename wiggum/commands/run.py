@@ -26,6 +26,7 @@ UNNAMED_OWNER = "claude"  # A session file that holds only an id is Claude Code'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(rest=[])  # the words after `--`
     parser.add_argument("prompts", nargs="*", metavar="PROMPT", help="each is one prompt")
     parser.add_argument("-f", "--prompts-file", metavar="FILE", help="prompts, with a delimiter line between them")
     parser.add_argument("--delimiter", metavar="TEXT", default="---", help="the line between prompts; default: ---")

@@ -52,6 +52,7 @@ class _Loop(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(rest=[])  # the words after `--`
     parser.add_argument("action", choices=ACTIONS, metavar="ACTION", help="see above")
     parser.add_argument("name", nargs="?", metavar="NAME", help="the loop's name; for start, also a task file")
     for key, (flag, about) in _COUNTS.items():

@@ -33,6 +33,7 @@ _RETIRED = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(rest=[])  # the words after `--`
     add = parser.add_argument
     count = config.argument(config.count)
     add("words", nargs="*", metavar="PROMPT", help="what to do, or a file that says it")
