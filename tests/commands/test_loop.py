@@ -1,9 +1,11 @@
 import json
+import os
 
 import pytest
 
 from rig.project import alive
 from rig.scripts import PROMISE
+from rig.terminal import Terminal
 
 TASK = """\
 # Task
@@ -175,6 +177,18 @@ def test_nuke_ends_a_live_loop_and_deletes_the_folder(project):
 
     assert not (project / ".ralph/job.state.json").exists()
     assert not (project / ".ralph").exists()
+
+
+def test_ctrl_d_at_the_question_of_nuke_means_no(project):
+    project.write(".ralph/job.md", TASK)
+    terminal = Terminal(project, "loop", "nuke")
+    terminal.shows("[y/N]")
+
+    os.write(terminal.fd, b"\x04")
+
+    _, shown = terminal.finish()
+    assert "a bug in wiggum" not in shown
+    assert project.read(".ralph/job.md") == TASK
 
 
 def test_two_loops_live_in_one_repository_and_can_be_tidied_away(project):

@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import os
 import shutil
+import sys
 from collections.abc import Callable, Collection
 
 from wiggum.control import stop
@@ -189,7 +190,8 @@ def _nuke(folder: str, word: str | None, args: argparse.Namespace) -> None:
 def _user_confirms(question: str) -> bool:
     if not os.isatty(0):
         return False
-    return input(f"{question} [y/N] ").lower() in ("y", "yes")
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 ACTIONS: dict[str, Callable[[str, str | None, argparse.Namespace], None]] = {
