@@ -278,6 +278,12 @@ def test_accept_refuses_what_it_cannot_place(project, arguments, said):
     assert said in project.run("accept", *arguments).error
 
 
+def test_accept_takes_a_word_of_a_title_that_is_a_files_name_too(project):
+    project.setup("- [ ] a Makefile\n", files={"Makefile": ""})
+
+    assert "no plan or loop here has an open concern" in project.run("accept", "Makefile").error
+
+
 def set_up_loop(project, first, second, *config, **phases):
     in_two_iterations = f"if [[ $WIGGUM_ITERATION == 1 ]]; then\n{first}\nelse\n{second}\n{PROMISE}\nfi"
     project.setup(None, calculator.VERIFY, *config, files=calculator.FILES, loop=in_two_iterations, **phases)

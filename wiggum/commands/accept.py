@@ -5,7 +5,6 @@ ID is the task's id, its position in the plan, or words of its title."""
 from __future__ import annotations
 
 import argparse
-import os
 
 from wiggum.control import target
 from wiggum.errors import UserError
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names = list(args.files)
     task_name = "" if args.all or not names else names.pop()
-    only_a_plan = not names and os.path.isfile(task_name)
+    only_a_plan = not names and target.is_a_plans_name(task_name)
     if len(names) > 1 or only_a_plan or not (task_name or args.all):
         raise UserError("name one task, or pass --all: wiggum accept [PLAN] ID")
     found = target.look(names) if names else _only_one_with_concerns()

@@ -38,12 +38,12 @@ def look_back(names: list[str]) -> Standing:
 
 def plan_and_task(words: list[str], usage: str) -> tuple[list[str], str]:
     """The arguments of `[PLAN] ID`."""
-    if not 1 <= len(words) <= 2 or (len(words) == 1 and _is_a_plans_name(words[0])):
+    if not 1 <= len(words) <= 2 or (len(words) == 1 and is_a_plans_name(words[0])):
         raise UserError(f"name one task, in quotes if by several words: {usage}")
     return words[:-1], words[-1]
 
 
-def _is_a_plans_name(word: str) -> bool:
+def is_a_plans_name(word: str) -> bool:
     return word.lower().endswith((".md", ".json")) and os.path.isfile(word)
 
 
