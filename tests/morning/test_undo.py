@@ -240,6 +240,17 @@ def test_edits_to_the_plan_stay_uncommitted(project):
     assert "private" not in project.git("log", "--patch")
 
 
+def test_an_undo_that_made_no_commit_names_none(project):
+    project.setup(1, implement="tick")
+    project.execute()
+    project.write("plan.md", project.read("plan.md") + "private thoughts\n")
+    project.ok("undo", "1")
+
+    [heading] = [line for line in project.ok("show", "1").out.splitlines() if "Undone" in line]
+
+    assert "commit" not in heading
+
+
 def test_the_tick_of_a_run_that_died_is_not_taken_for_done(project):
     project.setup(2, implement="work; [[ $WIGGUM_TASK == t1* ]] || hold second")
     started = project.start("execute", "plan.md")

@@ -50,11 +50,8 @@ def passages(chapters: list[Chapter]) -> list[Passage]:
             found.append(Passage("heading", style.dotted(f"Attempt {attempts}", when, *_figures(chapter))))
             found += _attempt(chapter)
         elif first["type"] == "undone":
-            found.append(
-                Passage(
-                    "heading", style.dotted("Undone", when, f"commit {style.short_sha(first['sha'])}"), first["text"]
-                )
-            )
+            commit = f"commit {style.short_sha(first['sha'])}" if first["sha"] else ""
+            found.append(Passage("heading", style.dotted("Undone", when, commit), first["text"]))
         else:
             found.append(Passage("heading", style.dotted("Ticked outside an attempt of its own", when)))
     return found
