@@ -116,6 +116,14 @@ def test_each_installed_agent_gets_a_ralph_command_that_names_it(project):
     assert project.read(".wiggumrc") == "# mine\n"
 
 
+def test_the_agents_files_are_written_whatever_state_the_manifest_is_in(project):
+    project.write("package.json", "{")
+
+    project.ok("init", "--keep-config", "--agent", "pi")
+
+    assert (project / ".pi/prompts/ralph.md").exists()
+
+
 @pytest.mark.parametrize("name", agents.AGENTS)
 def test_the_skill_tells_each_agent_to_name_itself(project, name):
     project.ok("init", "--agent", name)

@@ -149,7 +149,7 @@ def _tell_what_is_lacking(choice: choosing.Choice, agent: type[Agent]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    found = projects.find(args.preset)
+    found = [] if args.keep_config else projects.find(args.preset)
     choice = choosing.choose(found)
     chosen_agent, is_personal = (args.agent, False) if args.agent else _configured_agent()
     agent = agents.named(chosen_agent or _default_agent())
