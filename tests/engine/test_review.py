@@ -122,3 +122,11 @@ def test_the_report_offers_to_reopen_the_authors_session_and_not_the_reviewers(p
     project.execute("--review")
 
     assert "t1 step: claude --resume session-2" in project.ok("report", "plan.md")
+
+
+def test_the_plan_may_be_joined_to_the_flag(project):
+    project.setup(1, review="echo '<review>pass</review>'")
+
+    project.ok("execute", "--review=plan.md")
+
+    assert "review" in project.phases

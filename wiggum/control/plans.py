@@ -43,7 +43,11 @@ def named(args: argparse.Namespace) -> list[str]:
     if is_reviewer or not os.path.isfile(word):
         return list(args.files)
     args.review = "true"
-    return sorted([word, *args.files], key=args.typed.index)
+    return sorted([word, *args.files], key=lambda name: _position(name, args.typed))
+
+
+def _position(name: str, typed: list[str]) -> int:
+    return next(index for index, word in enumerate(typed) if word == name or word.endswith(f"={name}"))
 
 
 def examine(path: str, settings: config.Settings) -> Plan:
