@@ -67,6 +67,14 @@ def test_a_hopeless_wait_ends_at_max_wait(project):
     assert (project / "plan_summary.md").exists()
 
 
+def test_the_ending_at_max_wait_names_the_agent_that_is_back_first(project):
+    project.setup(1, claude=True, implement="if [[ $* == *other* ]]; then limit 90000; else limit 180000; fi")
+
+    ran = project.execute("--fallback", "claude:other", code=4)
+
+    assert "claude:other is unavailable until" in ran
+
+
 def test_talk_of_rate_limits_causes_no_wait(project):
     talk_of_limits = """
         work

@@ -46,7 +46,7 @@ class Unanswered(Failed):
 
 
 def answer(caller: Caller, ask: Ask) -> Outcome:
-    """The outcome of the first call that worked or timed out. If there can be none, this raises an Ending."""
+    """The outcome of the first call that is not to be made again. If there can be none, this raises an Ending."""
     retries = _Retries(caller, ask)
     while True:
         outcome = retries.call_next_agent()
@@ -131,8 +131,9 @@ class _Retries:
         """Wait until one of them is back, or until `wiggum resume`."""
         run = self._run
         began = time.time()
-        until = min(self._pool.back_at(choice) for choice in choices)
-        self._check_max_wait(choices[0], began, until)
+        soonest = min(choices, key=self._pool.back_at)
+        until = self._pool.back_at(soonest)
+        self._check_max_wait(soonest, began, until)
         run.budget.check_at(until)
         why: events.WaitReason = "limit" if self._last_failure.kind is FailureKind.LIMIT else "retry"
         with contextlib.ExitStack() as stack:
