@@ -79,3 +79,14 @@ def test_bypass_as_root_is_refused_for_claude(project):
 
     assert "--permission-mode auto" in ran.error
     assert project.calls == []
+
+
+@pytest.mark.parametrize("content", ["[]", "{ // mine", '{"agent": null}'])
+def test_inline_settings_of_opencode_that_cannot_take_a_mode_are_refused(project, content):
+    project.setup(1)
+    project.program("opencode", "")
+    flags = ["--agent", "opencode", "--permission-mode", "auto"]
+
+    ran = project.run("execute", "plan.md", *flags, env={"OPENCODE_CONFIG_CONTENT": content})
+
+    assert "OPENCODE_CONFIG_CONTENT is not" in ran.error

@@ -22,6 +22,7 @@ from wiggum.agents.base import (
     describe_tool,
     option,
 )
+from wiggum.errors import UserError
 
 _OUR_AGENT = "wiggum"
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -189,7 +190,7 @@ class OpenCode(Agent):
     def env(self, request: Request) -> dict[str, str]:
         if request.mode == "bypassPermissions":
             return {}
-        config = json.loads(os.environ.get(_INLINE_CONFIG) or "{}")
+        config = _inline_config(request.mode)
         config.setdefault("agent", {})[_OUR_AGENT] = self._restricted_agent(request)
         return {"OPENCODE_PERMISSION": json.dumps(_restrictions(request)), _INLINE_CONFIG: json.dumps(config)}
 
@@ -228,7 +229,17 @@ class OpenCode(Agent):
         if mode == "bypassPermissions":
             return None
         try:
-            json.loads(os.environ.get(_INLINE_CONFIG) or "{}")
-        except ValueError:
-            return f"{_INLINE_CONFIG} is not plain JSON, so wiggum cannot add the '{mode}' mode to it. Mend it."
+            _inline_config(mode)
+        except UserError as error:
+            return str(error)
         return None
+
+
+def _inline_config(mode: str) -> Json:
+    try:
+        config = json.loads(os.environ.get(_INLINE_CONFIG) or "{}")
+    except ValueError:
+        config = None
+    if isinstance(config, dict) and isinstance(config.get("agent", {}), dict):
+        return config
+    raise UserError(f"{_INLINE_CONFIG} is not settings in plain JSON, so the '{mode}' mode cannot be added. Mend it.")
