@@ -27,3 +27,9 @@ def test_a_hanging_notify_does_not_hold_the_run(project):
     project.ok("watch", "plan.md")
 
     assert "notify command was stopped" not in project.read("plan.out")
+
+
+def test_a_notify_command_that_is_killed_is_not_said_to_have_hung(project):
+    project.setup(1, "notify = kill -TERM $$")
+
+    assert "notify command was killed by signal 15" in project.execute()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 from collections.abc import Callable
 
 from wiggum.runs import events
@@ -60,10 +61,16 @@ class Notifier:
 
     def _send(self, message: dict[str, object]) -> None:
         line = json.dumps(message).encode() + b"\n"
+        began = time.monotonic()
         done = child.capture(child.shell(self._command), cwd=self._folder, stdin=line, timeout=TIMEOUT)
         if not done.code:
             return
-        cause = f"was stopped after {TIMEOUT}s" if done.code < 0 else f"exited with code {done.code}"
+        if done.code > 0:
+            cause = f"exited with code {done.code}"
+        elif time.monotonic() - began < TIMEOUT:
+            cause = f"was killed by signal {-done.code}"
+        else:
+            cause = f"was stopped after {TIMEOUT}s"
         complaint = done.err.decode("utf-8", "replace")
         self._warn(one_line(f"the notify command {cause}. {complaint}"))
 
