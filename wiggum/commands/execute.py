@@ -29,7 +29,7 @@ from wiggum.plan.task import Task
 from wiggum.runs import place, standing
 from wiggum.system import files
 from wiggum.system.git import Git
-from wiggum.system.output import one_line
+from wiggum.system.output import in_quotes, one_line
 from wiggum.views import style
 from wiggum.views.console import Console
 
@@ -130,9 +130,7 @@ def _check_task(plan: Plan, name: str, is_elsewhere: bool, where: place.Place) -
         return
     plan_goal.single_task(plan, name)
     if not plan.is_open(task):
-        raise UserError(
-            f'"{one_line(task.label, 60)}" is finished already. To have it done again, see: wiggum undo --help'
-        )
+        raise UserError(f"{in_quotes(task.label)} is finished already. To have it done again, see: wiggum undo --help")
 
 
 def _read_piped_plan() -> str:

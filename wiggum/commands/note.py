@@ -18,7 +18,7 @@ from wiggum.runs import registry
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.standing import Standing
 from wiggum.system import files
-from wiggum.system.output import one_line
+from wiggum.system.output import in_quotes
 from wiggum.views import style
 
 USAGE = "[PLAN] [--task ID] TEXT"
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     question = record.questions.get(task, "")
     inbox.add_task_note(TaskNote(task.key, task.label, text, time.time(), question))
     purpose = "as the answer to" if question else "for"
-    style.tell(f'Noted, {purpose} "{one_line(task.label, 60)}" in {files.shown(found.place.subject)}.')
+    style.tell(f"Noted, {purpose} {in_quotes(task.label)} in {files.shown(found.place.subject)}.")
     if not found.live:
         style.tell(f"To carry on: {needs.rerun(record)}")
     return 0
@@ -78,5 +78,5 @@ def _named_task(record: Record, name: str) -> Task:
     task = lookup.task_named(record.plan, name).unit
     if not record.plan.is_open(task):
         undo = record.command("undo", record.names[task], "-m", "TEXT")
-        raise UserError(f'"{one_line(task.label, 60)}" is finished. To have it done again: {undo}')
+        raise UserError(f"{in_quotes(task.label)} is finished. To have it done again: {undo}")
     return task

@@ -25,7 +25,7 @@ from wiggum.plan.order import covers
 from wiggum.plan.task import Task, code_spans
 from wiggum.system import files
 from wiggum.system.git import GitError
-from wiggum.system.output import listed, one_line
+from wiggum.system.output import in_quotes, listed
 
 ANY_TASK = ""  # A loop's iteration is for no task in particular.
 ANOTHER_TOOL = "another tool"  # This stands for the task in the case of files that were found on taking over its run.
@@ -165,7 +165,7 @@ class _Examination:
 
     def _ending(self, task: Task, paths: set[str]) -> Failed:
         reason = (
-            f'the tick of "{one_line(task.label, 60)}" would be committed without its work, which seems to be in '
+            f"the tick of {in_quotes(task.label)} would be committed without its work, which seems to be in "
             f"{listed(paths)}. That counts as yours, until you run again with --adopt"
         )
         return Failed(reason, self._advice)

@@ -13,10 +13,9 @@ from wiggum.runs import events, proof
 from wiggum.runs.events import Need
 from wiggum.runs.state import LOOP_KEY, Setback
 from wiggum.system import files
-from wiggum.system.output import one_line
+from wiggum.system.output import in_quotes, one_line
 
 MAX_LAST_WORDS = 1500  # characters
-_TITLE_WIDTH = 60
 _LINE_WIDTH = 2000
 _ANSWER = "YOUR ANSWER"
 _HINT = "YOUR HINT"
@@ -87,26 +86,22 @@ def _without_one_time_flags(command: str) -> list[str]:
     return kept
 
 
-def _named(title: str) -> str:
-    return f'"{one_line(title, _TITLE_WIDTH)}"'
-
-
 def _question(record: Record, task: Task) -> Need:
     if record.has_an_answer_waiting(task):
-        what = f"{_named(task.label)} has your answer, and waits for a run."
+        what = f"{in_quotes(task.label)} has your answer, and waits for a run."
         return Need(kind="answered", task=task.label, what=what, details="", command=rerun(record))
     return _blocked(task.label, record.questions[task], record.command("note", "--task", record.names[task], _ANSWER))
 
 
 def _blocked(title: str, question: str, command: str) -> Need:
-    return Need(kind="question", task=title, what=f"{_named(title)} is blocked.", details=question, command=command)
+    return Need(kind="question", task=title, what=f"{in_quotes(title)} is blocked.", details=question, command=command)
 
 
 def _stall(title: str, setback: Setback, command: str) -> Need:
     words = tags.readable(setback["words"])
     if len(words) > MAX_LAST_WORDS:
         words = "..." + words[-MAX_LAST_WORDS:]
-    what = f"{_named(title)} is not done: {setback['why'] or 'its last attempt made no progress'}."
+    what = f"{in_quotes(title)} is not done: {setback['why'] or 'its last attempt made no progress'}."
     details = f"The agent's last words: {words}" if words else ""
     return Need(kind="stalled", task=title, what=one_line(what, _LINE_WIDTH), details=details, command=command)
 

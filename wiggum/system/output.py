@@ -11,6 +11,7 @@ from wiggum.system.files import PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE
 MAX_LINE_BYTES = 4 * 1024 * 1024
 MAX_TRANSCRIPT_BYTES = 2 * 1024 * 1024
 _TAIL_BYTES = 64 * 1024
+_TITLE_WIDTH = 60
 _ELLIPSIS = "..."
 _LOOKAHEAD = 8  # `one_line` reads so many times its width, since spaces and escapes may take up most of the text.
 
@@ -33,6 +34,11 @@ def one_line(text: str, width: int = 200) -> str:
         return line
     room = max(0, width - len(_ELLIPSIS))
     return line[:room] + _ELLIPSIS
+
+
+def in_quotes(title: str) -> str:
+    """A task's title, for use in a sentence."""
+    return f'"{one_line(title, _TITLE_WIDTH)}"'
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

@@ -7,7 +7,7 @@ import os
 from wiggum.agents import tags
 from wiggum.runs import events
 from wiggum.runs.state import State
-from wiggum.system.output import listed, one_line, printable
+from wiggum.system.output import in_quotes, listed, one_line, printable
 from wiggum.views import lines, status, style
 
 _NEEDS_SHOWN = 3
@@ -43,7 +43,7 @@ def _sentences(event: events.Event, state: State, name: str) -> list[str]:
     if event["type"] == "blocked":
         setback = state.setbacks.get(state.last_keys.get(event.get("worker", ""), ""))
         question = tags.readable(setback["words"]) if setback else ""
-        return [f'{name}: "{one_line(event["task"], 60)}" is blocked.', one_line(question or event["reason"], 1500)]
+        return [f"{name}: {in_quotes(event['task'])} is blocked.", one_line(question or event["reason"], 1500)]
     if event["type"] == "wait":
         return [f"{name}: {status.waiting(event)}."]
     if event["type"] == "chain":

@@ -30,7 +30,7 @@ from wiggum.runs.journal import Journal
 from wiggum.runs.standing import Standing
 from wiggum.system import git_state
 from wiggum.system.git import Git
-from wiggum.system.output import listed, one_line
+from wiggum.system.output import in_quotes, listed, one_line
 from wiggum.views import style
 
 USAGE = "[PLAN] ID [-m TEXT] [--dependents]"
@@ -102,7 +102,7 @@ def _the_checkout_to_ourselves(git: Git) -> Iterator[None]:
 
 
 def _named(tasks: list[Task]) -> str:
-    return listed(f'"{one_line(task.label, 60)}"' for task in tasks)
+    return listed(in_quotes(task.label) for task in tasks)
 
 
 def _with_what_must_go_too(record: Record, work: Work, task: Task, allowed: bool) -> list[Task]:

@@ -34,7 +34,7 @@ from wiggum.plan.task import Task
 from wiggum.reporting import trailers
 from wiggum.runs import events
 from wiggum.system import files
-from wiggum.system.output import listed, one_line
+from wiggum.system.output import in_quotes, listed, one_line
 
 MAX_REOPENINGS = 2
 MAX_DROPS_LISTED = 50
@@ -64,7 +64,7 @@ def single_task(plan: Plan, name: str) -> Task:
     task = lookup.task_named(plan, name).unit
     for need in Order(plan).needs[task]:
         if plan.is_open(need):
-            raise UserError(f'"{one_line(task.label, 60)}" depends on "{one_line(need.label, 60)}". Do that first.')
+            raise UserError(f"{in_quotes(task.label)} depends on {in_quotes(need.label)}. Do that first.")
     return task
 
 

@@ -11,7 +11,7 @@ from wiggum.engine.proof.subject import NO_TASK, Claim
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan, digest
 from wiggum.runs import events, proof
-from wiggum.system.output import one_line
+from wiggum.system.output import in_quotes, one_line
 
 MAX_FINDINGS = 50  # Of one change, so many are put on record. The concerns come first.
 MAX_EVIDENCE_CHARACTERS = 2500
@@ -100,7 +100,7 @@ class Ledger:
                 self._recorder.remark(finding.what)
             elif finding.kind in (Kind.WEAK_CHECK, Kind.WEAK_TEST):
                 if len(self._recorder.remarks) < MAX_REMARKS:
-                    subject = f'"{one_line(title, 60)}"' if title else "The work"
+                    subject = in_quotes(title) if title else "The work"
                     self._recorder.remark(f"{subject} is not proven. {one_line(finding.line, 400)}")
                 else:
                     self._recorder.remark("Further tasks are not proven. wiggum report says why.")
