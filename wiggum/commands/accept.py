@@ -60,7 +60,7 @@ def _only_one_with_concerns() -> Standing:
 
 def _of_task(concerns: list[events.Found], found: Standing, name: str) -> list[events.Found]:
     plan = target.plan_of(found)
-    if plan is None or (found.state.start and found.state.start["kind"] != "execute"):
+    if plan is None or not found.state.is_of_a_plan:
         raise UserError("a loop's concerns belong to no task. Close them with --all.")
     unit = lookup.task_named(plan, name).unit
     return [concern for concern in concerns if concern["key"] == unit.key or concern["task"] == one_line(unit.label)]

@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import os
 
 from wiggum import config
 from wiggum.control import launch, preflight
@@ -41,6 +40,6 @@ def run(args: argparse.Namespace) -> int:
     for warning in preflight.virtualenv(settings):
         style.warn(warning)
     with launch.Launcher(args, settings, Console(STDOUT, verbose=settings.verbose)) as launcher:
-        where = place.of(os.path.abspath("wiggum check"), os.getcwd())
+        where = place.of_command("check")
         ending = launcher.drive_unlisted(RunLock(where), check_assignment())
     return ending.code_or(STILL_RED)

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     settings = config.in_place(preflight.settings(args))
     with launch.Launcher(args, settings, Console(STDOUT, verbose=settings.verbose)) as launcher:
         launcher.preflight()
-        where = place.of(os.path.abspath("wiggum docs"), os.getcwd())
+        where = place.of_command("docs")
         log = os.path.abspath(place.base_of(args.outputs[0]) + ".log")
         inputs = [config.from_project(settings, name) for name in args.inputs]
         outputs = [config.from_project(settings, name) for name in args.outputs]

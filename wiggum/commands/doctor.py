@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import shutil
 from collections import Counter
@@ -182,7 +181,7 @@ def _examine_commands(settings: Settings) -> Iterator[_Finding]:
 
 def _run_the_steps(settings: Settings) -> Iterator[_Finding]:
     signals.install()
-    with RunLock(place.of(os.path.abspath("wiggum doctor"), os.getcwd())) as lock:
+    with RunLock(place.of_command("doctor")) as lock:
         this_run = Run(lock.id, settings, lock.place, sinks=[])
         try:
             with this_run.children.witnessed():

@@ -22,6 +22,6 @@ def run(args: argparse.Namespace) -> int:
     if chain:
         plan = files.shown(chain.place.subject)
         raise UserError(f"its chain has moved on to {plan}. To stop that, run: wiggum kill {chain.pid or plan}")
-    if not stop.stop(found):
+    if not stop.stop(found.place):
         raise UserError(f"there is nothing to kill: {files.shown(found.place.subject)} is not running.")
     return 0

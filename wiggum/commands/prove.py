@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     results: list[Audit] = []
 
     with launch.Launcher(args, settings, Console(keeps_stdout_clear=True)) as launcher:
-        this_run = launcher.open(RunLock(place.of(os.path.abspath("wiggum prove"), os.getcwd())), log="")
+        this_run = launcher.open(RunLock(place.of_command("prove")), log="")
 
         def work() -> tuple[Ending, events.Closing]:
             results.append(audit.audit(this_run, base, accepted))

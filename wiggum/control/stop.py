@@ -22,9 +22,8 @@ PATIENCE = 12  # seconds for a run to stop its children and record its ending
 _LOCK_PATIENCE = 1  # seconds
 
 
-def stop(found: Standing) -> bool:
+def stop(where: Place) -> bool:
     """Return whether there was anything to stop or clear."""
-    where = found.place
     signals.wait_briefly(lambda: not _is_in_preflight(where), PATIENCE)
     found = standing.look(where)
     if found.live and found.legacy:

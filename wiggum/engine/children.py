@@ -164,9 +164,13 @@ class Children:
 
     def left_by_commands(self) -> list[str]:
         """The pids of the servers and daemons that checks have detached. A later check may want them, so they live."""
-        if not self._marks_of_commands:
+        return self.pids_with(self._marks_of_commands)
+
+    def pids_with(self, wanted: set[str]) -> list[str]:
+        """Those of the live processes that bear any of these marks."""
+        if not wanted:
             return []
-        return [str(pid) for pid, marks in self.roll.marks().items() if self._marks_of_commands.intersection(marks)]
+        return [str(pid) for pid, marks in self.roll.marks().items() if wanted.intersection(marks)]
 
     def stop_all(self) -> None:
         self.roll.stop(family.of_run(self._run_id))

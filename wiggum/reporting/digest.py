@@ -202,8 +202,7 @@ class _Digest:
     def _add_call(self, call: events.Called, account: Json) -> None:
         account["calls"] += 1
         account["tokens"] += call["tokens"]
-        if call["cost"] is not None:
-            account["cost"] = (account["cost"] or 0) + call["cost"]
+        account["cost"] = total_cost([account["cost"], call["cost"]])
         session = {"agent": call["agent"], "session": call["session"], "cwd": call["cwd"]}
         session["role"] = "reviewer" if call["phase"] == "review" else "author"
         if call["session"] and session not in account["sessions"]:

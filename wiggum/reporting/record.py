@@ -25,7 +25,7 @@ class Record:
         self.place = where
         self.state = state
         self.live = live
-        self.is_of_a_plan = state.start is None or state.start["kind"] == "execute"
+        self.is_of_a_plan = state.is_of_a_plan
         self.plan = plan if plan and self.is_of_a_plan else Plan("", "the record")
         self.finder = lookup.Finder(self.plan, state.lifetimes)
 

@@ -88,6 +88,11 @@ def of(subject: str, cwd: str) -> Place:
     return _under_another_spelling(where) or where
 
 
+def of_command(command: str) -> Place:
+    """A command that has no plan keeps its record and its lock under its own name."""
+    return of(os.path.abspath(f"wiggum {command}"), os.getcwd())
+
+
 def _under_another_spelling(where: Place) -> Place | None:
     """Where case is ignored, earlier releases named the folder after the path as it was typed."""
     runs, own_name = os.path.split(where.home)

@@ -101,6 +101,11 @@ class State:
         return self.start["run"] if self.start else None
 
     @property
+    def is_of_a_plan(self) -> bool:
+        """Where no run has started, there is no loop either."""
+        return self.start is None or self.start["kind"] == "execute"
+
+    @property
     def launch(self) -> events.Scheduled | events.Start | None:
         """How the latest run was launched, whether it has started or still waits for its time."""
         return self.schedule or self.start

@@ -78,7 +78,7 @@ def _seize(name: str) -> RunLock:
     """Stop the loop's owner, if it has one, and keep any other from starting."""
     old_loops.refuse_if_live(name)
     found = _standing(name)
-    stop.stop(found)
+    stop.stop(found.place)
     return RunLock(found.place)
 
 

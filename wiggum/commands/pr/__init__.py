@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("a pull request needs a git repository.")
     if found.live:
         raise UserError(f"{files.shown(found.place.subject)} is still running. Wait for its end, with: wiggum watch")
-    if not Record(found.place, found.state, None).is_of_a_plan:
+    if not found.state.is_of_a_plan:
         raise UserError("pr takes a plan, and not a loop. Push its branch yourself, and see: wiggum report --markdown")
     forge = Forge(git.repo.root)
     if found.state.start is None:

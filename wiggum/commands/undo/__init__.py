@@ -75,7 +75,7 @@ def _undo(record: Record, journal: Journal, git: Git, task: Task, args: argparse
 
 
 def _refuse_unless_settled(found: Standing, git: Git) -> None:
-    if not Record(found.place, found.state, None).is_of_a_plan:
+    if not found.state.is_of_a_plan:
         raise UserError("a loop has no tasks to undo. Use git revert.")
     if found.kind == "interrupted":
         raise UserError("the last run died, and may have left ticks that are not proven. Start it again first.")

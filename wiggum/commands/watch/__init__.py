@@ -65,7 +65,7 @@ def _time_out(follower: Follower, where: Place, kill: bool) -> int:
     found = standing.look(where)
     if kill and found.live:
         follower.console.close()
-        stop.stop(found)
+        stop.stop(found.place)
         follower.say("Status: killed (timeout)")
         return NOT_COMPLETE
     follower.say("The watch timed out. The run was left alone.")

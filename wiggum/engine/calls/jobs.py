@@ -72,7 +72,4 @@ def wait_for(run: Run, job: Process) -> str:
 
 def still_running(run: Run) -> list[str]:
     """The pids of the jobs that this plan's runs have left."""
-    job_marks = set(run.recorder.state.jobs)
-    if not job_marks:
-        return []
-    return [str(pid) for pid, marks in run.children.roll.marks().items() if job_marks.intersection(marks)]
+    return run.children.pids_with(set(run.recorder.state.jobs))
