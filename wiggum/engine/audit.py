@@ -20,6 +20,7 @@ from wiggum.engine.proof.subject import NO_TASK, Subject
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.run import Run
 from wiggum.runs import events, place
+from wiggum.system import files
 from wiggum.system.output import listed
 
 
@@ -49,8 +50,8 @@ class _Auditor:
         self._uncommitted = checkout.ownership.user_files
         self._changes = changes.since(checkout, base, {*checkout.git.changed(base, checkout.head), *self._uncommitted})
         self._paths = [change.path for change in self._changes]
-        self._accepted = {path for path in self._paths if any(_is_below(path, entry) for entry in accepted)}
-        unused = [entry for entry in accepted if not any(_is_below(path, entry) for path in self._paths)]
+        self._accepted = {path for path in self._paths if any(files.inside(path, entry) for entry in accepted)}
+        unused = [entry for entry in accepted if not any(files.inside(path, entry) for path in self._paths)]
         if unused:
             checkout.run.recorder.warn(f"--accept names what has not changed: {listed(unused)}")
 
@@ -77,7 +78,3 @@ class _Auditor:
         if not any(change.path == path and change.existed for change in self._changes):
             return []
         return [Finding(Kind.SETTINGS, path, "The settings were changed. This judgement used those of the base.")]
-
-
-def _is_below(path: str, entry: str) -> bool:
-    return path == entry or path.startswith(entry + "/")

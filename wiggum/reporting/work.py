@@ -16,7 +16,7 @@ from wiggum.reporting.trailers import Mention
 from wiggum.runs import place
 from wiggum.runs.state import State
 from wiggum.system import files
-from wiggum.system.git import Git, since
+from wiggum.system.git import Git, excluding, since
 
 MAX_COMMITS_SEARCHED = 20_000
 MAX_DIFF_BYTES = 300_000  # for one task
@@ -156,7 +156,7 @@ class Work:
         found = []
         room = MAX_DIFF_BYTES
         for title, old, new in self._ranges(key):
-            left_out = [f":(exclude,literal){path}" for path in self.bookkeeping]
+            left_out = excluding(self.bookkeeping)
             diff = self._git.attempt("diff-tree", "-r", "-p", "-M", self._git.or_empty(old), new, "--", *left_out).out
             text = diff[:room].decode("utf-8", "replace")
             if len(diff) > room:

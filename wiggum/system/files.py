@@ -16,6 +16,7 @@ from wiggum.errors import UserError
 MAX_TEXT_BYTES = 10 * 1024 * 1024
 TEMPORARY = ".wiggum-tmp"  # The name of a half-written file ends with this.
 BOM = "\ufeff"
+CLOCK_SLACK = 0.02  # A file's time may lag the clock by this many seconds.
 PRIVATE_FOLDER_MODE = 0o700
 PRIVATE_FILE_MODE = 0o600
 _MAX_NAME_PART = 100  # A name that is built from another takes so much of it, to stay within the system's limit.
@@ -32,6 +33,11 @@ def shown(path: str) -> str:
 
 def inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(_with_slash(folder))
+
+
+def is_folder(path: str) -> bool:
+    """A link to one is not."""
+    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def real(path: str) -> str:
@@ -229,7 +235,7 @@ def small_tree(path: str, max_files: int, max_bytes: int) -> list[str] | None:
 
 def _files_at(path: str) -> Iterator[str]:
     """A link counts as a file, wherever it leads."""
-    if os.path.islink(path) or not os.path.isdir(path):
+    if not is_folder(path):
         yield path
     elif os.access(path, os.R_OK | os.X_OK):
         for name in names(path):

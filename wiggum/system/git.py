@@ -67,7 +67,7 @@ _BUSY_PAUSE_SECONDS = 0.1
 
 _ERROR_WIDTH = 400
 _MANY_PATHS = 200  # So many paths might overflow a command line.
-_ABSENT_MODE = "000000"
+ABSENT_MODE = "000000"
 _UNCHANGED = "."
 _NAMES_ONLY = ("-r", "-z", "--name-only", "--ignore-submodules=none")
 
@@ -110,6 +110,10 @@ def literal(paths: Iterable[str]) -> list[str]:
     return [f":(literal){path}" for path in paths]
 
 
+def excluding(paths: Iterable[str]) -> list[str]:
+    return [f":(exclude,literal){path}" for path in paths]
+
+
 def since(base: str, head: str) -> str:
     """The range of the commits after `base`, or of all commits if there is no base."""
     return f"{base}..{head}" if base else head
@@ -124,7 +128,7 @@ def _parse_changed(record: str) -> tuple[str, Entry]:
     _, states, _, head_mode, index_mode, _, _, index_object, path = record.split(" ", 8)
     index_state = states[0]
     staged = "" if index_state == _UNCHANGED else f"{index_mode} {index_object}"
-    return path, Entry(staged, new=head_mode == _ABSENT_MODE)
+    return path, Entry(staged, new=head_mode == ABSENT_MODE)
 
 
 def _parse_status(records: list[str]) -> Status:
@@ -154,7 +158,7 @@ def _parse_status(records: list[str]) -> Status:
 
 def _is_plain_folder(path: str) -> bool:
     """Whether it is a folder, and neither a link to one nor a repository of its own."""
-    if not os.path.isdir(path) or os.path.islink(path):
+    if not files.is_folder(path):
         return False
     return not os.path.lexists(path + "/.git")
 
@@ -389,7 +393,7 @@ class Git:
             if path in committed:
                 continue
             full_path = os.path.join(self.repo.root, path)
-            if os.path.islink(full_path) or not os.path.isdir(full_path):
+            if not files.is_folder(full_path):
                 files.remove(full_path)
         if committed:
             self("checkout-index", "--force", "-u", "-z", "--stdin", stdin=_nul_joined(committed))

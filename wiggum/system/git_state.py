@@ -26,7 +26,6 @@ _MARKERS = {
 }
 _REFS_UNDER_REFTABLE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 _COMMANDS_THAT_BEGIN_ONE = ("merge", "pull", "rebase", "am", "cherry-pick", "revert", "bisect")
-_CLOCK_SLACK = 0.02  # A file's time may lag the clock by this many seconds.
 
 
 class Operation(NamedTuple):
@@ -91,7 +90,7 @@ def was_traced(path: str, operation: Operation) -> bool:
         if event["event"] == "cmd_name" and event["name"].startswith(_COMMANDS_THAT_BEGIN_ONE):
             starts[event["sid"]] = _moment(event["time"])
         elif event["event"] == "exit" and event["sid"] in starts:
-            began = starts.pop(event["sid"]) - _CLOCK_SLACK
+            began = starts.pop(event["sid"]) - files.CLOCK_SLACK
             if began <= operation.began <= _moment(event["time"]):
                 return True
     return False

@@ -11,6 +11,8 @@ from wiggum.system.files import PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE
 MAX_LINE_BYTES = 4 * 1024 * 1024
 MAX_TRANSCRIPT_BYTES = 2 * 1024 * 1024
 _TAIL_BYTES = 64 * 1024
+_LAST_LINES = 60
+_LAST_CHARACTERS = 8000
 _TITLE_WIDTH = 60
 _ELLIPSIS = "..."
 _LOOKAHEAD = 8  # `one_line` reads so many times its width, since spaces and escapes may take up most of the text.
@@ -66,10 +68,10 @@ class Tail:
     def text(self) -> str:
         return self.data.decode("utf-8", "replace")
 
-    def last_lines(self, count: int = 60, width: int = 8000) -> str:
+    def last_lines(self) -> str:
         lines = printable(self.text()).rstrip().split("\n")
-        text = "\n".join(lines[-count:])
-        return text[-width:]
+        text = "\n".join(lines[-_LAST_LINES:])
+        return text[-_LAST_CHARACTERS:]
 
 
 class Lines:

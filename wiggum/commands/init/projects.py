@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from wiggum.commands.init.model import Project, Stack
 from wiggum.commands.init.stacks import STACKS
 from wiggum.system import child
+from wiggum.system.files import is_folder
 
 _MAX_DEPTH = 2
 _MAX_FOLDERS = 1000  # at each depth
@@ -37,7 +38,7 @@ def _stacks_in(folder: str) -> tuple[Stack, ...]:
 def _may_hold_a_project(path: str) -> bool:
     if _PASSED_OVER.fullmatch(os.path.basename(path)) or not path.isprintable():
         return False
-    if os.path.islink(path) or not os.path.isdir(path):
+    if not is_folder(path):
         return False
     is_another_repository = os.path.exists(".git") and os.path.exists(os.path.join(path, ".git"))
     return not is_another_repository

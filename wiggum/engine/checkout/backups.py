@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 from wiggum.engine.checkout.scan import MAX_HASHED_BYTES, MISSING
 from wiggum.system import files
+from wiggum.system.clock import DAY
 
-DAY = 24 * 60 * 60
 SECONDS_KEPT = 30 * DAY
 SECONDS_KEPT_IF_LARGE = 3 * DAY
 MEGABYTE = 1024 * 1024
@@ -77,7 +77,7 @@ class Backups:
         size = os.lstat(original).st_size
         if worth is Worth.USERS and size > MAX_HASHED_BYTES:
             worth = Worth.LARGE
-        os.makedirs(self.folder, 0o700, exist_ok=True)
+        os.makedirs(self.folder, files.PRIVATE_FOLDER_MODE, exist_ok=True)
         if size <= self._room[worth] and size <= shutil.disk_usage(self.folder).free // 2:
             self._room[worth] -= size
             with contextlib.suppress(FileNotFoundError):  # Its owner has just removed it.
@@ -101,8 +101,8 @@ class Backups:
     def rescue(self, original: str, name: str = "") -> str:
         """Copy a file or folder of any size. Returns where the copy is."""
         copy = self.path(name or original, os.urandom(6).hex())
-        os.makedirs(self.folder, 0o700, exist_ok=True)
-        if os.path.isdir(original) and not os.path.islink(original):
+        os.makedirs(self.folder, files.PRIVATE_FOLDER_MODE, exist_ok=True)
+        if files.is_folder(original):
             shutil.copytree(original, copy, symlinks=True)
         elif os.path.lexists(original):
             _copy(original, copy)

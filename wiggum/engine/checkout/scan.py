@@ -152,8 +152,7 @@ class Scanner:
 
     def is_folder(self, path: str) -> bool:
         """A link to one is not. A scan lists a folder, and not its files, only if it is a repository of its own."""
-        full = self.full(path)
-        return os.path.isdir(full) and not os.path.islink(full)
+        return files.is_folder(self.full(path))
 
     def is_ours(self, path: str) -> bool:
         return path in self._sidecars or path.endswith(files.TEMPORARY)

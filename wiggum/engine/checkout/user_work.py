@@ -11,11 +11,8 @@ from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.scan import MISSING, File, Scan
 from wiggum.engine.checkout.unlisted import Removal
 from wiggum.system import files
-from wiggum.system.git import UNMERGED, UNTRACKED, Git
+from wiggum.system.git import ABSENT_MODE, UNMERGED, UNTRACKED, Git
 from wiggum.system.output import listed
-
-CLOCK_SLACK = 0.02  # A file's time may lag the clock by this many seconds.
-DELETED_MODE = "000000"
 
 
 def recognise(checkout: Checkout, git: Git, after: Scan) -> None:
@@ -47,7 +44,7 @@ def _no_longer_ignored(checkout: Checkout, fresh: set[str], changed: set[str]) -
         return set()
     # A file in a folder that was renamed keeps its time too. Its old path is gone.
     names_gone = {os.path.basename(path) for path in changed if not os.path.lexists(checkout.full(path))}
-    work_began = checkout.ownership.start.at - CLOCK_SLACK
+    work_began = checkout.ownership.start.at - files.CLOCK_SLACK
     found = set()
     for path in fresh:
         written = files.changed_at(checkout.full(path)) or 0
@@ -172,7 +169,7 @@ def _restore_index(git: Git, head: str, wanted: dict[str, str]) -> None:
     for path, staged in wanted.items():
         if staged in ("", UNTRACKED):
             entries[path] = committed.get(path)
-        elif staged.startswith(DELETED_MODE):
+        elif staged.startswith(ABSENT_MODE):
             entries[path] = None
         else:
             entries[path] = staged

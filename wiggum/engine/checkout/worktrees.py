@@ -59,7 +59,7 @@ class Worktree:
     def create(self, cwd: str, commit: str, options: Iterable[str] = ()) -> None:
         """Add the worktree with these options for git. Then run the `setup` commands in its copy of `cwd`."""
         self.remove()
-        os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
+        os.makedirs(os.path.dirname(self.path), files.PRIVATE_FOLDER_MODE, exist_ok=True)
         with _GITS_LIST:  # In a sparse worktree, git would drop new files that lie outside the cone.
             self._origin("-c", "core.sparseCheckout=false", "worktree", "add", "--quiet", *options, self.path, commit)
         os.makedirs(self.local(cwd), exist_ok=True)
@@ -177,7 +177,7 @@ class ThrowAway(Worktree):
     def copy(self, full: str) -> None:
         """Make the file here as it is in the checkout, be that missing."""
         copy = self.local(full)
-        if not os.path.isdir(copy) or os.path.islink(copy):
+        if not files.is_folder(copy):
             files.remove(copy)
         if os.path.isfile(full) or os.path.islink(full):
             os.makedirs(os.path.dirname(copy), exist_ok=True)

@@ -20,7 +20,7 @@ from wiggum.engine.proof import old_tests, surroundings
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.checks import CANNOT_START, Checks
 from wiggum.engine.proof.slots import verification_slot
-from wiggum.system.git import GitError
+from wiggum.system.git import GitError, excluding
 
 _COUNT_OR_TIME = re.compile(r"\b\d[\d.]*m?s?\b")
 
@@ -85,7 +85,7 @@ class Bisection:
         """Oldest first, less those that change only the plan or the summary."""
         git = self._checkout.git
         assert git
-        left_out = [f":(exclude,literal){path}" for path in self._checkout.bookkeeping_in_tree]
+        left_out = excluding(self._checkout.bookkeeping_in_tree)
         return git(
             "rev-list", "--reverse", "--first-parent", f"{self._start}..{self._checkout.head}", "--", ".", *left_out
         ).split()

@@ -12,6 +12,7 @@ from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
+from wiggum.system.git import excluding
 from wiggum.system.output import listed, one_line
 
 MAX_DIFF_BYTES = 150_000
@@ -114,7 +115,7 @@ def _diff(checkout: Checkout) -> str:
     if not git:
         return f"There is no git repository. These files changed: {listed(run_files, 100)}"
     tree = git.tree(checkout.head, run_files)
-    left_out = [f":(exclude,literal){path}" for path in checkout.bookkeeping_in_tree]
+    left_out = excluding(checkout.bookkeeping_in_tree)
     diff = git.raw("diff-tree", "-r", "-p", "-M", git.or_empty(checkout.base), tree, "--", *left_out)
     shown = prompts.quoted(diff[:MAX_DIFF_BYTES].decode("utf-8", "replace") or "(nothing changed)")
     if len(diff) > MAX_DIFF_BYTES:
