@@ -121,8 +121,8 @@ def _missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
     if chosen.sandbox or chosen.skip_verify:
         return
     reported = set()
-    for task in loaded.tasks:
-        for field in task.named("check") if loaded.is_open(task) else ():
+    for task in filter(loaded.is_open, loaded.tasks):
+        for field in task.named("check"):
             for program in missing_programs(" && ".join(commands(field.value))):
                 if "/" not in program and program not in reported:
                     reported.add(program)

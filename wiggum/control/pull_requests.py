@@ -118,9 +118,8 @@ class Publisher:
         """A thread shows whether it has had its reply. A file says so too, which saves asking."""
         folder = os.path.join(record.place.home, "replied")
         finished = {mark: task for mark, task in feedback.marks(record.plan).items() if task.key in record.plan.done}
-        to_answer = {
-            mark for mark in finished if mark.startswith("thread=") and finished[mark].key not in files.names(folder)
-        }
+        replied = files.names(folder)
+        to_answer = {mark for mark in finished if mark.startswith("thread=") and finished[mark].key not in replied}
         if not to_answer:
             return
         work = Work(record, self._git, story.by_task(record), self._ref)

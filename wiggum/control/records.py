@@ -41,8 +41,10 @@ def git_of(found: Standing) -> Git | None:
 def _plan_on_its_branch(found: Standing) -> Plan | None:
     """After a `--worktree` run, the ticks are on its branch until that is merged. The record has a copy."""
     branch = found.state.branch
-    git = git_of(found) if branch and not os.path.exists(branch["plan"]) else None
-    if not branch or not git:
+    if not branch or os.path.exists(branch["plan"]):
+        return None
+    git = git_of(found)
+    if not git:
         return None
     copy = plan_file.copy_path(branch["plan"], os.path.join(found.place.home, "branch"))
     if not work.unmerged_branch(found.state, git) or not os.path.exists(copy):

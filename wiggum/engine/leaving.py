@@ -25,7 +25,8 @@ def name_what_stays(workspace: Workspace, branch: Branch | None) -> None:
     byproducts = () if branch else ownership.byproducts
     _state(run, "Unproven work stays uncommitted, for the next run to pick up: {}", listed(unproven))
     _state(run, "Checks left these untracked files, which were not committed: {}", listed(byproducts))
-    _state(run, "{} note(s) came too late, and will reach the next task that runs.", str(len(run.inbox.notes()) or ""))
+    late = len(run.inbox.notes())
+    _state(run, "{} note(s) came too late, and will reach the next task that runs.", str(late) if late else "")
     _state(run, "No attempt has had your note yet for: {}", listed(run.notes.waiting()))
     pids = jobs.still_running(run)
     _state(run, "Jobs that the agent detached are still running (pid {}). wiggum kill stops them.", listed(pids))

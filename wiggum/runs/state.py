@@ -64,9 +64,7 @@ class State:
         self.setbacks: dict[str, Setback] = {}  # by task
         self.outline: dict[str, str] = {}
         self.outlines = 0  # how many there have been
-        self.lifetimes: dict[
-            str, Sequence[int]
-        ] = {}  # by task: the first and the last outline in whose time it was seen
+        self.lifetimes: dict[str, Sequence[int]] = {}  # by task: the first and last outline that it was seen under
         self.plan_moved_to = ""
         self.last_keys: dict[str, str] = {}  # by worker: the task of its latest attempt
         self._forget_origin()

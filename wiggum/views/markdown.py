@@ -126,7 +126,8 @@ def _task(account: Json, why_not_started: str) -> str:
     if why_not_started:
         outcome += f", since {_words(why_not_started)}"
     commits = " ".join(style.short_sha(commit["sha"]) for commit in account["commits"][-3:])
-    rows = [f"- {style.dotted(f'**{outcome}**: ' + _words(account['task']), commits, report.spent(account))}"]
+    headline = f"**{outcome}**: {_words(account['task'])}"
+    rows = ["- " + style.dotted(headline, commits, report.spent(account))]
     last_results = {check["command"]: check["ok"] for check in account["checks"]}
     for command, ok in list(last_results.items())[-_MAX_CHECKS:]:
         rows.append(f"  - {'passed' if ok else 'FAILED'}: {_code(command)}")

@@ -115,8 +115,8 @@ def _with_tasks(assignment: Assignment, items: list[feedback.Item]) -> Assignmen
     """They are added once the run has its checkout, wherever that is."""
 
     def make_goal(workspace: Workspace) -> Goal:
-        plan_file = workspace.plan_files[0]
-        workspace.add_to_the_plan(feedback.added(plan_file.plan, items))
+        plan = workspace.plan_files[0].plan
+        workspace.add_to_the_plan(feedback.added(plan, items))
         return assignment.make_goal(workspace)
 
     return assignment._replace(make_goal=make_goal)

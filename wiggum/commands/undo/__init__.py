@@ -129,8 +129,10 @@ def _commits(record: Record, work: Work, tasks: list[Task]) -> list[str]:
     if not work.commits(tasks[0].key):
         remedy = "It is open already." if record.plan.is_open(tasks[0]) else "Open its box by hand."
         raise UserError(f"{_named(tasks[:1])} has no commit on record, so there is nothing to undo. {remedy}")
-    for sha in sorted(wanted.difference(work.on_the_branch)):
-        raise UserError(f"the task's commit {style.short_sha(sha)} is not on this branch. Check out one that has it.")
+    missing = wanted.difference(work.on_the_branch)
+    if missing:
+        commit = style.short_sha(min(missing))
+        raise UserError(f"the task's commit {commit} is not on this branch. Check out one that has it.")
     return [sha for sha in work.on_the_branch if sha in wanted]
 
 

@@ -178,7 +178,7 @@ class Ownership:
         """Put what changed down to `author`, and return those paths. A `scan` that was just taken saves another."""
         after = scan or self._scanner.scan()
         changed = self._scanner.changed(self._scan, after) - self._bookkeeping
-        was_switched = self._branch == self._scan.branch != after.branch
+        was_switched = self._scan.branch == self._branch and after.branch != self._branch
         self._doubt_what_the_user_may_have_done(changed, after, author, was_switched)
         if author is Author.USER:
             self._credit_user(changed, after)

@@ -131,7 +131,9 @@ class Unlisted:
         lost = []
         for path, copy in self._copies.items():
             digest = self._scanner.digest(path)
-            is_lost = digest != copy.digest if copy.is_the_users else digest == MISSING and who != A_CHECK
+            is_removed = digest == MISSING and who != A_CHECK
+            is_changed = digest != copy.digest
+            is_lost = is_changed if copy.is_the_users else is_removed
             if is_lost and path not in self._named and self._backups.find(path, copy.digest):
                 lost.append(path)
         if lost:

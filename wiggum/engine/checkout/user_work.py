@@ -68,7 +68,8 @@ def mend(
     users = _left_alone_by_the_user(checkout, commits, by_user)
 
     unchanged_byproducts = {path for path in ownership.byproducts if _is_unchanged(checkout, path)}
-    swept = commits.work_paths & (users.keys() | unchanged_byproducts) | _in_caches(before, commits.work_paths)
+    swept = commits.work_paths & (users.keys() | unchanged_byproducts)
+    swept |= _in_caches(before, commits.work_paths)
     if swept:
         after = _take_out_of_commits(checkout, git, after, swept, report)
 

@@ -230,7 +230,8 @@ class PromiseGoal(Goal):
         assert iteration
         self._awaiting_verdict = None
         refusal = self._refusal_by(verdict)
-        for command in verdict.keys() & set(self._workspace.checks.final) - self._traced:
+        slow_and_red = verdict.keys() & set(self._workspace.checks.final)
+        for command in slow_and_red - self._traced:  # This is for the ending's remark, and excuses nothing.
             self._traced.add(command)
             bisection = Bisection(self._workspace.checkout, self._workspace.checks, command)
             bisection.failed_so_at_the_start(verdict[command].output)

@@ -60,8 +60,11 @@ def _details(task: Json, chapters: list[Chapter]) -> list[str]:
     findings = [
         f"wiggum found: {proof.headline(found)} {found['reason']}" for found in task["concerns"] + task["notes"]
     ]
-    items = [f"The agent said: {reply}" for reply in replies[:1]]
-    items += [f"In the end, it said: {reply}" for reply in replies[1:][-1:]]
+    items = []
+    if replies:
+        items.append(f"The agent said: {replies[0]}")
+    if len(replies) > 1:
+        items.append(f"In the end, it said: {replies[-1]}")
     items += [*list(failures.values())[-MAX_ITEMS_IN_BRIEF:], *findings[:MAX_ITEMS_IN_BRIEF]]
     return [one_line(item, _WORDS_IN_BRIEF) for item in items]
 

@@ -276,7 +276,8 @@ class Checks:
 
     def _run_plain(self, command: str, how: _Pass) -> Ran:
         began = time.monotonic()
-        has_failed = command in self._failed_on and self._failed_on.pop(command) == self._tree()
+        failed_on = self._failed_on.pop(command, None)
+        has_failed = failed_on is not None and failed_on == self._tree()
         ran = self._shell(command, how)
         is_worth_a_second_run = how.thorough or (time.monotonic() - began <= QUICK and command not in how.excused)
         if ran.code and how.runs_again and is_worth_a_second_run and not ran.timed_out:
