@@ -66,7 +66,7 @@ def new_account(key: str, title: str) -> Json:
 class _Digest:
     def __init__(self) -> None:
         self._run: Json = {"status": None, "reason": "", "started": None, "seconds": 0.0, "remarks": []}
-        self._proof: Json = {"concerns": [], "accepted": [], "notes": []}  # What is here belongs to no task above.
+        self._proof: Json = {"concerns": [], "accepted": [], "notes": []}  # What is here belongs to no one task.
         self._tasks: dict[str, Json] = {}  # the accounts, by the task's key
         self._outside_tasks = new_account("", OUTSIDE_TASKS)
         self._time: dict[SpanKind, float] = {"agent": 0.0, "checks": 0.0, "waiting": 0.0}

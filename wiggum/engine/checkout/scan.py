@@ -14,7 +14,7 @@ from wiggum.errors import UserError
 from wiggum.system import files
 from wiggum.system.git import UNTRACKED, Entry, Git, Status
 
-MAX_HASHED_BYTES = 8 * 1024 * 1024  # A larger file is known by its size and time, and is not copied.
+MAX_HASHED_BYTES = 8 * 1024 * 1024  # A larger file is known by its size and time.
 MAX_FILES_OUTSIDE_GIT = 100_000
 SETTLING_SECONDS = 2  # A file that was written just now could change again within the same tick of the clock.
 MISSING = ""  # This is the digest of a file that is not there.
