@@ -14,7 +14,6 @@ from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.runs import named_loops, old_loops, place, registry, standing
 from wiggum.runs.loop_files import Json
-from wiggum.runs.standing import Standing
 from wiggum.system import files
 from wiggum.views import loops, style
 
@@ -70,16 +69,16 @@ def _readable(folder: str) -> dict[str, Json]:
     return found
 
 
-def _standing(name: str) -> Standing:
-    return standing.look(place.find(place.loop_subject(name)))
+def _place_of(name: str) -> place.Place:
+    return place.find(place.loop_subject(name))
 
 
 def _seize(name: str) -> RunLock:
     """Stop the loop's owner, if it has one, and keep any other from starting."""
     old_loops.refuse_if_live(name)
-    found = _standing(name)
-    stop.stop(found.place)
-    return RunLock(found.place)
+    where = _place_of(name)
+    stop.stop(where)
+    return RunLock(where)
 
 
 def _forget(folder: str, name: str) -> None:
@@ -102,7 +101,10 @@ def _list(folder: str, word: str | None, args: argparse.Namespace) -> None:
         folder = os.path.join(folder, named_loops.ARCHIVE)
         prefix = "archive/"  # This keeps an archived loop from being taken for a live one of the same name.
     states = _named_or_all(folder, word)
-    rows = [(name, state, old_loops.with_owner(_standing(prefix + name))) for name, state in states.items()]
+    rows = []
+    for name, state in states.items():
+        found = standing.look(_place_of(prefix + name))
+        rows.append((name, state, old_loops.with_owner(found)))
     style.tell(loops.named(rows))
 
 
@@ -131,7 +133,7 @@ def _archive(folder: str, word: str | None, args: argparse.Namespace) -> None:
     old_loops.refuse_if_live(name)
     archive = os.path.join(folder, named_loops.ARCHIVE)
     new_name = _free_name(archive, name)
-    with RunLock(_standing(name).place):
+    with RunLock(_place_of(name)):
         os.makedirs(archive, exist_ok=True)
         task_file = _own_task_file(folder, state)
         if task_file:
@@ -156,7 +158,7 @@ def _free_name(archive: str, name: str) -> str:
 def _clean(folder: str, word: str | None, args: argparse.Namespace) -> None:
     completed = {name: state for name, state in _named_or_all(folder, word).items() if state["status"] == "completed"}
     for name, state in completed.items():
-        with RunLock(_standing(name).place):
+        with RunLock(_place_of(name)):
             _forget(folder, name)
             task_file = _own_task_file(folder, state)
             if args.all and task_file:
