@@ -73,7 +73,7 @@ def _blocked_task(record: Record) -> Task | None:
 
 
 def _named_task(record: Record, name: str) -> Task:
-    if not record.is_of_a_plan:
+    if not record.state.is_of_a_plan:
         raise UserError("a loop takes plain notes only. Leave out --task.")
     task = lookup.task_named(record.plan, name).unit
     if not record.plan.is_open(task):

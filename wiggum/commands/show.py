@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _account(record: Record, whole: Json, name: str) -> Json:
-    key = lookup.task_named(record.plan, name).unit.key if record.is_of_a_plan else name
+    key = lookup.task_named(record.plan, name).unit.key if record.state.is_of_a_plan else name
     accounts: dict[str, Json] = {account["key"]: account for account in whole["tasks"]}
     if key not in accounts:
         raise UserError(f"the loop has no iteration '{name}' on record. Give an iteration's number.")

@@ -60,7 +60,7 @@ def _accounts(record: Record) -> dict[str, Json]:
         for part in run["tasks"]:
             key = record.finder.key(part["key"], part["task"])
             if key not in accounts:
-                name = "" if record.is_of_a_plan else key
+                name = "" if record.state.is_of_a_plan else key
                 accounts[key] = dict(digest.new_account(key, part["task"]), id=name)
             _add(accounts[key], part)
         for key in accounts.keys() & {record.finder.key(*named) for named in run["undone"].items()}:

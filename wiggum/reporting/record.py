@@ -25,8 +25,7 @@ class Record:
         self.place = where
         self.state = state
         self.live = live
-        self.is_of_a_plan = state.is_of_a_plan
-        self.plan = plan if plan and self.is_of_a_plan else Plan("", "the record")
+        self.plan = plan if plan and state.is_of_a_plan else Plan("", "the record")
         self.finder = lookup.Finder(self.plan, state.lifetimes)
 
     @cached_property

@@ -143,7 +143,7 @@ class Journal:
     def _write(self, line: bytes) -> int:
         """Return the inode of the file that took the line."""
         os.makedirs(os.path.dirname(self.path), files.PRIVATE_FOLDER_MODE, exist_ok=True)
-        fd = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600)
+        fd = os.open(self.path, os.O_WRONLY | os.O_CREAT, files.PRIVATE_FILE_MODE)
         with open(fd, "wb") as file:
             size = file.seek(0, os.SEEK_END)
             if size != self._offset:  # Drop a torn line, which a crash or a full disk left.
