@@ -147,13 +147,13 @@ def _run_command(command: str, arguments: list[str], typed: list[str]) -> int:
 
 
 def _run_help(arguments: list[str], typed: list[str]) -> int:
-    """`wiggum help` takes a command or a topic of the manual. For anything else it prints the overview."""
+    """`wiggum help` takes a topic of the manual, or else a command. For anything else it prints the overview."""
     if arguments:
         subject = arguments[0]
-        if subject in COMMANDS:
-            return _run_command(subject, ["--help"], typed)
         if _command_module("help").knows(subject):
             return _run_command("help", arguments, typed)
+        if subject in COMMANDS:
+            return _run_command(subject, ["--help"], typed)
     print(_overview())
     return 0
 
