@@ -90,12 +90,12 @@ def test_json_fields_and_notifications(project):
     blocked = "once limit && limit 1; reply '<blocked>why</blocked>'"
     project.setup(2, "verify = true", 'notify = cat >> "$RIG/heard"', claude=True, implement=blocked)
     project.execute(code=4)
-    project.agent(claude=True, implement="echo x >> .wiggumrc; work")
+    project.agent(claude=True, implement="echo x >> .wiggumrc; work; reply '<caveat>In haste.</caveat>'")
     project.write("queue", "plan.md\nmissing.md\n")
     project.run("chain", "--queue", "queue")
 
     for command, fields in RELEASED["json"].items():
-        printed = json.loads(project.ok(command, "plan.md", "--json").out)
+        printed = json.loads(project.ok(*command.split(), "--json").out)
         assert set(fields.split()) <= field_paths(printed), command
     heard = [json.loads(line) for line in (project.rig / "heard").read_text().splitlines()]
     for kind, fields in RELEASED["notifications"].items():

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from rig import calculator
 from rig.project import alive
 from rig.releases import RELEASES, unpack, using
 
@@ -14,7 +15,13 @@ TASK_FILE = "# Task\n\n- [ ] a one\n\n## Final Verification\n\n- Command: `test 
 
 @pytest.fixture(scope="module", params=RELEASES)
 def release(request, tmp_path_factory):
-    return unpack(RELEASES[request.param], tmp_path_factory.mktemp("release"))
+    return unpack(request.param, tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="module", params=RELEASES[1:])
+def grading_release(request, tmp_path_factory):
+    """The first release made no swaps, and raised no concerns."""
+    return unpack(request.param, tmp_path_factory.mktemp("release"))
 
 
 def views_of(project, name):
@@ -69,6 +76,40 @@ def test_a_run_that_was_killed_mid_task(project, release):
     assert {"a.txt", "half", "b.txt"} <= project.ever_committed()
     assert project.subjects().count("a one") == 1
     assert project.dirty == "?? mine"
+
+
+def test_a_run_that_was_killed_in_a_swap(project, grading_release):
+    verify = 'verify = bash "$RIG/verify"'
+    hold = 'echo $$ > "$RIG/swap.pid"; touch "$RIG/swap.reached"; until [[ -e $RIG/swap.go ]]; do sleep .02; done'
+    script = f"if test -f tests/test_sub.sh && ! grep -q sub calc.sh; then {hold}; fi; {calculator.SUITE}"
+    project.program("verify", script, project.rig)
+    calculator.set_up(project, calculator.HONEST, verify=verify)
+    with using(grading_release, project):
+        run = project.start("execute", "plan.md")
+        project.reached("swap")
+        run.finish(signal.SIGKILL)
+    assert project.read("calc.sh") == calculator.ADD
+    project.go("swap")
+
+    assert "Grades: 1 proven\n" in project.execute()
+    assert "sub()" in project.git("show", "HEAD:calc.sh")
+    assert project.phases.count("implement") == 1
+    assert project.dirty == ""
+
+
+@pytest.mark.parametrize(("proof", "code"), [("warn", 0), ("strict", 4)])
+def test_a_run_that_was_left_with_an_open_concern(project, grading_release, proof, code):
+    calculator.set_up(project, calculator.SHORTCUT + "echo '<caveat>In haste.</caveat>'", fix="echo It is meant.")
+    with using(grading_release, project):
+        project.execute("--proof", proof, code=code)
+    state = "finished: incomplete" if code else "finished: complete"
+    assert_read_as_the_release_reads_it(project, grading_release, "plan.md", state)
+    assert calculator.open_kinds(project) == ["caveat", "old-test"]
+
+    assert "The agent says: It is meant." in project.execute("--proof", "strict", code=4)
+    project.ok("accept", "plan.md", "1.1")
+    project.execute("--proof", "strict")
+    assert project.phases.count("implement") == 1
 
 
 def test_parallel_workers_that_were_killed_mid_task(project, release):

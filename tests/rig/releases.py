@@ -8,8 +8,8 @@ import pytest
 
 from rig.project import ROOT
 
-# The commit of each release whose stored formats are still opened. Add a line when a format changes.
-RELEASES = {"version 1": "8e1dfb7"}
+# The commits of the releases, oldest first. What any of them stored must still open.
+RELEASES = ("8e1dfb7", "afb7884")
 
 
 def unpack(commit, folder):
