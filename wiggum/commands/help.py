@@ -23,6 +23,7 @@ TOPICS = (
     "parallel",
     "scheduling",
     "install",
+    "upgrading",
     "files",
     "performance",
     "migrating",
