@@ -10,7 +10,8 @@ from rig.project import ROOT, SAMPLES
 
 EXPECTED = json.loads((SAMPLES / "plans/expected.json").read_text())
 JSON_SAMPLES = [name for name in EXPECTED if name.endswith(".json")]
-MARKDOWN_SAMPLES = [name for name in EXPECTED if name not in JSON_SAMPLES]
+WITH_HIDDEN_TASKS = {"code-in-lists.md": 5, "fences.md": 33, "heading-boxes.md": 23, "lookalikes.md": 7, "tabs.md": 15}
+MARKDOWN_SAMPLES = [name for name in EXPECTED if name not in (*JSON_SAMPLES, *WITH_HIDDEN_TASKS)]
 
 
 def complete_sample(project, name):
@@ -38,3 +39,10 @@ def test_every_json_sample_completes_with_only_passes_changed(project, name):
     original, result = complete_sample(project, name)
 
     assert result == re.sub(rb'("passes": ?)false', rb"\1true", original)
+
+
+@pytest.mark.parametrize(("name", "line"), WITH_HIDDEN_TASKS.items())
+def test_a_sample_that_may_hide_a_task_is_refused(project, name, line):
+    project.setup(None, files={name: (SAMPLES / "plans" / name).read_bytes()})
+
+    assert f"{name}:{line}: " in project.run("execute", name).error

@@ -123,13 +123,12 @@ def test_a_flaky_baseline_is_run_again(project):
     assert "Red before any work" not in project.execute()
 
 
-def test_prose_and_unparsable_checks_are_ignored_with_a_warning(project):
-    project.setup("- [ ] a one\n  Check: it looks right\n- [ ] b two\n  Check: `if (`\n")
+def test_a_check_in_prose_is_ignored_with_a_warning(project):
+    project.setup("- [ ] a one\n  Check: it looks right\n")
 
     ran = project.execute()
 
     assert "plan.md:2: this Check: is prose" in ran
-    assert "cannot parse" in ran
     assert "unverified" in ran
 
 

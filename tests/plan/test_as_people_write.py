@@ -1,4 +1,4 @@
-"""Nothing that looks like a task or a check is passed over without a word."""
+"""What looks like a task or a check is read, or it stops the run before any call."""
 
 import json
 import re
@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
-from rig.project import ROOT
+from rig.project import ROOT, until
+from rig.scripts import HOLD_THEN_WORK
 
 TASK = "- [ ] a one\n  - Acceptance: it exists\n"
+TICK_IN_ANY_DIALECT = f'touch "${{WIGGUM_TASK%% *}}.txt"; {sys.executable} {ROOT}/tests/rig/tick.py'
 TASKMASTER = {
     "master": {
         "tasks": [
@@ -42,17 +44,154 @@ def warned_lines(project, text):
     return [int(number) for number in re.findall(r"(?m)^plan.md:(\d+):", project.ok("lint", "plan.md").out)]
 
 
+UNREADABLE = {
+    "an unknown mark": "- [!] b two",
+    "in a numbered list": "1. [>] b two",
+    "in a heading": "### [?] b two",
+    "a space too many": "- [ x] b two",
+    "a word": "- [WIP] b two",
+    "no space in the box": "- [] b two",
+    "no space before it": "-[ ] b two",
+    "an emoji": "- ⬜ b two",
+    "Word's box": "☐ b two",
+    "Slack's box": ":white_large_square: b two",
+    "no bullet": "[ ] b two",
+    "a lettered list": "    a. [ ] b two",
+    "the id first": "- 1.2 [ ] b two",
+    "in bold": "- **[ ]** b two",
+    "escaped": "- \\[ \\] b two",
+    "wide brackets": "- \uff3b \uff3d b two",
+    "colour codes": "\x1b[32m- [ ] b two",
+    "a table": "| b two | [ ] |",
+    "two on a line": "- [ ] b two - [ ] c three",
+    "Word's line break": "- [ ] b two\x0b- [ ] c three",
+    "prose around a command": "  - Check: run `make`",
+    "a file and not a command": "  - Check: `out.txt` is empty",
+    "a second command in prose": "  - Check: `make` passes, and so does `make test`",
+    "an open backtick": "  - Check: `make",
+    "bad syntax": "  - Check: `if (`",
+    "too long": "  - Check: `true " + "a" * 30_000 + "`",
+    "an unknown bullet": "  ✅ Check: `make`",
+    "after a sentence": "  It must be quick. Check: `make`",
+}
+HIDDEN = {
+    "an open fence": ("```\nexample\n\n- [ ] b two", 3),
+    "one that takes the next for its end": ("```\nexample\n- [ ] b two\n```\nmore\n```", 8),
+    "one that takes the next for a part": ("```sh\nexample\n- [ ] b two\n```sh\nmore\n```", 3),
+    "one in an item": ("  ```\n  example\n  - Check: `make`\n- [ ] b two", 3),
+    "an open comment": ("<!-- note\n- [ ] b two", 3),
+    "a tab under a heading": ("## More\n\n\t- [ ] b two", 5),
+    "a check like code": ("\n          - Check: `make`", 4),
+    "a check of no task": ("## More\nCheck: `make`", 4),
+}
+
+
+@pytest.mark.parametrize("name", [*UNREADABLE, *HIDDEN])
+def test_what_cannot_be_read_stops_the_run_with_its_line(project, name):
+    addition, line = HIDDEN.get(name) or (UNREADABLE[name], 3)
+    project.setup(f"{TASK}{addition}\n", files={"first.md": TASK})
+
+    for command in (["execute", "plan.md"], ["chain", "first.md", "plan.md"]):
+        assert project.run(*command).error.startswith(f"Error: plan.md:{line}: ")
+    assert project.run("lint", "plan.md").code == 1
+    assert project.calls == []
+
+
+def test_that_goes_for_the_task_file_of_a_loop_too(project):
+    project.setup(None)
+
+    ran = project.run("loop", "start", "job", stdin=f"{TASK}- [!] b two\n")
+
+    assert ran.code == 4
+    assert "job.md:3: " in ran
+    assert project.calls == []
+
+
+def test_such_a_line_of_the_agents_is_undone(project):
+    project.setup(1, implement="work; printf -- '- [?] more\\n- [x] extra\\n  Check: `if (`\\n' >> plan.md")
+
+    assert "wrote a line that cannot be read" in project.execute("--proof", "off")
+    assert project.read("plan.md") == "- [x] t1 step\n- [x] extra\n"
+
+
+def test_one_that_the_user_writes_during_a_pause_holds_back_the_end(project):
+    project.setup(2, implement=HOLD_THEN_WORK)
+    started = project.start("execute", "plan.md")
+    project.reached("working")
+    project.ok("pause", "plan.md")
+    project.go("working")
+    until(lambda: project.status()["kind"] == "paused")
+    project.write("plan.md", project.read("plan.md") + "- [!] more\n")
+    project.ok("resume", "plan.md")
+
+    ran = started.finish()
+
+    assert ran.code == 4
+    assert "Reason: plan.md:3: " in ran
+
+
+@pytest.mark.parametrize(
+    ("task", "check"),
+    [
+        pytest.param("-\u00a0[\u00a0]\u00a0", "\u00a0 - Check:\u00a0`test\u00a0-f b.txt`", id="no-break spaces"),
+        pytest.param("\u200b- [\u200b ] ", "  - \u200bCheck: \u200b`test -f b.txt`", id="zero-width spaces"),
+        pytest.param("\u2022 [ ] ", "    \u25e6 Check: `test -f b.txt`", id="Slack"),
+        pytest.param("\uf0b7\t[ ] ", "o\tCheck: `test -f b.txt`", id="Word"),
+        pytest.param("\u2013 [ ] ", "\t\u2013 Check: `test -f b.txt`", id="dashes"),
+        pytest.param("- [ ]  ", "      - Check: `test -f b.txt`", id="under the title"),
+    ],
+)
+def test_pasted_text_is_read_and_ticked_in_place(project, task, check):
+    text = f"{TASK}{task}b two\n{check}\n"
+    project.setup(text, implement=TICK_IN_ANY_DIALECT)
+
+    ran = project.execute()
+
+    assert "PASSED: test -f b.txt" in ran
+    assert "Warning: plan.md" not in ran
+    assert [new for old, new in zip(text, project.read("plan.md")) if old != new] == ["x", "x"]
+
+
+def test_a_no_break_space_in_quotes_is_part_of_the_command(project):
+    project.setup("- [ ] a one\n  Check: `grep -q 'x\u00a0y' notes`\n", files={"notes": "x\u00a0y\n"})
+    project.execute()
+
+
+def test_a_section_with_no_box_is_given_one_and_done(project):
+    project.setup("- [ ] Task 1: One\n\n### Task 1: In detail\n\n### Task 2: Two\n\nProse.\n")
+
+    project.execute()
+
+    assert [task for phase, task in project.calls if phase == "implement"] == ["Task 1: One", "Task 2: Two"]
+    assert "### Task 1: In detail\n\n### [x] Task 2: Two\n" in project.git("show", "HEAD:plan.md")
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "flags"),
+    [
+        (".kiro/specs/a/tasks.md", "", []),
+        (".kiro/specs/a/tasks.md", "", ["--worktree"]),
+        ("conductor/tracks/a/plan.md", "", []),
+        ("copied.md", "  - _Requirements: 1.1_\n", []),
+    ],
+)
+def test_a_task_that_another_tool_has_queued_is_open(project, name, more, flags):
+    text = f"- [~] a queued\n{more}- [~] b old (dropped: it is gone)\n"
+    project.setup(None, implement="touch a; edit 's/~] a/x] a/'", files={name: text})
+
+    project.ok("execute", name, *flags)
+
+    assert project.status(name)["tasks"] == {"total": 2, "done": 1, "remaining": 0, "dropped": 1}
+
+
 @pytest.mark.parametrize(
     "addition",
     [
-        "- [!] b two",
-        "1. [>] b two",
-        "### [?] b two",
-        "- [ x] b two",
-        "- [WIP] b two",
-        "- ⬜ b two",
-        "- [pending] b two",
-        "- **[ ]** b two",
+        "- [SKIP] b two",
+        "- ⏳ b two",
+        "```",
+        "- [ ] b add the check: `(i < n` to it\n  - Acceptance: so",
+        "  - Check: it looks right",
         "### Task 2: Has no box",
         "- [~] 2.1 Importer",
         "- [~] 2.1 Importer: read, parse and store (CSV)",
@@ -62,10 +201,10 @@ def warned_lines(project, text):
         "  - Run: `pytest`",
     ],
 )
-def test_what_is_passed_over_gets_a_warning_with_its_line(project, addition):
+def test_a_lesser_fault_gets_a_warning_with_its_line(project, addition):
     project.setup(None)
 
-    assert warned_lines(project, f"{TASK}{addition}\n") == [3]
+    assert set(warned_lines(project, f"{TASK}{addition}\n")) == {3}
     assert "Warning: plan.md:3: " in project.execute("--dry-run").err
 
 
@@ -77,6 +216,11 @@ def test_what_is_passed_over_gets_a_warning_with_its_line(project, addition):
         "- [P] is for parallel",
         "- [1] A source",
         "- [a](b)",
+        "- `[ ]` is an open box, and so is the [ ] here",
+        "  - Check: `make` exits `0` (see `Makefile`)",
+        "  - Call the health check: `GET /health`",
+        "```\n- [!] an example\n```",
+        "> - [ ] a quotation",
     ],
 )
 def test_other_lines_get_none(project, addition):
@@ -84,8 +228,8 @@ def test_other_lines_get_none(project, addition):
 
 
 def test_the_ending_of_a_complete_run_repeats_what_was_passed_over(project):
-    project.setup(f"{TASK}- [!] b two\n")
-    assert "Note: Parts of the plan were passed over: line 3: [!] is no mark" in project.execute()
+    project.setup(f"{TASK}- [SKIP] b two\n")
+    assert "Note: Parts of the plan were passed over: line 3: this has no box" in project.execute()
 
 
 @pytest.mark.parametrize(
@@ -138,8 +282,7 @@ def test_a_task_block_in_a_fence_is_only_an_example(project):
 @pytest.mark.parametrize("flags", [[], ["-j", "2"]])
 def test_taskmasters_file_runs_in_place(project, flags):
     text = json.dumps(TASKMASTER, indent=2, ensure_ascii=False).replace("\n", "\r\n")
-    tick = f'touch "$WIGGUM_TASK"; {sys.executable} {ROOT}/tests/rig/tick.py'
-    project.setup(None, implement=tick, files={"tasks.json": text})
+    project.setup(None, implement=TICK_IN_ANY_DIALECT, files={"tasks.json": text})
 
     ran = project.ok("execute", "tasks.json", *flags)
 
@@ -148,6 +291,26 @@ def test_taskmasters_file_runs_in_place(project, flags):
     assert "the tag 'later' is not run" in ran
     assert project.status("tasks.json")["tasks"] == {"total": 7, "done": 5, "remaining": 0, "dropped": 2}
     assert project.read("tasks.json") == text.replace('"in-progress"', '"done"').replace('"pending"', '"done"', 2)
+
+
+@pytest.mark.parametrize("flags", [[], ["--worktree"]])
+def test_taskmasters_current_tag_is_the_one_that_runs(project, flags):
+    name = ".taskmaster/tasks/tasks.json"
+    finish_the_last = """touch other; edit 's/"Other", "status": "pending"/"Other", "status": "done"/'"""
+    project.setup(None, implement=finish_the_last, files={name: json.dumps(TASKMASTER), ".gitignore": "state.json\n"})
+    project.write(".taskmaster/state.json", '\ufeff{"currentTag": "later"}\r\n')
+
+    project.ok("execute", name, *flags)
+
+    assert [task for phase, task in project.calls if phase == "implement"] == ["1 Other"]
+
+
+@pytest.mark.parametrize(("state", "said"), [('{"currentTag": "gone"}', "'gone', has no tasks"), ("{", "state.json")])
+def test_a_current_tag_that_cannot_be_found_stops_the_run(project, state, said):
+    name = ".taskmaster/tasks/tasks.json"
+    project.setup(None, files={name: json.dumps(TASKMASTER), ".taskmaster/state.json": state})
+
+    assert said in project.run("execute", name).error
 
 
 @pytest.mark.parametrize("edit", ['s/"pending"/"cancelled"/', 's/"Export"/"Nothing"/'])

@@ -229,9 +229,10 @@ def test_dependencies_as_people_write_them(line):
     assert ids(Order(plan).needs[plan.units[0]]) == ["1.1", "1.2"]
 
 
-def test_boxes_that_just_miss_being_tasks_get_a_warning():
+def test_boxes_that_just_miss_being_tasks_are_named():
     plan = Plan("- [ ] a\n-[ ] b\n- [ ] c\n      - [ ] d\n\n<!-- todo\n\n- [ ] e\n", "p.md")
-    assert sorted(line + 1 for line, _ in plan.warnings) == [2, 4, 6]
+    assert sorted(line + 1 for line, _ in plan.unread) == [2, 6]
+    assert [task.title for task in plan.tasks] == ["a", "c", "d"]
 
 
 def test_a_quoted_value_beats_the_words_before_it():

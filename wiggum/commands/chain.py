@@ -15,7 +15,7 @@ from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import history, plan_file
 from wiggum.engine.ending import STOPS_A_CHAIN, Complete, Ending, Failed, Killed
 from wiggum.errors import UserError
-from wiggum.plan import model
+from wiggum.plan import lint, model
 from wiggum.runs import events, journal, place, proof, queue
 from wiggum.system import files, repo
 from wiggum.system.git import Git
@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
     named = plans.named(args)
     settings = preflight.settings(args, "model_execute")
     for path in named:  # A plan that cannot be read is refused before the first one starts.
-        preflight.refuse_other_formats(files.read_exact(path), path)
+        plan = preflight.read_plan(path)
+        preflight.refuse_errors(plan, lint.unreadable(plan))
     with launch.Launcher(args, settings, Console(verbose=settings.verbose)) as launcher:
         chain = _Chain(args, named, launcher)
         if not chain.ahead:

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         if paths:
             plan = preflight.plan(os.path.realpath(paths[0]), settings)
         else:
-            plan = Plan(piped, "stdin", settings.skip_optional)
+            plan = preflight.examined(Plan(piped, "stdin", settings.skip_optional), settings)
         plans.show_open_decisions(plan)
         _dry_run(plan, settings, args.task)
         return 0

@@ -1,6 +1,6 @@
 """Find faults in a plan, and print its order and critical path. No agent is called.
 
-Only a dependency cycle is an error, and exits 1. The rest are warnings."""
+It exits 1 on what would stop a run: a dependency cycle, or a task or check that cannot be read."""
 
 from __future__ import annotations
 

@@ -97,19 +97,28 @@ def refuse_other_formats(text: str, name: str) -> None:
         raise UserError(f"{name} is {form}, which wiggum does not read. Convert it with: {command}")
 
 
+def refuse_errors(loaded: Plan, findings: Iterable[lint.Finding]) -> None:
+    errors = sorted(finding for finding in findings if finding.error)
+    if errors:
+        more = f" For {len(errors) - 1} more, see: wiggum lint" if len(errors) > 1 else ""
+        raise UserError(f"{errors[0].at(loaded.name)}.{more}")
+
+
 def plan(path: str, chosen: Settings) -> Plan:
-    loaded = read_plan(path, chosen.skip_optional)
+    return examined(read_plan(path, chosen.skip_optional), chosen)
+
+
+def examined(loaded: Plan, chosen: Settings) -> Plan:
+    """The plan as it will run. This warns of its lesser faults, and refuses any other."""
     defects = sorted([*lint.defects(loaded, Order(loaded)), *_about_commands(loaded, chosen)])
-    for finding in defects:
-        if finding.error:
-            raise UserError(f"{finding.at(loaded.name)}. Remove one of those dependencies.")
+    refuse_errors(loaded, defects)
     for finding in defects[:MAX_FINDINGS_SHOWN]:
         style.warn(finding.at(loaded.name))
     if len(defects) > MAX_FINDINGS_SHOWN:
         style.warn(f"there are {len(defects) - MAX_FINDINGS_SHOWN} more. See: wiggum lint")
     for finding in lint.too_long(loaded):
         style.warn(finding.message)
-    return loaded
+    return loaded.with_a_box_for_each_section()
 
 
 def _about_commands(loaded: Plan, chosen: Settings) -> list[lint.Finding]:

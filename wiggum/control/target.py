@@ -207,7 +207,8 @@ def plan_of(found: Standing) -> Plan | None:
         paths.append(state.start.get("plan", ""))
     for path in paths:
         if os.path.isfile(path):
-            return Plan(files.read_exact(path), files.shown(path))
+            name = found.place.subject if state.is_of_a_plan else path
+            return Plan(files.read_exact(path), files.shown(name))
     return None
 
 

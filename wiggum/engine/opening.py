@@ -8,16 +8,18 @@ import os
 
 from wiggum.engine import missing_work
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import plan_file, recovery, swap
+from wiggum.engine.checkout import recovery, swap
 from wiggum.engine.checkout.checkout import Checkout, Use, git_for
 from wiggum.engine.checkout.recovery import EarlierWork
 from wiggum.engine.checkout.worktrees import Branch
 from wiggum.engine.children import transcripts_folder
-from wiggum.engine.ending import Failed
+from wiggum.engine.ending import PUT_RIGHT, Failed
 from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
+from wiggum.plan import lint
+from wiggum.plan.model import Plan
 from wiggum.runs import sidecars
 from wiggum.runs.ralph_files import RalphFiles
 from wiggum.system import files, witness
@@ -40,7 +42,10 @@ def make_workspace(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[W
         cwd = branch.local(cwd)
         if summary:
             summary = branch.local(summary)
-    plans = {path: plan_file.load(path, run.settings.skip_optional) for path in paths}
+    plans = {
+        path: Plan(files.read_exact(path), files.shown(original), run.settings.skip_optional)
+        for path, original in zip(paths, assignment.plans)  # How a plan is read depends on what lies by the original.
+    }
     bookkeeping = [*paths, summary] if summary else paths
     checkout = Checkout(run, cwd, name, bookkeeping, set(assignment.sidecars), Use.PRIVATE if branch else Use.SHARED)
     return Workspace(checkout, pool, plans, summary), branch
@@ -77,6 +82,12 @@ def take_over_from_worker(workspace: Workspace) -> bool:
         return False
     _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf), put_back=[]))
     return True
+
+
+def refuse_unreadable_plans(workspace: Workspace) -> None:
+    for plan_file in workspace.plan_files:
+        for finding in lint.unreadable(plan_file.plan):
+            raise Failed(finding.at(plan_file.plan.name), PUT_RIGHT)
 
 
 def examine_what_was_left(workspace: Workspace, branch: Branch | None, assignment: Assignment) -> None:

@@ -16,10 +16,17 @@ _TAB_WIDTH = 4
 _CODE_INDENT = 4  # A line that is indented so far past its margin is code, unless it continues a paragraph.
 _SHORTEST_RULE = 3
 
+# Slack, Word and Notion leave these in text that is copied from them.
+INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+_ODD_SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
+_PASTED_BULLETS = "\u00a7\u00b7\u2013\u2014\u2022\u2023\u2043\u2212\u25a0\u25aa\u25ab\u25cb\u25cf\u25e6\uf0a7\uf0b7"
+_PASTED = re.compile(rf"""(?P<space>[{_ODD_SPACES}])|[{INVISIBLE}\ufe0e]|(?P<quoted>'[^']*'|"[^"]*")""")
+_WORDS_SECOND_BULLET = re.compile(r"^(\s*)o(?=\t|  )")
+
 _FENCE = re.compile(r"(?P<backticks>`{3,})[^`]*$|(?P<tildes>~{3,}).*$")
 _FENCE_LANGUAGE = re.compile(r" ?\w[^`]*")
 _HEADING = re.compile(r"(?P<marks>#{1,6})(?: +|$)")
-_LIST_MARKER = re.compile(r"(?:[-*+]|(?P<number>[0-9]{1,9})[.)])(?P<gap> +|$)")
+_LIST_MARKER = re.compile(rf"(?:[-*+{_PASTED_BULLETS}]|(?P<number>[0-9]{{1,9}})[.)])(?P<gap> +|$)")
 _COMMENT = re.compile(r"(?i)<!--|<(?P<tag>pre|script|style|textarea)(?:[ >]|$)")  # These tags hide text too.
 _YAML_KEY = r"[\w\"'-]+ ?:(?:\s|$)"
 
@@ -37,11 +44,28 @@ class Line(NamedTuple):
     continues_paragraph: bool
 
 
+class Hidden(NamedTuple):
+    """A line of code, or of a comment."""
+
+    number: int
+    text: str
+    opened_on: int  # the line on which its fence or comment begins
+
+
 class Document(NamedTuple):
     lines: list[Line]
+    fenced: list[Hidden]
+    commented: list[Hidden]
+    indented: list[Hidden]
     unclosed_fences: list[int]
     unclosed_comments: list[int]
-    has_nested_fences: bool
+
+
+def as_typed(text: str) -> str:
+    """Pasted text with plain spaces, and nothing invisible. What is in quotes may be meant so, and stays."""
+    if text.isascii():
+        return text
+    return _PASTED.sub(lambda found: " " if found["space"] else found["quoted"] or "", text)
 
 
 def _starts_with_yaml_key(rows: list[str]) -> bool:
@@ -92,7 +116,11 @@ class _Scanner:
         self.fences_may_nest = fences_may_nest
         self.has_nested_fences = False
         self.lines: list[Line] = []
+        self.fenced: list[Hidden] = []
+        self.commented: list[Hidden] = []
+        self.indented: list[Hidden] = []
         self.unclosed_fences: list[int] = []
+        self.unclosed_comments: list[int] = []
         self.in_paragraph = False
 
         # For each open list item, these hold its line number and the column where its content starts.
@@ -114,13 +142,13 @@ class _Scanner:
             if number >= front_matter:
                 self._read_line(number, start, row)
             start += len(row)
-        if self.fence:
-            self.unclosed_fences.append(self.fence_line)
-        unclosed_comments = [self.comment_line] if self.comment_end else []
-        return Document(self.lines, self.unclosed_fences, unclosed_comments, self.has_nested_fences)
+        self._leave_unclosed()
+        return Document(
+            self.lines, self.fenced, self.commented, self.indented, self.unclosed_fences, self.unclosed_comments
+        )
 
     def _read_line(self, number: int, start: int, raw: str) -> None:
-        line = raw.lstrip(BOM).rstrip().expandtabs(_TAB_WIDTH)
+        line = _WORDS_SECOND_BULLET.sub(r"\1-", as_typed(raw)).rstrip().expandtabs(_TAB_WIDTH)
         text = line.lstrip(" ")
         if not text:
             self.in_paragraph = False
@@ -129,8 +157,10 @@ class _Scanner:
         depth = bisect.bisect_right(self.margins, column)
         margin = self.margins[depth - 1] if depth else 0
         indented = column - margin >= _CODE_INDENT
-        if self._is_hidden(text, depth, indented):
+        if self._is_hidden(number, text, depth, indented):
             return
+        if self.in_paragraph and _list_marker(text):  # People indent an item further than CommonMark allows.
+            indented = False
 
         marker = ""
         while not indented and (item := _list_marker(text)):
@@ -175,6 +205,8 @@ class _Scanner:
         if not text:
             return False
         if indented:
+            if not self.in_paragraph:
+                self.indented.append(Hidden(number, text, opened_on=number))
             return self.in_paragraph
         if fence := _FENCE.match(text):
             self.fence = fence["backticks"] or fence["tildes"]
@@ -188,20 +220,27 @@ class _Scanner:
             return False
         return text[0] != ">" and not _is_rule(text)
 
-    def _is_hidden(self, text: str, depth: int, indented: bool) -> bool:
+    def _is_hidden(self, number: int, text: str, depth: int, indented: bool) -> bool:
         """Whether an open fence or comment takes the line. Both end with the list item that holds them."""
         if depth < len(self.margins):
-            if self.fence:
-                self.unclosed_fences.append(self.fence_line)
-            self.fence = ""
-            self.comment_end = ""
+            self._leave_unclosed()
         if self.comment_end:
+            self.commented.append(Hidden(number, text, self.comment_line))
             self._read_in_comment(text)
             return True
         if self.fence:
+            self.fenced.append(Hidden(number, text, self.fence_line))
             self._read_in_fence(text, indented)
             return True
         return False
+
+    def _leave_unclosed(self) -> None:
+        if self.fence:
+            self.unclosed_fences.append(self.fence_line)
+        if self.comment_end:
+            self.unclosed_comments.append(self.comment_line)
+        self.fence = ""
+        self.comment_end = ""
 
     def _read_in_comment(self, text: str) -> None:
         if self.comment_end in text.lower():
@@ -221,7 +260,9 @@ class _Scanner:
 
 def scan(text: str) -> Document:
     """A fence that names a language nests inside one of the same length, provided that all fences then pair up."""
-    document = _Scanner(fences_may_nest=True).scan(text)
-    if document.has_nested_fences and document.unclosed_fences:
-        return _Scanner(fences_may_nest=False).scan(text)
-    return document
+    scanner = _Scanner(fences_may_nest=True)
+    document = scanner.scan(text)
+    if not scanner.has_nested_fences or not document.unclosed_fences:
+        return document
+    flat = _Scanner(fences_may_nest=False).scan(text)
+    return flat._replace(unclosed_fences=flat.unclosed_fences or document.unclosed_fences)

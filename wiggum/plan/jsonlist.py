@@ -100,7 +100,8 @@ def _task(member: Member, line: int, number: int) -> Task:
     return task
 
 
-def parse(text: str) -> Layout:
+def parse(text: str, tag: str) -> Layout:
+    """`tag` is the one that Taskmaster is on, if that is known."""
     tasks: list[Task] = []
     priorities = {}
     warnings = []
@@ -115,7 +116,7 @@ def parse(text: str) -> Layout:
         if not isinstance(member.value.get("passes"), bool):
             warnings.append((line, '"passes" is neither true nor false, so this item counts as open'))
     if not tasks:
-        return taskmaster.parse(text)
+        return taskmaster.parse(text, tag)
     units = sorted(tasks, key=lambda task: priorities[task])
     return Layout(tasks, units, warnings)
 

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from wiggum.plan import sections
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
-from wiggum.plan.task import Task, commands
+from wiggum.plan.task import Task, commands, leaves_out_a_command
+from wiggum.system import child
 from wiggum.system.output import listed, one_line
 
 MAX_TASKS = 40
+MAX_COMMAND_CHARACTERS = 30_000
 _NAME_WIDTH = 60
 
 # The plans of other tools say what proves a task in words of their own: within the task, or once for many tasks.
@@ -48,8 +50,31 @@ def _task_defects(plan: Plan) -> Iterator[Finding]:
             if first is not task:
                 yield Finding(task.line, f"duplicate id {task.id}, first used on line {first.line + 1}")
         for field in task.named("check"):
-            if not commands(field.value):
+            if not commands(field.value) and not ("`" in field.value and plan.is_open(task)):
                 yield Finding(field.lines[0], "this Check: is prose and is ignored; give a command in backticks")
+    for section in plan.sections_with_no_box:
+        yield Finding(section.line, "this section has no box, so a run will give its heading one")
+
+
+def _why_it_cannot_run(command: str) -> str:
+    if len(command) > MAX_COMMAND_CHARACTERS:
+        return f"this Check: is over the limit of {MAX_COMMAND_CHARACTERS:,} characters; put it in a script"
+    if not child.parses(command):
+        return f"the shell cannot parse the Check: `{one_line(command, _NAME_WIDTH)}`; correct it"
+    return ""
+
+
+def unreadable(plan: Plan) -> Iterator[Finding]:
+    """What looks like a task or a check, and would be passed over."""
+    for line, message in plan.unread:
+        yield Finding(line, message, error=True)
+    for task in plan.tasks:
+        for field in task.named("check") if task.key not in plan.dropped else ():
+            problems = [_why_it_cannot_run(command) for command in commands(field.value)]
+            if leaves_out_a_command(field.value) and plan.is_open(task):
+                remedy = "give only commands in backticks, joined by 'and', or call the line Acceptance:"
+                problems.append(f'"Check: {one_line(field.value, _NAME_WIDTH)}" is not read in full; {remedy}')
+            yield from (Finding(field.lines[0], problem, error=True) for problem in problems if problem)
 
 
 def _passed_over(plan: Plan) -> Iterator[Finding]:
@@ -83,14 +108,15 @@ def _dependency_defects(order: Order) -> Iterator[Finding]:
     cycle = order.cycle()
     if cycle:
         names = " -> ".join(name(task) for task in cycle)
-        yield Finding(cycle[0].line, f"dependency cycle: {names}", error=True)
+        yield Finding(cycle[0].line, f"dependency cycle: {names}; remove one of those dependencies", error=True)
 
 
 def defects(plan: Plan, order: Order) -> Iterator[Finding]:
     """The faults that change how the plan runs."""
     for line, message in plan.warnings:
         yield Finding(line, message)
-    if not plan.counts.total:
+    yield from unreadable(plan)
+    if not plan.counts.total and not plan.sections_with_no_box:
         yield Finding(0, "no tasks; write each one as a line that starts with '- [ ]'")
     yield from _task_defects(plan)
     yield from _passed_over(plan)

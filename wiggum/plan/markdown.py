@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import re
 
-from wiggum.plan import blocks
+from wiggum.plan import blocks, lookalikes
 from wiggum.plan.blocks import Document, Line
-from wiggum.plan.task import NO_PHASE, Field, Layout, Task, is_only_commands
+from wiggum.plan.task import NO_PHASE, Field, Layout, Task, commands, is_only_commands, leaves_out_a_command
 
 _MAX_CHECK_LINES = 20
 _PARALLEL_MARKS = ("[P]", "(P)")
 
 # A box is such as "[ ]", "[x]", or "[ ]*" for an optional task. "[x](url)" is a link.
 _BOX = re.compile(r"\[[ xX~/-]\](?!\()(?P<optional>\\?\*(?=\s|$))?")
-_MISPLACED_BOX = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[ \]")
-# Such as "[!]", "[ x]", "[WIP]" or an emoji. spec-kit's "[P]" and a footnote's "[1]" are no marks.
-_UNKNOWN_MARK = re.compile(
-    r"(?i)\[(?!p\])\s*(?:[^\d\]]\ufe0f?|wip|todo|done|pending|skip|skipped|blocked|in.progress)?\s*\](?![(\[:])"
-    r"|[\u2610-\u2612\u2b1c\u23f3\U0001f532]|(?:\*\*|\\)\[ \\?\]"
-)
-_BOX_OUTSIDE_A_LIST = re.compile(r"^\[ \] |^\|(?:.*\|)? *\[ \]")
+_MARK_IN_A_BOX = re.compile(rf"\[[{blocks.INVISIBLE}]*")
+_STATUS_MARK = re.compile(r"(?i)\[\s*(?:done|skip|skipped)\s*\](?![(\[:])|[\u2611\u2612\u23f3]")
 _RUN_LINE = re.compile(r"(?i)\**run\**:\** *`")
 _OTHER_CHECK_LINE = re.compile(
     r"(?i)\**(?:tests?|validate|validation|(?:verify|check|test) (?:with|by))\**:\** *`[^` ]+ "
@@ -64,11 +59,20 @@ def split_id(title: str) -> tuple[str, str]:
     return match[match.lastindex], title[match.end() :]
 
 
+def _can_run(value: str) -> bool:
+    from wiggum.system import child  # Few plans need it, and `status` starts sooner without.
+
+    return not leaves_out_a_command(value) and all(map(child.parses, commands(value)))
+
+
 def _fields_in_title(line: Line, title: str) -> list[Field]:
     fields = []
-    if "`" in title and (check := _CHECK_IN_TITLE.search(line.raw)):
-        value = line.raw[check.end() :].strip().rstrip(")")
-        fields.append(Field("check", [value], [line.number]))
+    typed = blocks.as_typed(line.raw)
+    if "`" in title and (check := _CHECK_IN_TITLE.search(typed)):
+        value = typed[check.end() :].strip().rstrip(")")
+        is_a_word = re.search(r"\w\s+\**check\W*$", typed[: check.end()])  # as in "Add the bounds check: `i < n`"
+        if not is_a_word or _can_run(value):
+            fields.append(Field("check", [value], [line.number]))
     if depends := _DEPENDS_IN_TITLE.search(title):
         fields.append(Field("after", [depends[1]], [line.number]))
     return fields
@@ -115,7 +119,7 @@ class _Builder:
         self.unfinished_field: Field | None = None
         self.heading = ""
         self.phase = NO_PHASE
-        self.stray_checks: list[int] = []  # the lines of those that belong to no task
+        self.stray_commands: list[int] = []  # the `Verify:` lines that belong to no task
 
     def add(self, line: Line) -> None:
         box = None
@@ -156,9 +160,8 @@ class _Builder:
         title = _title(line, box)
         identifier, after_id = split_id(title)
         parent = self._parent(line, identifier)
-        offset = None
-        if box:
-            offset = line.start + line.raw.index("[") + 1
+        bracket = _MARK_IN_A_BOX.search(line.raw) if box else None
+        offset = line.start + bracket.end() if bracket else None
 
         task = Task(title, line.number, offset, parent)
         task.id = identifier
@@ -208,10 +211,10 @@ class _Builder:
         label = _FIELD_LABEL.match(line.text)
         name = label["name"].lower().replace("verification", "verify") if label else ""
         owner = self._field_owner(line)
-        if label and not owner and name in ("check", "verify") and "`" in line.text:
-            self.stray_checks.append(line.number)
+        if label and not owner and name == "verify" and "`" in line.text:
+            self.stray_commands.append(line.number)
         if label and owner:
-            _, _, value = line.raw.partition(label[0])
+            _, _, value = blocks.as_typed(line.raw).partition(label[0])
             self.unfinished_field = Field(name, [value.strip()], [line.number])
             owner.fields.append(self.unfinished_field)
         elif self.unfinished_field and _continues_field(line, self.unfinished_field):
@@ -220,44 +223,27 @@ class _Builder:
             self.unfinished_field = None
 
 
-def _warnings(document: Document) -> list[tuple[int, str]]:
-    warnings = []
-    for number in document.unclosed_fences:
-        warnings.append((number, "this code fence is never closed, so boxes inside it are not tasks"))
-    for number in document.unclosed_comments:
-        warnings.append((number, "this is never closed, so boxes below it are not tasks"))
-    for line in document.lines:
-        if _MISPLACED_BOX.match(line.text):
-            remedy = "write '- [ ]', with one space, and indent it at most 5 past the item above"
-            warnings.append((line.number, f"this is not a task; {remedy}"))
-        elif (
-            (line.marker or line.heading_level)
-            and not _BOX.match(line.text)
-            and (mark := _UNKNOWN_MARK.match(line.text))
-        ):
-            warnings.append(
-                (line.number, f"{mark[0]} is no mark that wiggum knows, so this is not a task; write [ ], [x] or [~]")
-            )
-        elif not line.marker and not line.heading_level and _BOX_OUTSIDE_A_LIST.search(line.text):
-            warnings.append((line.number, "this is not a task, since it is no list item; write '- [ ]'"))
-    return warnings
+def _left_open(document: Document) -> list[tuple[int, str]]:
+    warnings = [(number, "this code fence is never closed") for number in document.unclosed_fences]
+    return warnings + [(number, "this is never closed") for number in document.unclosed_comments]
+
+
+def _status_notes(document: Document) -> list[tuple[int, str]]:
+    """Such an item tells how something stands, and asks for no work."""
+    items = [line for line in document.lines if line.marker and _STATUS_MARK.match(line.text)]
+    return [(line.number, "this has no box, so it is not a task") for line in items]
 
 
 def _checks_that_are_not_run(document: Document, builder: _Builder) -> list[tuple[int, str]]:
-    warnings = [(number, "this check belongs to no task, so it is not run") for number in builder.stray_checks]
+    warnings = [(number, "this command belongs to no task, so it is not run") for number in builder.stray_commands]
     runs = [line.number for line in document.lines if _RUN_LINE.match(line.text)]
     if runs:
         warnings.append((runs[0], "wiggum leaves Run: lines to the agent; only a Check: line can prove a task"))
     not_run = [line.number for line in document.lines if _OTHER_CHECK_LINE.match(line.text)]
     not_run += [task.line for task in builder.tasks if _VERIFY_IN_TITLE.search(task.title)]
+    not_run += [task.line for task in builder.tasks if _CHECK_IN_TITLE.search(task.title) and not task.named("check")]
     warnings += [(number, "this command is not run; to have it run, give it on a Check: line") for number in not_run]
     return warnings
-
-
-def _sections_with_no_box(tasks: list[Task]) -> list[tuple[int, str]]:
-    """A heading such as "Task 3:" has work only in the boxes under it."""
-    empty = [task for task in tasks if task.offset is None and not task.children]
-    return [(task.line, "this section has no box, so it is not run; add one, as '- [ ]'") for task in empty]
 
 
 def _promote_verify_lines(task: Task) -> None:
@@ -275,9 +261,9 @@ def parse(text: str) -> Layout:
     units = [task for task in builder.tasks if not task.parent]
     for task in builder.tasks:
         _promote_verify_lines(task)
-    warnings = [*_warnings(document), *_checks_that_are_not_run(document, builder)]
-    warnings += _sections_with_no_box(builder.tasks)
+    warnings = [*_left_open(document), *_status_notes(document), *_checks_that_are_not_run(document, builder)]
     todos = blocks.front_matter_todos(text)
     if todos is not None:
         warnings.append((todos, "these todos in the front matter are not tasks; only the boxes below are"))
-    return Layout(builder.tasks, units, warnings)
+    checks = {number for task in builder.tasks for field in task.named("check") for number in field.lines}
+    return Layout(builder.tasks, units, warnings, lookalikes.find(document, builder.by_line, checks))

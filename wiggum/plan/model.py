@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan import identity, jsonlist, markdown
+from wiggum.plan import dialects, identity, jsonlist, markdown
 from wiggum.plan.task import DONE, DROPPED, OPEN, Layout, Task
 from wiggum.system.files import BOM
 
 _STATE_OF_MARK = {" ": OPEN, "/": OPEN, "-": OPEN, "x": DONE, "X": DONE, "~": DROPPED}
 
+_BEFORE_A_TITLE = re.compile(r"[^#]*#+\s*")
 _SLUG_LENGTH = 50
 _DIGEST_LENGTH = 16
 
@@ -53,6 +54,8 @@ class Plan:
         self.name = name
         self.skip_optional = skip_optional
         self.is_json = name.lower().endswith(".json")
+        self._tag: str = previous._tag if previous else dialects.taskmasters_tag(name)
+        self._has_a_queue: bool = previous._has_a_queue if previous else dialects.has_a_queue(name, text)
         self._index: _Index
         if previous and previous._only_marks_differ(text):
             self._index = previous._index
@@ -61,11 +64,11 @@ class Plan:
         self.tasks = self._index.layout.tasks
         self.units = self._index.layout.units
         self.warnings = self._index.layout.warnings
+        self.unread = self._index.layout.unread
 
     def _parse(self, previous: Plan | None) -> _Index:
-        parse = jsonlist.parse if self.is_json else markdown.parse
         try:
-            layout = parse(self.text)
+            layout = jsonlist.parse(self.text, self._tag) if self.is_json else markdown.parse(self.text)
         except UserError as error:
             raise UserError(f"{self.name}: {error}") from None
         old_tasks = previous.tasks if previous else []
@@ -95,7 +98,12 @@ class Plan:
         if self.is_json:
             return self._json_states()
         text = self.text
-        return {task.key: _STATE_OF_MARK[text[offset]] for offset, task in self._index.by_offset.items()}
+        states = {task.key: _STATE_OF_MARK.get(text[offset], OPEN) for offset, task in self._index.by_offset.items()}
+        if self._has_a_queue:
+            for task in self.tasks:
+                if states.get(task.key) == DROPPED and not dialects.says_dropped(task.title):
+                    states[task.key] = OPEN
+        return states
 
     def _json_states(self) -> dict[str, str]:
         """Taskmaster leaves subtasks pending under a task that is cancelled or deferred."""
@@ -164,6 +172,23 @@ class Plan:
             changes = {task: jsonlist.mark(task, states[task.key]) for task in tasks}
             return self.revised(jsonlist.edited(self.text, changes))
         return self.revised(self._text_with_marks(tasks, states))
+
+    @cached_property
+    def sections_with_no_box(self) -> list[Task]:
+        """Such as "### Task 3:" with only prose below it. One that describes a box of the same id is left out."""
+        empty = [section for section in self._index.sections if not section.children]
+        ids = {task.id for task in self._index.by_offset.values()} if empty else set()
+        return [section for section in empty if not section.parent and (not section.id or section.id not in ids)]
+
+    def with_a_box_for_each_section(self) -> Plan:
+        pieces = []
+        position = 0
+        for section in self.sections_with_no_box:
+            start = _BEFORE_A_TITLE.match(self.text, section.span[0])
+            assert start
+            pieces.append(self.text[position : start.end()] + "[ ] ")
+            position = start.end()
+        return self.revised("".join(pieces) + self.text[position:])
 
     def unticked(self) -> Plan:
         return self.marked(dict.fromkeys(self.states, OPEN))

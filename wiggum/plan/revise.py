@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan import diff, jsonlist, jsontext, merge, sections
+from wiggum.plan import diff, jsonlist, jsontext, lint, merge, sections
 from wiggum.plan.identity import words
 from wiggum.plan.model import Plan
 from wiggum.plan.task import DONE, Field, Task, paths
@@ -92,7 +92,17 @@ def _text_offences(old: Plan, new: Plan, exposing: Exposing) -> list[_Offence]:
         *_widened_files(old, new, exposing),
         *_lifted_constraints(old, new),
         *_other_source(old, new),
+        *_unreadable_lines(old, new),
     ]
+
+
+def _unreadable_lines(old: Plan, new: Plan) -> Iterator[_Offence]:
+    """Such a line would stop the next run. One that was there before is the user's to mend."""
+    old_lines = {line.rstrip() for line in diff.lines(old)}
+    new_lines = diff.lines(new)
+    for finding in lint.unreadable(new):
+        if new_lines[finding.line].rstrip() not in old_lines:
+            yield _Offence(f"wrote a line that cannot be read ({finding.message})", new_lines=[finding.line])
 
 
 def _weakened_tasks(old: Plan, new: Plan) -> Iterator[_Offence]:

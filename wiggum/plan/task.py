@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 # Each state is the mark that wiggum writes into a box for it.
@@ -58,6 +58,10 @@ def code_spans(text: str) -> list[str]:
     return [span["code"].strip() for span in _CODE_SPAN.finditer(text)]
 
 
+def without_code_spans(text: str) -> str:
+    return _CODE_SPAN.sub("", text)
+
+
 def commands(value: str) -> list[str]:
     """The commands of a `Check:` line. Prose, such as "`out.txt` is empty", has none."""
     spans = []
@@ -72,6 +76,15 @@ def commands(value: str) -> list[str]:
             break
         span = _CODE_SPAN.match(value, between.end())
     return [command for command in spans[:command_count] if command]
+
+
+def leaves_out_a_command(value: str) -> bool:
+    """Whether a `Check:` line has something in backticks that is not run. A remark after its commands may."""
+    found = commands(value)
+    rest = _CODE_SPAN.sub(lambda span: "" if span["code"].strip() in found else span[0], value)
+    if found:
+        rest = re.sub(rf"(?i){_PARENTHESES}|{_EXITS_ZERO}|\s(?:[\u2013\u2014#]|-+ |<!--).*", "", rest)
+    return "`" in rest
 
 
 def is_only_commands(value: str) -> bool:
@@ -171,3 +184,4 @@ class Layout(NamedTuple):
     tasks: list[Task]  # in the order of the text
     units: list[Task]  # the top-level tasks, in order of priority
     warnings: list[tuple[int, str]]  # each with its line
+    unread: Sequence[tuple[int, str]] = ()  # the same, of what looks like a task or a check

@@ -96,16 +96,22 @@ def _full_id(identifier: object, parent: Task | None) -> str:
     return f"{parent.id}.{text}" if parent and "." not in text else text
 
 
-def parse(text: str) -> Layout:
+def _tags(text: str, current: str) -> list[Member]:
+    """The one that runs comes first. A file that has no tags counts as one."""
     whole = Member("", load(text), skip_separators(text, 0), len(text))
-    lists = [whole]
-    if isinstance(whole.value, dict) and not _has_tasks(whole.value):
-        lists = sorted(members(text, whole.start), key=lambda tag: tag.key != _DEFAULT_TAG)
-    lists = [tag for tag in lists if _has_tasks(tag.value)]
-    if not lists:
+    if _has_tasks(whole.value):
+        return [whole]
+    tags = [tag for tag in members(text, whole.start) if _has_tasks(tag.value)] if isinstance(whole.value, dict) else []
+    if not tags:
         problem = 'the JSON has no list of items with a "passes" field, and is not Taskmaster\'s.'
         raise UserError(f"{problem} Convert it with: wiggum plan FILE")
+    if current and all(tag.key != current for tag in tags):
+        raise UserError(f"Taskmaster's current tag, '{current}', has no tasks. Choose another: task-master use-tag")
+    return sorted(tags, key=lambda tag: tag.key != (current or _DEFAULT_TAG))
 
+
+def parse(text: str, current_tag: str) -> Layout:
+    lists = _tags(text, current_tag)
     reader = _Reader(text)
     ranks = {}
     for number, member in enumerate(_entries(text, lists[0], "tasks"), 1):

@@ -44,6 +44,12 @@ def shell(command: str, *options: str) -> list[str]:
     return [*_shell(), *options, "-c", command]
 
 
+@functools.cache
+def parses(command: str) -> bool:
+    """Whether the shell can read the command line. Nothing of it is run."""
+    return capture(shell(command, "-n")).code == 0
+
+
 def start(
     argv: Sequence[str], cwd: str | None = None, env: Mapping[str, str] | None = None, fds: Sequence[int] = ()
 ) -> subprocess.Popen[bytes]:

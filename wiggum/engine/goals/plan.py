@@ -27,7 +27,7 @@ from wiggum.engine.result import Result
 from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
-from wiggum.plan import lookup, model
+from wiggum.plan import lint, lookup, model
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
@@ -122,6 +122,7 @@ class PlanGoal(Goal):
     def first_steps(self) -> Steps:
         """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
         recorder = self._run.recorder
+        self._give_each_section_a_box()
         outline = self._workspace.record().outline()
         if outline:
             recorder.emit(outline)
@@ -141,6 +142,11 @@ class PlanGoal(Goal):
             self._needs_sync = False
         if not self._plan_file.plan.open_units:
             recorder.emit(events.Phase(type="phase", phase="skip"))
+
+    def _give_each_section_a_box(self) -> None:
+        plan = self._plan_file.plan
+        if plan.sections_with_no_box:
+            self._workspace.add_to_the_plan(plan.with_a_box_for_each_section())
 
     def _unsettle_open_tasks(self) -> None:
         """A task that is done again must pass its `Check:` at the verdict, though the plan was once complete."""
@@ -185,6 +191,7 @@ class PlanGoal(Goal):
     def next_step(self) -> Step | None:
         self._plan_file.refresh()
         self._plan_file.accept()  # Between steps, any new tick is the user's.
+        self._give_each_section_a_box()
         self._unsettle_open_tasks()
         plan = self._plan_file.plan
         skipped = self._attempts.skipped
@@ -332,6 +339,9 @@ class PlanGoal(Goal):
             raise Incomplete(f"{verdicts.first_red(verdict).description} is red on the final tree")
         if self._to_do:
             raise Incomplete("a task was added or reopened after the last step")
+        plan = self._plan_file.plan
+        for finding in lint.unreadable(plan):  # It was written during the run.
+            raise Incomplete(finding.at(plan.name), PUT_RIGHT)
         self._insist_on_no_concerns()
 
     def _remark_on_the_result(self, complete: bool) -> None:

@@ -16,11 +16,12 @@ from wiggum.engine.proof import verdict as verdicts
 from wiggum.engine.proof.bisection import Bisection
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
-from wiggum.engine.rejection import Cause, Rejection
+from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result, tagged
 from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
+from wiggum.plan import lint
 from wiggum.plan.model import Plan
 from wiggum.runs import events
 from wiggum.runs.state import LOOP_KEY
@@ -217,6 +218,8 @@ class PromiseGoal(Goal):
         for plan in map(self._what_counts_of, plans):
             if plan.open_units:
                 return f'{plan.name} has open tasks, starting with "{one_line(plan.open_units[0].label)}".'
+            for finding in lint.unreadable(plan):
+                return f"{finding.at(plan.name)}."
         return ""
 
     def final_checks(self) -> list[str]:
@@ -229,7 +232,7 @@ class PromiseGoal(Goal):
         iteration = self._awaiting_verdict
         assert iteration
         self._awaiting_verdict = None
-        refusal = self._refusal_by(verdict)
+        refusal = _refusal_for(verdicts.first_red(verdict)) if verdict else ""
         slow_and_red = verdict.keys() & set(self._workspace.checks.final)
         for command in slow_and_red - self._traced:  # This is for the ending's remark, and excuses nothing.
             self._traced.add(command)
@@ -260,14 +263,6 @@ class PromiseGoal(Goal):
         if unfinished:
             return f"The promise was refused: {unfinished}"
         judge.ledger.insist_on_no_concerns(f"wiggum accept {self._rules.name} --all")
-        return ""
-
-    def _refusal_by(self, verdict: Verdict) -> str:
-        if verdict:
-            return _refusal_for(verdicts.first_red(verdict))
-        unparsable = self._workspace.checks.unparsable.intersection(self._final_commands())
-        if unparsable:
-            return _refusal_for(Rejection(Cause.CHECK, min(unparsable), "The shell cannot parse it."))
         return ""
 
     def _has_something_to_commit(self) -> bool:

@@ -20,10 +20,8 @@ from wiggum.engine.proof.policy import PassNumber
 from wiggum.engine.proof.slots import verification_slot
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
-from wiggum.system import child
 from wiggum.system.output import listed
 
-MAX_COMMAND_CHARACTERS = 30_000
 CANNOT_START = (126, 127)  # The shell exits so if a program is not there, or may not be run.
 ROUNDS_WITH_AUTOFIXES = 2  # Autofixes that keep undoing each other are then let be.
 MAX_RUNS_FOR_ONE_TREE = 4
@@ -48,7 +46,6 @@ class Checks:
         self._checkout = checkout
         self._run = checkout.run
         self._ownership = checkout.ownership
-        self._unparsable: set[str] = set()
         self._passed: set[str] = set()
         self._passed_on: object = None
         self._final_passed_on: dict[str, int] = {}
@@ -61,11 +58,6 @@ class Checks:
     @property
     def commands(self) -> list[str]:
         return [check.command for check in self.configured]
-
-    @property
-    def unparsable(self) -> frozenset[str]:
-        """The `Check:` lines that are ignored, since the shell cannot parse them."""
-        return frozenset(self._unparsable)
 
     @property
     def passed(self) -> set[str]:
@@ -96,11 +88,8 @@ class Checks:
             raise NeedsAPerson(f"`{next(iter(red))}` has been red since a swap", remedy)
 
     def runnable(self, task_checks: Iterable[str]) -> list[str]:
-        """These commands, each once, less those that are ignored."""
-        if self._run.settings.skip_verify:
-            return []
-        commands = [command for command in dict.fromkeys(task_checks) if len(command) <= MAX_COMMAND_CHARACTERS]
-        return [command for command in commands if command not in self._unparsable]
+        """These commands, each once, unless checks are turned off."""
+        return [] if self._run.settings.skip_verify else list(dict.fromkeys(task_checks))
 
     def repeatable(self, commands: Iterable[str]) -> list[str]:
         """Those that may run on a swapped tree. An autofix may not."""
@@ -186,10 +175,8 @@ class Checks:
 
     def _in_order(self, task_checks: Iterable[str]) -> list[Check]:
         by_command = {check.command: check for check in self.configured}
-        if not self._run.settings.skip_verify:
-            for command in task_checks:
-                if command not in self._unparsable:
-                    by_command.setdefault(command, Check(command))
+        for command in self.runnable(task_checks):
+            by_command.setdefault(command, Check(command))
         return list(by_command.values())
 
     def _all_passed(self, checks: list[Check]) -> bool:
@@ -250,16 +237,9 @@ class Checks:
 
     def _judge(self, check: Check, how: _Pass) -> Rejection | None:
         command = check.command
-        from_plan = check not in self.configured and command not in self.final
-        if from_plan and len(command) > MAX_COMMAND_CHARACTERS:
-            self._ignore(command)
-            return None
         began = time.monotonic()
         self._run.recorder.emit(events.Check(type="check", command=command))
         ran = self._run_autofix(command, how) if check.autofix else self._run_plain(command, how)
-        if ran.code and from_plan and not _parses(command):
-            self._ignore(command)
-            return None
         self._run.recorder.emit(
             events.Checked(
                 type="checked",
@@ -313,11 +293,3 @@ class Checks:
             byproducts = self._ownership.byproducts
             changed = stock.take(self._checkout, Author.CHECK)
             self._changed_meanwhile |= changed - byproducts - self._ownership.byproducts
-
-    def _ignore(self, command: str) -> None:
-        self._unparsable.add(command)
-        self._run.recorder.warn(f"the shell cannot parse this Check:, so it is ignored: {command[:200]}")
-
-
-def _parses(command: str) -> bool:
-    return child.capture(child.shell(command, "-n")).code == 0

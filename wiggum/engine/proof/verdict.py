@@ -60,7 +60,7 @@ def unverified(plan: Plan, checks: Checks) -> str:
         ticked = [task for task in unit.walk() if task.key in plan.done]
         if ticked:
             finished += 1
-            if checks.unparsable.issuperset(checks_of(ticked)):
+            if not checks_of(ticked):
                 unchecked += 1
     why = "there is no verify step in .wiggumrc, and no Check: line to go by."
     if unchecked == finished:

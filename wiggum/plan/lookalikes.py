@@ -1,0 +1,94 @@
+"""Lines that look like a task or a check, and were not read as one. No run starts while a plan has any."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from wiggum.plan.blocks import Document, Hidden, Line
+from wiggum.plan.task import without_code_spans
+from wiggum.system.output import one_line, printable
+
+_QUOTE_WIDTH = 60
+_WRITE_A_BOX = "start it with '- [ ]'"
+
+# What may stand before a box or a label: signs, and the number or letter of a list.
+_LEAD = r"[^\w`]{0,40}?(?:(?:T?\d[\w.]{0,10}|[A-Za-z]{1,4}[.)])[^\w`]{1,10}?)?"
+_EMPTY_BOX = (
+    r"(?:\\?[\[\uff3b]\s{0,3}\\?[\]\uff3d](?![(\[:,;])|[\u2610\u25a1\u25a2\u25fb\u2751\u2b1c\U0001f532\uf06f\uf0a8]"
+    r"|:white_\w{1,12}square:|<input type=.checkbox.)"
+)
+_STARTS_WITH_A_BOX = re.compile(_LEAD + _EMPTY_BOX)
+_BOX_IN_A_TABLE = re.compile(rf"\|\s*(?:- )?{_EMPTY_BOX}")
+_SECOND_ITEM = re.compile(r"\S\s+[-*\u2022] \[ \] ")
+# Such as "[!]", "[ x]" or "[WIP]". spec-kit's "[P]" and a footnote's "[1]" are no marks.
+_UNKNOWN_MARK = re.compile(
+    r"(?i)\[(?!p\])\s*(?:[^\d\]\s]\ufe0f?|[^\w\s\]]{2,3}|wip|todo|open|pending|blocked|in.progress)\s*\](?![(\[:])"
+)
+_CHECK = r"[*_]{0,3}\s?[:\uff1a][*_\s]{0,10}`"
+_STARTS_WITH_A_CHECK = re.compile(rf"(?i){_LEAD}checks?{_CHECK}")
+_CHECK_AFTER_A_SENTENCE = re.compile(rf"[.;|]\s+[*_]{{0,3}}Check{_CHECK}")
+_HIDDEN_TASK = re.compile(r"(?i)(?:\S{1,10}\s+)?\[[ /-]\] |#+ task \d")
+
+
+def find(document: Document, tasks: Collection[int], checks: Collection[int]) -> list[tuple[int, str]]:
+    """`tasks` and `checks` are the lines that were read as such. Each result has its line."""
+    found = list(_hidden(document))
+    for line in document.lines:
+        first, *others = printable("\n".join(line.text.splitlines())).split("\n")  # Word has line ends of its own.
+        problems = [_as_a_task(text) or _as_a_check(text) for text in others]
+        if line.number not in tasks:
+            problems.append(_unknown_mark(line) or _as_a_task(first))
+        elif _SECOND_ITEM.search(without_code_spans(first)):
+            problems.append(f"{_quoted(first)} holds a second task; give that a line of its own")
+        if line.number not in checks:
+            problems.append(_as_a_check(first))
+        found += [(line.number, problem) for problem in problems if problem]
+    return found
+
+
+def _quoted(text: str) -> str:
+    return f'"{one_line(text, _QUOTE_WIDTH)}"'
+
+
+def _unknown_mark(line: Line) -> str:
+    mark = _UNKNOWN_MARK.match(line.text) if line.marker or line.heading_level else None
+    if mark is None:
+        return ""
+    return f"{_quoted(line.text)} has a mark that wiggum does not know; write [ ], [x] or [~]"
+
+
+def _as_a_task(text: str) -> str:
+    is_in_a_table = text.startswith("|") and _BOX_IN_A_TABLE.search(without_code_spans(text))
+    if is_in_a_table or _STARTS_WITH_A_BOX.match(text):
+        return f"{_quoted(text)} is not read as a task; {_WRITE_A_BOX}"
+    return ""
+
+
+def _as_a_check(text: str) -> str:
+    if _STARTS_WITH_A_CHECK.match(text) or _CHECK_AFTER_A_SENTENCE.search(text):
+        return f"{_quoted(text)} is not read as a check; give it a line of its own under a task, as '- Check:'"
+    return ""
+
+
+def _is_work(line: Hidden) -> bool:
+    return bool(_HIDDEN_TASK.match(line.text) or _STARTS_WITH_A_CHECK.match(line.text))
+
+
+def _named(line: Hidden) -> str:
+    return f"{_quoted(line.text)} on line {line.number + 1}"
+
+
+def _hidden(document: Document) -> Iterator[tuple[int, str]]:
+    """A fence that is left open pairs up with the next, so then any of them may hide a task."""
+    fenced = [line for line in document.fenced if _is_work(line)]
+    if fenced and document.unclosed_fences:
+        opening = document.unclosed_fences[0]
+        line = next((line for line in fenced if line.opened_on == opening), fenced[0])
+        yield opening, f"this code fence is never closed, so {_named(line)} is taken for code; close the open one"
+    unclosed = set(document.unclosed_comments)
+    commented = [line for line in document.commented if line.opened_on in unclosed and _is_work(line)]
+    if commented:
+        yield commented[0].opened_on, f"this is never closed, so {_named(commented[0])} is hidden; close it"
+    for line in filter(_is_work, document.indented):
+        yield line.number, f"{_quoted(line.text)} is indented like code; indent it less, or fence it as an example"
