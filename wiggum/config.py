@@ -23,7 +23,8 @@ MODES = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan
 PROOF_LEVELS = ("warn", "strict", "off")
 
 _ALIASES = {"iterations": "max_iterations", "autofix": "verify"}
-_SAFETY_KEYS = ("permission_mode", "sandbox")  # Ignoring a misspelling of one of these would loosen the run.
+_NEAR_MISS = 0.75  # From this likeness to a real key, an unknown one is taken for a slip.
+_ABOUT_SAFETY = re.compile("verify|proof|protect|permission|sandbox")  # Ignoring such a key would loosen the run.
 _AGENT_KEYS = ("agent", "agent_command")
 _MODEL_KEYS = ("model", "model_plan", "model_execute")
 _COUNT_LIMIT = 2**53  # From here up, a float cannot hold every whole number.
@@ -155,7 +156,7 @@ class Settings:
     model_plan: str = _key("", str, "NAME", "the model for plan and explain")
     model_execute: str = _key("", str, "NAME", "the model for execute, chain and pr --fix")
     effort: str = _key("", _Choice(EFFORTS), "LEVEL", "reasoning effort: " + ", ".join(EFFORTS))
-    permission_mode: str = _key("bypassPermissions", _Choice(MODES), "MODE", ", ".join(MODES))
+    permission_mode: str = _key("auto", _Choice(MODES), "MODE", ", ".join(MODES))
     sandbox: str = _key("", _command, "PREFIX", "a command that wraps every agent call and check")
     session: str = _key("", _Choice(("fresh", "continue")), "fresh|continue", "a session per task, or one throughout")
     max_iterations: int = _key(
@@ -367,8 +368,7 @@ def _forgives_bad_value(name: str) -> bool:
 
 
 class _FileReader:
-    def __init__(self, flags: Mapping[str, object]) -> None:
-        self._flags = flags
+    def __init__(self) -> None:
         self.values: dict[str, Any] = {}
         self.sources: dict[str, tuple[str, ...]] = {}
         self.warnings: list[str] = []
@@ -438,16 +438,15 @@ class _FileReader:
         self.warnings = [*below.warnings, *self.warnings]
 
     def _skip_line(self, problem: str, word: str, after_suggestion: str = "") -> None:
-        """Warn of a line that names no key. It is an error if `word` looks like a safety key that no flag gives."""
-        matches = difflib.get_close_matches(word.lower(), [*KEYS, *_ALIASES], n=1)
-        if not matches:
-            self.warnings.append(f"{problem}; ignored.")
-            return
-        nearest = matches[0]
-        message = f"{problem}; did you mean '{nearest}{after_suggestion}'?"
-        if nearest in _SAFETY_KEYS and nearest not in self._flags:
-            raise UserError(message)
-        self.warnings.append(message)
+        """Warn of a line that names no key. It is an error if `word` was plainly meant to be one."""
+        spelling = word.lower().replace("-", "_")
+        keys = [*KEYS, *_ALIASES]
+        nearest = difflib.get_close_matches(spelling, keys, n=1, cutoff=_NEAR_MISS)
+        if nearest:
+            raise UserError(f"{problem}; did you mean '{nearest[0]}{after_suggestion}'?")
+        if _ABOUT_SAFETY.search(spelling):
+            raise UserError(f"{problem}. For the keys, see: wiggum help configuration")
+        self.warnings.append(f"{problem}; ignored.")
 
 
 class Stored(NamedTuple):
@@ -461,7 +460,7 @@ def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | No
     """The settings in force. `model_key` names the key that gives this command's model."""
     folder = project_folder(plan)
     flags = {name: value for name, value in vars(args).items() if name in KEYS}
-    reader = _FileReader(flags)
+    reader = _FileReader()
     path = "" if stored else _find_file(folder)
     if stored:
         reader.read(stored.name, stored.text)
@@ -470,7 +469,7 @@ def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | No
 
     personal_path = _find_personal_file()
     if personal_path:
-        personal = _FileReader(flags)
+        personal = _FileReader()
         personal.read(files.shown(personal_path), files.read(personal_path))
         reader.lay_over(personal)
 

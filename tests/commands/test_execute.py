@@ -248,3 +248,12 @@ def test_optional_tasks_run_unless_skipped(project):
     project.agent("tick_all")
     project.execute()
     assert project.phases.count("implement") == 2
+
+
+def test_with_no_permission_mode_the_agent_runs_in_auto(project):
+    project.setup(1, claude=True)
+
+    project.execute()
+
+    argv = project.argv(2)
+    assert argv[argv.index("--permission-mode") + 1] == "auto"

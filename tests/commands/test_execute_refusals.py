@@ -73,7 +73,7 @@ def test_a_merge_in_progress_is_refused_in_one_line(project):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 def test_bypass_as_root_is_refused_for_claude(project):
-    project.setup(1, claude=True)
+    project.setup(1, "permission_mode = bypassPermissions", claude=True)
 
     ran = project.run("execute", "plan.md", env={"IS_SANDBOX": ""})
 

@@ -50,7 +50,7 @@ class Command(Agent):
     reports_cost = False
     reports_tokens = False
     caveats = {  # noqa: RUF012
-        **dict.fromkeys(("acceptEdits", "auto", "default", "dontAsk", "plan"), _AS_WRITTEN),
+        **dict.fromkeys(("acceptEdits", "default", "dontAsk", "plan"), _AS_WRITTEN),
         READ_ONLY: f"{_AS_WRITTEN}, so wiggum cannot keep it from writing",
     }
     reader = _Reader
