@@ -187,3 +187,14 @@ def test_a_base_after_two_dashes_is_not_passed_over(project):
     on_a_branch(project, SUB)
 
     assert "prove takes nothing after --" in project.run("prove", "--", "HEAD").error
+
+
+@pytest.mark.parametrize("config", [[], ["autofix = true"]], ids=["no step", "only an autofix"])
+def test_with_nothing_to_run_it_does_not_pass(project, config):
+    project.setup(None, *config)
+    project.write("work", "x")
+
+    ran = project.run("prove")
+
+    assert ran.code == 3
+    assert "nothing was run" in ran

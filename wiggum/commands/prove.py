@@ -1,7 +1,7 @@
 """Judge anyone's work as a task's is judged, with no agent and no plan.
 
 The work is all from BASE to the working tree. By default, BASE is where this
-branch left the default branch. Exits 3 on a red step or a concern."""
+branch left the default branch. Exits 3 on a red step, on a concern, or if there is no step to run."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _USUAL_DEFAULTS = ("origin/main", "origin/master", "main", "master", "trunk")
 _MEANINGS = {
     "proven": "a check is red without the work, and green with it",
     "passing": "the checks are green, but were not shown to depend on the work",
-    "unchecked": ".wiggumrc has no verify step",
+    "unchecked": ".wiggumrc has no verify step, so nothing was run",
     None: "a step is red",
 }
 
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         style.tell(json.dumps(_as_json(result, base, this_run.recorder.remarks), indent=2))
     else:
         style.tell(_as_text(result, base))
-    return NOT_PROVEN if result.red or _concerns(result) else 0
+    return NOT_PROVEN if result.red or _concerns(result) or not settings.steps else 0
 
 
 def _default_branches(git: Git) -> list[str]:
