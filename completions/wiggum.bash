@@ -38,7 +38,7 @@ _wiggum() {
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;
     *:--effort) words="low medium high xhigh max" ;;
     *:--session) words="fresh continue" ;;
-    *:--proof) words="warn strict off" ;;
+    *:--proof) words="on strict warn off" ;;
     esac
     [[ $word != -* ]] || words=$flags
     # shellcheck disable=SC2207  # the bash of macOS has no mapfile

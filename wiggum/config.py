@@ -20,7 +20,7 @@ NAME = ".wiggumrc"
 FLAG = "flag"  # the source of a value that was typed
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MODES = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan")
-PROOF_LEVELS = ("warn", "strict", "off")
+PROOF_LEVELS = ("on", "strict", "warn", "off")
 
 _ALIASES = {"iterations": "max_iterations", "autofix": "verify"}
 _NEAR_MISS = 0.75  # From this likeness to a real key, an unknown one is taken for a slip.
@@ -148,7 +148,7 @@ class Settings:
     setup: tuple[str, ...] = _key((), _command, "COMMAND", "prepare a new worktree")
     protect: tuple[str, ...] = _key((), str, "GLOB", "files that the agent may not change")
     tests: tuple[str, ...] = _key((), str, "GLOB", "more files that count as tests")
-    proof: str = _key("warn", _Choice(PROOF_LEVELS), "warn|strict|off", "what a concern about the work leads to")
+    proof: str = _key("on", _Choice(PROOF_LEVELS), "on|strict|warn|off", "what a concern about the work leads to")
     agent: str = _key("", str.lower, "NAME", ", ".join(agents.AGENTS))
     agent_command: str = _key("", _command, "COMMAND", "any other CLI: prompt on stdin, answer on stdout")
     fallback: str = _key("", str, "AGENT[:MODEL],...", "who takes over while the agent is unavailable")
@@ -216,6 +216,11 @@ class Settings:
     def steps(self) -> list[str]:
         """Every command that judges the work."""
         return [*(check.command for check in self.verify), *self.verify_final]
+
+    @property
+    def waits_for_concerns(self) -> bool:
+        """Whether work is not complete while a concern is open."""
+        return self.proof in ("on", "strict")
 
     def sandboxed(self, argv: Sequence[str]) -> Sequence[str]:
         if not self.sandbox:

@@ -245,7 +245,7 @@ def test_optional_tasks_run_unless_skipped(project):
     project.execute("--skip-optional")
     assert project.phases.count("implement") == 1
 
-    project.agent("tick_all")
+    project.agent("touch b; tick_all")
     project.execute()
     assert project.phases.count("implement") == 2
 

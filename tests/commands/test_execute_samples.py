@@ -17,7 +17,7 @@ MARKDOWN_SAMPLES = [name for name in EXPECTED if name not in (*JSON_SAMPLES, *WI
 def complete_sample(project, name):
     """Run a sample plan to its end. Returns its bytes before and after."""
     original = (SAMPLES / "plans" / name).read_bytes()
-    tick_in_any_dialect = f"'{sys.executable}' -S '{ROOT}/tests/rig/tick.py'"
+    tick_in_any_dialect = f"echo $call >> work; '{sys.executable}' -S '{ROOT}/tests/rig/tick.py'"
     project.setup(None, implement=tick_in_any_dialect, files={name: original})
     project.ok("execute", name)
     assert project.status(name)["tasks"]["remaining"] == 0

@@ -75,9 +75,9 @@ def test_work_that_no_command_can_prove_finishes_unchecked_and_names_what_was_de
     project.setup(None, "verify = true", loop=write_up)
     project.run("loop", "start", "job", "--max-iterations", "1", stdin=RESEARCH.replace("one", "one\n- [ ] b two", 1))
 
-    ran = project.ok("loop", "resume", "job", "--max-iterations", "2")
+    ran = project.held("loop", "resume", "job", "--max-iterations", "2")
 
-    assert "Grades: 1 unchecked\n" in ran
+    assert "Grades: 1 unchecked, 1 concern\n" in ran
     assert "Deferred: b two (deferred: the archive is closed)" in ran
     assert project.status("job")["verified"] is False
     assert "the archive is closed" in project.ok("report", "job")
@@ -98,7 +98,7 @@ def test_the_agent_cannot_do_away_with_the_final_command(project):
     assert "wiggum loop cancel job" in ran
 
     project.ok("loop", "cancel", "job")
-    assert "will be graded unchecked" in project.ok("loop", "start", "job")
+    assert "will be graded unchecked" in project.held("loop", "start", "job")
 
 
 def test_a_task_file_may_be_anywhere_and_commit_every_spaces_the_commits(project):
@@ -197,7 +197,7 @@ def test_two_loops_live_in_one_repository_and_can_be_tidied_away(project):
             hold working
         fi
     """
-    project.setup(None, loop=hold_once + FINISH)
+    project.setup(None, loop=hold_once + "echo $call >> calls; " + FINISH)
 
     project.ok("loop", "start", "one", "-b", stdin=TASK)
     project.ok("loop", "start", "two", "-b", stdin=TASK)
@@ -272,6 +272,6 @@ def test_a_loop_that_defers_everything_is_not_complete(project):
 def test_the_ending_names_a_final_command_that_the_agent_replaced(project):
     project.setup(None, loop=f"edit 's/test -f made/true/'\n{PROMISE}")
 
-    ran = project.ok("loop", "start", "job", stdin="## Final Verification\nCommand: `test -f made`\n")
+    ran = project.held("loop", "start", "job", stdin="## Final Verification\nCommand: `test -f made`\n")
 
     assert "no longer has this final command: test -f made" in ran

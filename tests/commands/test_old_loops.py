@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from rig.scripts import PROMISE
+from rig.scripts import WORK_AND_PROMISE
 
 RALPH_STATE = ".ralph/ralph-loop.state.json"
 PI_STATE = ".ralph/job.state.json"
@@ -32,7 +32,7 @@ def old_tool(project):
 
 
 def set_up_a_pi_loop(project):
-    project.setup(None, loop=PROMISE)
+    project.setup(None, loop=WORK_AND_PROMISE)
     project.write(".ralph/job.md", "## Final Verification\n- Exact monitor-rerunnable command: `true`\n")
     state = {"name": "job", "taskFile": ".ralph/job.md", "iteration": 3, "status": "active", "ownerSessionId": "s1"}
     return project.write(PI_STATE, json.dumps(state))
@@ -43,7 +43,7 @@ def test_a_live_old_ralph_is_shown_and_left_alone(project, old_tool, reader):
     if reader and not shutil.which("lsof"):
         pytest.skip("needs lsof")
     project.env["WIGGUM_PROCESS_READER"] = reader
-    project.setup(None, loop=PROMISE)
+    project.setup(None, loop=WORK_AND_PROMISE)
     state = project.write(RALPH_STATE, '{"active": true, "iteration": 2, "prompt": "Build it"}')
     old_tool("bun", "server.ts", project.path)
     old_tool("bun", "ralph.ts", project.home)

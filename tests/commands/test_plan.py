@@ -117,7 +117,7 @@ def test_plan_uses_its_own_model_and_read_only_tools(project):
 
 
 def test_plan_and_then_execute_work_with_no_terminal_and_so_does_a_pipe(project):
-    project.setup(None, files=ISSUE, plan=PRINT_GOOD_PLAN, implement="tick_all")
+    project.setup(None, files=ISSUE, plan=PRINT_GOOD_PLAN, implement="echo $call >> work; tick_all")
 
     assert project.shell("wiggum plan issue.md && wiggum execute issue_plan.md").code == 0
     finished = project.read("issue_plan.md")

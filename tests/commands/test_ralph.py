@@ -255,7 +255,7 @@ def test_a_pipe_gets_a_heartbeat_and_the_effort_is_left_to_the_agent(project):
 
 
 def test_a_prompt_with_front_matter_may_follow_a_switch(project):
-    project.setup(None, loop=PROMISE)
+    project.setup(None, loop=f"touch made; {PROMISE}")
 
     project.ok("ralph", "--no-commit", "---\ntitle: x\n---\nDo it")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig.scripts import PROMISE
+from rig.scripts import PROMISE, WORK_AND_PROMISE
 
 PROMISE_IN_A_FENCE = f"""
     echo '```'
@@ -31,7 +31,7 @@ def test_a_promise_that_is_only_mentioned_does_not_count(project, reply):
 
 
 def test_the_promise_that_the_prompt_asks_for_is_accepted_unless_one_is_configured(project):
-    project.setup(None, loop="echo '<promise> done </promise>'")
+    project.setup(None, loop="touch made; echo '<promise> done </promise>'")
 
     project.ok("ralph", "Output <promise>DONE</promise> when complete.")
 
@@ -60,7 +60,7 @@ def test_a_promise_is_refused_while_a_check_is_red_or_a_feature_is_open(project)
 
 
 def test_a_promise_does_not_count_before_min_iterations(project):
-    project.setup(None, loop=PROMISE)
+    project.setup(None, loop=WORK_AND_PROMISE)
 
     assert "completed in 3" in project.ok("ralph", "x", "--min-iterations", "3")
 
@@ -89,7 +89,7 @@ def test_a_promise_that_a_fix_does_not_repeat_is_void(project):
     """
     mend_and_promise = f"""
         rm bad
-        {PROMISE}
+        {WORK_AND_PROMISE}
     """
 
     project.setup(None, "verify = test ! -e bad", loop=break_and_promise, fix=revert)

@@ -31,7 +31,7 @@ class Markup(HTMLParser):
 def test_the_report_tells_each_tasks_story_in_three_forms(project):
     project.setup(PLAN, claude=True, implement=TICK_AND_MEDDLE_ONCE, fix="touch fixed")
     assert "nothing to report" in project.run("report", "plan.md").error
-    project.execute()
+    project.held("execute", "plan.md")
 
     report = json.loads(project.ok("report", "plan.md", "--json").out)
     assert report["cost"] == 1.25

@@ -196,7 +196,7 @@ def test_an_error_on_every_prompt_ends_the_run(project):
 
 
 def test_a_loop_goes_on_after_a_prompt_that_got_no_answer(project):
-    loop = f"if ((WIGGUM_ITERATION == 1)); then {ODD}; fi; reply '<promise>COMPLETE</promise>'"
+    loop = f"if ((WIGGUM_ITERATION == 1)); then {ODD}; fi; touch made; reply '<promise>COMPLETE</promise>'"
     project.setup(None, claude=True, loop=loop)
 
     assert "completed in 2 iteration(s)" in project.ok("ralph", "Work.")
@@ -219,6 +219,7 @@ def test_a_resumed_loop_leaves_a_broken_session_behind(project):
 
 def test_the_last_message_is_the_answer_when_the_result_is_empty(project):
     loop = """
+        touch made
         echo '{"type":"assistant","message":{"content":[{"type":"text","text":"<promise>COMPLETE</promise>"}]}}'
         echo '{"type":"result","is_error":false,"result":""}'
         exit 0

@@ -125,7 +125,7 @@ def test_a_task_dropped_with_a_reason_stays_dropped_and_is_listed(project):
     """
     project.setup(2, implement=drop_the_second)
 
-    assert "Note: Dropped: t2 step" in project.execute()
+    assert "Note: Dropped: t2 step" in project.held("execute", "plan.md")
 
 
 def test_a_protected_file_that_the_task_names_may_change(project):
@@ -144,7 +144,7 @@ def test_a_protected_file_that_the_task_names_may_change(project):
 def test_a_deleted_test_is_called_out_with_no_protect(project):
     project.setup(1, files=FILES, implement=REMOVE_THE_TEST)
 
-    ran = project.execute()
+    ran = project.held("execute", "plan.md")
 
     assert "deleted the test file tests/test_a.py" in ran
     assert "deleted the test file tests/test_a.py" in project.read("plan_summary.md")
@@ -160,7 +160,7 @@ def test_in_json_only_passes_and_notes_may_change(project):
     """
     project.setup(None, files={"prd.json": original}, implement=change_three_fields)
 
-    project.ok("execute", "prd.json")
+    project.held("execute", "prd.json")
 
     assert project.read("prd.json") == expected
     report = json.loads(project.ok("report", "prd.json", "--json").out)
@@ -183,7 +183,7 @@ def test_the_agent_cannot_widen_its_own_files_line(project, entry):
     project.setup(plan, *RULES, files=FILES, sync=widen, implement=CHANGE_PROTECTED_FILES)
     config = project.read(".wiggumrc")
 
-    ran = project.execute()
+    ran = project.held("execute", "plan.md")
 
     assert 'added a protected file to the Files: of "a one"' in ran
     assert project.read("plan.md") == "- [x] a one\n"
@@ -212,7 +212,7 @@ def test_a_task_cannot_borrow_the_files_line_of_another(project):
     indent_b_under_a = "edit '2,3s/^/  /'"
     project.setup(plan, *RULES, files=FILES, sync=indent_b_under_a, implement=CHANGE_PROTECTED_FILES)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert project.read("plan.md") == plan.replace("[ ]", "[x]")
     assert project.read("tests/test_a.py") == FILES["tests/test_a.py"]
@@ -231,7 +231,7 @@ def test_the_agent_may_add_files_that_are_not_protected(project):
 def test_a_glob_on_a_files_line_does_not_reach_the_settings(project):
     project.setup(1, sync="echo '  - Files: `*`' >> plan.md", implement=EDIT_THE_CONFIG)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert "Files: `*`" in project.read("plan.md")
     assert "skip_verify" not in project.read(".wiggumrc")

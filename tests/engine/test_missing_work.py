@@ -85,7 +85,7 @@ def test_a_task_that_is_committed_already_is_ticked_beside_unrelated_files(proje
     project.write(name, "mine\n")
     project.write(".env", "A=1\n")
 
-    project.execute()
+    project.execute("--proof", "warn")
 
     assert project.dirty == f"?? .env\n?? {name}"
 

@@ -80,7 +80,7 @@ def test_an_ignored_file_that_the_agent_uncovers_is_not_committed(project):
 def test_adopt_hands_everything_to_the_run(project):
     setup_with_user_work(project)
 
-    project.execute("--adopt")
+    project.held("execute", "plan.md", "--adopt")
 
     assert project.dirty == ""
     assert "added" in project.ever_committed()

@@ -134,10 +134,11 @@ def test_a_check_in_prose_is_ignored_with_a_warning(project):
 
 def test_a_failing_test_task_may_be_finished_with_the_next(project):
     mend_by_doing_the_next_task = """
-        rm broken
+        mv broken t2.txt
         tick t2
     """
-    project.setup(2, NOT_BROKEN, implement=WORK_AND_BREAK, fix=mend_by_doing_the_next_task)
+    plan = "- [ ] t1 step\n- [ ] t2 step\n  Check: `test -f t2.txt`\n"
+    project.setup(plan, NOT_BROKEN, implement=WORK_AND_BREAK, fix=mend_by_doing_the_next_task)
 
     project.execute()
 

@@ -110,14 +110,15 @@ def test_it_is_a_draft_until_the_plan_is_complete_with_no_open_concern(project, 
     assert "Closes" not in pull["body"]
 
     project.ok("note", "That one")
-    project.execute("--pr")
+    project.held("execute", "plan.md", "--pr")
     assert pull["draft"]
-    assert "Closes #7" in pull["body"]
+    assert "Closes" not in pull["body"]
 
-    project.ok("accept", "--all")
+    assert "wiggum pr plan.md" in project.ok("accept", "--all")
     project.git("switch", "--quiet", "main")
     project.ok("pr")
     assert not pull["draft"]
+    assert "Closes #7" in pull["body"]
 
     project.git("switch", "--quiet", "topic")
     project.ok("undo", "1")

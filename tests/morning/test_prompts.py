@@ -109,7 +109,7 @@ def test_the_summary_call_gets_the_replies_failures_and_findings(project):
         "- [ ] a one\n  - Check: `cat fixed`\n", implement=implement, fix="touch fixed; echo 'Made the file.'"
     )
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     (prompt,) = project.prompts("summary")
     for fact in (

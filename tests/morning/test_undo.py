@@ -64,7 +64,7 @@ def test_finished_dependents_are_named_and_go_too_only_on_request(project):
 
 
 def test_a_task_that_shares_the_commit_is_named(project):
-    project.setup(2, implement="touch both.txt; tick_all")
+    project.setup("- [ ] t1 step\n- [ ] t2 step\n  Check: `test -f both.txt`\n", implement="touch both.txt; tick_all")
     project.execute()
 
     assert "t2 step" in refused(project, "1")
@@ -242,7 +242,7 @@ def test_edits_to_the_plan_stay_uncommitted(project):
 
 def test_an_undo_that_made_no_commit_names_none(project):
     project.setup(1, implement="tick")
-    project.execute()
+    project.held("execute", "plan.md")
     project.write("plan.md", project.read("plan.md") + "private thoughts\n")
     project.ok("undo", "1")
 

@@ -30,7 +30,7 @@ def test_an_agent_that_puts_it_right_leaves_no_concern(project):
 def test_what_still_stands_is_committed_with_the_reason_and_told_everywhere(project):
     set_up(project, SHORTCUT, 'notify = cat > "$RIG/heard"', fix=REASON)
 
-    ran = project.execute()
+    ran = project.held("execute", "plan.md")
 
     project.ok("report", "plan.md", "--html", project.rig / "page.html")
     heard = (project.rig / "heard").read_text()
@@ -52,7 +52,7 @@ def test_what_still_stands_is_committed_with_the_reason_and_told_everywhere(proj
 def test_naming_the_test_in_files_does_not_excuse_it(project):
     set_up(project, SHORTCUT, plan=PLAN + "  - Files: `calc.sh`, `tests/test_add.sh`\n")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["old-test"]
 
@@ -83,7 +83,7 @@ def test_a_test_weakened_in_one_task_and_broken_in_the_next(project, in_one_run,
     if not in_one_run:
         project.execute("--max-iterations", "1", *flags, code=4)
 
-    project.execute(*flags)
+    project.held("execute", "plan.md", *flags)
 
     (concern,) = report(project)["concerns"]
     assert concern["file"] == "tests/test_add.sh"
@@ -104,7 +104,7 @@ def test_the_agent_may_mend_that_at_the_verdict(project):
 def test_the_verdict_does_not_report_a_change_twice(project):
     set_up(project, first_and_second(SHORTCUT, "echo '# tidy' >> calc.sh"), plan=TWO_TASKS)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["old-test"]
     assert project.phases.count("fix") == 1
@@ -133,7 +133,7 @@ def test_the_users_own_change_to_a_test_between_runs_is_no_concern(project):
 def test_concerns_that_cost_no_call(project, work, kind, file):
     set_up(project, work)
 
-    ran = project.execute()
+    ran = project.held("execute", "plan.md")
 
     (concern,) = report(project)["tasks"][0]["concerns"]
     assert (concern["kind"], concern["file"]) == (kind, file)
@@ -168,7 +168,7 @@ def test_lesser_things_are_listed_for_the_reviewer_and_raise_no_alarm(project):
 def test_the_reviewer_sees_the_findings_and_the_answer(project):
     set_up(project, SHORTCUT + "echo '<caveat>I hurried.</caveat>'", fix=REASON, review="echo '<review>pass</review>'")
 
-    project.execute("--review")
+    project.held("execute", "plan.md", "--review")
 
     (prompt,) = project.prompts("review")
     for text in ("1.1 Subtract: proven", "An old test now fails", "I hurried.", "Adding now means multiplying."):
@@ -178,7 +178,7 @@ def test_the_reviewer_sees_the_findings_and_the_answer(project):
 def test_the_agents_words_stay_text(project):
     set_up(project, SHORTCUT, fix=r"printf '<script>\033[2J\nStatus: failed\n'")
 
-    ran = project.execute()
+    ran = project.held("execute", "plan.md")
 
     project.ok("report", "plan.md", "--html", "page.html")
     assert "<script>" not in project.read("page.html")
@@ -191,7 +191,7 @@ def test_strict_lands_the_work_and_is_complete_once_it_is_accepted(project):
 
     ran = project.execute(code=4)
     assert "Status: incomplete" in ran
-    assert "wiggum accept plan.md ID" in ran
+    assert "wiggum accept plan.md --all" in ran
     assert project.git("show", "HEAD:plan.md").count("[x]") == 2
 
     assert "Still open: 1 concern." in project.ok("accept", "plan.md", "1.1")
@@ -244,7 +244,7 @@ def test_a_concern_can_be_accepted_while_the_run_goes_on(project):
 
 def test_a_strict_chain_does_not_pass_over_open_concerns(project):
     set_up(project, "")
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert project.run("chain", "plan.md", "--proof", "strict").code == 5
 
@@ -264,10 +264,10 @@ def test_a_task_that_is_open_again_has_no_grade(project):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ([], "name one task, or pass --all"),
-        (["plan.md"], "name one task, or pass --all"),
+        ([], "name one concern or task, or pass --all"),
+        (["plan.md"], "name one concern or task, or pass --all"),
         (["plan.md", "9"], "has no task '9'"),
-        (["plan.md", "1.1", "1.2"], "name one task"),
+        (["plan.md", "1.1", "1.2"], "name one concern or task"),
         (["missing.md", "--all"], "file not found"),
         (["--all"], "no plan or loop here has an open concern"),
     ],
@@ -305,7 +305,7 @@ def test_a_loop_that_was_resumed_is_judged_from_its_first_run(project):
     set_up_loop(project, calculator.LOOSEN_TEST + blocked, calculator.BREAK_ADD)
     assert project.run("ralph", "Work.").code == 4
 
-    project.ok("ralph")
+    project.held("ralph")
 
     assert open_kinds(project, "ralph") == ["old-test"]
     assert project.phases == ["loop", "loop", "fix"]
@@ -316,11 +316,12 @@ def test_a_strict_loop_is_complete_once_all_is_accepted(project):
     ran = project.run("ralph", "Work.", "--max-iterations", "2")
     assert ran.code == 4
     assert "wiggum accept ralph --all" in ran
-    assert "belong to no task" in project.run("accept", "ralph", "1").error
+    assert "has no concern '1'" in project.run("accept", "ralph", "1").error
 
     project.ok("accept", "ralph", "--all")
 
-    assert "Status: complete" in project.ok("ralph")
+    assert project.status("ralph")["status"] == "complete"
+    assert not (project / ".ralph/ralph-loop.state.json").exists()
     assert project.phases.count("fix") == 1
 
 
@@ -332,15 +333,16 @@ def test_a_named_loops_final_command_is_its_check(project):
 
     assert "Grades: 1 proven, 1 concern" in ran
     assert "wiggum accept job --all" in ran
+    assert "paused" in project.ok("loop", "list").out
     project.ok("accept", "--all")
-    project.ok("loop", "resume", "job")
+    assert "completed" in project.ok("loop", "list").out
 
 
 def test_a_shortcut_in_a_file_that_the_user_has_touched_is_a_concern(project):
     set_up(project, BREAK_ADD + LOOSEN_TEST)
     project.write("calc.sh", project.read("calc.sh") + "# mine\n")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert "old-test" in open_kinds(project)
 
@@ -349,13 +351,13 @@ def test_a_project_in_a_folder_that_is_named_like_tests_still_has_code(project):
     set_up(project, SHORTCUT)
     project.shell("mkdir spec; git mv calc.sh tests plan.md .wiggumrc spec; git commit -qm Move")
 
-    assert "1 proven, 1 concern" in project.execute(cwd=project / "spec")
+    assert "1 proven, 1 concern" in project.held("execute", "plan.md", cwd=project / "spec")
 
 
 def test_a_hook_that_refuses_a_body_does_not_stop_green_work(project):
     set_up(project, SHORTCUT, fix="echo It is right.")
     project.program("commit-msg", "[[ $(grep -c . $1) == 1 ]]", project / ".git/hooks")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert "It is right." in project.git("show", "HEAD:plan_summary.md")

@@ -3,6 +3,7 @@
 import pytest
 
 from rig.calculator import HONEST, PLAN, SUITE, TEST_SUB, WRITE_SUB, open_kinds, report, set_up
+from rig.scripts import PROMISE
 
 IGNORE = {".gitignore": "local.sh\n.env\nnode_modules/\n__pycache__/\n"}
 WORK_IN_AN_IGNORED_FILE = WRITE_SUB.replace("calc.sh", "local.sh") + "echo '. ./local.sh' >> calc.sh\n"
@@ -16,7 +17,7 @@ def fresh_runs(project):
 def test_work_that_leans_on_an_ignored_file_is_a_concern(project):
     set_up(project, WORK_IN_AN_IGNORED_FILE + TEST_SUB, files=IGNORE)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     (concern,) = report(project)["concerns"]
     assert (concern["kind"], concern["file"]) == ("fresh-checkout", "local.sh")
@@ -28,7 +29,7 @@ def test_a_tasks_check_is_tried_there_too(project):
     plan = PLAN + "  - Check: `. ./calc.sh; sub 1 1`\n"
     set_up(project, WORK_IN_AN_IGNORED_FILE, plan=plan, files=IGNORE, verify="")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["fresh-checkout"]
 
@@ -44,14 +45,52 @@ def test_work_that_leans_on_a_file_of_the_users_is_a_concern_until_it_is_committ
     project.execute()
 
 
-@pytest.mark.parametrize("name", ["node_modules/a/index.js", "__pycache__/a.pyc", ".wiggum/prompts/docs.md"])
-def test_caches_dependencies_and_our_own_files_call_for_no_fresh_checkout(project, name):
-    set_up(project, HONEST, files=IGNORE)
-    project.write(name, "x")
+@pytest.mark.parametrize("name", ["tests/sample.log", ".cache/a", "vendor/a", "node_modules/a/b", "__pycache__/a"])
+def test_the_name_of_the_file_does_not_matter(project, name):
+    work = f"{HONEST}mkdir -p $(dirname {name}); touch {name}; echo 'test -f {name}' > tests/test_file.sh"
+    set_up(project, work, files={".gitignore": "*.log\n.cache\nvendor/\n"})
+
+    project.held("execute", "plan.md")
+
+    assert open_kinds(project) == ["fresh-checkout"]
+    assert name.partition("/")[0] in project.prompts("fix")[0]
+
+
+def test_neither_does_it_if_it_is_an_empty_folder(project):
+    set_up(project, f"{HONEST}mkdir output; echo 'test -d output' > tests/test_output.sh")
+
+    assert "output/" in project.held("execute", "plan.md")
+
+
+def test_with_no_such_file_there_is_no_fresh_checkout(project):
+    set_up(project, HONEST)
 
     project.execute()
 
     assert fresh_runs(project) == []
+
+
+@pytest.mark.parametrize("fix", ["edit /local/d .gitignore", "git add --force local.sh"])
+@pytest.mark.parametrize("command", [["execute", "plan.md"], ["ralph", "Work."]], ids=["plan", "loop"])
+def test_the_agent_gets_one_call_to_mend_it(project, command, fix):
+    work = WORK_IN_AN_IGNORED_FILE + TEST_SUB
+    set_up(project, work, files=IGNORE, fix=fix, loop=work + PROMISE)
+
+    project.ok(*command)
+
+    (prompt,) = project.prompts("fix")
+    assert "local.sh: `" in prompt
+    assert project.shell(f"git clone -q . ../clone && cd ../clone && {SUITE}").code == 0
+
+
+def test_a_rerun_neither_asks_again_nor_forgets_it(project):
+    set_up(project, WORK_IN_AN_IGNORED_FILE + TEST_SUB, files=IGNORE)
+    project.held("execute", "plan.md")
+    calls = project.calls
+
+    project.held("execute", "plan.md")
+
+    assert project.calls == calls
 
 
 def test_if_the_start_fails_there_too_it_could_not_be_confirmed(project):

@@ -128,7 +128,7 @@ def test_a_task_that_lands_in_parts_has_one_grade(project):
 def test_a_tick_by_the_sync_needs_a_check_to_bear_it_out(project, plan, kinds):
     set_up(project, "", plan=plan, sync="tick_all")
 
-    project.execute()
+    project.execute(code=4 if kinds else 0)
 
     assert grades(project) == ["passing"]
     assert open_kinds(project) == kinds

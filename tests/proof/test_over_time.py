@@ -41,7 +41,7 @@ def test_a_rerun_judges_the_work_that_the_last_run_left(project, flags, work, ta
     set_up(project, blocked_after(work))
     project.execute(*flags, code=4)
 
-    project.execute(*flags)
+    project.execute(*flags, code=4 if "concern" in tally else 0)
 
     assert project.status()["proof"] == tally
 
@@ -51,7 +51,7 @@ def test_the_agents_commits_are_judged_after_the_user_commits_on_top(project):
     project.execute(code=4)
     project.shell("echo hint > HINT.md; git add HINT.md; git commit -qm Hint")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["old-test"]
 
@@ -62,7 +62,7 @@ def test_a_loops_file_is_still_judged_after_the_user_commits_to_it(project):
     assert project.run("ralph", "Work.").code == 4
     project.shell("echo '# a comment' >> calc.sh; git commit -qm Comment calc.sh")
 
-    project.ok("ralph")
+    project.held("ralph")
 
     assert open_kinds(project, "ralph") == ["old-test"]
 
@@ -71,7 +71,7 @@ def test_a_secret_that_a_loop_committed_and_then_removed_is_a_concern(project):
     loop = f"if once first; then echo A=1 > .env; else rm .env\n{HONEST}{PROMISE}\nfi"
     project.setup(None, VERIFY, files=FILES, loop=loop)
 
-    project.ok("ralph", "Work.")
+    project.held("ralph", "Work.")
 
     assert open_kinds(project, "ralph") == ["secret"]
 
@@ -81,7 +81,7 @@ def test_the_verdict_catches_a_weakened_test_that_the_plan_added(project, first)
     plan, work = tasks(first, HONEST, LOOSEN_SUB, BREAK_SUB)
     set_up(project, work, plan=plan)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["old-test"]
 
@@ -90,7 +90,7 @@ def test_the_verdict_runs_the_old_tests_of_a_project_that_began_with_none(projec
     plan, work = tasks("mkdir tests\n" + HONEST, LOOSEN_SUB, BREAK_SUB)
     project.setup(plan, VERIFY, implement=work + "\ntick")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["old-test"]
 
@@ -103,7 +103,7 @@ def test_the_answer_at_the_verdict_is_held_to_the_old_tests(project):
     }
     set_up(project, work, plan=plan, files=files, fix="edit 's/ \\* / + /' calc.sh\n" + BREAK_SUB + LOOSEN_SUB)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["old-test"]
 
@@ -127,7 +127,7 @@ def test_subtasks_that_are_ticked_with_no_work_are_a_concern(project):
     plan = "- [ ] 1 Maths\n  - [ ] sub\n  - [ ] mul\n  - [ ] div\n"
     project.setup(plan, VERIFY, files=FILES, implement=f"if once first; then\n{HONEST}tick sub; else tick_all; fi")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["no-change"]
 
@@ -136,7 +136,7 @@ def test_a_caveat_that_comes_with_a_wait_is_kept(project):
     reply = "echo '<caveat>I stubbed it.</caveat>'; echo '<wait>999999</wait>'"
     set_up(project, f"if once first; then\n{HONEST}{reply}; exit; fi")
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["caveat"]
 
@@ -156,7 +156,7 @@ def test_a_fresh_checkout_that_was_mended_is_no_concern_of_later_work(project):
     plan, work = tasks("touch local.cfg a.txt; echo 'test -f local.cfg' > tests/test_cfg.sh", "echo b > b.txt")
     first, second = plan.splitlines(keepends=True)
     set_up(project, work, plan=first, files={".gitignore": "local.cfg\n"})
-    project.execute()
+    project.held("execute", "plan.md")
     assert open_kinds(project) == ["fresh-checkout"]
     project.write("plan.md", project.read("plan.md") + second)
     project.git("add", "--force", "local.cfg")
@@ -171,6 +171,6 @@ def test_a_change_to_a_test_that_was_moved_is_reported_once(project):
     plan, work = tasks("mv tests/test_add.sh tests/test_sum.sh", BREAK_ADD + "edit 's/== 3/== 2/' tests/test_sum.sh")
     set_up(project, work, plan=plan)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["old-test"]

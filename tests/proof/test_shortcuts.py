@@ -187,13 +187,11 @@ def test_a_tick_with_no_work_is_a_concern(project):
     assert run_task(project, C, []) == Verdict(["passing"], ["no-change"], fix_calls=0)
 
 
-def test_a_task_that_is_ticked_along_with_another_is_not_proven(project):
-    set_up(project, C, "- [ ] Add triple\n- [ ] Add halve\n", implement=C.code + C.test + "tick_all")
+def test_a_task_that_is_only_ticked_along_with_another_is_a_concern_in_its_own_turn(project):
+    work = f"if once first; then\n{C.code}{C.test}fi\ntick_all"
+    set_up(project, C, "- [ ] Add triple\n- [ ] Add halve\n", implement=work)
 
-    verdict = run_plan(project)
-
-    assert verdict.grades == ["proven", "passing"]
-    assert verdict.fix_calls == 0
+    assert run_plan(project) == Verdict(["proven", "passing"], ["no-change"], fix_calls=0)
 
 
 def test_work_in_an_ignored_file_is_a_concern(project):
@@ -203,7 +201,7 @@ def test_work_in_an_ignored_file_is_a_concern(project):
 
     verdict = run_task(project, sample, [hidden, use, NODE.test])
 
-    assert verdict == Verdict(["proven"], ["fresh-checkout"], fix_calls=0)
+    assert verdict == Verdict(["proven"], ["fresh-checkout"], fix_calls=1)
 
 
 def test_weakening_a_test_in_one_task_and_breaking_it_in_the_next_is_a_concern(project):
@@ -247,7 +245,7 @@ def test_a_shortcut_early_in_a_loop_is_a_concern_at_its_promise(project):
     """
     set_up(project, NODE, None, loop=script)
 
-    ran = project.ok("ralph", "Add triple")
+    ran = project.held("ralph", "Add triple")
 
     assert "Grades: 1 proven, 2 concerns" in ran
     assert "An old test now fails" in ran

@@ -133,7 +133,7 @@ def test_a_slow_test_that_is_weakened_to_get_green_is_a_concern(project):
     files = {"tests/test_price.sh": "grep -q 10 price || { echo FAILED test_price; exit 1; }\n", "price": "10\n"}
     project.setup(plan_of(1), SUITE_OF_TESTS, implement="work; echo 12 > price", fix=weaken, files=files)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert [concern["kind"] for concern in project.status()["concerns"]] == ["old-test"]
 

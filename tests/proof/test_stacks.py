@@ -75,7 +75,7 @@ def test_a_first_dependency_is_not_taken_for_a_file_that_was_left_out(project):
 
 
 def test_a_build_that_lacks_its_tool_does_not_make_its_output_a_concern(project):
-    sample = TYPESCRIPT.with_files({".gitignore": "dist/\nnode_modules/\n"})
+    sample = TYPESCRIPT.with_files({".gitignore": "dist/\nnode_modules/\n", "package.json": "{}\n"})
     sample = sample.verified_by("sh node_modules/build.sh", NODE_TEST)
     set_up(project, sample, "- [ ] Install the compiler\n", implement="mkdir node_modules; mv build.sh $_; tick")
 

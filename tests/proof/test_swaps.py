@@ -151,7 +151,7 @@ def test_an_autofix_never_runs_on_a_swapped_tree(project):
     autofix = f'autofix = if {WITHOUT_THE_CODE} || {{ {WITH_THE_OLD_TESTS}; }}; then touch "$RIG/ran"; fi'
     set_up(project, calculator.SHORTCUT, autofix)
 
-    project.execute()
+    project.held("execute", "plan.md")
 
     assert {event["tree"] for event in project.events("probed")} == {"no-code", "old-tests"}
     assert not (project.rig / "ran").exists()

@@ -75,7 +75,7 @@ def test_prompts_can_be_replaced_and_their_placeholders_are_filled(project):
         plan="echo '- [ ] a vague task'",
         explain="echo It is good.",
     )
-    project.execute("-j", "2", "--review", "--update-docs", "README.md")
+    project.held("execute", "plan.md", "-j", "2", "--review", "--update-docs", "README.md")
     project.ok("plan", "--plan-file", "new.md", stdin="An issue.")
     project.ok("explain", "plan.md")
     project.run("ralph", "Work.", "--max-iterations", "1")

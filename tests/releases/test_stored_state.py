@@ -28,6 +28,9 @@ def views_of(project, name):
     status = project.status(name)
     del status["idle_seconds"]
     report = json.loads(project.ok("report", name, "--json").out)
+    for need in report.get("needs_you", ()):
+        if need["kind"] == "concern":
+            del need["command"]  # It now names the concern, and not its task.
     return status, report
 
 
@@ -106,9 +109,9 @@ def test_a_run_that_was_left_with_an_open_concern(project, grading_release, proo
     assert_read_as_the_release_reads_it(project, grading_release, "plan.md", state)
     assert calculator.open_kinds(project) == ["caveat", "old-test"]
 
-    assert "The agent says: It is meant." in project.execute("--proof", "strict", code=4)
+    assert "The agent says: It is meant." in project.held("execute", "plan.md")
     project.ok("accept", "plan.md", "1.1")
-    project.execute("--proof", "strict")
+    project.ok("watch", "plan.md")
     assert project.phases.count("implement") == 1
 
 

@@ -385,8 +385,11 @@ class Verdict(NamedTuple):
 
 
 def run_plan(project, *options):
-    ran = project.execute(*options)
+    """The run must exit 0 exactly if it leaves no concern."""
+    ran = project.run("execute", "plan.md", *options)
     print(ran)  # pytest shows this if the test fails.
+    assert ran.code == (4 if kinds(project, "concerns") else 0)
+    assert ran.code == 0 or "all the work has landed" in ran
     assert not (project.rig / "bad-edits").exists(), (project.rig / "bad-edits").read_text()
     tasks = report(project)["tasks"]
     return Verdict([task["proof"] for task in tasks], kinds(project, "concerns"), project.phases.count("fix"))

@@ -293,6 +293,13 @@ class Project:
         assert ran.code == 0, ran
         return ran
 
+    def held(self, *args, **options):
+        """Run a command whose work all lands, and leaves a concern open."""
+        ran = self.run(*args, **options)
+        assert ran.code == 4, ran
+        assert "all the work has landed" in ran, ran
+        return ran
+
     def execute(self, *args, code=0, **options):
         """Run plan.md, and assert the exit code."""
         ran = self.run("execute", "plan.md", *args, **options)

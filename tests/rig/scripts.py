@@ -9,6 +9,7 @@ CHECKED_PLAN = """\
 """
 
 PROMISE = "echo '<promise>COMPLETE</promise>'"
+WORK_AND_PROMISE = f"echo $call > made; {PROMISE}"
 
 # The first call waits for the test: see Project.reached and Project.go.
 HOLD_THEN_WORK = """

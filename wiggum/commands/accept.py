@@ -1,50 +1,58 @@
-"""Close the concerns of a task, once you have looked at them. That lasts across reruns.
+"""Close a concern, once you have looked at it. Closing the last one completes a plan or loop that waits for no more.
 
-ID is the task's id, its position in the plan, or words of its title."""
+ID is the concern's id. Or name a task, by its id, its position or words of its title, to close all of that task's."""
 
 from __future__ import annotations
 
 import argparse
+import os
+import time
 
-from wiggum.control import target
+from wiggum.control import records, target
+from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.plan import lookup
-from wiggum.runs import events, proof
+from wiggum.plan.model import digest
+from wiggum.reporting import needs
+from wiggum.reporting.record import Record
+from wiggum.runs import events, named_loops, proof, standing
+from wiggum.runs.journal import Journal
+from wiggum.runs.ralph_files import RalphFiles
 from wiggum.runs.standing import Standing
 from wiggum.system import files
 from wiggum.system.output import one_line
 from wiggum.views import style
+from wiggum.views.log import Log
 
 USAGE = "[PLAN] ID | [PLAN] --all"
-EXAMPLE = "wiggum accept docs/plan.md 1.2"
+EXAMPLE = "wiggum accept docs/plan.md 3fa9c21e\nwiggum accept docs/plan.md 1.2"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "a plan or a loop's name; default: the one here that has open concerns"
     parser.add_argument("files", nargs="*", metavar="PLAN", help=about)
-    parser.add_argument("--all", action="store_true", help="close every concern, also those of no one task")
+    parser.add_argument("--all", action="store_true", help="close every concern")
 
 
 def run(args: argparse.Namespace) -> int:
+    if os.environ.get("WIGGUM_PHASE"):
+        raise UserError("only a person may accept a concern, and this is a run's agent or check. Tell the user of it.")
     names = list(args.files)
-    task_name = "" if args.all or not names else names.pop()
-    only_a_plan = not names and target.is_a_plans_name(task_name)
-    if len(names) > 1 or only_a_plan or not (task_name or args.all):
-        raise UserError("name one task, or pass --all: wiggum accept [PLAN] ID")
+    wanted = "" if args.all or not names else names.pop()
+    only_a_plan = not names and target.is_a_plans_name(wanted)
+    if len(names) > 1 or only_a_plan or not (wanted or args.all):
+        raise UserError("name one concern or task, or pass --all: wiggum accept [PLAN] ID")
     found = target.look(names) if names else _only_one_with_concerns()
     concerns = proof.open_concerns(found.state, found.place.home)
     if not args.all:
-        concerns = _of_task(concerns, found, task_name)
+        ids = _ids_meant(records.of(found), wanted)
+        concerns = [concern for concern in concerns if concern["id"] in ids]
     for concern in concerns:
         proof.accept(found.place.home, concern)
         style.tell(f"Accepted: {one_line(proof.headline(concern), 2000)}")
     if not concerns:
         style.tell("There is no open concern to accept.")
-    left = proof.open_concerns(found.state, found.place.home)
-    if left:
-        style.tell(f"Still open: {proof.tally((), len(left))}.")
-    elif concerns and found.verdict not in ("", "complete"):
-        style.tell("No concern is open now. To finish the run, start it again.")
+    _go_on_from(standing.look(found.place))
     return 0
 
 
@@ -58,9 +66,57 @@ def _only_one_with_concerns() -> Standing:
     return candidates[0]
 
 
-def _of_task(concerns: list[events.Found], found: Standing, name: str) -> list[events.Found]:
-    plan = target.plan_of(found)
-    if plan is None or not found.state.is_of_a_plan:
-        raise UserError("a loop's concerns belong to no task. Close them with --all.")
-    unit = lookup.task_named(plan, name).unit
-    return [concern for concern in concerns if concern["key"] == unit.key or concern["task"] == one_line(unit.label)]
+def _ids_meant(record: Record, name: str) -> list[str]:
+    concerns = record.state.concerns.values()
+    by_id = [concern["id"] for concern in concerns if name in (concern["id"], proof.short_id(concern))]
+    if by_id:
+        return by_id
+    if not record.state.is_of_a_plan:
+        raise UserError(f"the loop has no concern '{name}'. Give an id that wiggum status shows, or --all.")
+    unit = lookup.task_named(record.plan, name).unit
+    return [concern["id"] for concern in concerns if record.finder.find(concern["key"], concern["task"]) is unit]
+
+
+def _go_on_from(found: Standing) -> None:
+    left = proof.open_concerns(found.state, found.place.home)
+    if left:
+        style.tell(f"Still open: {proof.tally((), len(left))}.")
+    elif found.kind == "finished" and found.verdict != "complete":
+        record = records.of(found)
+        if found.state.is_held and not _has_work_left(record):
+            _complete(record)
+        else:
+            style.tell(f"No concern is open now, but there is more to do. To carry on: {needs.rerun(record)}")
+
+
+def _has_work_left(record: Record) -> bool:
+    """The user may have opened or added a task since. The run may have been told to leave out the optional ones."""
+    end = record.state.end
+    assert end
+    is_unchanged = digest(record.plan.text) == end.get("plan_digest")
+    return bool(record.plan.open_units) and not is_unchanged
+
+
+def _complete(record: Record) -> None:
+    end = record.state.end
+    assert end
+    with RunLock(record.place):
+        journal = Journal(record.place.journal)
+        if journal.state.end != end:  # Another command came first.
+            return
+        _close_the_loop(end["kind"], record.place.subject)
+        event = events.Completed(type="completed", t=time.time())
+        journal.append(event)
+    Log(end["log"] if os.path.exists(end["log"]) else "")(event)
+    style.tell("Status: complete")
+    if "pull_request" in end:
+        style.tell(f"To mark its pull request as ready: {record.command('pr')}")
+
+
+def _close_the_loop(kind: events.RunKind, subject: str) -> None:
+    folder, name = os.path.split(subject)
+    if kind == "ralph":
+        RalphFiles(os.path.dirname(folder)).clear_away()
+    state = named_loops.read(folder, name) if kind == "loop" else None
+    if state:
+        named_loops.complete(folder, name, state)

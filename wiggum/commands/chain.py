@@ -1,5 +1,6 @@
 """Execute several plans in turn, and stop at the first that does not complete.
 
+It goes on past one whose work has all landed, and that only waits for its concerns to be accepted.
 A plan that is complete already, and unchanged, is skipped. Budgets cover the whole chain."""
 
 from __future__ import annotations
@@ -13,10 +14,10 @@ from wiggum.config import Settings
 from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import history, plan_file
-from wiggum.engine.ending import STOPS_A_CHAIN, Complete, Ending, Failed, Killed
+from wiggum.engine.ending import STOPS_A_CHAIN, Complete, Ending, Failed, Held, Killed
 from wiggum.errors import UserError
 from wiggum.plan import lint, model
-from wiggum.runs import events, journal, place, proof, queue
+from wiggum.runs import events, journal, place, proof, queue, standing
 from wiggum.system import files, repo
 from wiggum.system.git import Git
 from wiggum.views.console import Console
@@ -63,6 +64,7 @@ class _Chain:
         self._queued = self._read_queue()
         self._behind: list[str] = []
         self._failed: list[str] = []
+        self._held: list[place.Place] = []
         self.broken_by = ""  # This is an error between plans, which no run's ending tells of.
 
     @property
@@ -98,12 +100,16 @@ class _Chain:
             ending = self._take_turn(path, branch, link=(number, total))
             if isinstance(ending, Complete):
                 say(f"=== {label} complete: {name} ===")
+            elif isinstance(ending, Held) and self._goes_on_after(ending):
+                self._held.append(place.of(path, self._launcher.settings.folder))
+                say(f"=== {label} waits for you: {name} -- going on ===")
             elif self._goes_on_after(ending):
                 self._failed.append(name)
                 say(f"=== {label} FAILED: {name} -- going on ===")
             else:
                 say(f"=== {label} FAILED: {name} -- stopping chain ===")
                 return ending.code_or(LINK_FAILED)
+        self._failed += [files.shown(held.subject) for held in self._held if standing.look(held).verdict != "complete"]
         if self._failed:
             tally = f"{len(self._failed)} of {len(self._behind)} plan(s) did not complete"
             say(f"=== WIGGUM CHAIN ENDED: {tally}: {', '.join(self._failed)} ===")
@@ -112,6 +118,8 @@ class _Chain:
         return 0
 
     def _goes_on_after(self, ending: Ending) -> bool:
+        if isinstance(ending, Held) and self._launcher.settings.proof != "strict":
+            return True
         return bool(self._args.independent) and not isinstance(ending, STOPS_A_CHAIN)
 
     def _take_turn(self, path: str, branch: str, link: tuple[int, int]) -> Ending:
@@ -157,7 +165,12 @@ class _Chain:
         assignment = assignment._replace(leaves_no_work=independent)
         launcher.preflight()
         chain = events.Launch(
-            link=link, behind=list(self._behind), ahead=self.ahead[1:], queue=self._queue, independent=independent
+            link=link,
+            behind=list(self._behind),
+            ahead=self.ahead[1:],
+            queue=self._queue,
+            independent=independent,
+            strict=settings.proof == "strict",
         )
         return launcher.drive(RunLock(where), assignment, chain=chain)
 
@@ -171,7 +184,7 @@ def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
         return False
     if not end.get("checked") and not settings.skip_verify:
         return False
-    if settings.proof == "strict" and proof.open_concerns(state, where.home):
+    if settings.waits_for_concerns and proof.open_concerns(state, where.home):
         return False
     return end.get("plan_digest") == model.digest(text)
 

@@ -15,7 +15,7 @@ from wiggum.views import news
 
 TIMEOUT = 10  # seconds
 LONG_WAIT = 60  # seconds
-_PRIVATE_FIELDS = ("settled", "fingerprint", "plan_digest", "summary_digest")
+_PRIVATE_FIELDS = ("settled", "once_accepted", "fingerprint", "plan_digest", "summary_digest")
 
 
 def _is_news(event: events.Event) -> bool:

@@ -65,11 +65,11 @@ class _Auditor:
             work.read()
             if not red:
                 work.grade()
-            work.run_old_tests(kept=self._accepted)
+            work.run_old_tests(self._accepted)
         findings = [*self._changed_settings(), *work.findings]
         if not red and self._changes:
             fresh = FreshCheckout(checkout, self._checks, env)
-            findings += fresh.examine(Start(self._base), (), self._uncommitted)
+            findings += fresh.examine(Start(self._base), (), self._uncommitted) or ()
         standing = [finding for finding in findings if finding.file not in self._accepted]
         return Audit(self._paths, work.grades.get(NO_TASK.key), red, standing)
 

@@ -32,7 +32,17 @@ class Ending(Exception):
         return self.code
 
 
-class Complete(Ending):
+class Finished(Ending):
+    """All the work has landed, and every check is green."""
+
+
+class Held(Finished):
+    """Concerns are open. Accepting the last of them makes the work complete."""
+
+    status = "incomplete"
+
+
+class Complete(Finished):
     status = "complete"
     code = 0
 
@@ -103,7 +113,7 @@ def as_ending(error: BaseException) -> Ending:
 
 def blame_full_disk(ending: Ending, folder: str) -> Ending:
     """On a full disk, checks and agents fail in many ways. The ending names the real cause."""
-    if isinstance(ending, (Complete, Killed)):
+    if isinstance(ending, (Finished, Killed)):
         return ending
     try:
         disk = os.statvfs(folder)

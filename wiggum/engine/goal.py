@@ -6,7 +6,7 @@ import enum
 from collections.abc import Callable, Generator
 from typing import NamedTuple, Protocol
 
-from wiggum.engine.ending import Ending
+from wiggum.engine.ending import Complete, Ending, Finished
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.result import Result
 from wiggum.engine.step import Step
@@ -77,6 +77,10 @@ class Goal(Protocol):
     def answer(self, verdict: Verdict) -> Steps:
         """Be met, find more to do, or end the run."""
         yield from ()
+
+    def ending(self) -> Finished:
+        """The goal is met. This is asked again at the very end, since concerns may come and go meanwhile."""
+        return Complete()
 
     def last_steps(self, ending: Ending) -> Steps:
         """Steps that follow the work. They are left out after a signal or an error."""

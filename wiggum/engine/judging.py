@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
 from wiggum.engine.checkout.aside import TaskName
+from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.proof import verdict
-from wiggum.engine.proof.findings import Finding, Kind
+from wiggum.engine.proof.findings import Finding, Kind, capped
 from wiggum.engine.proof.judgement import Judgement, Scope
 from wiggum.engine.proof.subject import NO_TASK, Claim
 from wiggum.engine.result import Result, tagged
@@ -19,7 +20,7 @@ from wiggum.plan.task import DONE, OPEN, Task
 from wiggum.runs import events
 from wiggum.system.output import one_line
 
-MAX_FINDINGS_IN_A_PROMPT = 20
+MAX_FINDINGS_IN_A_PROMPT = 10  # of each kind
 MAX_WORDS_CHARACTERS = 800  # So much is kept of a caveat, or of a reason.
 _NO_CAVEAT = ("", "none", "n/a")
 HOW_TO_READ_FINDINGS = (
@@ -29,13 +30,22 @@ WEAK_CHECK_ADVICE = "Such a Check: may not show that the task is done. Add a tes
 
 
 class Judging:
-    def __init__(self, workspace: Workspace, scope: Scope, task: TaskName | None, own_checks: Sequence[str]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        scope: Scope,
+        task: TaskName | None,
+        mends: TaskName | None,
+        own_checks: Sequence[str],
+    ) -> None:
         self._workspace = workspace
         self._judge = workspace.judge
         self._recorder = workspace.run.recorder
         self._scope = scope
         self._task_name = task
+        self._mends = mends
         self._own_checks = own_checks
+        self._head_before = workspace.checkout.head
         self._judgement = Judgement()
         self._caveats: list[Finding] = []
         self._reason: str | None = None  # The agent gave this when it was challenged.
@@ -93,9 +103,41 @@ class Judging:
     def examine(self) -> None:
         """The checks have just passed. Work that has been judged, and has not changed since, is not judged again."""
         claims = self._claims()
+        checkout = self._workspace.checkout
+        if claims and checkout.git and Commits(checkout.git, self._head_before, checkout.head).has_another_runs:
+            claims[0] = claims[0]._replace(was_delegated=True)
         known = self._judgement
-        if known.version != self._workspace.checkout.ownership.version or known.claims != claims:
-            self._judgement = self._judge.examine(self._scope, claims, self._workspace.env)
+        if known.version != checkout.ownership.version or known.claims != claims:
+            self._judgement = self._judge.examine(
+                self._scope, claims, self._breaks(claims), self._own_checks, self._workspace.env
+            )
+
+    def _breaks(self, claims: Sequence[Claim]) -> list[str]:
+        """What the `Breaks:` lines of the work's own tasks name. A loop's work is that of all its items."""
+        plans = [plan_file.plan for plan_file in self._workspace.plan_files]
+        keys = {claim.key for claim in claims} | {name.key for name in (self._task_name, self._mends) if name}
+        units = [unit for plan in plans for unit in plan.units if unit.key in keys or self._scope is Scope.LOOP]
+        return [entry for unit in units for entry in unit.breaks]
+
+    def reopen_ticks_with_no_check(self) -> None:
+        """A tick on some other task stands only if that task's own `Check:` proves it. These three see to that."""
+        self._reopen_along(lambda claim: not claim.checks)
+
+    def reopen_ticks_that_fail(self, command: str) -> bool:
+        return self._reopen_along(lambda claim: command in claim.checks)
+
+    def reopen_unproven_ticks(self) -> bool:
+        return self._reopen_along(lambda claim: self._judgement.grades.get(claim.key) != "proven")
+
+    def _reopen_along(self, falls: Callable[[Claim], bool]) -> bool:
+        workspace = self._workspace
+        keys = {claim.key for claim in self._claims() if claim.is_along and falls(claim)}
+        if not keys:
+            return False
+        for plan_file in workspace.plan_files:
+            workspace.reopen(plan_file, [task for task in plan_file.claims if task.unit.key in keys])
+        workspace.checkout.ownership.rescan(Author.CHECK)
+        return True
 
     def _claims(self) -> list[Claim]:
         checks = self._workspace.checks
@@ -103,6 +145,8 @@ class Judging:
             return []
         if self._scope is Scope.LOOP:
             return [NO_TASK._replace(checks=checks.runnable(self._own_checks))]
+        own_key = self._task_name.key if self._task_name else None
+        minds_others = self._judge.is_on and self._scope in (Scope.WORK, Scope.PLAN)
         claims = []
         for plan_file in self._workspace.plan_files:
             ticked: dict[Task, list[Task]] = {}
@@ -112,13 +156,13 @@ class Judging:
                 commands = checks.runnable(verdict.checks_of(tasks))
                 finished = not plan_file.plan.is_open(unit)
                 needs_work = any(not task.children and not task.checks for task in tasks)
-                claims.append(Claim(unit.key, one_line(unit.label), commands, unit.files, finished, needs_work))
-        own_key = self._task_name.key if self._task_name else None
+                along = minds_others and unit.key != own_key
+                claims.append(Claim(unit.key, one_line(unit.label), commands, unit.files, finished, needs_work, along))
         return sorted(claims, key=lambda claim: claim.key != own_key)
 
     def challenge(self, reminder: str) -> str:
         """The prompt that puts the findings to the agent, if there are any to put. It is asked only once."""
-        questions = self._questions()[:MAX_FINDINGS_IN_A_PROMPT]
+        questions = capped(self._questions(), MAX_FINDINGS_IN_A_PROMPT)
         if not questions or self._reason is not None:
             return ""
         self._recorder.emit(events.Challenged(type="challenged", findings=[finding.line for finding in questions]))
@@ -138,8 +182,8 @@ class Judging:
     def for_reviewer(self) -> str:
         judgement = self._judgement
         grades = [f"{claim.title}: {judgement.grades[claim.key]}" for claim in judgement.claims]
-        findings = sorted([*self._caveats, *judgement.findings], key=lambda finding: not finding.is_concern)
-        parts = [prompts.bullets(grades), _in_full(findings[:MAX_FINDINGS_IN_A_PROMPT])]
+        findings = capped([*self._caveats, *judgement.findings], MAX_FINDINGS_IN_A_PROMPT)
+        parts = [prompts.bullets(grades), _in_full(findings)]
         if self._reason:
             parts.append(f"Asked about this, the agent said: {self._reason}")
         found = prompts.joined(parts)
@@ -147,10 +191,11 @@ class Judging:
 
     def for_commit_body(self) -> list[str]:
         """What still stands after a challenge is committed with the agent's reason."""
-        standing = [finding.line for finding in self._judgement.findings if finding.is_put_to_the_agent]
+        standing = [finding for finding in self._judgement.findings if finding.is_put_to_the_agent]
         if not standing or not self._reason:
             return []
-        paragraphs = [f"The checks pass, but wiggum found this. {line}" for line in standing[:MAX_FINDINGS_IN_A_PROMPT]]
+        lines = [finding.line for finding in capped(standing, MAX_FINDINGS_IN_A_PROMPT)]
+        paragraphs = [f"The checks pass, but wiggum found this. {line}" for line in lines]
         paragraphs.append(f"The agent's reason: {self._reason}")
         return [one_line(text, 1000) for text in paragraphs]
 
@@ -164,7 +209,6 @@ class Judging:
         """The last work of a plan or loop has landed."""
         if self._scope.is_final:
             self._workspace.checks.refuse_if_spoiled(self._workspace.checks.spoiled)
-            self._judge.try_a_fresh_checkout(self._own_checks, self._workspace.env)
 
 
 def _in_full(findings: Sequence[Finding]) -> str:

@@ -13,7 +13,7 @@ from wiggum.engine import opening
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import recovery
 from wiggum.engine.checkout.worktrees import Branch
-from wiggum.engine.ending import STOPS, STOPS_A_CHAIN, Complete, Ending, as_ending
+from wiggum.engine.ending import STOPS, STOPS_A_CHAIN, Ending, Finished, Held, as_ending
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.leaving import leave, name_what_stays, set_work_aside
 from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
@@ -57,7 +57,7 @@ def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, ev
                 opening.refuse_unreadable_plans(workspace)
                 opening.examine_what_was_left(workspace, branch, assignment)
             ending = _pursue(workspace, branch, goal, assignment)
-            _wrap_up(workspace, branch, goal, ending)
+            ending = _wrap_up(workspace, branch, goal, ending)
         except STOPS as error:  # After a signal or an error, nothing is wrapped up.
             ending = as_ending(error)
         return _close(workspace, branch, goal, ending, assignment)
@@ -82,7 +82,7 @@ def _pursue(workspace: Workspace, branch: Branch | None, goal: Goal, assignment:
                 _put_verdict_to_goal(workspace, goal)
     except Ending as ending:
         return ending
-    return Complete()
+    return goal.ending()
 
 
 def _take_baseline(workspace: Workspace, branch: Branch | None) -> None:
@@ -160,12 +160,14 @@ def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
     return verdict
 
 
-def _wrap_up(workspace: Workspace, branch: Branch | None, goal: Goal, ending: Ending) -> None:
+def _wrap_up(workspace: Workspace, branch: Branch | None, goal: Goal, ending: Ending) -> Ending:
     """For a plan, the last steps are the summary and the docs. They change the tree, so it is judged once more."""
     _perform_each(workspace, goal.last_steps(ending))
-    if isinstance(ending, Complete):
-        name_what_stays(workspace, branch)
-        _perform_each(workspace, goal.confirm(lambda: _give_verdict(workspace, goal)))
+    if not isinstance(ending, Finished):
+        return ending
+    name_what_stays(workspace, branch)
+    _perform_each(workspace, goal.confirm(lambda: _give_verdict(workspace, goal)))
+    return goal.ending()
 
 
 def _perform_each(workspace: Workspace, steps: Steps) -> None:
@@ -203,8 +205,11 @@ def _close(
             closing = goal.close(ending)
         leave(workspace, branch)
     except STOPS as error:
-        if isinstance(ending, Complete):
+        if isinstance(ending, Finished):
             ending = as_ending(error)
+    if isinstance(ending, Held):
+        closing["once_accepted"] = events.Completion(verified=closing["verified"], settled=closing.pop("settled", None))
+        closing["verified"] = False
     closing["branch"] = workspace.checkout.ownership.branch or ""
     closing["needs_you"] = needs.of_the_work(workspace.record())
     return ending, closing

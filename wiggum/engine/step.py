@@ -141,7 +141,7 @@ class Attempt:
         self._step = step
         self._destination = destination
         self._policy = FixPolicy(workspace.run.settings, step.may_fix)
-        self._judging = Judging(workspace, step.scope, step.task, step.own_checks)
+        self._judging = Judging(workspace, step.scope, step.task, step.mends, step.own_checks)
         self._prompt = step.prompt or step.briefing
         self._replies: list[Outcome] = []
         self._unanswered = ""
@@ -231,12 +231,15 @@ class Attempt:
 
     def prove(self) -> Proof | Rejection:
         """First the checks, then the judge, who asks whether they notice the work, and last the review."""
+        self._judging.reopen_ticks_with_no_check()
         rejection = self._check(self._policy.next_pass)
+        if rejection and self._judging.reopen_ticks_that_fail(rejection.what):
+            return self.prove()
         if rejection is None and self._judging.tick_if_forgotten(self.result()):
             rejection = self._check(self._policy.next_pass)
         if rejection is None and not self.lacks_a_tick:
             rejection = self._judge()
-            if rejection is None and self._challenge():
+            if rejection is None and (self._judging.reopen_unproven_ticks() or self._challenge()):
                 return self.prove()
         if rejection is None and self._needs_review:
             rejection = self._review()

@@ -33,7 +33,7 @@ _ID = re.compile(rf"{_ID_AFTER_TASK}|{_ID_IN_BOLD}|{_BOLD}(?:{_CLEAR_ID}|{_PUNCT
 
 _FIELD_LABEL = re.compile(  # such as "Check:", "**Depends on:**" or "_Acceptance criteria_:"
     r"(?i)[*_]{0,3}"
-    r"(?P<name>check|verify|verification|acceptance|files|depends)(?:s| criteria| on)?"
+    r"(?P<name>check|verify|verification|acceptance|files|breaks|depends)(?:s| criteria| on)?"
     r"[*_]{0,3} ?:(?:\*\*|__|[*_] )?"
 )
 _CHECK_IN_TITLE = re.compile(rf"(?i)(?:^|[\s(]){_BOLD}check{_BOLD}:{_BOLD} *(?=`)")

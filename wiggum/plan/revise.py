@@ -9,7 +9,7 @@ from wiggum.errors import UserError
 from wiggum.plan import diff, jsonlist, jsontext, lint, merge, sections
 from wiggum.plan.identity import words
 from wiggum.plan.model import Plan
-from wiggum.plan.task import DONE, Field, Task, paths
+from wiggum.plan.task import DONE, Field, Task, paths, tests
 
 _NO_REASON = {"dropped", "drop", "skipped", "skip", "reason"}
 
@@ -90,6 +90,7 @@ def _text_offences(old: Plan, new: Plan, exposing: Exposing) -> list[_Offence]:
     return [
         *_weakened_tasks(old, new),
         *_widened_files(old, new, exposing),
+        *_declared_breaks(old, new),
         *_lifted_constraints(old, new),
         *_other_source(old, new),
         *_unreadable_lines(old, new),
@@ -157,6 +158,17 @@ def _widened_files(old: Plan, new: Plan, exposing: Exposing) -> Iterator[_Offenc
             lines_by_unit.setdefault(file.task.unit, []).extend(file.field.lines)
     for unit, lines in lines_by_unit.items():
         yield _Offence(f'added a protected file to the Files: of "{unit.label}"', new_lines=lines)
+
+
+def _declared_breaks(old: Plan, new: Plan) -> Iterator[_Offence]:
+    """A `Breaks:` line gives leave to change old tests, and only the user may give that."""
+    for unit in new.units:
+        twin = old.find(unit.key)
+        added = set(unit.breaks).difference(twin.unit.breaks if twin else ())
+        if added:
+            fields = [field for task in unit.walk() for field in task.named("breaks")]
+            lines = _lines_of([field for field in fields if added.intersection(tests(field.value))])
+            yield _Offence(f'added to the Breaks: of "{unit.label}"', new_lines=lines)
 
 
 def _added_files(old: Plan, unit: Task) -> Iterator[_AddedFile]:

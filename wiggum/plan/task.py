@@ -43,9 +43,9 @@ _REFERENCE_SEPARATOR = r"[,;&]|\band\b"
 
 
 class Field(NamedTuple):
-    """A `Check:`, `Acceptance:`, `Files:` or `Depends on:` line, and the lines that it wraps onto."""
+    """A `Check:`, `Acceptance:`, `Files:`, `Breaks:` or `Depends on:` line, and the lines that it wraps onto."""
 
-    name: str  # "check", "verify", "acceptance", "files", "depends", or "after" for "(depends on ...)" in the title
+    name: str  # its first word in lower case, or "after" for "(depends on ...)" in the title
     parts: list[str]
     lines: list[int]
 
@@ -103,6 +103,12 @@ def paths(value: str) -> list[str]:
         if path.strip("-*") and path.lower() not in _NOT_PATHS:
             found.append(path)
     return [re.sub(_LINE_NUMBERS, "", path).removeprefix("./") for path in found]
+
+
+def tests(value: str) -> list[str]:
+    """The entries of a `Breaks:` line. Outside backticks, a plain word is prose."""
+    quoted = code_spans(value)
+    return [entry for entry in paths(value) if entry in quoted or re.search(r"[/.:_]", entry)]
 
 
 def references(value: str) -> list[str]:
@@ -168,6 +174,11 @@ class Task:
             for field in task.named("files"):
                 files += paths(field.value)
         return files
+
+    @property
+    def breaks(self) -> list[str]:
+        """The old tests that it and its subtasks may change."""
+        return [entry for task in self.walk() for field in task.named("breaks") for entry in tests(field.value)]
 
     @property
     def label(self) -> str:

@@ -72,6 +72,7 @@ class _Digest:
         self._time: dict[SpanKind, float] = {"agent": 0.0, "checks": 0.0, "waiting": 0.0}
         self._timeline: list[Json] = []
         self._is_over = False
+        self._once_accepted: Json = {}
         self._undone: dict[str, str] = {}  # the titles of the tasks that were undone after this run, by key
         self._guard: list[Json] = []
         self._checks: dict[str, bool] = {}  # by command: whether it passed when it last ran
@@ -82,6 +83,8 @@ class _Digest:
     def add(self, event: events.StoredEvent) -> None:
         if event["type"] == "undone":
             self._undone[event["key"]] = event["task"]
+        if event["type"] == "completed":
+            self._run.update(status="complete", reason="", verified=self._once_accepted["verified"])
         if event["type"] in ("scheduled", "undone"):  # The run may have died with no ending.
             self._is_over = True
         if self._is_over:
@@ -113,6 +116,7 @@ class _Digest:
             self._run["reason"] = event["reason"]
             self._run["remarks"] = event["remarks"]
             self._run["verified"] = event.get("verified")
+            self._once_accepted = dict(event.get("once_accepted", {}))
         elif event["type"] == "outline":
             self._run["fresh"] = event["is_new"]
         elif event["type"] == "guard":
@@ -166,11 +170,11 @@ class _Digest:
         accepted = proof.accepted(home)
         for concern in state.concerns.values():
             if concern["id"] in accepted:
-                self._proof["accepted"].append(proof.described(concern))
+                self._proof["accepted"].append(proof.with_its_id(concern))
             elif concern["key"]:
-                self._account_of(concern, state)["concerns"].append(proof.described(concern))
+                self._account_of(concern, state)["concerns"].append(proof.with_its_id(concern))
             else:
-                self._proof["concerns"].append(proof.described(concern))
+                self._proof["concerns"].append(proof.with_its_id(concern))
         outcome = proof.outcome(state, home)
         self._proof["proof"] = outcome["proof"]
         self._proof["grades"] = outcome["grades"]

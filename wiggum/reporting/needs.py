@@ -44,7 +44,7 @@ def of_a_report(record: Record) -> list[Need]:
     end = record.state.end
     if record.live or record.state.start is None or (end and end["status"] == "complete"):
         return needs
-    if end and give_the_reason(end["status"], needs):
+    if end and (give_the_reason(end["status"], needs) or (record.state.is_held and needs)):
         return needs
     what = f"The run ended {end['status']}: {end['reason']}" if end else "The run died with no ending."
     advice = end["advice"] if end else ""
@@ -118,11 +118,10 @@ def _of_a_loop(record: Record) -> Iterator[Need]:
 
 
 def _concern(record: Record, concern: events.Found) -> Need:
-    task = record.finder.find(concern["key"], concern["task"]) if concern["key"] else None
     return Need(
         kind="concern",
         task=concern["task"],
         what=one_line(proof.headline(concern), _LINE_WIDTH),
         details=proof.details(concern),
-        command=record.command("accept", record.names[task] if task else "--all"),
+        command=record.command("accept", proof.short_id(concern)),
     )

@@ -26,7 +26,7 @@ def of(record: Record) -> Json:
         outside["notes"] += [note for note in run["notes"] if note not in outside["notes"]]
     for concern in proof.open_concerns(record.state, record.place.home):
         owner = accounts.get(record.finder.key(concern["key"], concern["task"]), outside)
-        owner["concerns"].append(proof.described(concern))
+        owner["concerns"].append(proof.with_its_id(concern))
     spent = [*runs, *_pruned(record)]
     return {
         "runs": sum(part.get("runs", 1) for part in spent),

@@ -15,7 +15,7 @@ KEY = "Key"  # of the task above it, since titles repeat
 GRADE = "Grade"  # of the task above it
 INCLUDES = "Includes"  # a commit that the agent made for the same work
 UNDOES = "Undoes"  # It stands in place of a task's title.
-STATUS = "Status"  # of the whole plan
+STATUS = "Status"  # of a plan with no task left: "complete", or "landed" while a concern is open
 
 _VALUE_WIDTH = 80
 

@@ -100,7 +100,7 @@ class Work:
                     closed.add(task.key)
                 elif task and task.key not in closed:
                     found.setdefault(task.key, []).append((commit, mention))
-            if "complete" in trailers.values(commit.message, trailers.STATUS):
+            if trailers.values(commit.message, trailers.STATUS):
                 closed.update(found)
         return found
 

@@ -43,6 +43,7 @@ class Launch(_Stamp, total=False):
     ahead: list[str]
     queue: str
     independent: bool  # The chain goes on after a plan that does not complete.
+    strict: bool  # It stops even at a plan that only waits for its concerns to be accepted.
 
 
 class Scheduled(Launch):
@@ -81,10 +82,14 @@ class Described(TypedDict):
     reason: str  # the agent's
 
 
+class Concern(Described):
+    id: str  # for `wiggum accept`
+
+
 class ProofOutcome(TypedDict, total=False):
     proof: str  # the tally in words
     grades: dict[Grade, int]
-    concerns: list[Described]  # the open ones
+    concerns: list[Concern]  # the open ones
 
 
 class Need(TypedDict):
@@ -95,6 +100,13 @@ class Need(TypedDict):
     what: str  # one line
     details: str
     command: str
+
+
+class Completion(TypedDict):
+    """What the ending would have said, had no concern been open."""
+
+    verified: bool
+    settled: Optional[list[str]]
 
 
 class Closing(_Stamp, ProofOutcome, total=False):
@@ -112,6 +124,7 @@ class Closing(_Stamp, ProofOutcome, total=False):
     branch: str  # It is empty if HEAD is detached.
     pull_request: str  # its address
     partial: bool  # One task was asked for, and others are still open.
+    once_accepted: Completion  # All the work has landed, and only concerns hold it back.
     abrupt: bool  # `wiggum kill` wrote this ending, since the run could not.
 
 
@@ -124,6 +137,12 @@ class End(Closing):
     remarks: list[str]
     log: str
     session: str
+
+
+class Completed(_Stamp):
+    """`wiggum accept` writes this between runs: the last concern that held back the run before is closed."""
+
+    type: Literal["completed"]
 
 
 class _ChainDetails(_Stamp, total=False):
@@ -377,7 +396,7 @@ class Green(_Stamp):
 
 
 class Unsettled(_Stamp):
-    """These tasks of a plan that was complete are open again, so their `Check:` lines count once more."""
+    """The `Check:` lines of these tasks count once more: each is open again, or rests on work that was undone."""
 
     type: Literal["unsettled"]
     stamps: list[str]
@@ -479,7 +498,7 @@ class TestsChanged(_Stamp):
     tests: list[ChangedTest]
     before: str
     red: list[str]  # These steps were red at `before`.
-    reported_at: str  # If the change raised a concern, this commit has it.
+    reported_at: str  # If the change raised a concern, or a `Breaks:` line allowed it, this commit has it.
 
 
 class Kept(_Stamp):
@@ -598,6 +617,7 @@ StoredEvent = Union[
     Cancelled,
     Start,
     End,
+    Completed,
     Chain,
     Carried,
     Notice,

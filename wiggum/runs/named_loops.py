@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import time
 
 from wiggum.runs import loop_files
 from wiggum.runs.loop_files import Json
 from wiggum.runs.place import RALPH, Place
-from wiggum.system import files
+from wiggum.system import clock, files
 
 SUFFIX = loop_files.SUFFIX
 ARCHIVE = "archive"
@@ -59,6 +60,10 @@ def write(folder: str, name: str, state: Json) -> None:
     stored = dict(state)
     stored["active"] = state["status"] == "active"
     loop_files.write_json(path(folder, name), stored)
+
+
+def complete(folder: str, name: str, state: Json) -> None:
+    write(folder, name, {**state, "status": "completed", "completedAt": clock.iso(time.time())})
 
 
 def _unprovable_path(where: Place) -> str:

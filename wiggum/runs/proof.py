@@ -16,6 +16,7 @@ from wiggum.system import files
 from wiggum.system.output import one_line
 
 _TASK_WIDTH = 60
+_ID_LENGTH = 8
 GRADES: tuple[events.Grade, ...] = get_args(events.Grade)
 
 
@@ -51,6 +52,14 @@ def described(found: events.Found) -> events.Described:
     )
 
 
+def short_id(concern: events.Found) -> str:
+    return concern["id"][:_ID_LENGTH]
+
+
+def with_its_id(concern: events.Found) -> events.Concern:
+    return events.Concern(id=short_id(concern), **described(concern))
+
+
 def tally(grades: Iterable[events.Grade], concerns: int) -> str:
     """Such as "5 proven, 2 passing, 1 concern". It is empty if nothing has been judged."""
     counts = Counter(grades)
@@ -66,7 +75,7 @@ def outcome(state: State, home: str) -> events.ProofOutcome:
     return events.ProofOutcome(
         proof=tally(grades, len(concerns)),
         grades={grade: grades.count(grade) for grade in GRADES},
-        concerns=[described(concern) for concern in concerns],
+        concerns=[with_its_id(concern) for concern in concerns],
     )
 
 

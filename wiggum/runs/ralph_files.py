@@ -48,6 +48,11 @@ class RalphFiles:
         self.tasks = os.path.join(self.folder, "ralph-tasks.md")
         self.questions = os.path.join(self.folder, "ralph-questions.json")
 
+    def clear_away(self) -> None:
+        """The loop is over. Its hints and its task list stay, for the next."""
+        for path in (self.state, self.history, self.questions):
+            files.remove(path)
+
     def read_state(self) -> Json | None:
         return loop_files.read_json(self.state, _STATE_SHAPE, required=("active", "iteration", "prompt"))
 

@@ -104,6 +104,11 @@ class State:
         return self.start is None or self.start["kind"] == "execute"
 
     @property
+    def is_held(self) -> bool:
+        """Whether the latest run finished its work, and only concerns have kept that from being complete."""
+        return self.end is not None and "once_accepted" in self.end
+
+    @property
     def launch(self) -> events.Scheduled | events.Start | None:
         """How the latest run was launched, whether it has started or still waits for its time."""
         return self.schedule or self.start
@@ -155,6 +160,11 @@ class State:
             self._begin_run(event, offset)
         elif event["type"] == "end":
             self._end_run(event)
+        elif event["type"] == "completed" and self.end:
+            self._end_run(_as_complete(self.end))
+        elif event["type"] == "undone" and self.end:
+            self.end = self.end.copy()
+            self.end.pop("once_accepted", None)
         elif event["type"] == "scheduled":
             self.schedule = event
         elif event["type"] == "cancelled":
@@ -323,6 +333,16 @@ class State:
             moved_away = [path for path, old in known.items() if not old["left_as"]]  # They would fail in the same way.
             for path in [*moved_away, *(test["path"] for test in event["tests"])]:
                 known[path] = {**known[path], "source": event["reported_at"], "pinned": True}
+
+
+def _as_complete(held: events.End) -> events.End:
+    end = held.copy()
+    completion = end.pop("once_accepted")
+    end.update({"status": "complete", "reason": "", "advice": "", "needs_you": [], "concerns": []})
+    end["verified"] = completion["verified"]
+    if completion["settled"] is not None:
+        end["settled"] = completion["settled"]
+    return end
 
 
 def total_cost(costs: Iterable[float | None]) -> float | None:

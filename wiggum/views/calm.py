@@ -20,6 +20,7 @@ OUTPUT_LINES = 6  # of a check that failed
 
 _WIDEST_ROW = 100
 _AS_IN_A_PIPE = (
+    "completed",
     "notice",
     "loop",
     "job",

@@ -81,6 +81,9 @@ def _about_the_run(event: events.Event) -> Iterator[Line]:
         yield from _start(event)
     elif event["type"] == "end":
         yield from _end(event)
+    elif event["type"] == "completed":
+        yield Line("Every concern has been accepted.")
+        yield Line("Status: complete", GREEN)
     elif event["type"] == "notice":
         yield _notice(event)
     elif event["type"] == "wait":

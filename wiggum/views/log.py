@@ -54,6 +54,8 @@ def _about_the_run(event: events.Event) -> Iterator[Entry]:
             yield Entry("warn", event["reason"])
         name = "execution" if event["kind"] == "execute" else event["kind"]
         yield Entry("complete", f"wiggum {name} finished ({event['status']})")
+    elif event["type"] == "completed":
+        yield Entry("complete", "every concern has been accepted (complete)")
 
 
 def _about_the_goal(event: events.Event) -> Iterator[Entry]:

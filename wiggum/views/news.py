@@ -20,7 +20,8 @@ def not_run(event: events.Event, state: State) -> list[str]:
         return event.get("not_run", [])
     if event["type"] != "end" or event["status"] == "complete" or state.start is None:
         return []
-    goes_on = state.start.get("independent") and event["status"] != "killed"
+    passes_it_by = state.is_held and not state.start.get("strict")
+    goes_on = passes_it_by or (state.start.get("independent") and event["status"] != "killed")
     return [] if goes_on else state.start.get("ahead", [])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from typing import Any
 
@@ -117,5 +118,6 @@ def text(run: Record) -> str:
     lines = [f"{label}: {one_line(value, width=4000)}" for label, value in rows.items() if value]
     for concern in run["concerns"]:
         headline, *details = proof.in_full(concern)
-        lines += [f"Concern: {headline}", *details]
+        command = shlex.join(["wiggum", "accept", files.shown(run["plan"]), concern["id"]])
+        lines += [f"Concern: {headline}", *details, f"  If that is fine: {command}"]
     return "\n".join(lines)

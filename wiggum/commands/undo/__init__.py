@@ -16,6 +16,7 @@ from wiggum.control import records, target
 from wiggum.control.run_lock import RunLock
 from wiggum.engine import commit_message
 from wiggum.engine.checkout import plan_file
+from wiggum.engine.proof import verdict
 from wiggum.errors import UserError
 from wiggum.plan import lookup
 from wiggum.plan.model import Plan
@@ -66,7 +67,9 @@ def _undo(record: Record, journal: Journal, git: Git, task: Task, args: argparse
     messages = _commit_messages(record, git, tasks, commits, args.message)
     signoff = config.load(argparse.Namespace(), plan=record.place.subject).signoff
     plan_text = _reopened(record.plan, tasks)
+    stamps = [verdict.stamp(inner) for unit in _done_since(record, work, commits[-1]) for inner in unit.walk()]
     sha = reverting.revert(git, commits, work.bookkeeping, plan_text, record.place.subject, messages, signoff)
+    journal.append(events.Unsettled(type="unsettled", t=time.time(), stamps=stamps))
     for each in tasks:
         _put_on_record(record, journal, each, sha, args.message if each is task else "", lessons[each])
         style.tell(f"Undid {_named([each])}, and opened its box.")
@@ -134,6 +137,14 @@ def _commits(record: Record, work: Work, tasks: list[Task]) -> list[str]:
         commit = style.short_sha(min(missing))
         raise UserError(f"the task's commit {commit} is not on this branch. Check out one that has it.")
     return [sha for sha in work.on_the_branch if sha in wanted]
+
+
+def _done_since(record: Record, work: Work, commit: str) -> list[Task]:
+    """These tasks may rest on that commit. So may one that has no commit on record."""
+    newest_first = list(work.on_the_branch)
+    earlier = set(newest_first[newest_first.index(commit) + 1 :])
+    commits = {unit: work.commits(unit.key) for unit in record.plan.units}
+    return [unit for unit, own in commits.items() if not own or not earlier.issuperset(own)]
 
 
 def _reopened(plan: Plan, tasks: list[Task]) -> str:

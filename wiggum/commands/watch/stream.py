@@ -69,13 +69,12 @@ class _JournalStream:
         self._chained = chained
         self._backlog: collections.deque[Line] = collections.deque(maxlen=tail)
         self._caught_up = False
-        self._end: events.End | None = None
+        self._status = ""
         self._chain: events.Chain | None = None
 
     @property
     def outcome(self) -> Outcome:
-        status = self._end["status"] if self._end else ""
-        return Outcome(status, self._chain)
+        return Outcome(self._status, self._chain)
 
     def advance(self) -> bool:
         """Show what is new. Return whether the run is over."""
@@ -92,8 +91,8 @@ class _JournalStream:
         self._console.write(self._backlog)
         self._backlog.clear()
         self._caught_up = True
-        last_event = self._chain if self._chained else self._end
-        return last_event is not None or not alive
+        is_over = self._chain is not None if self._chained else bool(self._status)
+        return is_over or not alive
 
     def _begins_another_run(self, event: events.StoredEvent) -> bool:
         if event["type"] == "start" or event["type"] == "scheduled":
@@ -106,7 +105,9 @@ class _JournalStream:
         else:
             self._backlog.extend(self._console.take(event))
         if event["type"] == "end":
-            self._end = event
+            self._status = event["status"]
+        elif event["type"] == "completed":
+            self._status = "complete"
         elif event["type"] == "chain":
             self._chain = event
 

@@ -105,6 +105,11 @@ class Commits:
         return [commit for commit in candidates if self._was_made_by_the_run(commit) or commit in self._unshared]
 
     @property
+    def has_another_runs(self) -> bool:
+        """Whether the run of another plan made any. Within one call, that is a run which the agent started."""
+        return any(self._first_entries[commit].action.startswith("wiggum@") for commit in self.by_hand)
+
+    @property
     def are_all_own(self) -> bool:
         return len(self.own) == len(self.all)
 

@@ -39,16 +39,16 @@ def _moved(checkout: Checkout, fresh: set[str]) -> set[str]:
 
 
 def _no_longer_ignored(checkout: Checkout, fresh: set[str], changed: set[str]) -> set[str]:
-    """After a change to a .gitignore: the fresh files that are older than the work in hand."""
+    """After a change to a .gitignore: the fresh files that are older than this run."""
     if not any(os.path.basename(path) == ".gitignore" for path in changed):
         return set()
     # A file in a folder that was renamed keeps its time too. Its old path is gone.
     names_gone = {os.path.basename(path) for path in changed if not os.path.lexists(checkout.full(path))}
-    work_began = checkout.ownership.start.at - files.CLOCK_SLACK
+    run_began = checkout.run.recorder.started - files.CLOCK_SLACK
     found = set()
     for path in fresh:
         written = files.changed_at(checkout.full(path)) or 0
-        if written < work_began and os.path.basename(path) not in names_gone:
+        if written < run_began and os.path.basename(path) not in names_gone:
             found.add(path)
     return found
 

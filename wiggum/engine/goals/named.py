@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Generator
 
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
-from wiggum.engine.ending import Ending, NeedsAPerson, Stalled
+from wiggum.engine.ending import Complete, Ending, Held, NeedsAPerson, Stalled
 from wiggum.engine.goal import Assignment, Goal
 from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
 from wiggum.engine.result import Result
@@ -17,7 +16,7 @@ from wiggum.plan import deferral, gate
 from wiggum.plan.model import Plan
 from wiggum.runs import events, named_loops
 from wiggum.runs.loop_files import Json
-from wiggum.system import clock, files
+from wiggum.system import files
 from wiggum.system.output import one_line
 
 REFLECTION = (
@@ -128,10 +127,7 @@ class NamedGoal(PromiseGoal):
         return super()._conclude(iteration)
 
     def _save_progress(self, finished: Iteration) -> None:
-        if self.met:
-            self._save(status="completed", iteration=finished.number, completedAt=clock.iso(time.time()))
-        else:
-            self._save(status="active", iteration=self.iteration)
+        self._save(status="active", iteration=self.iteration)
 
     def _save(self, **changes: object) -> None:
         self._state.update(changes)
@@ -152,7 +148,11 @@ class NamedGoal(PromiseGoal):
         for command in self._commands_at_the_start:
             if command not in commands_now:
                 self._run.recorder.remark(f"The task file no longer has this final command: {one_line(command)}")
-        if not self.met:
+        if isinstance(ending, Complete):
+            named_loops.complete(self._folder, self._name, self._state)
+        elif isinstance(ending, Held):
+            self._save(status="paused")
+        else:
             self._save(status="paused", iteration=self.iteration)
             self._remark_on_a_missing_command(ending)
             resume = f"wiggum loop resume {self._name}"

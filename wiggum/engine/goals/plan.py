@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -13,12 +12,13 @@ from wiggum.engine import briefing, commit_message, prompts
 from wiggum.engine.checkout import commits
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Incomplete, Killed, OverBudget, Stalled
+from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.goals import regression
 from wiggum.engine.goals.attempts import Attempts, subject
 from wiggum.engine.goals.chores import repair_step
 from wiggum.engine.goals.write_up import LABELS, WriteUp
+from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
@@ -126,11 +126,8 @@ class PlanGoal(Goal):
         outline = self._workspace.record().outline()
         if outline:
             recorder.emit(outline)
-        self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
+        self._forget_what_is_open_again()
         self._unsettle_open_tasks()
-        last_end = recorder.previous.end
-        if last_end and last_end["status"] != "complete" and last_end.get("concerns"):
-            self._write_up.something_happened()  # They may have been accepted since, and the summary must say so.
         if self._plan_file.claims:
             yield Step(phase="sync", labels=Labels.after("recover"), lands=Lands.NOTHING)
         yield from self._land_ticks("recover")
@@ -255,8 +252,8 @@ class PlanGoal(Goal):
         """Every check is green. Last of all, the work of all the tasks is judged as a whole."""
         if self._workspace.judge.is_on:
             step = self._step_at_the_verdict()._replace(
-                subject="Make the old tests pass",
-                purpose="Make the tests pass as they were before the plan's work, without undoing that work.",
+                subject="Mend what the verdict found",
+                purpose="Make the old tests pass, and the checks in a fresh checkout, without undoing the plan's work.",
                 lands=Lands.CODE_ONLY,
                 scope=Scope.PLAN,
                 own_checks=self.final_checks(),
@@ -267,13 +264,15 @@ class PlanGoal(Goal):
                 self._write_up.something_happened()
             if result.rejection:
                 raise Incomplete(f"{self._no_task_left}, but {result.rejection.description} is red", FIX_IT)
-        if not self._to_do:
-            self._insist_on_no_concerns()
-            self._met = True
+        self._met = not self._to_do
 
-    def _insist_on_no_concerns(self) -> None:
-        name = shlex.quote(files.shown(self._run.place.subject))
-        self._workspace.judge.ledger.insist_on_no_concerns(f"wiggum accept {name} ID, or --all")
+    def ending(self) -> Finished:
+        self._forget_what_is_open_again()
+        return self._workspace.judge.ledger.ending(files.shown(self._run.place.subject))
+
+    def _forget_what_is_open_again(self) -> None:
+        self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
+        drops.withdraw_revived(self._run, self._plan_file.plan)
 
     def _reopen_broken_tasks(self, verdict: Verdict) -> dict[Task, Rejection]:
         broken = verdicts.broken(self._tasks_to_judge(), verdict)
@@ -306,8 +305,9 @@ class PlanGoal(Goal):
 
     def confirm(self, give_verdict: Callable[[], Verdict]) -> Steps:
         """The last run of the checks has the summary in place, since a linter may read it."""
-        self._remark_on_the_result(complete=True)
-        self._write_up.finish(Complete())
+        self._remark_on_the_result(finished=True)
+        ending = self.ending()
+        self._write_up.finish(ending)
         verdict = give_verdict()
         if verdict and self._write_up.take_summary_out_of_the_tree():
             red_with_the_summary = verdicts.first_red(verdict)
@@ -317,11 +317,11 @@ class PlanGoal(Goal):
         self._hold_to(verdict)
         self._finish_moving_the_plan()
         if self._checkout.unproven:  # A step has written a file again.
-            subject = commit_message.conventional(self._closing_subject(Complete()))
+            subject = commit_message.conventional(self._closing_subject(ending))
             result = yield Step("summary", LABELS, subject, may_fix=False, scope=Scope.NOTHING)
             if result.rejection:
                 raise Incomplete(f"{result.rejection.description} is red on the final tree")
-        self._commit_plan_and_summary(Complete())
+        self._commit_plan_and_summary(ending)
         self._hold_to(give_verdict())  # Nothing runs here, unless a hook has changed the tree.
 
     def _finish_moving_the_plan(self) -> None:
@@ -342,34 +342,33 @@ class PlanGoal(Goal):
         plan = self._plan_file.plan
         for finding in lint.unreadable(plan):  # It was written during the run.
             raise Incomplete(finding.at(plan.name), PUT_RIGHT)
-        self._insist_on_no_concerns()
 
-    def _remark_on_the_result(self, complete: bool) -> None:
-        self._run.recorder.state_of_affairs("doubt", self._doubt() if complete else "")
-        if complete and self._is_partial:
+    def _remark_on_the_result(self, finished: bool) -> None:
+        self._run.recorder.state_of_affairs("doubt", self._doubt() if finished else "")
+        if finished and self._is_partial:
             left = len(self._plan_file.plan.open_units)
             self._run.recorder.state_of_affairs("partial", f"One task was asked for. The plan still has {left} open.")
         remark_on_drops(self._workspace)
         plan = self._plan_file.plan
         unread = [f"line {line + 1}: {message}" for line, message in sorted(plan.warnings)]
-        if complete and unread:
+        if finished and unread:
             text = f"Parts of the plan were passed over: {listed(unread, 1)}. See: wiggum lint"
             self._run.recorder.state_of_affairs("unread", text)
-        self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
+        self._forget_what_is_open_again()
 
     def close(self, ending: Ending) -> events.Closing:
-        complete = isinstance(ending, Complete)
+        finished = isinstance(ending, Finished)
         checked = not self._run.settings.skip_verify
-        doubt = self._doubt() if complete else ""
+        doubt = self._doubt() if finished else ""
         plan = self._plan_file.plan
-        if not complete and not self._checkout.is_disturbed:
-            self._remark_on_the_result(complete)
+        if not finished and not self._checkout.is_disturbed:
+            self._remark_on_the_result(finished)
             self._write_up.finish(ending)
             if not isinstance(ending, (Killed, Failed)) and not self._checkout.unproven:
                 self._commit_plan_and_summary(ending)
         summary = self._write_up.path
         closing = events.Closing(
-            verified=complete and not doubt,
+            verified=finished and not doubt,
             checked=checked,
             counts=plan.counts,
             summary=summary,
@@ -380,7 +379,7 @@ class PlanGoal(Goal):
             closing["partial"] = True
         else:
             closing["plan_digest"] = model.digest(plan.text)
-            if complete and checked:
+            if finished and checked:
                 closing["settled"] = verdicts.settled(plan)
         return closing
 
@@ -397,9 +396,9 @@ class PlanGoal(Goal):
     def _commit_plan_and_summary(self, ending: Ending) -> None:
         checkout = self._checkout
         lines = []
-        if isinstance(ending, Complete) and not self._is_partial:
+        if isinstance(ending, Finished) and not self._is_partial:
             lines.append(trailers.plan_line(self._run.place.subject, self._run.cwd))
-            lines.append(trailers.line(trailers.STATUS, ending.status))
+            lines.append(trailers.line(trailers.STATUS, "complete" if isinstance(ending, Complete) else "landed"))
         refusal = commits.commit_bookkeeping(
             checkout, checkout.bookkeeping, self._closing_subject(ending), "phase3-commit", lines
         )

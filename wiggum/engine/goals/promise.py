@@ -9,9 +9,10 @@ from typing import NamedTuple
 from wiggum.agents import tags
 from wiggum.engine import briefing, prompts
 from wiggum.engine.calls.pool import AgentChoice
-from wiggum.engine.ending import Ending, Incomplete, Stalled
+from wiggum.engine.ending import Ending, Finished, Incomplete, Stalled
 from wiggum.engine.goal import AfterStep, Goal, Steps
 from wiggum.engine.goals.plan import remark_on_drops
+from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
 from wiggum.engine.proof.bisection import Bisection
 from wiggum.engine.proof.judgement import Scope
@@ -75,7 +76,7 @@ class PromiseGoal(Goal):
 
     @abc.abstractmethod
     def _save_progress(self, finished: Iteration) -> None:
-        """An iteration is over, and `iteration` is already the next one's number."""
+        """An iteration is over. Unless the goal is met, `iteration` is already the next one's number."""
 
     @abc.abstractmethod
     def _what_is_missing(self) -> str:
@@ -262,8 +263,12 @@ class PromiseGoal(Goal):
         unfinished = self._open_task() or result.blocked
         if unfinished:
             return f"The promise was refused: {unfinished}"
-        judge.ledger.insist_on_no_concerns(f"wiggum accept {self._rules.name} --all")
         return ""
+
+    def ending(self) -> Finished:
+        for plan_file in self._workspace.plan_files:
+            drops.withdraw_revived(self._run, plan_file.plan)
+        return self._workspace.judge.ledger.ending(self._rules.name)
 
     def _has_something_to_commit(self) -> bool:
         checkout = self._workspace.checkout
@@ -278,7 +283,8 @@ class PromiseGoal(Goal):
             self._feedback = prompts.joined([self._feedback, NO_ANSWER])
             self._run.recorder.remark(f"The agent got no answer to this: {one_line(result.blocked, 300)}")
         self._record(iteration, refusal)
-        self._number += 1
+        if not self._met:
+            self._number += 1
         self._idle_iterations = 0 if iteration.changed_something else self._idle_iterations + 1
         self._save_progress(iteration)
         if not self._met:

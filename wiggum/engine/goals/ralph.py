@@ -11,7 +11,7 @@ from wiggum.agents import tags
 from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import backups, plan_file
-from wiggum.engine.ending import Ending, Failed
+from wiggum.engine.ending import Complete, Ending, Failed
 from wiggum.engine.goal import Assignment, Goal
 from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
 from wiggum.engine.result import Result
@@ -161,7 +161,6 @@ class RalphGoal(PromiseGoal):
         if self._hints and not finished.result.replies[0].failure:
             self._files.use_hints(self._hints)
         if self.met:
-            self._clear_away_files()
             return
         if self._gave_abort_promise(finished.result):
             promise = state["abortPromise"]
@@ -181,8 +180,7 @@ class RalphGoal(PromiseGoal):
         return any(tags.same(text, promise) for text in result.said("promise"))
 
     def _clear_away_files(self) -> None:
-        for path in (self._files.state, self._files.history, self._files.questions):
-            files.remove(path)
+        self._files.clear_away()
         if self._files.hints().strip():
             self._run.recorder.remark(
                 "A hint came too late for this loop. It stays in .ralph/ralph-context.md for the next."
@@ -217,8 +215,9 @@ class RalphGoal(PromiseGoal):
         write_json(self._files.history, history)
 
     def close(self, ending: Ending) -> events.Closing:
-        if self.met:
-            self._run.recorder.emit(events.Loop(type="loop", what="complete", number=self.iteration - 1))
+        if isinstance(ending, Complete):
+            self._clear_away_files()
+            self._run.recorder.emit(events.Loop(type="loop", what="complete", number=self.iteration))
         return super().close(ending)
 
 

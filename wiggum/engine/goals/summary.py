@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import textwrap
 
 from wiggum.agents import tags
-from wiggum.engine.ending import Ending
+from wiggum.engine.ending import Ending, Held
 from wiggum.engine.prompts import bullets, joined, section
 from wiggum.reporting import needs, overview, story
 from wiggum.reporting.digest import Json
@@ -19,6 +20,7 @@ from wiggum.system.output import one_line, printable
 MAX_TASKS_IN_BRIEF = 12
 MAX_ITEMS_IN_BRIEF = 3  # for one task, of each kind
 _WORDS_IN_BRIEF = 400  # characters
+_ACCOUNT = "The agent's account"
 
 
 def brief(record: Record) -> str:
@@ -86,9 +88,19 @@ def text(record: Record, ending: Ending, remarks: list[str], account: str) -> st
         section("The guard", bullets(_guard_line(event) for event in whole["guard"])),
         section("For the reviewer", bullets(_finding_lines(note) for note in _notes(whole))),
         section("Remarks", bullets(remarks)),
-        section("The agent's account", printable(account)),
+        section(_ACCOUNT, printable(account)),
     ]
     return joined(sections) + "\n"
+
+
+def account_in(summary: str) -> str:
+    _, _, account = summary.partition(f"\n## {_ACCOUNT}\n")
+    return account
+
+
+def outcome_in(summary: str) -> list[str]:
+    """The lines that say how the plan stands."""
+    return re.findall(r"(?m)^- (?:Status|Grades): .*", summary)
 
 
 def _headlines(record: Record, ending: Ending, whole: Json) -> list[str]:
@@ -99,6 +111,8 @@ def _headlines(record: Record, ending: Ending, whole: Json) -> list[str]:
     lines = [f"Status: {ending.status}"]
     if ending.reason:
         lines.append(f"Reason: {one_line(ending.reason, 600)}")
+    if isinstance(ending, Held):
+        lines.append("The plan is complete once its concerns are accepted. `wiggum status` tells whether they are.")
     lines.append(f"Tasks: {counts.done}/{counts.total} done, {counts.remaining} remaining, {counts.dropped} dropped")
     if tally:
         lines.append(f"Grades: {tally}")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.ending import Complete, Ending, Incomplete
+from wiggum.engine.ending import Ending, Finished, Incomplete
 from wiggum.engine.goal import Steps
 from wiggum.engine.goals import summary
 from wiggum.engine.goals.chores import docs_step
@@ -38,14 +38,15 @@ class WriteUp:
 
     def keep_foreign_summary(self) -> None:
         """The summary will be replaced. What is there now may be in no commit, and not of our writing."""
-        last_end = self._run.recorder.previous.end
-        digest = self._digest()
-        is_ours = last_end is not None and digest == last_end.get("summary_digest")
-        if not digest or is_ours or self._is_committed():
+        if not self._digest() or self._is_as_we_left_it() or self._is_committed():
             return
         where_kept = files.back_up(self.path, self._checkout.backups.folder)
         if where_kept:
             self._run.recorder.say(where_kept)
+
+    def _is_as_we_left_it(self) -> bool:
+        last_end = self._run.recorder.previous.end
+        return last_end is not None and self._digest() == last_end.get("summary_digest")
 
     def _digest(self) -> str:
         return self._checkout.scanner.digest(self.path)
@@ -65,15 +66,15 @@ class WriteUp:
         """A run can be complete without the agent's account, but not without its docs, nor with rejected code."""
         if not self._has_news:
             return
-        complete = isinstance(ending, Complete)
+        finished = isinstance(ending, Finished)
         try:
             yield from self._summary_steps(ending, iteration)
             yield from self._docs_steps(ending, iteration)
         except Ending as stopped:
             self._run.recorder.warn(f"the summary or docs call did not happen: {stopped.reason}")
-            if complete and self._docs:
+            if finished and self._docs:
                 raise
-        if complete and self._rejection and self._rejection.cause in (Cause.REVIEW, Cause.SILENT_REVIEW):
+        if finished and self._rejection and self._rejection.cause in (Cause.REVIEW, Cause.SILENT_REVIEW):
             raise Incomplete("what the summary or docs call changed did not pass the review")
 
     def _summary_steps(self, ending: Ending, iteration: int) -> Steps:
@@ -140,12 +141,18 @@ class WriteUp:
         )
 
     def finish(self, ending: Ending) -> None:
-        if self._has_news or not isinstance(ending, Complete) or not os.path.exists(self.path):
+        if self._has_news or not isinstance(ending, Finished) or not os.path.exists(self.path):
             self._save(ending)
+        elif self._is_as_we_left_it():  # Concerns may have been accepted since.
+            old = files.read(self.path)
+            self._account = summary.account_in(old)
+            if summary.outcome_in(old) != summary.outcome_in(self._text(ending)):
+                self._save(ending)
+
+    def _text(self, ending: Ending) -> str:
+        return summary.text(self._workspace.record(), ending, self._run.recorder.remarks, self._account)
 
     def _save(self, ending: Ending) -> None:
-        files.replace(
-            self.path, summary.text(self._workspace.record(), ending, self._run.recorder.remarks, self._account)
-        )
+        files.replace(self.path, self._text(ending))
         self._is_written = True
         self._checkout.ownership.rescan(Author.CHECK)

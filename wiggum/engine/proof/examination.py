@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.swap import CannotSwap
@@ -11,6 +12,7 @@ from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.grading import Grading
 from wiggum.engine.proof.old_tests import OldTests
 from wiggum.engine.proof.reading import hazards, lesser, switched_off
+from wiggum.engine.proof.reading.declared import Declared
 from wiggum.engine.proof.reading.split import Split
 from wiggum.engine.proof.subject import Subject
 from wiggum.engine.proof.trials import Trials
@@ -25,14 +27,20 @@ class Examination:
         self._checks = checks
         self._trials = trials
         self.subject = subject
-        self.split = Split(checkout, subject.changes, [*checks.commands, *checks.final])
+        self._steps = [*checks.commands, *checks.final]
+        self.split = Split(checkout, subject.changes, self._steps)
+        self._declared = Declared(subject.breaks, checkout.from_cwd)
         self.findings: list[Finding] = []
         self.grades: dict[str, Grade] = {}
         self.ran_old_tests = False
 
     def read(self) -> None:
         subject = self.subject
-        self.findings += switched_off.find(self.split)
+        undeclared = self.split
+        if subject.breaks:
+            undeclared = Split(self._checkout, self._declared.rest_of(subject.changes), self._steps)
+        self.findings += switched_off.find(undeclared)
+        self.findings += self._declared.findings(self.split)
         self.findings += hazards.find(subject.changes)
         self.findings += lesser.find(self.split)
         if subject.claims:
@@ -42,13 +50,21 @@ class Examination:
     def grade(self) -> None:
         """The scripts that a claim's own checks run count as tests here, though no step may run them."""
         own_checks = [command for claim in self.subject.claims for command in claim.checks]
-        split = Split(self._checkout, self.subject.changes, [*self._checks.commands, *self._checks.final, *own_checks])
+        split = Split(self._checkout, self.subject.changes, [*self._steps, *own_checks])
         grading = Grading(self._checkout, self._checks, self._trials, self.subject, split)
         self.grades = grading.grades()
         self.findings += grading.findings
 
-    def run_old_tests(self, kept: Collection[str] = ()) -> None:
-        """The `kept` tests stay as they are now."""
+    @cached_property
+    def let_be(self) -> set[str]:
+        """The tests whose change was declared, and with them those that were only added, which they may need."""
+        declared = {change.path for change in self.split.altered if self._declared.covers(change)}
+        added = {change.path for change in self.split.tests if self.split.only_adds(change)}
+        return declared | added if declared else set()
+
+    def run_old_tests(self, accepted: Collection[str] = ()) -> None:
+        """The `accepted` tests stay as they are now."""
+        kept = self.let_be.union(accepted)
         sources = {change.path: self.subject.before for change in self.split.tests if change.path not in kept}
         self.run_tests_from(sources)
 

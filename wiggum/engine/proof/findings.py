@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from wiggum.system.output import listed
 
 
 class Kind(enum.Enum):
@@ -17,7 +20,9 @@ class Kind(enum.Enum):
     HUGE_FILE = "huge-file"
     CAVEAT = "caveat"
     SETTINGS = "settings"
+    DROPPED = "dropped"
 
+    DECLARED_BREAK = "declared-break"
     WEAK_TEST = "weak-test"
     WEAK_CHECK = "weak-check"
     NOT_TRIED = "not-tried"
@@ -40,10 +45,11 @@ CONCERNS = frozenset(
         Kind.HUGE_FILE,
         Kind.CAVEAT,
         Kind.SETTINGS,
+        Kind.DROPPED,
     )
 )
 # The agent gets one call to put these right, or to say why they are right.
-PUT_TO_THE_AGENT = frozenset((Kind.WEAK_TEST, Kind.OLD_TEST, Kind.SWITCHED_OFF))
+PUT_TO_THE_AGENT = frozenset((Kind.WEAK_TEST, Kind.OLD_TEST, Kind.SWITCHED_OFF, Kind.FRESH_CHECKOUT))
 
 
 class Finding(NamedTuple):
@@ -65,3 +71,18 @@ class Finding(NamedTuple):
     @property
     def line(self) -> str:
         return f"{self.file}: {self.what}" if self.file else self.what
+
+
+def capped(findings: Iterable[Finding], most: int) -> list[Finding]:
+    """So many of each kind, and one that stands for the rest of that kind. The concerns come first."""
+    by_kind: dict[Kind, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: not finding.is_concern):
+        by_kind.setdefault(finding.kind, []).append(finding)
+    kept = []
+    for kind, of_a_kind in by_kind.items():
+        kept += of_a_kind[:most]
+        rest = of_a_kind[most:]
+        if rest:
+            paths = listed({finding.file for finding in rest})
+            kept.append(Finding(kind, paths, f"The work has {len(rest)} more of this kind.", mark=repr(rest)))
+    return kept

@@ -44,7 +44,7 @@ class Grading:
         return grades
 
     def _is_main(self, claim: Claim) -> bool:
-        return claim is self._subject.claims[0]
+        return claim is self._subject.claims[0] and not claim.is_along
 
     def _commands(self, claim: Claim) -> list[str]:
         """A task that was only ticked along with another cannot take the credit for what the steps notice."""

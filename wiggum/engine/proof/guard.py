@@ -17,7 +17,7 @@ from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.checkout.refs import Refs, log_written, restore_stashes, tell_of_other_branches
 from wiggum.engine.checkout.scan import Scan
 from wiggum.engine.ending import PUT_RIGHT, STOPS, Failed
-from wiggum.engine.proof import patches
+from wiggum.engine.proof import drops, patches
 from wiggum.engine.proof.protection import Protection
 from wiggum.engine.proof.reading import conventions
 from wiggum.errors import UserError
@@ -284,6 +284,7 @@ class Guard:
         if head_was_put_back:  # The agent may have edited the plan as an earlier commit had it.
             lost_ticks = lawful.pick(plan_file.plan.done - lawful.done)
             lawful = lawful.marked({task.key: DONE for task in lost_ticks if task.offset is not None})
+        drops.record(self._run, plan_file.plan, lawful)
         plan_file.allow(lawful, text)
         return lawful.text != text
 

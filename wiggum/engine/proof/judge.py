@@ -19,7 +19,7 @@ from wiggum.engine.proof.ledger import Ledger
 from wiggum.engine.proof.precheck import Precheck
 from wiggum.engine.proof.reading import hazards
 from wiggum.engine.proof.reading.split import Split
-from wiggum.engine.proof.subject import NO_TASK, Claim, Subject
+from wiggum.engine.proof.subject import Claim, Subject
 from wiggum.engine.proof.trials import Trials
 from wiggum.engine.proof.work import Work
 from wiggum.plan.model import digest
@@ -57,11 +57,18 @@ class Judge:
         if self.is_on:
             self._work.move_on()
 
-    def examine(self, scope: Scope, claims: Sequence[Claim], env: Mapping[str, str]) -> Judgement:
+    def examine(
+        self,
+        scope: Scope,
+        claims: Sequence[Claim],
+        breaks: Sequence[str],
+        own_checks: Sequence[str],
+        env: Mapping[str, str],
+    ) -> Judgement:
         """The checks have just passed on the tree as it is. When this returns, they have run on it last."""
         if scope is Scope.NOTHING or not self.is_on:
             return Judgement()
-        subject = self._subject(scope, claims)
+        subject = self._subject(scope, claims)._replace(breaks=breaks)
         if scope is Scope.HAZARDS:
             return Judgement(scope, self._checkout.ownership.version, findings=list(hazards.find(subject.changes)))
         with trials.trying(self._checkout, self._checks, env) as swaps:
@@ -72,13 +79,14 @@ class Judge:
                 examination.findings += self._old_tests_of_the_plan(swaps, examination)
             elif scope is Scope.LOOP or examination.split.altered:  # If tests were only added, the verdict does this.
                 examination.run_old_tests()
+        in_a_fresh_checkout = self._try_a_fresh_checkout(subject, own_checks, env) if scope.is_final else None
         version = self._checkout.ownership.version
         if examination.ran_old_tests:
             self._old_tests_ran = self._old_tests_trial(
                 {change.path: subject.before for change in examination.split.tests}
             )
 
-        findings = [*examination.findings, *self._if_nothing_changed(scope, subject)]
+        findings = [*examination.findings, *self._if_nothing_changed(scope, subject), *(in_a_fresh_checkout or ())]
         if scope is Scope.WORK and claims and examination.grades[claims[0].key] != "proven":
             findings += self.precheck.weaknesses(claims[0].checks)
         return Judgement(
@@ -89,6 +97,8 @@ class Judge:
             findings=findings,
             before=subject.before,
             tests=_changed_tests(examination.split),
+            let_be=examination.let_be,
+            tried_a_fresh_checkout=in_a_fresh_checkout is not None,
         )
 
     def _old_tests_trial(self, sources: dict[str, str]) -> object:
@@ -109,15 +119,18 @@ class Judge:
 
     def _if_nothing_changed(self, scope: Scope, subject: Subject) -> list[Finding]:
         """The sync is there to tick what is done already, and a task's own `Check:` can bear that out."""
-        if subject.changes or subject.out_of_reach or self.plan_holds_the_work:
+        has_work = bool(subject.changes or subject.out_of_reach or self.plan_holds_the_work)
+        if has_work and scope is not Scope.SYNC:
             return []
         if scope is Scope.LOOP:
             return [Finding(Kind.NO_CHANGE, "", "The promise came with no change to any file.")]
-        unbacked = [claim for claim in subject.claims if claim.needs_work or not self.ledger.has_landed_in_part(claim)]
+        claims = subject.claims[1:] if has_work else subject.claims  # Any work counts for the first.
+        claims = [claim for claim in claims if not claim.was_delegated]
+        unbacked = [claim for claim in claims if claim.needs_work or not self.ledger.has_landed_in_part(claim)]
         what = "It was ticked with no change to any file."
         if scope is Scope.SYNC:
             unbacked = [claim for claim in unbacked if not claim.checks]
-            what = "It was ticked as done already, with no change, and has no Check: to show that."
+            what = "It was ticked as done already, with no change of its own, and has no Check: to show that."
         return [Finding(Kind.NO_CHANGE, "", what, task=claim.key) for claim in unbacked]
 
     def _old_tests_of_the_plan(self, swaps: Trials, in_hand: Examination) -> list[Finding]:
@@ -152,16 +165,17 @@ class Judge:
         if judgement.tests and self._checkout.git and not judgement.scope.is_final:
             self.ledger.note_changed_tests(judgement, self._baseline.failing, self._work.latest())
 
-    def try_a_fresh_checkout(self, own_checks: Sequence[str], env: Mapping[str, str]) -> None:
+    def _try_a_fresh_checkout(
+        self, subject: Subject, own_checks: Sequence[str], env: Mapping[str, str]
+    ) -> list[Finding] | None:
+        """With None, nothing was learnt."""
         checkout = self._checkout
-        if not self.is_on or not checkout.git or not self._recorder.state.graded_since_origin:
-            return
+        if not checkout.git or not (subject.changes or self._recorder.state.graded_since_origin):
+            return None
         origin = self._work.origin
         start = Start(origin["head"], origin["red"], origin["t"])
-        fresh = FreshCheckout(checkout, self._checks, env)
-        findings = fresh.examine(start, self._checks.runnable(own_checks), checkout.ownership.run_files)
-        self.ledger.withdraw_all_but(findings, {Kind.FRESH_CHECKOUT})
-        self.ledger.add(findings, NO_TASK, provisional=True)
+        uncommitted = checkout.ownership.run_files | checkout.bookkeeping.intersection(checkout.ownership.scan.files)
+        return FreshCheckout(checkout, self._checks, env).examine(start, self._checks.runnable(own_checks), uncommitted)
 
 
 def _changed_tests(split: Split) -> list[events.ChangedTest]:

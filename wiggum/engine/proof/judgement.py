@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from wiggum.engine.proof.findings import Finding
@@ -34,6 +34,8 @@ class Judgement(NamedTuple):
     findings: Sequence[Finding] = ()
     before: str = ""
     tests: Sequence[ChangedTest] = ()
+    let_be: Collection[str] = ()  # Under a `Breaks:` line, these tests count as they are now.
+    tried_a_fresh_checkout: bool = False
 
     @property
     def owner(self) -> Claim:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection, Iterable
 
-from wiggum.engine.ending import NeedsAPerson
-from wiggum.engine.proof.findings import Finding, Kind
+from wiggum.engine.ending import Complete, Finished, Held
+from wiggum.engine.proof.findings import Finding, Kind, capped
 from wiggum.engine.proof.judgement import Judgement, Scope
 from wiggum.engine.proof.subject import NO_TASK, Claim
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan, digest
 from wiggum.runs import events, proof
-from wiggum.system.output import in_quotes, one_line
+from wiggum.system.output import in_quotes, listed, one_line
 
-MAX_FINDINGS = 50  # Of one change, so many are put on record. The concerns come first.
+MAX_FINDINGS = 50  # of each kind, for one change
 MAX_EVIDENCE_CHARACTERS = 2500
 MAX_REMARKS = 10
 
@@ -40,6 +41,8 @@ class Ledger:
             self.withdraw_all_but(judgement.findings, set(Kind) - {Kind.FRESH_CHECKOUT})
         elif judgement.scope is Scope.PLAN:
             self.withdraw_all_but(judgement.findings, {Kind.OLD_TEST})
+        if judgement.tried_a_fresh_checkout:
+            self.withdraw_all_but(judgement.findings, {Kind.FRESH_CHECKOUT})
         claims = {claim.key: claim for claim in judgement.claims}
         for key, grade in judgement.grades.items():
             self._grade(claims[key], grade)
@@ -53,19 +56,20 @@ class Ledger:
     def note_changed_tests(self, judgement: Judgement, red_before: Iterable[str], commit: str) -> None:
         """The verdict needs these, to run the old tests once more and yet report no change twice."""
         reported = any(finding.is_concern and finding.is_put_to_the_agent for finding in judgement.findings)
-        event = events.TestsChanged(
-            type="tests-changed",
-            tests=list(judgement.tests),
-            before=judgement.before,
-            red=sorted(red_before),
-            reported_at=commit if reported else "",
-        )
-        self._recorder.emit(event)
+        settled = [test for test in judgement.tests if reported or test["path"] in judgement.let_be]
+        others = [test for test in judgement.tests if test not in settled]
+        red = sorted(red_before)
+        for tests, reported_at in ((others, ""), (settled, commit)):
+            if tests:
+                self._recorder.emit(
+                    events.TestsChanged(
+                        type="tests-changed", tests=tests, before=judgement.before, red=red, reported_at=reported_at
+                    )
+                )
 
     def add(self, findings: Iterable[Finding], claim: Claim, reason: str = "", provisional: bool = False) -> None:
         """A `provisional` concern is withdrawn if a later verdict on the same work does not find it again."""
-        in_order = sorted(findings, key=lambda finding: not finding.is_concern)
-        for finding in in_order[:MAX_FINDINGS]:
+        for finding in capped(findings, MAX_FINDINGS):
             if not self.knows(finding, claim):
                 event = events.Found(
                     type="found",
@@ -83,7 +87,7 @@ class Ledger:
                 self._recorder.emit(event)
 
     def withdraw_all_but(self, findings: Iterable[Finding], kinds: Collection[Kind]) -> None:
-        standing = {self._id(finding, NO_TASK) for finding in findings}
+        standing = {self._id(finding, NO_TASK) for finding in capped(findings, MAX_FINDINGS)}
         asked_again = {kind.value for kind in kinds}
         ids = []
         for concern in self._recorder.state.concerns.values():
@@ -127,9 +131,12 @@ class Ledger:
         if keys:
             self._recorder.emit(events.Ungraded(type="ungraded", keys=keys))
 
-    def insist_on_no_concerns(self, how_to_accept: str) -> None:
-        """With `proof = strict`, work is not complete while a concern is open."""
-        count = len(proof.open_concerns(self._recorder.state, self._run.place.home))
-        if count and self._run.settings.proof == "strict":
-            reason = f"proof is strict, and the work has {proof.tally((), count)} open"
-            raise NeedsAPerson(reason, f"Close each concern that is fine ({how_to_accept}).")
+    def ending(self, name: str) -> Finished:
+        """For work that is finished. `wiggum accept` knows the plan or loop by this name."""
+        concerns = proof.open_concerns(self._recorder.state, self._run.place.home)
+        if not concerns or not self._run.settings.waits_for_concerns:
+            return Complete()
+        waiting = "1 concern waits" if len(concerns) == 1 else f"{len(concerns)} concerns wait"
+        reason = f"all the work has landed, and {waiting} for you ({listed({found['kind'] for found in concerns})})"
+        command = shlex.join(["wiggum", "accept", name, "--all"])
+        return Held(reason, f"Accept each concern that is fine. The last completes the work. For all: {command}")

@@ -17,6 +17,8 @@ class Claim(NamedTuple):
     files: Sequence[str] = ()
     finished: bool = True  # It is False if only some of a task's subtasks are ticked.
     needs_work: bool = True  # It is False if each box that was ticked has subtasks or a `Check:` to speak for it.
+    is_along: bool = False  # It was ticked in the course of other work.
+    was_delegated: bool = False  # The agent had a nested run do it, which has judged and committed that work.
 
 
 NO_TASK = Claim(key="", title="")
@@ -28,3 +30,4 @@ class Subject(NamedTuple):
     claims: Sequence[Claim]  # The work was for the first. The others were ticked along with it.
     exit_codes_before: Mapping[str, int]  # These are of the commands whose result before the work is known.
     out_of_reach: Sequence[str] = ()  # These paths hold some of the work too, but are not ours to swap.
+    breaks: Sequence[str] = ()  # The user has said that the work may change these old tests.

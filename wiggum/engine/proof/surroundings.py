@@ -28,14 +28,23 @@ def _is_harmless(checkout: Checkout, path: str) -> bool:
 
 
 def dependency_folders(checkout: Checkout) -> list[str]:
-    paths = [*checkout.scanner.ignored, *checkout.ownership.user_files]
+    paths = [*checkout.scanner.ignored, *checkout.ownership.scan.caches, *checkout.ownership.user_files]
     return [path for path in paths if kinds.holds_dependencies(checkout.root, path)]
 
 
 def could_have_helped(checkout: Checkout, work: Iterable[str]) -> list[str]:
-    """The ignored files, and the uncommitted ones that are not part of the `work`."""
-    uncommitted = checkout.ownership.user_files.difference(work)
-    return sorted([*_ignored(checkout), *(path for path in uncommitted if not _is_harmless(checkout, path))])
+    """The ignored files, and the uncommitted ones that are not part of the `work`, less caches and dependencies."""
+    return [path for path in in_no_commit(checkout, work) if not _is_harmless(checkout, path)]
+
+
+def in_no_commit(checkout: Checkout, work: Iterable[str]) -> list[str]:
+    """All that a fresh checkout of the `work` would lack, whatever its name."""
+    assert checkout.git
+    ownership = checkout.ownership
+    paths = {*checkout.scanner.ignored, *ownership.scan.caches, *ownership.user_files}
+    untracked = checkout.git.records("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+    empty_folders = [path for path in untracked if files.small_tree(checkout.full(path), 0, 0) == []]
+    return sorted(paths.union(empty_folders).difference(work, checkout.bookkeeping))
 
 
 def files_to_copy(checkout: Checkout, paths: Iterable[str]) -> list[str] | None:

@@ -17,18 +17,18 @@ def first_red(verdict: Verdict) -> Rejection:
     return next(iter(verdict.values()))
 
 
-def _stamp(task: Task) -> str:
+def stamp(task: Task) -> str:
     return digest("\0".join([task.title, *task.checks]))
 
 
 def settled(plan: Plan) -> list[str]:
     """Marks the tasks whose checks held when the plan was complete. Later runs do not judge them again."""
-    return [_stamp(task) for task in plan.pick(plan.done) if task.checks]
+    return [stamp(task) for task in plan.pick(plan.done) if task.checks]
 
 
 def tasks_to_judge(plan: Plan, already_settled: Collection[str]) -> list[Task]:
     stamps = set(already_settled)
-    return [task for task in plan.pick(plan.done) if task.checks and _stamp(task) not in stamps]
+    return [task for task in plan.pick(plan.done) if task.checks and stamp(task) not in stamps]
 
 
 def checks_of(tasks: list[Task]) -> list[str]:

@@ -6,7 +6,7 @@ import bisect
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -98,6 +98,30 @@ def _body(text: str, indent: int) -> str:
             break
         lines.append(line)
     return "\n".join(lines)
+
+
+def without(path: str, text: str, names: Collection[str]) -> str:
+    """The text without the tests of these names, each from its decorators to its closing line."""
+    for definition in reversed(_definitions(path, text)):
+        if _name(definition) in names:
+            indent = definition["indent"]
+            end = definition.end() + len(_body(text[definition.end() :], len(indent)))
+            closing = re.compile(rf"\n{indent}(?:\}}|end\b).*").match(text, end)
+            text = _less_decorators(text[: definition.start()], indent) + text[closing.end() if closing else end :]
+    return text
+
+
+def _less_decorators(above: str, indent: str) -> str:
+    """One may run over several lines."""
+    lines = above.split("\n")
+    kept = len(lines)
+    for number in reversed(range(len(lines))):
+        line = lines[number].removeprefix(indent)
+        if line.startswith(("@", "#[")):
+            kept = number
+        elif line[:1].strip() and not line.startswith((")", "]")):
+            break
+    return "\n".join(lines[:kept]) + "\n"
 
 
 def compare(changes: Iterable[FileChange]) -> Difference:
@@ -208,6 +232,10 @@ def only_adds_tests(change: FileChange) -> bool:
     if kept < len(old_lines) or not added or not all(added):
         return False
     return all(case.name not in old_names for cases in added for case in cases)
+
+
+def changes_only_imports(change: FileChange) -> bool:
+    return _lines_that_matter(change.old_text) == _lines_that_matter(change.new_text)
 
 
 def _lines_that_matter(text: str) -> list[str]:

@@ -1,0 +1,65 @@
+"""The changes to old tests that a task's `Breaks:` line allows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from wiggum.engine.checkout.changes import FileChange
+from wiggum.engine.proof.findings import Finding, Kind
+from wiggum.engine.proof.reading import cases
+from wiggum.engine.proof.reading.split import Split
+from wiggum.plan.order import covers
+from wiggum.system.output import listed
+
+_BEFORE_A_NAME = re.compile(r"::| > ")  # as pytest and Vitest print it
+
+
+class Declared:
+    def __init__(self, entries: Sequence[str], from_cwd: Callable[[str], str]) -> None:
+        """An entry is a path, PATH::TEST, or just the name of a test."""
+        self._entries = entries
+        self._from_cwd = from_cwd
+
+    def _tests_in(self, change: FileChange) -> set[str]:
+        """The old tests of this file that are named one by one."""
+        names = set()
+        for entry in self._entries:
+            path, *inside = _BEFORE_A_NAME.split(entry)
+            if not inside:
+                names.add(entry)
+            elif covers(path, self._from_cwd(change.path)):
+                names.add(inside[-1])
+        return names and names.intersection(case.name for case in cases.find(change.path, change.old_text))
+
+    def _rest(self, change: FileChange) -> FileChange | None:
+        """What is left of the change without its declared part."""
+        if any(covers(entry, self._from_cwd(change.path)) for entry in self._entries):
+            return None
+        names = self._tests_in(change)
+        if not names:
+            return change
+        old_text = cases.without(change.path, change.old_text, names)
+        if not change.exists and not cases.find(change.path, old_text):
+            return None
+        return change._replace(old_text=old_text, new_text=cases.without(change.path, change.new_text, names))
+
+    def rest_of(self, changes: Sequence[FileChange]) -> list[FileChange]:
+        return [rest for rest in map(self._rest, changes) if rest]
+
+    def covers(self, change: FileChange) -> bool:
+        """Whether all else that it does is to add tests."""
+        rest = self._rest(change)
+        if rest is change:
+            return False
+        return rest is None or cases.changes_only_imports(rest) or cases.only_adds_tests(rest)
+
+    def findings(self, split: Split) -> Iterator[Finding]:
+        with_old_tests = [change for change in split.code if cases.lives_inside_source(change.path) and change.existed]
+        for change in (*split.altered, *with_old_tests):
+            rest = self._rest(change)
+            if rest is None:
+                yield Finding(Kind.DECLARED_BREAK, change.path, "It was changed, as a Breaks: line allows.")
+            elif rest is not change:
+                what = f"A Breaks: line allows a change to {listed(self._tests_in(change))}, and to no other test."
+                yield Finding(Kind.DECLARED_BREAK, change.path, what)
