@@ -8,6 +8,7 @@
     DEFAULT_SOURCE=""
 
     MARK="# Written by wiggum's install.sh."
+    GENERATED="# Written by completions/generate.py."
     SKILLS=("$HOME/.claude/skills/wiggum/SKILL.md" "$HOME/.agents/skills/wiggum/SKILL.md")
     prefix=${WIGGUM_PREFIX:-/usr/local}
     [[ $prefix == /* ]] || prefix=$PWD/$prefix
@@ -107,6 +108,7 @@ print(sys._base_executable)' 2>/dev/null </dev/null) && return
         "$python" -m zipapp "$work/release" --compress --python "/usr/bin/env python3" --output "$work/bundle"
         chmod 755 "$work/bundle"
         [[ ! -d $1 ]] || fail "$1 is a directory. Name a file."
+        grep -qsF wiggum/cli.py "$1" || keep "$1" "$1.before-$(date -u +%Y%m%d%H%M%S)-$$"
         put "$work/bundle" "$1"
         echo "Built $1. It runs wherever there is Python 3.9 or later."
     }
@@ -131,6 +133,20 @@ print(sys._base_executable)' 2>/dev/null </dev/null) && return
     }
 
     is_ours() { grep -qsxF "$MARK" "$1"; }
+
+    # keep FILE COPY: before FILE is replaced. A link is kept as a link.
+    keep() {
+        [[ -e $1 || -L $1 ]] || return 0
+        $sudo mkdir -p "$(dirname "$2")"
+        $sudo cp -pRP "$1" "$2"
+        echo "What $1 held before is kept as $2"
+    }
+
+    # put_completions NAME TARGET. A shell would load a copy that lay beside them.
+    put_completions() {
+        grep -qsF "$GENERATED" "$2" || keep "$2" "$lib/before-${release##*/}/$1"
+        put "$source/completions/$1" "$2"
+    }
 
     # Whether a skill file is as some installed release wrote it.
     is_unedited() {
@@ -161,6 +177,7 @@ END
         $sudo mkdir -p "$lib"
         $sudo cp -R "$work/release" "$release"
         $sudo "$python" -m compileall -q "$release/wiggum"
+        is_ours "$prefix/bin/wiggum" || keep "$prefix/bin/wiggum" "$prefix/bin/wiggum.before-${release##*/}"
         launcher wiggum
         other=$(command -v ralph || true)
         [[ ! -e $prefix/bin/ralph && ! -L $prefix/bin/ralph ]] || other=$prefix/bin/ralph
@@ -169,14 +186,11 @@ END
         else
             echo "$other is another program, so it was left alone. Use: wiggum ralph"
         fi
-        put "$source/completions/wiggum.bash" "$BASH_FILE"
-        put "$source/completions/_wiggum" "$ZSH_FILE"
-        put "$source/completions/wiggum.fish" "$FISH_FILE"
+        put_completions wiggum.bash "$BASH_FILE"
+        put_completions _wiggum "$ZSH_FILE"
+        put_completions wiggum.fish "$FISH_FILE"
         for skill in "${SKILLS[@]}"; do
-            if [[ -e $skill ]] && ! is_unedited "$skill"; then
-                cp "$skill" "$skill.before-${release##*/}"
-                echo "Your version of the skill is kept as $skill.before-${release##*/}"
-            fi
+            is_unedited "$skill" || sudo="" keep "$skill" "$skill.before-${release##*/}"
             sudo="" put "$release/wiggum/templates/skill.md" "$skill"
         done
         [[ -e $HOME/.wiggumrc || -L $HOME/.wiggumrc ]] || cp "$release/examples/.wiggumrc" "$HOME/.wiggumrc"

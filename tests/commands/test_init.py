@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from wiggum import agents
@@ -129,3 +131,11 @@ def test_the_skill_tells_each_agent_to_name_itself(project, name):
     project.ok("init", "--agent", name)
 
     assert f"`--agent {name}`" in project.read(f"{agents.named(name).skills_folder}/wiggum/SKILL.md")
+
+
+def test_a_copy_is_kept_of_what_yes_replaces(project):
+    project.write(".wiggumrc", "verify = my own step\n")
+
+    ran = project.ok("init", "--yes")
+
+    assert project.read(re.search(r"is kept in (.*)", ran.err)[1]) == "verify = my own step\n"

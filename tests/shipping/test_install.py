@@ -185,6 +185,19 @@ def test_what_is_the_users_is_kept_through_install_and_uninstall(source, project
     assert project.read("../home/.wiggumrc") == "# mine"
 
 
+def test_the_installer_keeps_a_copy_of_what_it_did_not_write(source, project, prefix):
+    project.program("wiggum", "echo theirs", prefix / "bin")
+    project.program("wiggum", "# their completions", prefix / "share/bash-completion/completions")
+
+    for _ in range(2):
+        assert project.shell(f"'{source / 'install.sh'}'").code == 0
+
+    (program,) = prefix.glob("bin/wiggum.before-*")
+    (completions,) = prefix.glob("lib/wiggum/before-*/*")
+    assert project.shell(f"'{program}'").out == "theirs\n"
+    assert "their completions" in completions.read_text()
+
+
 def test_the_installer_says_what_it_lacks(project, prefix):
     assert "WIGGUM_SOURCE" in project.shell(f"bash < '{ROOT}/install.sh'").error
     assert "Python 3.9" in project.shell(f"'{ROOT}/install.sh'", env={"WIGGUM_PYTHON": "false"}).error

@@ -18,6 +18,7 @@ from wiggum.commands.init.stacks import STACKS
 from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.errors import UserError
+from wiggum.runs import place
 from wiggum.system import files
 from wiggum.system.programs import missing_program
 from wiggum.views import style
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PRESET",
         help=f"{names}; default: whichever the files suggest",
     )
-    parser.add_argument("-y", "--yes", action="store_true", help="overwrite without asking")
+    parser.add_argument("-y", "--yes", action="store_true", help="overwrite without asking; a copy is kept")
     parser.add_argument("--agent", metavar="NAME", help=config.KEYS["agent"].about)
     parser.add_argument("--keep-config", action="store_true", help="leave .wiggumrc alone, and write the agent's files")
 
@@ -170,6 +171,9 @@ def run(args: argparse.Namespace) -> int:
 
     for path, action in actions.items():
         if action is _Action.WRITE:
+            where_kept = files.back_up(path, place.kept(os.getcwd()))
+            if where_kept:
+                style.mention(where_kept)
             files.replace(path, texts[path])
         _tell_action(action, path, check_lines)
     if not args.keep_config:
