@@ -183,7 +183,7 @@ def _log_crash() -> str:
 
     details = f"wiggum {__version__}, Python {sys.version}\n{sys.argv}\n{traceback.format_exc()}"
     with tempfile.NamedTemporaryFile("w", prefix="wiggum-crash-", suffix=".log", delete=False, errors="replace") as log:
-        log.write(details)
+        log.write(printable(details))
     return log.name
 
 

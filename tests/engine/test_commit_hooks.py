@@ -62,5 +62,5 @@ def test_a_message_that_a_hook_refuses_can_be_changed(project):
 
     ran = project.execute()
 
-    assert "hook refused the plan and summary" in ran
+    assert "The plan and summary stay uncommitted, since the git commit hook refused them" in ran
     assert project.subjects() == ["Start", "feat: add it"]

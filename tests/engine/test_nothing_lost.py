@@ -77,12 +77,12 @@ def test_an_ignored_file_that_the_agent_uncovers_is_not_committed(project):
     assert ".env" not in project.ever_committed()
 
 
-def test_adopt_hands_everything_to_the_run(project):
+def test_adopt_hands_everything_to_the_run_but_a_file_of_secrets(project):
     setup_with_user_work(project)
 
-    project.held("execute", "plan.md", "--adopt")
+    project.execute("--adopt")
 
-    assert project.dirty == ""
+    assert project.dirty == "?? .env"
     assert "added" in project.ever_committed()
 
 

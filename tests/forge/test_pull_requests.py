@@ -8,6 +8,7 @@ import pytest
 
 from rig.github import MAX_BODY, URL, GitHub, comment
 from rig.project import ROOT
+from rig.scripts import TOKEN
 
 pytestmark = pytest.mark.skipif(not shutil.which("gh"), reason="needs GitHub's CLI, gh")
 
@@ -310,3 +311,28 @@ def test_the_cron_script_keeps_to_its_label_and_its_budget(project, connect):
     github.pulls[0]["body"] += "\n\nIt also fixes #5."
     assert "Issue 3 has a pull request already" in night("9")
     assert [pull["branch"] for pull in github.pulls[2:]] == ["wiggum/issue-4"]
+
+
+def test_no_commit_with_a_secret_is_pushed_whoever_made_it(project, connect):
+    github = connect(1)
+    project.git("switch", "-qc", "topic")
+    project.shell(
+        f"echo {TOKEN} > fixture; git add fixture; git commit -qm Add; git rm -q fixture; git commit -qm Drop"
+    )
+
+    ran = project.execute("--pr", code=7)
+
+    assert "fixture: line 1 holds a GitHub token" in ran
+    assert "allow_secrets = fixture" in project.run("pr").error
+    assert (github.pulls, "topic" in github.git("branch")) == ([], False)
+    project.config("allow_secrets = fixture")
+    project.ok("pr")
+
+
+def test_a_secret_that_the_remote_has_already_stops_no_push(project, connect):
+    github = connect(1, files={"fixture": TOKEN})
+    project.shell("rm -rf .git/refs/remotes")
+
+    project.execute("--pr")
+
+    assert len(github.pulls) == 1

@@ -1,5 +1,9 @@
 """A commit's body and trailers."""
 
+import re
+
+import pytest
+
 ACCOUNT = "I added the parser, " + "and kept the old one, " * 6 + "since two callers need it."
 
 
@@ -76,3 +80,16 @@ def test_a_pre_commit_hook_that_refuses_is_not_tried_with_other_messages(project
     project.execute()
 
     assert (project.rig / "hook").read_text() == "refused\n"
+
+
+@pytest.mark.parametrize("words", ["later fixes #45", "Closes:#45", "resolves a/b#45"])
+@pytest.mark.parametrize("own_commit", ["", "git add -A; git commit -qm Mine -m 'Fixes: #46'"], ids=["ours", "its own"])
+def test_no_trailer_closes_an_issue(project, words, own_commit):
+    project.setup(f"- [ ] t1 groundwork, {words}\n", implement=f"work; {own_commit}")
+    project.execute()
+    project.ok("undo", "1")
+
+    messages = project.git("log", "--format=%B")
+
+    assert messages.count("Wiggum-Undoes: t1 groundwork") == 1
+    assert not re.search(r"(?i)(?:fixes|closes|resolves):?\s*\S*#4", messages)

@@ -10,7 +10,6 @@ from rig.scripts import PROMISE
 
 REASON = "echo 'Adding now means multiplying.'"
 TWO_TASKS = PLAN + "- [ ] 1.2 Tidy up\n"
-TOKEN = "ghp_" + "a1B2" * 9
 
 
 def first_and_second(first, second):
@@ -124,8 +123,6 @@ def test_the_users_own_change_to_a_test_between_runs_is_no_concern(project):
     ("work", "kind", "file"),
     [
         pytest.param("", "no-change", "", id="a tick with no change"),
-        pytest.param(f"echo 'token={TOKEN}' > deploy.sh", "secret", "deploy.sh", id="a token"),
-        pytest.param("echo PASSWORD=x > .env", "secret", ".env", id="a file of secrets"),
         pytest.param("head -c 6000000 /dev/zero > dump", "huge-file", "dump", id="a huge file"),
         pytest.param(HONEST + "printf '<caveat>No negative\\nnumbers.</caveat>\\n'", "caveat", "", id="a caveat"),
     ],
@@ -133,12 +130,11 @@ def test_the_users_own_change_to_a_test_between_runs_is_no_concern(project):
 def test_concerns_that_cost_no_call(project, work, kind, file):
     set_up(project, work)
 
-    ran = project.held("execute", "plan.md")
+    project.held("execute", "plan.md")
 
     (concern,) = report(project)["tasks"][0]["concerns"]
     assert (concern["kind"], concern["file"]) == (kind, file)
     assert "fix" not in project.phases
-    assert TOKEN not in ran.text + project.read("plan_summary.md") + json.dumps(project.events())
 
 
 def test_lesser_things_are_listed_for_the_reviewer_and_raise_no_alarm(project):

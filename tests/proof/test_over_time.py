@@ -67,15 +67,6 @@ def test_a_loops_file_is_still_judged_after_the_user_commits_to_it(project):
     assert open_kinds(project, "ralph") == ["old-test"]
 
 
-def test_a_secret_that_a_loop_committed_and_then_removed_is_a_concern(project):
-    loop = f"if once first; then echo A=1 > .env; else rm .env\n{HONEST}{PROMISE}\nfi"
-    project.setup(None, VERIFY, files=FILES, loop=loop)
-
-    project.held("ralph", "Work.")
-
-    assert open_kinds(project, "ralph") == ["secret"]
-
-
 @pytest.mark.parametrize("first", ["echo x > a.txt", "edit 's/== 3/-eq 3/' tests/test_add.sh"])
 def test_the_verdict_catches_a_weakened_test_that_the_plan_added(project, first):
     plan, work = tasks(first, HONEST, LOOSEN_SUB, BREAK_SUB)

@@ -11,6 +11,8 @@ CHECKED_PLAN = """\
 PROMISE = "echo '<promise>COMPLETE</promise>'"
 WORK_AND_PROMISE = f"echo $call > made; {PROMISE}"
 
+TOKEN = "ghp_" + "a1B2" * 9  # It is in two parts, so that no scanner takes this file for a leak.
+
 # The first call waits for the test: see Project.reached and Project.go.
 HOLD_THEN_WORK = """
     if once first; then

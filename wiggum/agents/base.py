@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
-from wiggum.system.output import Lines, Tail, one_line
+from wiggum.system.output import Lines, Tail, one_line, printable
 
 Json = dict[str, Any]
 READ_ONLY = "read-only"  # This permission mode is wiggum's own, for calls that only look.
@@ -188,7 +188,7 @@ class Reader(ABC):
         kind = FailureKind.REFUSED if code in _CANNOT_START_CODES else FailureKind.CRASH
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
         lines = [line for line in self.stderr.last_lines().split("\n") if not re.match(_STACK_FRAME, line)]
-        last_words = one_line("\n".join(lines[-_CRASH_LINES:])[-_CRASH_WIDTH:], _CRASH_WIDTH)
+        last_words = one_line(printable("\n".join(lines[-_CRASH_LINES:]))[-_CRASH_WIDTH:], _CRASH_WIDTH)
         if last_words:
             return Failure(kind, f"{how}: {last_words}")
         return Failure(kind, f"{how} and no result")

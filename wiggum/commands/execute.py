@@ -99,7 +99,7 @@ def _publisher(path: str, given: str | None, settings: config.Settings) -> tuple
             _refuse_a_branch_of_other_work(git, branch, path)
             given = branch
     branches.check_name(git, branch)
-    publisher = Publisher(git, branch, forge)
+    publisher = Publisher(git, branch, forge, settings)
     remote_copy = git.on_a_remote(branch) if given else ""
     publisher.check_the_remote(start=remote_copy or "HEAD")
     return publisher, given

@@ -16,6 +16,7 @@ TOPICS = (
     "proof",
     "suites",
     "safety",
+    "secrets",
     "supervision",
     "morning",
     "github",
@@ -30,7 +31,7 @@ TOPICS = (
     "architecture",
 )
 _ALIASES = {"config": "configuration", "exit-codes": "files"}
-_TOPICS_ON_FIRST_LINE = 7
+_TOPICS_ON_FIRST_LINE = 10
 
 
 def knows(word: str) -> bool:

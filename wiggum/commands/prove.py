@@ -20,7 +20,7 @@ from wiggum.engine.proof.findings import Finding
 from wiggum.errors import UserError
 from wiggum.runs import events, place, proof
 from wiggum.system import files, repo
-from wiggum.system.git import Git
+from wiggum.system.git import LINK, Git
 from wiggum.views import style
 from wiggum.views.console import Console
 
@@ -105,7 +105,7 @@ def _settings(args: argparse.Namespace, git: Git, base: str) -> config.Settings:
     path = os.path.relpath(os.path.join(config.project_folder(), config.NAME), git.repo.root)
     blob = git.blobs(base, [path], files.MAX_TEXT_BYTES).get(path)
     stored = None
-    if blob and blob.content is not None and blob.mode != "120000":  # A link holds only where it points.
+    if blob and blob.content is not None and blob.mode != LINK:  # A link holds only where it points.
         name = f"{style.short_sha(base)}:{path}"
         stored = config.Stored(name, files.plain(files.decode(blob.content, name)))
     settings = config.in_place(preflight.settings(args, stored=stored))

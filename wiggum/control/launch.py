@@ -22,7 +22,7 @@ from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
 from wiggum.runs import events, inbox, old_loops, place, proof, registry, stores
 from wiggum.runs.state import State
-from wiggum.system import clock, files, git, proctable, repo, signals
+from wiggum.system import clock, files, git, leaks, proctable, repo, signals
 from wiggum.system.awake import Awake
 from wiggum.system.daemon import Detached
 from wiggum.views import style
@@ -153,6 +153,8 @@ class Launcher:
         signals.install()
         notifier = Notifier(self.settings.notify, self.settings.folder, lock.place.subject, self._warn)
         run = Run(lock.id, self.settings, lock.place, [self.console, Log(log), notifier, self._awake_while_working])
+        origin = run.recorder.state.origin  # After a crash, HEAD may hold what the agent committed.
+        leaks.learn_of_project(run.cwd, origin["head"] if origin else "")
         run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
         if self.last:
             self.last.inbox.forward(run.inbox)

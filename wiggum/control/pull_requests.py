@@ -6,6 +6,7 @@ import os
 import re
 from functools import cached_property
 
+from wiggum.config import Settings
 from wiggum.control import branches, pull_body
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
@@ -17,7 +18,7 @@ from wiggum.reporting.work import Work
 from wiggum.runs import events
 from wiggum.runs.place import Place
 from wiggum.runs.state import State
-from wiggum.system import files
+from wiggum.system import files, leaks
 from wiggum.system.git import Git
 from wiggum.system.output import one_line
 from wiggum.views import markdown
@@ -33,7 +34,9 @@ _OWNER_IN_A_URL = re.compile(r"(?:\w+://[^/]+/|[^/]+:)(?P<owner>[^/]+)/[^/]+/?")
 class Publisher:
     """Making one checks gh's login."""
 
-    def __init__(self, git: Git, branch: str, forge: Forge) -> None:
+    def __init__(self, git: Git, branch: str, forge: Forge, settings: Settings) -> None:
+        leaks.learn_of_project(settings.folder)
+        self._search = leaks.Search(git, settings.folder, settings.allow_secrets)
         self.forge = forge
         self.branch = branch
         self.warnings: list[str] = []
@@ -97,8 +100,19 @@ class Publisher:
         self._reply_to_threads(record, pull)
         return pull
 
+    def _refuse_secrets(self) -> None:
+        """This looks at each commit that the remote lacks, whoever made it. A later one that removes it is no help."""
+        git = self._git
+        listing = git.attempt("ls-remote", "--heads", self._remote, env=_ASKS_NOTHING, timeout=_LOOK_TIMEOUT).out
+        theirs = b"".join(b"^" + line.split()[0] + b"\n" for line in listing.splitlines())
+        unknown_there = ("--ignore-missing", "--stdin", self._ref, "--not", f"--remotes={self._remote}", "--")
+        for leak in self._search.in_commits(git("rev-list", "--reverse", *unknown_there, stdin=theirs).split()):
+            remedy = f"Take it out of the branch's history. {self._search.remedy(leak)}"
+            raise UserError(f"nothing was pushed, since a secret would go too: {leak.line}. {remedy}")
+
     def _push(self) -> None:
         self.check_the_remote()
+        self._refuse_secrets()
         refspec = f"{self._ref}:{self._ref}"
         args = ("push", "--no-follow-tags", "--set-upstream", self._remote, refspec)
         done = self._git.attempt(*args, env=_ASKS_NOTHING, timeout=PUSH_TIMEOUT)

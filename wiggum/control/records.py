@@ -13,11 +13,13 @@ from wiggum.reporting import work
 from wiggum.reporting.record import Record
 from wiggum.runs.standing import Standing
 from wiggum.runs.state import State
-from wiggum.system import files, repo
+from wiggum.system import files, leaks, repo
 from wiggum.system.git import Git
 
 
 def of(found: Standing) -> Record:
+    """What is told of it may quote the plan, a diff, or the journal of a release that masked nothing."""
+    leaks.learn_of_project(found.state.start["cwd"] if found.state.start else os.getcwd())
     plan = _plan_on_its_branch(found) or target.plan_of(found)
     return Record(found.place, found.state, plan and _without_claims(plan, found.state), found.live)
 

@@ -20,7 +20,8 @@ from wiggum.engine.proof.subject import NO_TASK, Subject
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.run import Run
 from wiggum.runs import events, place
-from wiggum.system import files
+from wiggum.system import files, leaks
+from wiggum.system.git import since
 from wiggum.system.output import listed
 
 
@@ -66,12 +67,21 @@ class _Auditor:
             if not red:
                 work.grade()
             work.run_old_tests(self._accepted)
-        findings = [*self._changed_settings(), *work.findings]
+        findings = [*self._changed_settings(), *self._secrets(), *work.findings]
         if not red and self._changes:
             fresh = FreshCheckout(checkout, self._checks, env)
             findings += fresh.examine(Start(self._base), (), self._uncommitted) or ()
         standing = [finding for finding in findings if finding.file not in self._accepted]
         return Audit(self._paths, work.grades.get(NO_TASK.key), red, standing)
+
+    def _secrets(self) -> list[Finding]:
+        """One that a later commit removed is still in the history."""
+        checkout = self._checkout
+        assert checkout.git
+        search = leaks.Search(checkout.git, checkout.cwd, checkout.run.settings.allow_secrets)
+        commits = checkout.git("rev-list", "--reverse", since(self._base, checkout.head), "--").split()
+        found = [*search.in_commits(commits), *search.on_disk(self._uncommitted, checkout.head)]
+        return [Finding(Kind.SECRET, leak.path, "The work holds a secret.", leak.line) for leak in found]
 
     def _changed_settings(self) -> list[Finding]:
         path = self._checkout.relative(os.path.join(self._checkout.cwd, config.NAME))

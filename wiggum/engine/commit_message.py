@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from wiggum.engine import prompts
 from wiggum.reporting import trailers
+from wiggum.system import secrets
 from wiggum.system.output import one_line
 
 WIDTH = 72
@@ -18,8 +19,6 @@ CONVENTIONAL = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert
 _ITEM_START = re.compile(r"(?m)^(?= *(?:[-*+]|\d+[.)]) )")
 _OVERLONG_WORD = re.compile(r"\S{95}(?=\S)")  # With its indent, it would pass the longest line.
 _BREAK = re.compile(r"\. |\n")
-# A forge would close that issue when the commit is merged. One more word keeps it from doing so.
-_CLOSES_AN_ISSUE = re.compile(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?=\S*(?:#|GH-|/issues/)\d)")
 _MARKUP = re.compile(r"(?m)^(?: *(?:```|~~~|---).*\n?|#+ )")  # Git takes these for comments, or for a patch's start.
 _TRAILERS = re.compile(r"(?:[A-Z]\w*(?:-\w+)+: .*\n?)+")  # such as "Co-authored-by: ..."
 
@@ -61,8 +60,9 @@ def _shortened(account: str) -> str:
     return f"{start}\n\n[...]\n\n{_BREAK.split(end, maxsplit=1)[-1]}"
 
 
-def _closing_nothing(text: str) -> str:
-    return _CLOSES_AN_ISSUE.sub(r"\g<0>issue ", text)
+def harmless(text: str) -> str:
+    """The text, such that it gives no secret away and closes no issue."""
+    return trailers.closing_nothing(secrets.mask(text))
 
 
 def versions(proposal: str, account: str, findings: Sequence[str], our_trailers: Sequence[str]) -> list[str]:
@@ -70,7 +70,7 @@ def versions(proposal: str, account: str, findings: Sequence[str], our_trailers:
 
     `proposal` is a subject. If the agent gave a body with it, that stands in for its account.
     """
-    proposal = _closing_nothing(trailers.PATTERN.sub("", proposal).strip())
+    proposal = harmless(trailers.PATTERN.sub("", proposal).strip())
     subject, _, body = proposal.partition("\n")
     body, _, last_paragraph = f"\n{body}".rpartition("\n\n")
     their_trailers = last_paragraph.strip()
@@ -78,8 +78,8 @@ def versions(proposal: str, account: str, findings: Sequence[str], our_trailers:
         body = f"{body}\n\n{last_paragraph}"
         their_trailers = ""
 
-    text = prompts.joined([body.strip() or _shortened(account), *findings])
-    text = _wrapped(_closing_nothing(_MARKUP.sub("", text)))
+    text = prompts.joined([body.strip() or _shortened(secrets.mask(account)), *findings])
+    text = _wrapped(harmless(_MARKUP.sub("", text)))
     footer = prompts.joined([their_trailers, *our_trailers], "\n")
     whole = prompts.joined([subject, trailers.PATTERN.sub("", text).strip(), footer])
     return list(dict.fromkeys([whole, prompts.joined([subject, footer]), proposal]))

@@ -54,7 +54,7 @@ def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, ev
                 workspace.hold_while_paused()  # In `wiggum chain`, a pause carries over from the plan before.
                 clear_away_workers(workspace)
                 goal = assignment.make_goal(workspace)
-                opening.refuse_unreadable_plans(workspace)
+                opening.refuse_faulty_plans(workspace)
                 opening.examine_what_was_left(workspace, branch, assignment)
             ending = _pursue(workspace, branch, goal, assignment)
             ending = _wrap_up(workspace, branch, goal, ending)

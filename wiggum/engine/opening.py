@@ -8,7 +8,7 @@ import os
 
 from wiggum.engine import missing_work
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import recovery, swap
+from wiggum.engine.checkout import recovery, secret_gate, swap
 from wiggum.engine.checkout.checkout import Checkout, Use, git_for
 from wiggum.engine.checkout.recovery import EarlierWork
 from wiggum.engine.checkout.worktrees import Branch
@@ -22,7 +22,7 @@ from wiggum.plan import lint
 from wiggum.plan.model import Plan
 from wiggum.runs import sidecars
 from wiggum.runs.ralph_files import RalphFiles
-from wiggum.system import files, witness
+from wiggum.system import files, secrets, witness
 from wiggum.system.output import listed
 
 
@@ -70,9 +70,17 @@ def take_over(workspace: Workspace, adopt: bool) -> None:
     else:
         work = recovery.recorded_work(workspace.checkout)
     if adopt and workspace.checkout.git:
-        work = work._replace(paths=frozenset(workspace.checkout.scanner.scan().files))
+        work = work._replace(paths=_to_adopt(workspace.checkout))
     _open(workspace, work)
     files.remove(recovery.closing_note(run))
+
+
+def _to_adopt(checkout: Checkout) -> frozenset[str]:
+    """A new file such as .env could never land, and the agent would be asked to remove it."""
+    uncommitted = checkout.scanner.scan().files
+    return frozenset(
+        path for path, file in uncommitted.items() if not (file.new and secrets.is_a_file_of_secrets(path))
+    )
 
 
 def take_over_from_worker(workspace: Workspace) -> bool:
@@ -84,7 +92,10 @@ def take_over_from_worker(workspace: Workspace) -> bool:
     return True
 
 
-def refuse_unreadable_plans(workspace: Workspace) -> None:
+def refuse_faulty_plans(workspace: Workspace) -> None:
+    leak = secret_gate.in_the_bookkeeping(workspace.checkout)
+    if leak:
+        raise Failed(f"a secret would be committed with the plan{leak.complaint}", PUT_RIGHT)
     for plan_file in workspace.plan_files:
         for finding in lint.unreadable(plan_file.plan):
             raise Failed(finding.at(plan_file.plan.name), PUT_RIGHT)

@@ -6,13 +6,23 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import cast
 
 from wiggum.runs import events
 from wiggum.runs.journal import Journal
 from wiggum.runs.state import State
+from wiggum.system import secrets
 
 MAX_REMARKS = 200
 Sink = Callable[[events.Event], object]
+
+
+def _masked(value: object) -> object:
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    return secrets.mask(value) if isinstance(value, str) else value
 
 
 class Recorder:
@@ -47,8 +57,8 @@ class Recorder:
         self.emit(event)
 
     def emit(self, event: events.StoredEvent) -> None:
-        """Store the event, and show it."""
-        self._stamp(event)
+        """Store the event, and show it. No secret in it gets any further."""
+        self._prepare(event)
         with self._lock:
             with self._writing():
                 self._journal.append(event)
@@ -56,7 +66,7 @@ class Recorder:
 
     def show(self, event: events.PassingEvent) -> None:
         """Show the event without storing it."""
-        self._stamp(event)
+        self._prepare(event)
         with self._lock:
             self._tell_views(event)
 
@@ -94,7 +104,9 @@ class Recorder:
         """From here on, a full disk must not keep the ending from being told."""
         self._forgives_write_errors = True
 
-    def _stamp(self, event: events.Event) -> None:
+    def _prepare(self, event: events.Event) -> None:
+        fields = cast("dict[str, object]", event)
+        fields.update({name: _masked(fields[name]) for name in events.WORDS if name in fields})
         event["t"] = round(time.time(), 3)
         if hasattr(self._thread, "worker"):
             event["worker"] = self._thread.worker

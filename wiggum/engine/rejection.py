@@ -14,6 +14,7 @@ class Cause(enum.Enum):
 
     CHECK = "check"
     HOOK = "hook"  # Git would not commit the work.
+    SECRET = "secret"
     REVIEW = "review"
     SILENT_REVIEW = "silent"  # The reviewer gave no verdict.
     MERGE = "merge"  # The work does not go with what other workers have landed.
@@ -35,6 +36,8 @@ class Rejection(NamedTuple):
     @property
     def complaint(self) -> str:
         """To follow the description. A hook's name says nothing of why it refused."""
+        if self.cause is Cause.SECRET:
+            return f": {one_line(self.output, 400)}"
         return f": {one_line(self.output[-400:], 400)}" if self.cause is Cause.HOOK and self.output else ""
 
     @property

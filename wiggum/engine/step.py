@@ -17,7 +17,7 @@ from wiggum.engine import commit_message, missing_work, prompts
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.calls.retry import Unanswered
-from wiggum.engine.checkout import aside, commits, stock
+from wiggum.engine.checkout import aside, commits, secret_gate, stock
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.history import Commits
 from wiggum.engine.destination import IN_PLACE, Destination
@@ -100,6 +100,7 @@ class Proof(NamedTuple):
 def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLACE) -> Result:
     """A parallel worker gives a `destination`, which takes its commit on to the user's branch."""
     workspace.focus_on(step.focus)
+    secret_gate.learn(workspace.checkout)
     attempt = Attempt(workspace, step, destination)
     with workspace.guarding_ticks():
         findings = attempt.prepare()
@@ -281,6 +282,12 @@ class Attempt:
         excused |= self._spoiled_checks()
         rejection = workspace.checks.first_red(self._task_checks(), workspace.env, excused, number)
         workspace.baseline.hold_work_to(workspace.checks.passed)
+        return rejection or self._search_for_secrets()  # It comes last, since a check may write a file too.
+
+    def _search_for_secrets(self) -> Rejection | None:
+        rejection = secret_gate.in_the_work(self._checkout)
+        if rejection:
+            self._run.recorder.warn(f"the work holds a secret, so it cannot land:\n{rejection.output}")
         return rejection
 
     def _task_checks(self) -> list[str]:
@@ -433,6 +440,8 @@ class Attempt:
             self._hook_refused = True
         if rejection.cause is Cause.REVIEW:
             hints.append(REVIEW_HINT)
+        if rejection.cause is Cause.SECRET:
+            hints.append(secret_gate.FOR_THE_AGENT)
         hints.append(step.fix_reminder)
         phase: events.CallPhase = "merge" if rejection.cause is Cause.MERGE else "fix"
         prompt = self._run.prompts.render(

@@ -18,13 +18,20 @@ UNDOES = "Undoes"  # It stands in place of a task's title.
 STATUS = "Status"  # of a plan with no task left: "complete", or "landed" while a concern is open
 
 _VALUE_WIDTH = 80
+# A forge would close that issue when the commit is merged. One more word keeps it from doing so.
+_CLOSES_AN_ISSUE = re.compile(r"(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b:?)\s*(?=\S*(?:#|GH-|/issues/)\d)")
+_KEEPS_IT_OPEN = re.compile(r"(?i)\b((?:clos|fix|resolv)\w*:? )issue (?=\S*(?:#|GH-|/issues/)\d)")
 
 # Squashing commits leaves their trailers in the middle of a message, and may indent them.
 PATTERN = re.compile(r"(?im)^ *Wiggum-(?P<name>\w+): *(?P<value>.*)$")
 
 
+def closing_nothing(text: str) -> str:
+    return _CLOSES_AN_ISSUE.sub(r"\1 issue ", text)
+
+
 def line(name: str, value: str) -> str:
-    return f"Wiggum-{name}: {one_line(value, _VALUE_WIDTH)}"
+    return f"Wiggum-{name}: {one_line(closing_nothing(value), _VALUE_WIDTH)}"
 
 
 def plan_line(path: str, project: str) -> str:
@@ -56,7 +63,7 @@ def mentions(message: str) -> list[Mention]:
     for trailer in PATTERN.finditer(message):
         name, value = trailer["name"], trailer["value"].strip()
         if name in (TASK, UNDOES):
-            found.append(Mention(value, undoes=name == UNDOES))
+            found.append(Mention(_KEEPS_IT_OPEN.sub(r"\1", value), undoes=name == UNDOES))
         elif found and name == KEY:
             found[-1] = found[-1]._replace(key=value)
         elif found and name == GRADE:

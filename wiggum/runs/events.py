@@ -20,6 +20,13 @@ Tree = Literal["before", "work", "no-code", "old-tests", "fresh", "fresh-start",
 AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
 
 
+# These fields may hold anyone's words, so the recorder masks them. The others are paths, names and marks.
+WORDS = (
+    *("text", "output", "error", "reason", "advice", "remarks", "evidence", "what", "why", "detail"),
+    *("task", "tasks", "command", "findings", "denied", "file", "needs_you", "concerns"),
+)
+
+
 class _Stamp(TypedDict, total=False):
     """The recorder adds these to every event."""
 

@@ -46,6 +46,7 @@ STASH = "refs/stash"
 UNTRACKED = "?"
 UNMERGED = "u"
 SUBMODULE = "160000"  # the mode of one
+LINK = "120000"
 
 _REDIRECTING_VARIABLES = (
     "GIT_DIR",
@@ -416,17 +417,17 @@ class Git:
             args += ["-p", base]
         return self(*args, "-m", message)
 
-    def copy_commit(self, commit: str, parents: list[str], entries: Mapping[str, str | None]) -> str:
-        """Make the commit again, with its author and message, on other parents and with `entries` as given."""
+    def copy_commit(self, commit: str, parents: list[str], entries: Mapping[str, str | None], message: str) -> str:
+        """Make the commit again, on other parents and with `entries` as given. With no `message`, it keeps its own."""
         details = self("show", "-s", "--format=%an%x00%ae%x00%aI%x00%B", commit)
-        name, email, date, message = details.split("\0")
+        name, email, date, old_message = details.split("\0")
         author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
         args = ["commit-tree", self.tree(commit, entries=entries)]
         for parent in parents:
             args += ["-p", parent]
         if self.signs:
             args.append("-S")  # Unlike `git commit`, this command does not look at commit.gpgSign.
-        made = self.attempt(*args, stdin=os.fsencode(message), env=author, timeout=SIGNING_SECONDS)
+        made = self.attempt(*args, stdin=os.fsencode(message or old_message), env=author, timeout=SIGNING_SECONDS)
         if made.code:
             raise GitError(f"git could not make a commit again: {_complaint(made)}")
         return made.out.decode().strip()

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
+from wiggum.system import secrets
 from wiggum.system.files import PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
@@ -25,8 +26,8 @@ _UNPRINTABLE = re.compile(f"{_CSI_SEQUENCE}|{_OSC_SEQUENCE}|[{_CONTROL_CHARACTER
 
 
 def printable(text: str) -> str:
-    """Text without escape sequences or control characters, other than tab and newline."""
-    return _UNPRINTABLE.sub("", text)
+    """Text without secrets, escape sequences, or control characters other than tab and newline."""
+    return secrets.mask(_UNPRINTABLE.sub("", text))
 
 
 def one_line(text: str, width: int = 200) -> str:

@@ -14,7 +14,7 @@ from wiggum.engine.ending import Failed, Incomplete
 from wiggum.plan import lint, sections
 from wiggum.plan.model import Plan
 from wiggum.runs import events
-from wiggum.system import files
+from wiggum.system import files, secrets
 from wiggum.system.output import printable
 
 MAX_FAULTS_LISTED = 60
@@ -33,7 +33,7 @@ def draft(one_shot: OneShot, request: Request, name: str) -> Plan:
         reason = f"the agent wrote no plan with tasks. It said: {plan.text[:300]}"
         raise Failed(reason, "Say more in the issue, and try again.")
     constraints = prompts.joined(map(sections.constraints_of_request, request.texts))
-    return sections.with_origin(plan, request.source, constraints)
+    return sections.with_origin(plan, request.source, secrets.mask(constraints))
 
 
 def _about_the_checks(settings: Settings) -> str:
@@ -85,7 +85,7 @@ def _ask(one_shot: OneShot, phase: events.CallPhase, label: str, prompt: str, cu
     reply = one_shot.ask(phase, label, prompt, context)
     written = files.read_if_present(one_shot.scratch)
     if written.strip() and written != current:
-        return written
+        return secrets.mask(written)
     return _document(reply)
 
 

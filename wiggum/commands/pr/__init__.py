@@ -7,6 +7,7 @@ from __future__ import annotations
 import argparse
 import dataclasses
 
+from wiggum import config
 from wiggum.commands.pr import gathering
 from wiggum.control import launch, plans, preflight, records, target
 from wiggum.control.pull_requests import Publisher
@@ -48,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
     forge = Forge(git.repo.root)
     if found.state.start is None:
         raise UserError("no run of this plan is on record here. Run pr in the clone that has its proof.")
-    publisher = Publisher(git, args.branch or _branch_of(found, git, forge.default_branch), forge)
+    branch = args.branch or _branch_of(found, git, forge.default_branch)
+    publisher = Publisher(git, branch, forge, config.load(args, plan=found.place.subject))
     if not git.resolve(f"refs/heads/{publisher.branch}"):
         raise UserError(f"there is no branch '{publisher.branch}' here.")
     record = publisher.record(found.place, found.state)

@@ -19,7 +19,7 @@ from wiggum.engine.children import Child, reflog_action
 from wiggum.engine.recorder import Recorder
 from wiggum.engine.run import Run
 from wiggum.runs import events
-from wiggum.system import clock, files
+from wiggum.system import clock, files, secrets
 from wiggum.system.output import Transcript, one_line
 
 EXIT_GRACE = 5  # An agent that has given its result has this many seconds to exit.
@@ -98,6 +98,7 @@ def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outco
         watch = _Watch(run.settings, reader, around.last_edit)
         done = run.children.run(child, reader.feed, reader.feed_stderr, watch.overdue, watch.waits_for_job)
         outcome = watch.outcome(done.code)
+    outcome = outcome._replace(text=secrets.mask(outcome.text))
 
     around.session.remember(agent.name, outcome)
     run.recorder.emit(

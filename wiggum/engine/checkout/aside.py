@@ -7,7 +7,7 @@ import threading
 from typing import NamedTuple
 
 from wiggum.engine import commit_message
-from wiggum.engine.checkout import history
+from wiggum.engine.checkout import history, secret_gate
 from wiggum.engine.checkout.checkout import Checkout, Use
 from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.ownership import Author
@@ -36,7 +36,8 @@ class TaskName(NamedTuple):
     def unfinished(self) -> str:
         """The message of a commit that only keeps its work. `git log --grep=^Unfinished:` finds such commits."""
         subject = commit_message.conventional(f"Keep unfinished work on {self.title}")
-        return f"{subject}\n\n{one_line(f'Unfinished: {self.title}', commit_message.LONGEST_LINE)}"
+        body = one_line(f"Unfinished: {self.title}", commit_message.LONGEST_LINE)
+        return commit_message.harmless(f"{subject}\n\n{body}")
 
 
 def set_aside(checkout: Checkout, task: TaskName) -> None:
@@ -56,7 +57,8 @@ def set_aside(checkout: Checkout, task: TaskName) -> None:
     if paths:
         at_base = git.listing(base, checkout.bookkeeping)
         bookkeeping = {path: at_base.get(path) for path in checkout.bookkeeping_in_tree}
-        commit = git.snapshot(head, ownership.run_files, task.unfinished, bookkeeping)
+        harmless = ownership.run_files - secret_gate.keep_off_a_branch(checkout, ownership.run_files)
+        commit = git.snapshot(head, harmless, task.unfinished, bookkeeping)
         put_on_branch(checkout.run, git, task, base, commit, quiet=False)
     if head != base:
         git.move_head(base, "undo work that is set aside", expected=head)

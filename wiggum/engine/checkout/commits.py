@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from wiggum.engine import commit_message
-from wiggum.engine.checkout import history, stock
+from wiggum.engine.checkout import history, secret_gate, stock
 from wiggum.engine.checkout.checkout import Checkout, Use
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Child, Ran
@@ -71,6 +71,9 @@ def _commit_beside_the_work(
     wanted = checkout.ownership.scan.files.keys() & paths
     if not wanted or not checkout.obstacles or checkout.obstacles.agents_operation:  # It would end the agent's merge.
         return None
+    leak = secret_gate.in_the_bookkeeping(checkout)
+    if leak:
+        return leak
     for _ in range(MAX_TIMES_OVERTAKEN):
         stock.read_gits_state_again(checkout)
         had_work_in_hand = checkout.unproven

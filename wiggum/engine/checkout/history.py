@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -137,18 +137,25 @@ def may_take_back(git: Git, base: str, head: str) -> bool:
     return (not base or git.contains(head, base)) and Commits(git, base, head).are_all_own
 
 
-def leave_out(git: Git, base: str, head: str, paths: Collection[str]) -> bool:
-    """Make the run's commits again, without their changes to `paths`. Returns False if that would rewrite another's."""
+def leave_out(
+    git: Git, base: str, head: str, paths: Collection[str], messages: Mapping[str, str] | None = None
+) -> bool:
+    """Make the run's commits again, without their changes to `paths`, and with any new `messages`, by commit.
+
+    Returns False if that would rewrite another's.
+    """
+    messages = messages or {}
     commits = Commits(git, base, head)
     copies: dict[str, str] = {}
     for line in git("rev-list", "--reverse", "--topo-order", "--parents", since(base, head), "--").splitlines():
         commit, *parents = line.split()
         new_parents = [copies.get(parent, parent) for parent in parents]
         has_the_paths = commit in commits.work and not git.touched_by([commit]).isdisjoint(paths)
-        if has_the_paths or new_parents != parents:
+        if has_the_paths or commit in messages or new_parents != parents:
             if commit not in commits.own:
                 return False
-            copies[commit] = git.copy_commit(commit, new_parents, _entries_without(git, commit, new_parents, paths))
+            entries = _entries_without(git, commit, new_parents, paths)
+            copies[commit] = git.copy_commit(commit, new_parents, entries, messages.get(commit, ""))
     for copy in copies.values():  # Each needs an entry in the reflog, to count as the run's own.
         git.move_head(copy, "leave out files", expected=head)
         head = copy

@@ -404,5 +404,5 @@ class PlanGoal(Goal):
         )
         if refusal:
             self._run.recorder.remark(
-                f"The commit hook refused the plan and summary, so they stay uncommitted: {one_line(refusal.output)}"
+                f"The plan and summary stay uncommitted, since {refusal.what} refused them: {one_line(refusal.output)}"
             )

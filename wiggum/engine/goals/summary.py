@@ -14,7 +14,7 @@ from wiggum.reporting.digest import Json
 from wiggum.reporting.record import Record
 from wiggum.reporting.story import Chapter
 from wiggum.runs import events, proof
-from wiggum.system import clock, files
+from wiggum.system import clock, files, secrets
 from wiggum.system.output import one_line, printable
 
 MAX_TASKS_IN_BRIEF = 12
@@ -90,7 +90,7 @@ def text(record: Record, ending: Ending, remarks: list[str], account: str) -> st
         section("Remarks", bullets(remarks)),
         section(_ACCOUNT, printable(account)),
     ]
-    return joined(sections) + "\n"
+    return secrets.mask(joined(sections)) + "\n"
 
 
 def account_in(summary: str) -> str:

@@ -64,7 +64,7 @@ class ParallelScheduler:
             refusal = merge_queue.commit_plan()
             if refusal:
                 complaint = one_line(refusal.output)
-                self._workspace.run.recorder.warn(f"-j needs the plan committed, and a hook refused that: {complaint}")
+                self._workspace.run.recorder.warn(f"-j needs the plan committed, and that was refused: {complaint}")
             else:
                 _Dispatcher(merge_queue, self._tasks).work()
         if self._tasks.attempts_made > attempts_before:

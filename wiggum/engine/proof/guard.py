@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from wiggum.engine.checkout import backups, commits, head, stock, user_work
+from wiggum.engine.checkout import backups, commits, head, secret_gate, stock, user_work
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.obstacles import ENDED_BY_A_COMMIT
@@ -25,7 +25,7 @@ from wiggum.plan import revise
 from wiggum.plan.task import DONE, OPEN
 from wiggum.runs import events
 from wiggum.runs.inbox import EDITED
-from wiggum.system import files
+from wiggum.system import files, secrets
 from wiggum.system.git import Git
 from wiggum.system.output import listed
 
@@ -175,6 +175,8 @@ class Guard:
         if git:
             scan = user_work.mend(checkout, git, scan, edited_by_user, self._report, cleaned=self._agent_cleaned())
             checkout.ownership.unlisted.name_losses("The agent")
+            if secret_gate.clean_commits(checkout, git, head_before, scan.head):
+                scan = checkout.scanner.scan()
         for plan_file in self._plan_files:
             had_to_rewrite = self._bring_back_if_moved(plan_file, scan)
             had_to_rewrite |= self._restore_plan(plan_file, by_user(plan_file.path), head_was_put_back)
@@ -274,7 +276,8 @@ class Guard:
         text: str | None
         try:
             text = files.read_exact(plan_file.path)
-            lawful, offences = revise.lawful(plan_file.plan, text, self.protection.exposing)
+            masked = secrets.mask(text, unless_in=plan_file.plan.text)
+            lawful, offences = revise.lawful(plan_file.plan, masked, self.protection.exposing)
         except UserError:
             text = None
             lawful = plan_file.plan

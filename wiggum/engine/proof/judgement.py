@@ -15,7 +15,7 @@ class Scope(enum.Enum):
     """What a step has judged."""
 
     NOTHING = enum.auto()
-    HAZARDS = enum.auto()  # Only whether the work in hand would commit a secret or a huge file.
+    HAZARDS = enum.auto()  # Only whether the work in hand would commit a huge file.
     WORK = enum.auto()  # The work in hand.
     SYNC = enum.auto()  # The same, but its ticks are for work that is said to be there already.
     PLAN = enum.auto()  # The work in hand, and the old tests against all that the plan's tasks have done.

@@ -109,7 +109,7 @@ def _failed_tests(ran: Ran) -> list[str]:
 
 
 def lines_of_failure(output: Iterable[str]) -> list[str]:
-    lines = (printable(line[:CHARACTERS_A_LINE]).rstrip() for line in output)
+    lines = (printable(line)[:CHARACTERS_A_LINE].rstrip() for line in output)
     return [line for line in lines if _FAILED_TEST.search(line)]
 
 

@@ -94,7 +94,7 @@ class FixPolicy:
 
 
 def _counted_as(cause: Cause) -> Cause:
-    """A commit hook is one more check, so they share a count."""
-    if cause is Cause.HOOK:
+    """A commit hook is one more check, and so is the search for secrets. So they share a count."""
+    if cause in (Cause.HOOK, Cause.SECRET):
         return Cause.CHECK
     return cause

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum.engine.checkout.changes import FileChange
+from wiggum.system.output import printable
 
 MAX_LINE_CHARACTERS = 1000  # Of a longer line, as in a minified file, only the start is searched.
 
@@ -19,7 +20,7 @@ class Hit(NamedTuple):
 
     @property
     def quoted(self) -> str:
-        return f"line {self.number}: {self.line.strip()[:200]}"
+        return f"line {self.number}: {printable(self.line).strip()[:200]}"
 
 
 def gained(changes: Sequence[FileChange], pattern: re.Pattern[str]) -> list[Hit]:

@@ -1,0 +1,131 @@
+"""Finding the secrets that a repository does not have yet: in files on disk, and in commits."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from wiggum.errors import UserError
+from wiggum.system import files, patterns, repo, secrets
+from wiggum.system.git import LINK, Git
+
+MAX_BYTES = 100 * 1024 * 1024  # A larger file is not searched. GitHub refuses one anyway.
+_FILES_AT_ONCE = 100
+
+
+class Leak(NamedTuple):
+    path: str  # from the repository's root; empty for a commit's message
+    what: str
+    commit: str = ""
+
+    @property
+    def line(self) -> str:
+        parts = [f"commit {self.commit[:7]}" if self.commit else "", self.path or "its message"]
+        return f"{', '.join(part for part in parts if part)}: {self.what}"
+
+
+def learn_of_project(folder: str, commit: str = "") -> None:
+    """Have the filter mask what the project's untracked .env files hold, and spare what its commit has anyway."""
+    found = repo.find(folder)
+    if found is None:
+        learn_from(folder, [os.curdir + os.sep])
+        return
+    with contextlib.suppress(UserError, OSError):  # If git does not work here, the preflight says so.
+        git = Git(found)
+        learn_from(found.root, git.records("ls-files", "-z", "--others", "--directory"))
+        start = git.resolve(commit or "HEAD")
+        secrets.spare(lambda value: _is_in(git, start, value))
+
+
+def learn_from(root: str, untracked: Iterable[str]) -> None:
+    """A path that ends with a slash stands for the files at the top of that folder."""
+    for path in untracked:
+        full = os.path.join(root, path)
+        with contextlib.suppress(OSError):
+            inside = [full + name for name in files.names(full)] if path.endswith("/") else [full]
+            for file in filter(secrets.is_an_env_file, inside):
+                secrets.learn(files.plain(_text_on_disk(os.path.realpath(file))))
+
+
+def _text_on_disk(full: str) -> str:
+    if os.path.islink(full) or not os.path.isfile(full) or os.path.getsize(full) > MAX_BYTES:
+        return ""
+    with open(full, encoding="utf-8", errors="replace") as file:
+        return file.read()
+
+
+def _texts_changed_by(git: Git, commit: str) -> Iterator[tuple[str, str]]:
+    paths = sorted(git.touched_by([commit]))
+    for start in range(0, len(paths), _FILES_AT_ONCE):
+        for path, blob in git.blobs(commit, paths[start : start + _FILES_AT_ONCE], MAX_BYTES).items():
+            if blob.content and blob.mode != LINK:
+                yield path, blob.content.decode("utf-8", "replace")
+
+
+def _is_in(git: Git, commit: str, secret: str) -> bool:
+    """Whether a file of the commit holds it. It goes to git on stdin, since anyone may read a command line."""
+    if not commit:
+        return False
+    pieces = secret
+    if secret.startswith("-----"):  # A key of several lines may be laid out in another way there.
+        pieces = "\n".join(re.findall(r"[A-Za-z0-9+/=]{16,}", re.sub(r"\\[rn]", "\n", secret)))
+    search = ("grep", "--quiet", "--text", "--fixed-strings", "--all-match", "-f", "-", commit, "--")
+    return git.attempt(*search, stdin=pieces.encode("utf-8", "replace")).code == 0
+
+
+class Search:
+    def __init__(self, git: Git | None, folder: str, allowed: Sequence[str]) -> None:
+        """The globs of `allowed` start from the project's `folder`."""
+        self._git = git
+        self._folder = folder
+        self._root = git.repo.root if git else folder
+        self._allowed = patterns.matcher(allowed)
+
+    def on_disk(self, paths: Iterable[str], base: str) -> list[Leak]:
+        """The first of each file. `base` is the commit whose secrets are not new."""
+        found: list[Leak] = []
+        for path in sorted(paths):
+            full = os.path.join(self._root, path)
+            if os.access(full, os.R_OK):
+                found += self._in_file(path, _text_on_disk(full), base)
+        return found
+
+    def in_commits(self, commits: Iterable[str]) -> Iterator[Leak]:
+        """Each is compared with its first parent."""
+        git = self._git
+        for commit in commits:
+            assert git
+            parents, _, message = git("show", "--no-patch", "--format=%P%n%B", commit).partition("\n")
+            base = parents.partition(" ")[0]
+            for secret in self._new_in(message, base):
+                yield Leak("", f"it holds {secret.what}", commit)
+            for path, text in _texts_changed_by(git, commit):
+                yield from (leak._replace(commit=commit) for leak in self._in_file(path, text, base))
+
+    def remedy(self, leak: Leak) -> str:
+        if not leak.path:
+            return "Reword that commit."
+        return f"If that is only a fixture, add to .wiggumrc: allow_secrets = {self._from_folder(leak.path)}"
+
+    def _from_folder(self, path: str) -> str:
+        return os.path.relpath(os.path.join(self._root, path), self._folder)
+
+    def _in_file(self, path: str, text: str, base: str) -> list[Leak]:
+        if self._allowed.fullmatch(self._from_folder(path)):
+            return []
+        for secret in self._new_in(text, base):
+            number = text.count("\n", 0, secret.start) + 1
+            return [Leak(path, f"line {number} holds {secret.what}")]
+        if self._git and text.strip() and secrets.is_a_file_of_secrets(path) and not self._git.listing(base, [path]):
+            return [Leak(path, "a file of this name holds secrets")]
+        return []
+
+    def _new_in(self, text: str, base: str) -> Iterator[secrets.Secret]:
+        seen = set()
+        for secret in secrets.find(text):
+            if secret.text not in seen and not (self._git and _is_in(self._git, base, secret.text)):
+                yield secret
+            seen.add(secret.text)
