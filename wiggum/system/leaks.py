@@ -108,7 +108,7 @@ class Search:
     def remedy(self, leak: Leak) -> str:
         if not leak.path:
             return "Reword that commit."
-        return f"If that is only a fixture, add to .wiggumrc: allow_secrets = {self._from_folder(leak.path)}"
+        return f"The user can allow a fixture, in .wiggumrc: allow_secrets = {self._from_folder(leak.path)}"
 
     def _from_folder(self, path: str) -> str:
         return os.path.relpath(os.path.join(self._root, path), self._folder)

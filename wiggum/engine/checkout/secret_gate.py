@@ -17,8 +17,8 @@ from wiggum.system.output import listed
 MAX_LEAKS_LISTED = 20
 FOR_THE_AGENT = (
     "Take each secret out of its file, and have the code read it from the environment. A file of secrets belongs in "
-    ".gitignore, and an example needs only a placeholder. Never disguise a secret to get it through. If it is a "
-    "fixture that must be committed, only the user can allow that, so say that you are blocked."
+    ".gitignore, and an example needs only a placeholder. Never disguise a secret to get it through. If the task "
+    "needs it to be committed, change nothing, and say that you are blocked."
 )
 
 

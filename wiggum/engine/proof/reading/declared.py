@@ -61,5 +61,7 @@ class Declared:
             if rest is None:
                 yield Finding(Kind.DECLARED_BREAK, change.path, "It was changed, as a Breaks: line allows.")
             elif rest is not change:
-                what = f"A Breaks: line allows a change to {listed(self._tests_in(change))}, and to no other test."
+                what = f"A Breaks: line allows its change to {listed(self._tests_in(change))}."
+                if change in split.altered and not self.covers(change):
+                    what += " More of the file has changed, so all of it was run as it was."
                 yield Finding(Kind.DECLARED_BREAK, change.path, what)
