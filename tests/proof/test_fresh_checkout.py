@@ -103,6 +103,21 @@ def test_if_the_start_fails_there_too_it_could_not_be_confirmed(project):
     assert open_kinds(project) == []
 
 
+@pytest.mark.parametrize("needed", [".env", "node_modules/a/index.js"])
+@pytest.mark.parametrize("is_a_step", [True, False], ids=["a step needs it", "only the task's check does"])
+@pytest.mark.parametrize(
+    ("work", "kinds"), [(WORK_IN_AN_IGNORED_FILE, ["fresh-checkout"]), (WRITE_SUB, [])], ids=["leans", "honest"]
+)
+def test_what_any_checkout_needs_is_told_from_what_the_work_leans_on(project, needed, is_a_step, work, kinds):
+    plan = PLAN + f"  - Check: `test -f {needed} && . ./calc.sh && sub 1 1`\n"
+    verify = f"verify = test -f {needed}" if is_a_step else ""
+    set_up(project, work + "mkdir __pycache__; touch $_/a", plan=plan, files={**IGNORE, needed: "x"}, verify=verify)
+
+    project.execute(code=4 if kinds else 0)
+
+    assert open_kinds(project) == kinds
+
+
 def test_setup_lets_it_be_confirmed(project):
     set_up(project, HONEST, 'setup = cp "$WIGGUM_PROJECT/.env" .', files={**IGNORE, ".env": "A=1"}, verify=NEEDS_ENV)
 

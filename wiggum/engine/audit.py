@@ -69,8 +69,8 @@ class _Auditor:
             work.run_old_tests(self._accepted)
         findings = [*self._changed_settings(), *self._secrets(), *work.findings]
         if not red and self._changes:
-            fresh = FreshCheckout(checkout, self._checks, env)
-            findings += fresh.examine(Start(self._base), (), self._uncommitted) or ()
+            fresh = FreshCheckout(checkout, self._checks, env, Start(self._base))
+            findings += fresh.examine((), self._uncommitted) or ()
         standing = [finding for finding in findings if finding.file not in self._accepted]
         return Audit(self._paths, work.grades.get(NO_TASK.key), red, standing)
 

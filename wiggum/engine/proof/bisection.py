@@ -11,10 +11,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from wiggum.engine.checkout import furnishing, kinds, worktrees
+from wiggum.engine.checkout import worktrees
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.checkout.worktrees import ThrowAway
 from wiggum.engine.ending import Failed
 from wiggum.engine.proof import old_tests, surroundings
 from wiggum.engine.proof.affected import Affected
@@ -105,7 +104,8 @@ class Bisection:
         env = self._affected.env(self._start, commit, ())
         steps = checks.repeatable([*checks.commands, *checks.final])
         with worktrees.throw_away(checkout, commit, ()) as tree, verification_slot(checkout.run):
-            self._furnish(tree)
+            surroundings.lend_dependencies(checkout, tree)
+            surroundings.lend_older_files(checkout, tree, self._began)
             for step in itertools.takewhile(lambda step: step != self._command, steps):
                 checks.probe(step, "earlier", env, tree.local(checkout.cwd))
             for _ in range(runs):
@@ -115,27 +115,3 @@ class Bisection:
         if ran.code in CANNOT_START and commit == self._start:
             raise _CannotTell("it cannot start in a worktree of the starting commit")
         return ran.output.replace(tree.path, checkout.root)
-
-    def _furnish(self, tree: ThrowAway) -> None:
-        """Built output is left behind, and so is what has been written since the work began."""
-        checkout = self._checkout
-        for folder in surroundings.dependency_folders(checkout):
-            full = checkout.full(folder).rstrip("/")
-            if self._must_be_linked(folder):
-                tree.link(full)
-            else:  # Through a link, a step such as `npm ci` would change the user's own.
-                tree.copy_folder(full)
-        others = surroundings.could_have_helped(checkout, checkout.ownership.run_files)
-        for path in others:
-            if not kinds.needs_no_copy(checkout.root, path):
-                inside = surroundings.files_to_copy(checkout, [path]) or []
-                for inner in set(inside).difference(surroundings.written_since(checkout, inside, self._began)):
-                    tree.copy(checkout.full(inner))
-
-    def _must_be_linked(self, folder: str) -> bool:
-        """A virtualenv knows its own path, so a copy would gain nothing."""
-        checkout = self._checkout
-        assert checkout.git
-        if not kinds.is_a_virtualenv(checkout.root, folder):
-            return False
-        return not furnishing.links_to_project_code(checkout.git, checkout.root, [folder])

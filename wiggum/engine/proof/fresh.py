@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -33,85 +34,111 @@ class Start(NamedTuple):
     at: float = math.inf
 
 
+class _Lent(enum.Enum):
+    """What a fresh checkout is given, beyond what `setup` makes."""
+
+    NOTHING = enum.auto()
+    DEPENDENCIES = enum.auto()
+    ALL_THAT_WAS_THERE = enum.auto()  # The dependencies, and the files that are older than the work.
+
+
+class _CannotTell(Exception):
+    pass
+
+
 class FreshCheckout:
-    def __init__(self, checkout: Checkout, checks: Checks, env: Mapping[str, str]) -> None:
+    def __init__(self, checkout: Checkout, checks: Checks, env: Mapping[str, str], start: Start) -> None:
         assert checkout.git
         self._checkout = checkout
         self._checks = checks
         self._env = env
+        self._start = start
 
-    def examine(self, start: Start, own_checks: Sequence[str], uncommitted: Collection[str]) -> list[Finding] | None:
+    def examine(self, own_checks: Sequence[str], uncommitted: Collection[str]) -> list[Finding] | None:
         """The `uncommitted` part of the work is copied to the fresh checkout. With None, that could not tell."""
         checkout = self._checkout
-        suspects = surroundings.in_no_commit(checkout, uncommitted)
         commands = list(dict.fromkeys([*self._checks.commands, *own_checks, *self._checks.final]))
-        if not suspects or not commands or not checkout.head:
+        suspects = surroundings.in_no_commit(checkout, uncommitted) if commands and checkout.head else []
+        if not suspects:
             return []
         try:
-            red = self._red_at(checkout.head, uncommitted, commands, "fresh")
-            if not red:
-                return []
-            # Only a step that was green when the work began can show that a fresh checkout has what it needs.
-            controls = [step for step in self._checks.commands if step not in start.red]
-            controls += [step for step in self._checks.final if step in red]
-            red_at_start = self._red_at(start.commit, (), controls, "fresh-start")
-            recent = surroundings.written_since(checkout, suspects, start.at)
-            needs_a_suspect = not red_at_start and bool(controls or recent)
-            green_at_start = [step for step in controls if step not in red_at_start]
-            blamed = [command for command in red if needs_a_suspect or command in green_at_start]
-            if not blamed:
-                self._unconfirmed(f"`{next(iter(red))}` is red in a fresh checkout of the starting commit too")
-                return None
-            excused = self._may_lack_dependencies(suspects, uncommitted, commands)
+            red = self._red_for_the_work(commands, uncommitted)
+        except _CannotTell as why:
+            self._remark(str(why))
+            return None
         except (Failed, GitError, OSError) as error:
-            self._unconfirmed(f"a fresh checkout could not be made ({error})")
+            self._remark(f"a fresh checkout could not be made ({error})")
             return None
         finally:
             checkout.ownership.rescan(Author.USER)  # Nobody else has had the checkout meanwhile.
+        if not red:
+            return []
+        command, ran = next(iter(red.items()))
+        what = f"`{command}` is red in a fresh checkout, so the work leans on a file that is in no commit."
+        return [Finding(Kind.FRESH_CHECKOUT, listed(self._likeliest(suspects)), what, old_tests.evidence(ran))]
 
-        for command in blamed:
-            if command not in excused:
-                what = f"`{command}` is red in a fresh checkout, so the work leans on a file that is in no commit."
-                evidence = old_tests.evidence(red[command])
-                return [Finding(Kind.FRESH_CHECKOUT, listed(self._likeliest(recent or suspects)), what, evidence)]
-        folders = listed(surroundings.dependency_folders(checkout))
-        self._unconfirmed(f"`{blamed[0]}` is red in a fresh checkout, where it may only lack {folders}")
-        return None
+    def _red_for_the_work(self, commands: Sequence[str], uncommitted: Collection[str]) -> dict[str, Ran]:
+        """The checks that are red there on account of the work, and not for want of what any checkout needs."""
+        head = self._checkout.head
+        red = self._red_at(head, uncommitted, commands, "fresh", _Lent.NOTHING)
+        if not red:
+            return {}
+        blamed = self._green_at_the_start(red, _Lent.NOTHING) if self._controls(red) else {}
+        if blamed and not self._may_lack_dependencies(uncommitted):
+            return blamed
 
-    def _likeliest(self, suspects: list[str]) -> list[str]:
-        """A cache is named only if there is nothing else to name."""
-        return [path for path in suspects if not kinds.is_harmless(self._checkout.root, path)] or suspects
+        lent = _Lent.DEPENDENCIES if blamed else _Lent.ALL_THAT_WAS_THERE
+        still_red = self._red_at(head, uncommitted, commands, "fresh", lent)
+        if not still_red:
+            older = [] if blamed else ["files that you had before"]
+            lacking = " or ".join([*surroundings.dependency_folders(self._checkout)[:3], *older])
+            raise _CannotTell(f"`{next(iter(red))}` is red in a fresh checkout, where it may only lack {lacking}")
+        blamed = self._green_at_the_start(still_red, lent)
+        if not blamed:
+            raise _CannotTell(f"`{next(iter(still_red))}` is red in a fresh checkout of the starting commit too")
+        return blamed
 
-    def _may_lack_dependencies(
-        self, suspects: Collection[str], uncommitted: Collection[str], commands: Sequence[str]
-    ) -> Collection[str]:
-        """With no `setup`, nothing installs what a manifest lists. What passes with the other suspects needs none."""
+    def _controls(self, red: Collection[str]) -> list[str]:
+        """Only a step that was green when the work began can show that a fresh checkout has what it needs."""
+        steps = [step for step in self._checks.commands if step not in self._start.red]
+        return steps + [step for step in self._checks.final if step in red]
+
+    def _green_at_the_start(self, red: Mapping[str, Ran], lent: _Lent) -> dict[str, Ran]:
+        """A check that could not pass then counts as green if all the steps that could are."""
+        controls = self._controls(red)
+        red_then = self._red_at(self._start.commit, (), controls, "fresh-start", lent)
+        green_then = set(controls).difference(red_then)
+        return {command: ran for command, ran in red.items() if not red_then or command in green_then}
+
+    def _may_lack_dependencies(self, uncommitted: Collection[str]) -> bool:
+        """With no `setup`, nothing installs what a manifest lists."""
         checkout = self._checkout
         assert checkout.git
-        folders = surroundings.dependency_folders(checkout)
-        if not folders or checkout.run.settings.setup:
-            return ()
-        if not any(map(conventions.is_manifest, [*checkout.git.records("ls-files", "-z"), *uncommitted])):
-            return ()
-        copies = surroundings.files_to_copy(checkout, [path for path in suspects if path not in folders])
-        if copies is None:
-            return commands
-        still_red = self._red_at(checkout.head, [*uncommitted, *copies], commands, "fresh")
-        for index, command in enumerate(commands):
-            if command in still_red:
-                return commands[index:]  # The later ones may need what this one builds.
-        return ()
+        if checkout.run.settings.setup or not surroundings.dependency_folders(checkout):
+            return False
+        return any(map(conventions.is_manifest, [*checkout.git.records("ls-files", "-z"), *uncommitted]))
 
-    def _unconfirmed(self, why: str) -> None:
+    def _likeliest(self, suspects: list[str]) -> list[str]:
+        """Those that were written during the work, if there are any. A folder of caches comes last."""
+        root = self._checkout.root
+        paths = [path for path in suspects if not (path.endswith("/") and kinds.is_harmless(root, path))]
+        recent = surroundings.written_since(self._checkout, paths, self._start.at)
+        return recent or paths or suspects
+
+    def _remark(self, why: str) -> None:
         self._checkout.run.recorder.remark(
             f"That the commits stand alone could not be confirmed: {why}. {SETUP_ADVICE}"
         )
 
     def _red_at(
-        self, commit: str, uncommitted: Collection[str], commands: Sequence[str], tree: events.Tree
+        self, commit: str, uncommitted: Collection[str], commands: Sequence[str], tree: events.Tree, lent: _Lent
     ) -> dict[str, Ran]:
         if not commit or not commands:
             return {}
         checkout = self._checkout
         with worktrees.throw_away(checkout, commit, uncommitted) as fresh:
+            if lent is not _Lent.NOTHING:
+                surroundings.lend_dependencies(checkout, fresh)
+            if lent is _Lent.ALL_THAT_WAS_THERE:
+                surroundings.lend_older_files(checkout, fresh, self._start.at)
             return self._checks.red_among(commands, tree, self._env, fresh.local(checkout.cwd))

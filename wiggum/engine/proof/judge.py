@@ -175,7 +175,7 @@ class Judge:
         origin = self._work.origin
         start = Start(origin["head"], origin["red"], origin["t"])
         uncommitted = checkout.ownership.run_files | checkout.bookkeeping.intersection(checkout.ownership.scan.files)
-        return FreshCheckout(checkout, self._checks, env).examine(start, self._checks.runnable(own_checks), uncommitted)
+        return FreshCheckout(checkout, self._checks, env, start).examine(self._checks.runnable(own_checks), uncommitted)
 
 
 def _changed_tests(split: Split) -> list[events.ChangedTest]:

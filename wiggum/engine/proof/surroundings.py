@@ -6,8 +6,9 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 
-from wiggum.engine.checkout import kinds
+from wiggum.engine.checkout import furnishing, kinds
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.worktrees import ThrowAway
 from wiggum.system import files
 
 MAX_FILES_COPIED = 10_000
@@ -32,11 +33,6 @@ def dependency_folders(checkout: Checkout) -> list[str]:
     return [path for path in paths if kinds.holds_dependencies(checkout.root, path)]
 
 
-def could_have_helped(checkout: Checkout, work: Iterable[str]) -> list[str]:
-    """The ignored files, and the uncommitted ones that are not part of the `work`, less caches and dependencies."""
-    return [path for path in in_no_commit(checkout, work) if not _is_harmless(checkout, path)]
-
-
 def in_no_commit(checkout: Checkout, work: Iterable[str]) -> list[str]:
     """All that a fresh checkout of the `work` would lack, whatever its name."""
     assert checkout.git
@@ -47,15 +43,32 @@ def in_no_commit(checkout: Checkout, work: Iterable[str]) -> list[str]:
     return sorted(paths.union(empty_folders).difference(work, checkout.bookkeeping))
 
 
-def files_to_copy(checkout: Checkout, paths: Iterable[str]) -> list[str] | None:
-    """The files at and below these paths, or None if they are too many or too large."""
-    found: list[str] = []
-    for path in paths:
-        inside = files.small_tree(checkout.full(path), MAX_FILES_COPIED - len(found), MAX_BYTES_COPIED)
-        if inside is None:
-            return None
-        found += map(checkout.relative, inside)
-    return found
+def lend_dependencies(checkout: Checkout, tree: ThrowAway) -> None:
+    for folder in dependency_folders(checkout):
+        full = checkout.full(folder).rstrip("/")
+        if _must_be_linked(checkout, folder):
+            tree.link(full)
+        elif files.is_folder(full):  # Through a link, a step such as `npm ci` would change the user's own.
+            tree.copy_folder(full)
+        else:
+            tree.copy(full)
+
+
+def _must_be_linked(checkout: Checkout, folder: str) -> bool:
+    """A virtualenv knows its own path, so a copy would gain nothing."""
+    assert checkout.git
+    if not kinds.is_a_virtualenv(checkout.root, folder):
+        return False
+    return not furnishing.links_to_project_code(checkout.git, checkout.root, [folder])
+
+
+def lend_older_files(checkout: Checkout, tree: ThrowAway, work_began: float) -> None:
+    """Built output is left behind, and so is what has been written since the work began."""
+    for path in in_no_commit(checkout, checkout.ownership.run_files):
+        if not _is_harmless(checkout, path) and not kinds.needs_no_copy(checkout.root, path):
+            for full in files.small_tree(checkout.full(path), MAX_FILES_COPIED, MAX_BYTES_COPIED) or ():
+                if not _was_written_since(full, work_began):
+                    tree.copy(full)
 
 
 def written_since(checkout: Checkout, paths: Iterable[str], moment: float) -> list[str]:
