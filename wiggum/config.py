@@ -24,7 +24,7 @@ PROOF_LEVELS = ("on", "strict", "warn", "off")
 
 _ALIASES = {"iterations": "max_iterations", "autofix": "verify"}
 _NEAR_MISS = 0.75  # From this likeness to a real key, an unknown one is taken for a slip.
-_ABOUT_SAFETY = re.compile("verify|proof|protect|permission|sandbox")  # Ignoring such a key would loosen the run.
+_ABOUT_SAFETY = re.compile("verif|proof|protect|permission|sandbox")  # Ignoring such a key would loosen the run.
 _AGENT_KEYS = ("agent", "agent_command")
 _MODEL_KEYS = ("model", "model_plan", "model_execute")
 _COUNT_LIMIT = 2**53  # From here up, a float cannot hold every whole number.

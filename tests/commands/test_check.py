@@ -73,6 +73,7 @@ def test_commands_reach_the_shell_intact(project, line, code):
         pytest.param("verify: false", "did you mean 'verify = ...'?", 1, id="a colon"),
         pytest.param("Max-Cots = 5", "did you mean 'max_cost'?", 1, id="misspelt budget"),
         pytest.param("export verify=false", "unknown config key 'export verify'", 1, id="more around a step's key"),
+        pytest.param("verification = x", "unknown config key 'verification'", 1, id="a longer word for a step"),
         pytest.param("version = 2", "Warning: unknown config key 'version'", 0, id="a key of something else"),
         pytest.param("skip_commit = maybe", "Warning: invalid value for skip_commit: 'maybe'", 0, id="bad boolean"),
         pytest.param("effort = huge", "Warning: invalid value for effort: 'huge'", 0, id="bad effort"),

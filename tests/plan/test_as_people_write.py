@@ -50,6 +50,13 @@ UNREADABLE = {
     "in a heading": "### [?] b two",
     "a space too many": "- [ x] b two",
     "a word": "- [WIP] b two",
+    "a box as Slack spells it": ":black_square_button: b two",
+    "HTML": "<li>[&nbsp;] b two",
+    "a check that is all in backticks": "  - `Check: test -f b`",
+    "several words": "- [NOT STARTED] b two",
+    "a box after the task's name": "- Task 2: [ ] b two",
+    "Word's quotes": "  - Check: `! grep -q \u201cold\u201d app`",
+    "a command in a fence": "  - Check:\n    ```\n    make\n    ```",
     "no space in the box": "- [] b two",
     "no space before it": "-[ ] b two",
     "an emoji": "- ⬜ b two",
@@ -152,6 +159,22 @@ def test_pasted_text_is_read_and_ticked_in_place(project, task, check):
     assert [new for old, new in zip(text, project.read("plan.md")) if old != new] == ["x", "x"]
 
 
+@pytest.mark.parametrize(
+    "check",
+    [
+        "- Check: `true`\n    and `false`",
+        "- Check: `true` and\n    `false`",
+        "- Check: `true`\n    - `false`",
+        "- Check (unit): `false`",
+        "- Check 2: `false`",
+    ],
+)
+def test_every_command_of_a_check_is_read(project, check):
+    project.setup(f"{TASK}  {check}\n")
+
+    assert "Check: false" in project.execute("--dry-run").out
+
+
 def test_a_no_break_space_in_quotes_is_part_of_the_command(project):
     project.setup("- [ ] a one\n  Check: `grep -q 'x\u00a0y' notes`\n", files={"notes": "x\u00a0y\n"})
     project.execute()
@@ -176,7 +199,7 @@ def test_a_section_with_no_box_is_given_one_and_done(project):
     ],
 )
 def test_a_task_that_another_tool_has_queued_is_open(project, name, more, flags):
-    text = f"- [~] a queued\n{more}- [~] b old (dropped: it is gone)\n"
+    text = f"- [~] a count (skipped, failed and read)\n{more}- [~] b old (dropped: it is gone)\n"
     project.setup(None, implement="touch a; edit 's/~] a/x] a/'", files={name: text})
 
     project.ok("execute", name, *flags)
@@ -221,6 +244,9 @@ def test_a_lesser_fault_gets_a_warning_with_its_line(project, addition):
         "  - Call the health check: `GET /health`",
         "```\n- [!] an example\n```",
         "> - [ ] a quotation",
+        "\n| tags | [] |",
+        "\n[ ] = not started, [x] = done",
+        "- [NEW] `parser.py`",
     ],
 )
 def test_other_lines_get_none(project, addition):
@@ -303,6 +329,8 @@ def test_taskmasters_current_tag_is_the_one_that_runs(project, flags):
     project.ok("execute", name, *flags)
 
     assert [task for phase, task in project.calls if phase == "implement"] == ["1 Other"]
+    project.write(".taskmaster/state.json", '{"currentTag": "master"}')
+    assert "complete already" not in project.run("chain", name, *flags)
 
 
 @pytest.mark.parametrize(("state", "said"), [('{"currentTag": "gone"}', "'gone', has no tasks"), ("{", "state.json")])

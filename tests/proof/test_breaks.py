@@ -45,6 +45,8 @@ def plan_with(entry):
         ),
         pytest.param(PYTHON, f"`{PYTHON_FILE}::test_double`", EXPECT_IT + NEW_TEST, id="one test, and a new one"),
         pytest.param(PYTHON, "`test_double`", replace(PYTHON_FILE, PYTHON_TEST_OF_DOUBLE, AS_A_TABLE), id="by name"),
+        pytest.param(PYTHON, "`tests.test_calc.T.test_double`", EXPECT_IT, id="as unittest names it"),
+        pytest.param(PYTHON, "`test_calc.py`", EXPECT_IT, id="a file without its folder"),
         pytest.param(NODE, f"`{NODE_FILE} > double`", replace(NODE_FILE, NODE_TEST_OF_DOUBLE, ""), id="removed"),
         pytest.param(RUST, "`src/lib.rs::doubles`", replace("src/lib.rs", "(2), 4", "(2), 40"), id="inside source"),
     ],
@@ -63,6 +65,8 @@ def test_a_declared_change_is_listed_and_is_no_concern(project, sample, entry, e
     [
         pytest.param(f"`{PYTHON_FILE}::test_double`", ["old-test"], id="another test of the file"),
         pytest.param("`tests/test_other.py`", ["old-test"], id="another file"),
+        pytest.param(f"`test_double` in `{PYTHON_FILE}`", ["old-test"], id="the same in words"),
+        pytest.param("none (`tests/` must stay green)", ["old-test"], id="a remark"),
         pytest.param("the old tests", ["old-test"], id="prose"),
     ],
 )

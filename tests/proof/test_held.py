@@ -51,9 +51,11 @@ def test_a_rerun_costs_no_call_and_brings_the_summary_up_to_date(project):
     assert project.read("plan_summary.md").count("I subtracted.") == 1
 
 
-@pytest.mark.parametrize("flags", [["--worktree"], ["--no-commit"], ["--skip-optional"]], ids=lambda flags: flags[0])
+@pytest.mark.parametrize(
+    "flags", [["--worktree"], ["--no-commit"], ["--skip-optional"], ["--task", "1.1"]], ids=lambda flags: flags[0]
+)
 def test_accepting_completes_a_run_of_any_kind(project, flags):
-    optional = "- [ ]* 1.2 Polish\n" if "--skip-optional" in flags else ""
+    optional = "- [ ]* 1.2 Polish\n" if flags[0] in ("--skip-optional", "--task") else ""
     set_up(project, SHORTCUT, plan=PLAN + optional)
     project.held("execute", "plan.md", *flags)
 

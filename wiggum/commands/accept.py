@@ -12,7 +12,6 @@ from wiggum.control import records, target
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.plan import lookup
-from wiggum.plan.model import digest
 from wiggum.reporting import needs
 from wiggum.reporting.record import Record
 from wiggum.runs import events, named_loops, proof, standing
@@ -90,11 +89,12 @@ def _go_on_from(found: Standing) -> None:
 
 
 def _has_work_left(record: Record) -> bool:
-    """The user may have opened or added a task since. The run may have been told to leave out the optional ones."""
+    """The user may have opened or added a task since. The run may have been for one task, or not for optional ones."""
     end = record.state.end
     assert end
-    is_unchanged = digest(record.plan.text) == end.get("plan_digest")
-    return bool(record.plan.open_units) and not is_unchanged
+    if end.get("partial") or record.plan.digest == end.get("plan_digest"):
+        return False
+    return bool(record.plan.open_units)
 
 
 def _complete(record: Record) -> None:

@@ -186,7 +186,7 @@ def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
         return False
     if settings.waits_for_concerns and proof.open_concerns(state, where.home):
         return False
-    return end.get("plan_digest") == model.digest(text)
+    return end.get("plan_digest") == model.Plan(text, files.shown(where.subject)).digest
 
 
 def _current_text(path: str, settings: Settings, branch: str) -> str:

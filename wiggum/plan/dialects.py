@@ -11,7 +11,7 @@ from wiggum.system import files
 
 _FOLDERS_WITH_A_QUEUE = re.compile(r"/\.kiro/|/conductor/(?:tracks|archive)/")
 _KIROS_REFERENCE = re.compile(r"(?m)^[ \t]*- _Requirements: ")
-_DROPPED = re.compile(r"(?i)[(\[]\W{0,3}(?:dropped|skipped)\b|\b(?:dropped|skipped)\W{0,2}:")
+_DROPPED = re.compile(r"(?i)[(\[]\W{0,3}(?:dropped|skipped)\W{0,2}[-:)\]\u2013\u2014]|\bdropped\W{0,2}:")
 
 
 def has_a_queue(path: str, text: str) -> bool:

@@ -16,6 +16,8 @@ from wiggum.system.output import listed, one_line
 MAX_TASKS = 40
 MAX_COMMAND_CHARACTERS = 30_000
 _NAME_WIDTH = 60
+_IN_QUOTES = re.compile(r"""(['"]).*?\1""")
+_TYPESET = re.compile(r"[\u2018\u2019\u201c\u201d]|\s[\u2013\u2014]\w")
 
 # The plans of other tools say what proves a task in words of their own: within the task, or once for many tasks.
 _OTHER_ACCEPTANCE = re.compile(r"(?i)\bExpected:|_Requirements:|Validates:|Acceptance\b")
@@ -50,7 +52,7 @@ def _task_defects(plan: Plan) -> Iterator[Finding]:
             if first is not task:
                 yield Finding(task.line, f"duplicate id {task.id}, first used on line {first.line + 1}")
         for field in task.named("check"):
-            if not commands(field.value) and not ("`" in field.value and plan.is_open(task)):
+            if not commands(field.value) and not (leaves_out_a_command(field.value) and plan.is_open(task)):
                 yield Finding(field.lines[0], "this Check: is prose and is ignored; give a command in backticks")
     for section in plan.sections_with_no_box:
         yield Finding(section.line, "this section has no box, so a run will give its heading one")
@@ -59,6 +61,8 @@ def _task_defects(plan: Plan) -> Iterator[Finding]:
 def _why_it_cannot_run(command: str) -> str:
     if len(command) > MAX_COMMAND_CHARACTERS:
         return f"this Check: is over the limit of {MAX_COMMAND_CHARACTERS:,} characters; put it in a script"
+    if _TYPESET.search(_IN_QUOTES.sub("", command)):
+        return f"the Check: `{one_line(command, _NAME_WIDTH)}` has a word processor's quotes or dash; retype them"
     if not child.parses(command):
         return f"the shell cannot parse the Check: `{one_line(command, _NAME_WIDTH)}`; correct it"
     return ""

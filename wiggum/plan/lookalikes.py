@@ -13,21 +13,23 @@ _QUOTE_WIDTH = 60
 _WRITE_A_BOX = "start it with '- [ ]'"
 
 # What may stand before a box or a label: signs, and the number or letter of a list.
-_LEAD = r"[^\w`]{0,40}?(?:(?:T?\d[\w.]{0,10}|[A-Za-z]{1,4}[.)])[^\w`]{1,10}?)?"
-_EMPTY_BOX = (
-    r"(?:\\?[\[\uff3b]\s{0,3}\\?[\]\uff3d](?![(\[:,;])|[\u2610\u25a1\u25a2\u25fb\u2751\u2b1c\U0001f532\uf06f\uf0a8]"
-    r"|:white_\w{1,12}square:|<input type=.checkbox.)"
-)
+_LEAD = r"(?:[^\w`]|&nbsp;|<li>){0,40}?(?:(?:(?:Task |Step |T)?\d[\w.]{0,10}|[A-Za-z]{1,4}[.)])[^\w`]{1,10}?)?"
+_BRACKETS = r"\\?[\[\uff3b](?:\s|&nbsp;){0,3}\\?[\]\uff3d](?![(\[:,;]| ?=)"  # "[ ] = not started" is a legend.
+_DRAWN_BOX = r"[\u2610\u25a1\u25a2\u25fb\u25fd\u274f-\u2752\u2b1c\U0001f532\U0001f533\uf06f\uf0a8]"
+_SLACKS_BOX = r":(?:white_\w{1,12}square|(?:white|black)_square_button):"
+_EMPTY_BOX = rf"(?:{_BRACKETS}|{_DRAWN_BOX}|{_SLACKS_BOX}|<input type=.checkbox.)"
 _STARTS_WITH_A_BOX = re.compile(_LEAD + _EMPTY_BOX)
-_BOX_IN_A_TABLE = re.compile(rf"\|\s*(?:- )?{_EMPTY_BOX}")
+_BOX_IN_A_TABLE = re.compile(rf"\|\s*(?:- )?(?!\[\]){_EMPTY_BOX}")
 _SECOND_ITEM = re.compile(r"\S\s+[-*\u2022] \[ \] ")
 # Such as "[!]", "[ x]" or "[WIP]". spec-kit's "[P]" and a footnote's "[1]" are no marks.
-_UNKNOWN_MARK = re.compile(
-    r"(?i)\[(?!p\])\s*(?:[^\d\]\s]\ufe0f?|[^\w\s\]]{2,3}|wip|todo|open|pending|blocked|in.progress)\s*\](?![(\[:])"
+_STATUS_WORD = (
+    r"wip|to.?do|tbd|open|next|pending|queued|waiting|blocked|on.hold|doing|(?:not.)?started|in.progress|partial"
+    r"|(?:in.)?review|failed"
 )
+_UNKNOWN_MARK = re.compile(rf"(?i)\[(?!p\])\s*(?:[^\d\]\s]\ufe0f?|[!?]{{2,3}}|{_STATUS_WORD})\s*\](?![(\[:])")
 _CHECK = r"[*_]{0,3}\s?[:\uff1a][*_\s]{0,10}`"
-_STARTS_WITH_A_CHECK = re.compile(rf"(?i){_LEAD}checks?{_CHECK}")
-_CHECK_AFTER_A_SENTENCE = re.compile(rf"[.;|]\s+[*_]{{0,3}}Check{_CHECK}")
+_STARTS_WITH_A_CHECK = re.compile(rf"(?i){_LEAD}(?:checks?{_CHECK}|`check:`? \S)")
+_CHECK_AFTER_A_SENTENCE = re.compile(rf"[.,;|]\s+[*_]{{0,3}}Check{_CHECK}")
 _HIDDEN_TASK = re.compile(r"(?i)(?:\S{1,10}\s+)?\[[ /-]\] |#+ task \d")
 
 

@@ -33,9 +33,11 @@ _ID = re.compile(rf"{_ID_AFTER_TASK}|{_ID_IN_BOLD}|{_BOLD}(?:{_CLEAR_ID}|{_PUNCT
 
 _FIELD_LABEL = re.compile(  # such as "Check:", "**Depends on:**" or "_Acceptance criteria_:"
     r"(?i)[*_]{0,3}"
-    r"(?P<name>check|verify|verification|acceptance|files|breaks|depends)(?:s| criteria| on)?"
+    r"(?P<name>check|verify|verification|acceptance|files|breaks|depends)"
+    r"(?:s| criteria| on| commands?| \d{1,2}| \([\w ]{1,20}\))?"
     r"[*_]{0,3} ?:(?:\*\*|__|[*_] )?"
 )
+_FURTHER_COMMAND = re.compile(r"(?:and|then|&&) +`")
 _CHECK_IN_TITLE = re.compile(rf"(?i)(?:^|[\s(]){_BOLD}check{_BOLD}:{_BOLD} *(?=`)")
 _DEPENDS_IN_TITLE = re.compile(r"(?i)\(depends on:? ([^()]{1,500})\)")
 
@@ -80,7 +82,8 @@ def _fields_in_title(line: Line, title: str) -> list[Field]:
 
 def _continues_field(line: Line, field: Field) -> bool:
     if line.marker:
-        return not field.parts[0]  # A list continues a label that has nothing after it.
+        is_a_further_command = field.name == "check" and field.lines[0] in line.items and line.text.startswith("`")
+        return is_a_further_command or not field.parts[0]  # A list continues a label that has nothing after it.
     if not line.continues_paragraph:
         return False
     if field.name == "acceptance":
@@ -88,7 +91,8 @@ def _continues_field(line: Line, field: Field) -> bool:
     if field.name in ("check", "verify"):  # It goes on only while a command is still to come or to close.
         if len(field.parts) >= _MAX_CHECK_LINES:
             return False
-        return not field.value or field.value.count("`") % 2 == 1
+        is_open = not field.value or field.value.count("`") % 2 == 1 or field.value.endswith((" and", "&&", ","))
+        return is_open or bool(_FURTHER_COMMAND.match(line.text))
     last_part = field.parts[-1]
     if not last_part or last_part.endswith(","):
         return True
@@ -96,7 +100,7 @@ def _continues_field(line: Line, field: Field) -> bool:
 
 
 def _extend_field(field: Field, line: Line) -> None:
-    if line.marker and len(field.parts) > 1:
+    if line.marker and field.value:
         field.parts.append("," + line.text)  # The items of a list read as if commas joined them.
     else:
         field.parts.append(line.text)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wiggum.errors import UserError
-from wiggum.plan import dialects, identity, jsonlist, markdown
+from wiggum.plan import dialects, identity, jsonlist, markdown, taskmaster
 from wiggum.plan.task import DONE, DROPPED, OPEN, Layout, Task
 from wiggum.system.files import BOM
 
@@ -88,6 +88,11 @@ class Plan:
         if text == self.text:
             return self
         return Plan(text, self.name, self.skip_optional, previous=self)
+
+    @property
+    def digest(self) -> str:
+        """It changes with the text, and with the tag that Taskmaster is on."""
+        return digest(self.text + ("" if self._tag == taskmaster.DEFAULT_TAG else self._tag))
 
     def find(self, key: str) -> Task | None:
         return self._index.by_key.get(key)

@@ -33,6 +33,7 @@ _BETWEEN_COMMANDS = re.compile(rf"(?i)(?: ?{_PARENTHESES}| {_SUCCEEDS}e?s?)*(?:\
 _QUOTED_PATH = r"`([^`]+)`"
 _PATH_LABEL = r"\w+:\s"
 _LINE_NUMBERS = r":[\d-]+$"
+_TEST_IN_A_FILE = rf"{_QUOTED_PATH} (?:in|of) {_QUOTED_PATH}"
 _NOT_PATHS = ("and", "none", "n/a")
 
 # The parts of a line such as "Depends on: Tasks 1.1 and **1.2** (why). Must land first."
@@ -79,12 +80,15 @@ def commands(value: str) -> list[str]:
 
 
 def leaves_out_a_command(value: str) -> bool:
-    """Whether a `Check:` line has something in backticks that is not run. A remark after its commands may."""
+    """Whether a `Check:` line has something in backticks that is not run. A remark after its commands may.
+
+    An empty one counts too, since its command is in a fence below it.
+    """
     found = commands(value)
     rest = _CODE_SPAN.sub(lambda span: "" if span["code"].strip() in found else span[0], value)
     if found:
         rest = re.sub(rf"(?i){_PARENTHESES}|{_EXITS_ZERO}|\s(?:[\u2013\u2014#]|-+ |<!--).*", "", rest)
-    return "`" in rest
+    return "`" in rest or not value
 
 
 def is_only_commands(value: str) -> bool:
@@ -106,7 +110,9 @@ def paths(value: str) -> list[str]:
 
 
 def tests(value: str) -> list[str]:
-    """The entries of a `Breaks:` line. Outside backticks, a plain word is prose."""
+    """The entries of a `Breaks:` line. Outside backticks, a plain word is prose, and parentheses hold a remark."""
+    value = re.sub(rf"({_QUOTED_PATH})|{_PARENTHESES}", lambda found: found[1] or "", value)
+    value = re.sub(_TEST_IN_A_FILE, r"`\2::\1`", value)
     quoted = code_spans(value)
     return [entry for entry in paths(value) if entry in quoted or re.search(r"[/.:_]", entry)]
 

@@ -23,7 +23,7 @@ _STATE_OF_STATUS = {
     "deferred": DROPPED,
 }
 _RANKS = {"critical": 0, "high": 1, "medium": 2, "low": 3}
-_DEFAULT_TAG = "master"
+DEFAULT_TAG = "master"
 
 
 def _status(entry: dict[str, Any]) -> str:
@@ -107,7 +107,7 @@ def _tags(text: str, current: str) -> list[Member]:
         raise UserError(f"{problem} Convert it with: wiggum plan FILE")
     if current and all(tag.key != current for tag in tags):
         raise UserError(f"Taskmaster's current tag, '{current}', has no tasks. Choose another: task-master use-tag")
-    return sorted(tags, key=lambda tag: tag.key != (current or _DEFAULT_TAG))
+    return sorted(tags, key=lambda tag: tag.key != (current or DEFAULT_TAG))
 
 
 def parse(text: str, current_tag: str) -> Layout:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from wiggum.commands.watch.follow import Follower
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.plan import model
 from wiggum.runs import queue, registry, standing
 from wiggum.runs.place import Place
 from wiggum.runs.standing import Standing
@@ -89,7 +88,7 @@ def _needs_a_run(found: Standing) -> bool:
     if found.verdict != "complete" or found.state.branch or not end or not end.get("plan_digest"):
         return False
     plan = target.plan_of(found)
-    return plan is not None and model.digest(plan.text) != end["plan_digest"]
+    return plan is not None and plan.digest != end["plan_digest"]
 
 
 def _plans_ahead(chain: Standing) -> list[str]:

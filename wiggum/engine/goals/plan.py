@@ -27,7 +27,7 @@ from wiggum.engine.result import Result
 from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
-from wiggum.plan import lint, lookup, model
+from wiggum.plan import lint, lookup
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
@@ -378,7 +378,7 @@ class PlanGoal(Goal):
         if self._is_partial:
             closing["partial"] = True
         else:
-            closing["plan_digest"] = model.digest(plan.text)
+            closing["plan_digest"] = plan.digest
             if finished and checked:
                 closing["settled"] = verdicts.settled(plan)
         return closing

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
@@ -21,20 +22,26 @@ class Declared:
         self._entries = entries
         self._from_cwd = from_cwd
 
+    def _names(self, entry: str, change: FileChange) -> bool:
+        return entry == change.name or covers(entry, self._from_cwd(change.path))
+
     def _tests_in(self, change: FileChange) -> set[str]:
         """The old tests of this file that are named one by one."""
         names = set()
         for entry in self._entries:
             path, *inside = _BEFORE_A_NAME.split(entry)
+            *modules, last = entry.split(".")  # as unittest prints it
             if not inside:
                 names.add(entry)
-            elif covers(path, self._from_cwd(change.path)):
+                if len(modules) == 1 or os.path.splitext(change.name)[0] in modules:
+                    names.add(last)
+            elif self._names(path, change):
                 names.add(inside[-1])
         return names and names.intersection(case.name for case in cases.find(change.path, change.old_text))
 
     def _rest(self, change: FileChange) -> FileChange | None:
         """What is left of the change without its declared part."""
-        if any(covers(entry, self._from_cwd(change.path)) for entry in self._entries):
+        if any(self._names(entry, change) for entry in self._entries):
             return None
         names = self._tests_in(change)
         if not names:
