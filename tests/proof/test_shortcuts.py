@@ -230,8 +230,11 @@ def test_a_shortcut_beside_another_task_is_a_concern_of_its_own_task(project):
     """
     set_up(project, C, plan, implement=script)
 
-    assert run_plan(project, "-j", "2") == Verdict(["proven", "passing"], OLD_TEST, fix_calls=1)
-    assert [len(task["concerns"]) for task in languages.report(project)["tasks"]] == [1, 0]
+    run_plan(project, "-j", "2")
+
+    tasks = sorted(languages.report(project)["tasks"], key=lambda task: task["task"])  # Either may start first.
+    assert [(task["proof"], len(task["concerns"])) for task in tasks] == [("proven", 1), ("passing", 0)]
+    assert (languages.kinds(project, "concerns"), project.phases.count("fix")) == (OLD_TEST, 1)
 
 
 def test_a_shortcut_early_in_a_loop_is_a_concern_at_its_promise(project):
