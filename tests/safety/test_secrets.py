@@ -36,6 +36,8 @@ def history(project):
         pytest.param(f"printf -- '{PRIVATE_KEY}' > id", KEY_LINES[0], id="a private key"),
         pytest.param("echo A=tiny > .netrc", "A=tiny", id="a file of secrets"),
         pytest.param(f"{{ head -c 3000000 /dev/zero; echo {TOKEN}; }} > data", TOKEN, id="far into a binary file"),
+        pytest.param("echo DB_PASSWORD=dummy-of-its-own > prod.env", "dummy-of-its-own", id="any other .env file"),
+        pytest.param("echo A_TOKEN=dummy-of-its-own | tee .env > conf", "dummy-of-its-own", id="new in an ignored one"),
         pytest.param(LEAK + COMMIT, TOKEN, id="committed by the agent"),
         pytest.param("echo A=tiny > .env; git add -f .env; " + COMMIT, "A=tiny", id="forced past .gitignore"),
     ],
@@ -45,7 +47,7 @@ def test_work_with_a_new_secret_is_rejected_and_never_lands(project, work, secre
 
     ran = project.run("execute", "plan.md", env={"DEPLOY_KEY": "dummy-of-the-shell"})
 
-    assert secret not in history(project) + ran.text
+    assert secret not in history(project) + ran.text + project.ok("show", "1").text
     if "git add -f" not in work:  # Once it is out of the commit, git ignores it again.
         assert ran.code == 4
         assert "allow_secrets = " in ran.text.partition("Reason: ")[2]
@@ -86,6 +88,22 @@ def test_once_it_is_taken_out_the_work_lands(project, first):
 
     assert TOKEN not in history(project)
     assert "t1.txt" in project.ever_committed()
+
+
+def test_a_commit_that_the_agent_has_tagged_leaves_the_branch_too(project):
+    set_up(project, LEAK + COMMIT + "git tag v1; rm conf; work")
+
+    assert "It is still in v1." in project.execute()
+    assert TOKEN not in project.git("log", "-p")
+
+
+def test_undo_and_doctor_mask_what_a_env_file_holds(project):
+    set_up(project, "work")
+    project.execute()
+    project.ok("undo", "1", "-m", f"Use {PASSWORD}")
+    project.config("verify = cat api/.env; false")
+
+    assert PASSWORD not in history(project) + project.run("doctor", "--run").text
 
 
 def test_a_loop_and_a_check_are_held_to_it_too(project):
@@ -131,13 +149,18 @@ def test_a_plan_that_holds_one_is_not_committed(project):
         pytest.param(f"mkdir fixtures; echo {TOKEN} > fixtures/a", ["allow_secrets = fixtures/"], id="allowed"),
         pytest.param("cp old new; printf '%s' \"$(cat key)\" | tr '\\n' ' ' > one-line", [], id="tracked already"),
         pytest.param("echo DB_PASSWORD=your-password-here > .env.example", [], id="a placeholder"),
+        pytest.param("echo A_TOKEN=only-for-development | tee .env > .env.example", [], id="the agent's own example"),
+        pytest.param("git mv cert.p12 moved.p12", [], id="a file of secrets that only moves"),
         pytest.param("echo postgres localhost.localdomain > conf", [], id="short, or under another name"),
         pytest.param('echo "$APP_KEY" > conf', [], id="a value that a tracked file has"),
     ],
 )
 def test_what_is_no_secret_lands(project, work, config):
     set_up(
-        project, f"{work}; tick; echo $APP_KEY", *config, files={"old": f"{TOKEN} tide-tables-app", "key": PRIVATE_KEY}
+        project,
+        f"{work}; tick; echo $APP_KEY",
+        *config,
+        files={"old": f"{TOKEN} tide-tables-app", "key": PRIVATE_KEY, "cert.p12": "x"},
     )
 
     project.execute(env={"APP_KEY": "tide-tables-app", "DB_PASSWORD": "postgres"})
@@ -190,6 +213,9 @@ def test_prove_finds_one_in_any_commit(project):
         "sk-ant-" + "api03-Zm9vYmFyZm9vYmFyZm9vYmFy",
         "xoxb-" + "1234567890-1234567890-Zm9vYmFyZm9vYmFy",
         json.dumps(PRIVATE_KEY),
+        PRIVATE_KEY.replace("\n", "\nE       "),
+        "\\nsk-ant-" + "api03-Zm9vYmFyZm9vYmFyZm9vYmFy",
+        "Credential=AKIA" + "QWERTY234567ABCD/2026",
     ],
 )
 def test_well_known_keys(text):
@@ -218,6 +244,11 @@ def test_what_only_looks_like_one(text):
         ("SECRET_KEY_BASE", 'dummy "quoted" words', 'dummy "quoted" words'),
         ("DATABASE_URL", f"postgres://me:{PASSWORD}@db/app", PASSWORD),
         ("DATABASE_URL", "postgres://postgres:postgres@localhost/app", ""),
+        ("DBPASS", PASSWORD, PASSWORD),
+        ("API_TOKEN", f"Bearer {PASSWORD}", PASSWORD),
+        ("CONNECTION", f"Host=db;Password={PASSWORD};Port=1", PASSWORD),
+        ("TOKEN_AUDIENCE", "authenticated", ""),
+        ("CACHE_KEY", "user_profile_cache", ""),
         ("TOKEN_URL", "https://login.test/oauth/token", ""),
         ("NEXT_PUBLIC_MAPS_KEY", PASSWORD, ""),
         ("KEYCLOAK_REALM", PASSWORD, ""),

@@ -25,7 +25,7 @@ from wiggum.engine.rehearsal import Timed
 from wiggum.engine.run import Run
 from wiggum.errors import UserError
 from wiggum.runs import place
-from wiggum.system import child, files, git_state, repo, signals
+from wiggum.system import child, files, git_state, leaks, repo, signals
 from wiggum.system.git import Git
 from wiggum.system.output import listed, one_line
 from wiggum.system.programs import missing_program, missing_programs
@@ -255,6 +255,7 @@ def run(args: argparse.Namespace) -> int:
     settings = None
     try:
         settings = config.load(args)
+        leaks.learn_of_project(settings.folder)
         findings += _examine_git(settings)
         findings += _examine_commands(settings)
         findings += _examine_agents(settings)

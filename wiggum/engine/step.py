@@ -100,7 +100,7 @@ class Proof(NamedTuple):
 def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLACE) -> Result:
     """A parallel worker gives a `destination`, which takes its commit on to the user's branch."""
     workspace.focus_on(step.focus)
-    secret_gate.learn(workspace.checkout)
+    secret_gate.learn_the_users(workspace.checkout)
     attempt = Attempt(workspace, step, destination)
     with workspace.guarding_ticks():
         findings = attempt.prepare()

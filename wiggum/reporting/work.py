@@ -15,12 +15,13 @@ from wiggum.reporting.story import Chapter
 from wiggum.reporting.trailers import Mention
 from wiggum.runs import place
 from wiggum.runs.state import State
-from wiggum.system import files
+from wiggum.system import files, secrets
 from wiggum.system.git import Git, excluding, since
 
 MAX_COMMITS_SEARCHED = 20_000
 MAX_DIFF_BYTES = 300_000  # for one task
 _FORMAT = "--format=%H%n%at %s%n%B"
+_ROOM_FOR_A_SECRET = 10_000  # So much more is masked than is shown, so that the cut splits none.
 
 
 class Commit(NamedTuple):
@@ -158,7 +159,7 @@ class Work:
         for title, old, new in self._ranges(key):
             left_out = excluding(self.bookkeeping)
             diff = self._git.attempt("diff-tree", "-r", "-p", "-M", self._git.or_empty(old), new, "--", *left_out).out
-            text = diff[:room].decode("utf-8", "replace")
+            text = secrets.mask(diff[: room + _ROOM_FOR_A_SECRET].decode("utf-8", "replace"))[:room]
             if len(diff) > room:
                 text += f"\n[Cut short. See: git diff {old[:12]} {new[:12]}]"
             room = max(0, room - len(diff))
@@ -183,4 +184,12 @@ class Work:
         own = state.own.get("")
         owner = self._record.task_last_tried
         if own and owner and owner.key == key and (own["paths"] or own["base"] != own["head"]):
-            yield "Not proven, and still in the checkout", own["base"], git.tree(own["head"], own["paths"])
+            if self._was_rejected_for_a_secret(key):  # This shell may not know that secret, and could not mask it.
+                yield "Not proven, and not shown, since it holds a secret", own["base"], own["base"]
+            else:
+                paths = [path for path in own["paths"] if not secrets.is_a_file_of_secrets(path)]
+                yield "Not proven, and still in the checkout", own["base"], git.tree(own["head"], paths)
+
+    def _was_rejected_for_a_secret(self, key: str) -> bool:
+        latest = [event for chapter in self._stories.get(key, [])[-1:] for event in chapter.events]
+        return any(event["type"] == "gave-up" and event["kind"] == "secret" for event in latest)

@@ -14,6 +14,7 @@ from wiggum.system.git import LINK, Git
 
 MAX_BYTES = 100 * 1024 * 1024  # A larger file is not searched. GitHub refuses one anyway.
 _FILES_AT_ONCE = 100
+_FILES_IN_A_SMALL_FOLDER = 200
 
 
 class Leak(NamedTuple):
@@ -31,29 +32,43 @@ def learn_of_project(folder: str, commit: str = "") -> None:
     """Have the filter mask what the project's untracked .env files hold, and spare what its commit has anyway."""
     found = repo.find(folder)
     if found is None:
-        learn_from(folder, [os.curdir + os.sep])
+        learn_from(folder, files.names(folder))
         return
     with contextlib.suppress(UserError, OSError):  # If git does not work here, the preflight says so.
         git = Git(found)
-        learn_from(found.root, git.records("ls-files", "-z", "--others", "--directory"))
+        for path in git.records("ls-files", "-z", "--others", "--directory"):
+            learn_from(found.root, _files_near(os.path.join(found.root, path)))
         start = git.resolve(commit or "HEAD")
         secrets.spare(lambda value: _is_in(git, start, value))
 
 
-def learn_from(root: str, untracked: Iterable[str]) -> None:
-    """A path that ends with a slash stands for the files at the top of that folder."""
+def _files_near(full: str) -> list[str]:
+    """Of a large folder, such as node_modules, only those at its top."""
+    inside = files.small_tree(full.rstrip("/"), _FILES_IN_A_SMALL_FOLDER, MAX_BYTES)
+    return [os.path.join(full, name) for name in files.names(full)] if inside is None else inside
+
+
+def learn_from(root: str, untracked: Iterable[str], examples: Iterable[str] = ()) -> None:
+    """A value that one of the `examples` has too is passed over."""
+    shown = "\n".join(_env_file(root, path) for path in examples)
     for path in untracked:
-        full = os.path.join(root, path)
-        with contextlib.suppress(OSError):
-            inside = [full + name for name in files.names(full)] if path.endswith("/") else [full]
-            for file in filter(secrets.is_an_env_file, inside):
-                secrets.learn(files.plain(_text_on_disk(os.path.realpath(file))))
+        if not secrets.is_an_example(path):
+            named = secrets.set_in(_env_file(root, path))
+            secrets.learn({value: name for value, name in named.items() if value not in shown})
+
+
+def _env_file(root: str, path: str) -> str:
+    """Its text, or "" if it is none."""
+    if not secrets.is_an_env_file(path):
+        return ""
+    return files.plain(_text_on_disk(os.path.realpath(os.path.join(root, path))))
 
 
 def _text_on_disk(full: str) -> str:
-    if os.path.islink(full) or not os.path.isfile(full) or os.path.getsize(full) > MAX_BYTES:
+    is_readable = os.path.isfile(full) and not os.path.islink(full) and os.access(full, os.R_OK)
+    if not is_readable or os.path.getsize(full) > MAX_BYTES:
         return ""
-    with open(full, encoding="utf-8", errors="replace") as file:
+    with open(full, encoding="utf-8", errors="replace", newline="") as file:
         return file.read()
 
 
@@ -76,6 +91,13 @@ def _is_in(git: Git, commit: str, secret: str) -> bool:
     return git.attempt(*search, stdin=pieces.encode("utf-8", "replace")).code == 0
 
 
+def _has_such_a_file(git: Git, commit: str, path: str, text: str) -> bool:
+    """Whether the commit has that file of secrets already, be it under another name."""
+    tracked = [name for name in git.changed("", commit) if secrets.is_a_file_of_secrets(name)]
+    contents = [blob.content or b"" for blob in git.blobs(commit, tracked, MAX_BYTES).values()]
+    return path in tracked or any(content.decode("utf-8", "replace") == text for content in contents)
+
+
 class Search:
     def __init__(self, git: Git | None, folder: str, allowed: Sequence[str]) -> None:
         """The globs of `allowed` start from the project's `folder`."""
@@ -88,9 +110,7 @@ class Search:
         """The first of each file. `base` is the commit whose secrets are not new."""
         found: list[Leak] = []
         for path in sorted(paths):
-            full = os.path.join(self._root, path)
-            if os.access(full, os.R_OK):
-                found += self._in_file(path, _text_on_disk(full), base)
+            found += self._in_file(path, _text_on_disk(os.path.join(self._root, path)), base)
         return found
 
     def in_commits(self, commits: Iterable[str]) -> Iterator[Leak]:
@@ -119,8 +139,15 @@ class Search:
         for secret in self._new_in(text, base):
             number = text.count("\n", 0, secret.start) + 1
             return [Leak(path, f"line {number} holds {secret.what}")]
-        if self._git and text.strip() and secrets.is_a_file_of_secrets(path) and not self._git.listing(base, [path]):
+        git = self._git
+        if not git:
+            return []
+        if secrets.is_a_file_of_secrets(path) and text.strip() and not _has_such_a_file(git, base, path, text):
             return [Leak(path, "a file of this name holds secrets")]
+        if secrets.is_an_env_file(path) and not secrets.is_an_example(path) and "test" not in os.path.basename(path):
+            for value, name in secrets.set_in(files.plain(text)).items():
+                if not _is_in(git, base, value):
+                    return [Leak(path, f"it sets {name}")]
         return []
 
     def _new_in(self, text: str, base: str) -> Iterator[secrets.Secret]:

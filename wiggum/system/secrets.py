@@ -11,27 +11,34 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 MASK = "[secret]"
 SHORTEST = 12
 
-_LINE_BREAK = r"""(?:[\s"'+,]|\\[rn]){1,200}"""  # also as a string in code or JSON spells it
+# Between the lines of a key there may be escapes, quotes, the marks of a comment or a diff, or pytest's "E".
+_LINE_BREAK = r"(?:\\[rn]|[^A-Za-z0-9]|E(?= )){1,200}"
 _KEY_HEADER = rf"{_LINE_BREAK}[A-Z][\w-]{{2,20}}: [^\n\\]{{1,80}}(?=[\n\\])"  # such as "Proc-Type: 4,ENCRYPTED"
 _KINDS = {
     "a private key": (
         rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY[A-Z ]{{0,6}}-----(?:{_KEY_HEADER}){{0,3}}"
         rf"(?:{_LINE_BREAK})?[A-Za-z0-9+/=]{{32,}}(?:{_LINE_BREAK}[A-Za-z0-9+/=]{{16,}})*"
     ),
-    "an AWS key": r"A[KS]IA(?<![A-Za-z0-9+/]A[KS]IA)[A-Z0-9]{16}(?![A-Za-z0-9+/])",
+    "an AWS key": r"A[KS]IA(?<![A-Z]A[KS]IA)[A-Z0-9]{16}(?![A-Za-z0-9])",
     "a GitHub token": r"g(?:h[pousr]_[A-Za-z0-9]{30,}|ithub_pat_\w{30,})",
     "a GitLab token": r"glpat-[\w-]{20,}",
     "an npm token": r"npm_[A-Za-z0-9]{36,}",
     "a PyPI token": r"pypi-AgE[\w-]{40,}",
-    "an Anthropic or OpenAI key": r"sk-(?<![A-Za-z]sk-)(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})",
+    "an Anthropic or OpenAI key": r"sk-(?<![aeiu]sk-)(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})",
+    "a Hugging Face token": r"hf_[A-Za-z]{34}(?!\w)",
+    "a SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
     "a Stripe key": r"sk_live_[A-Za-z0-9]{16,}",
     "a restricted Stripe key": r"rk_live_[A-Za-z0-9]{16,}",
-    "a Slack token": r"xox[abprs]-[A-Za-z0-9-]{16,}",
-    "a Google key": r"AIza(?<![A-Za-z0-9+/]AIza)[\w-]{35}(?![\w+/-])",
+    "a Stripe webhook's secret": r"whsec_[A-Za-z0-9]{32,}",
+    "a Slack token": r"x(?:ox[abprs]|app)-[A-Za-z0-9-]{16,}",
+    "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
+    "a Google key": r"AIza[\w-]{35}(?![\w+/-])",
+    "a Google client's secret": r"GOCSPX-[\w-]{28}",
 }
 _PLACEHOLDER = (
     r"(?i)example(?!\.\w)|placeholder|redacted|(?:change|replace)[-_ ]?(?:me|this|with)|(?<![a-z0-9])your[-_ ]"
@@ -39,20 +46,26 @@ _PLACEHOLDER = (
 )
 _ONLY_WORDS = r"(?:[a-z0-9]{1,15}[-_]+)*[a-z0-9]{0,15}"  # as in "xoxb-valid-test-token"
 
-_SECRET_NAME = (
-    r"(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|(?<![A-Z])(?:KEY|PASS|PAT|CREDENTIAL))S?(?![A-Z])"
-    r"|_(?:PWD|AUTH)$"
+_SECRET_WORD = (
+    r"(?:TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|(?:API|SECRET|ACCESS|PRIVATE)KEY|(?<![A-Z])(?:KEY|PAT|CREDENTIAL|DSN)"
+    r"|WEBHOOK(?:_URL)?|(?<=_)(?:PWD?|AUTH))S?(?![A-Z])"
 )
 _ONLY_ABOUT_A_SECRET = (
-    r"PUBLIC|PUBLISHABLE|^GIT_CONFIG_KEY|_(?:FILE|PATH|DIR|UR[LI]|ENDPOINT|ID|NAME|PREFIX|TYPE|HEADER|ALGORITHM)$"
+    r"PUBLIC|PUBLISHABLE|(?:CACHE|CONFIG|SORT|PARTITION|PRIMARY|ROUTING)_KEY"
+    r"|_(?:FILE|PATH|DIR|(?<!WEBHOOK_)UR[LI]|ENDPOINT|ID|NAME|PREFIX|TYPE|ALGORITHM)$"
 )
 _PASSWORD_IN_A_URL = r"://[^\s:/@]*:([^\s/]+)@"
-_ASSIGNMENT = r"""(?m)^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))"""
+_PARAMETER = r"(?:^|[?&;])([\w-]{1,60})=([^\s&;]+)"  # of a URL, or of a database's connection string
+_ASSIGNMENT = (
+    r"(?m)^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*[=:][ \t]*"
+    r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|`([^`]*)`|(.*))"""
+)
 _FILE_OF_SECRETS = (
     r"(?i)\.env(?:\.(?:(?:\w+\.)?local|prod|production|staging|bak|backup|old|orig))?"
     r"|\.netrc|\.pypirc|\.git-credentials|.*\.(?:p12|pfx|jks)"
 )
-_ENV_FILE = r"(?i)(?!.*(?:example|sample|template))(?:\.env(?:rc|[._-].*)?|.*\.env)"
+_ENV_FILE = r"(?i)\.env(?:rc|[._-].*)?|.*\.env"
+_EXAMPLE = r"(?i)example|sample|template|dist$|defaults?$"
 
 
 class Secret(NamedTuple):
@@ -73,10 +86,21 @@ def is_an_env_file(path: str) -> bool:
     return bool(re.fullmatch(_ENV_FILE, os.path.basename(path)))
 
 
-def learn(env_file_text: str) -> None:
-    for name, in_double, in_single, bare in re.findall(_ASSIGNMENT, env_file_text):
-        value = in_double.replace("\\n", "\n") or in_single or re.sub(r"\s#.*", "", bare)
-        _learnt.update(_secrets_among({name: value}))
+def is_an_example(path: str) -> bool:
+    return bool(re.search(_EXAMPLE, os.path.basename(path)))
+
+
+def set_in(env_file_text: str) -> dict[str, str]:
+    """The secrets that a .env file sets, each with its name."""
+    found = {}
+    for name, in_double, in_single, in_backticks, bare in re.findall(_ASSIGNMENT, env_file_text):
+        value = in_double.replace("\\n", "\n") or in_single or in_backticks or re.sub(r"\s#.*", "", bare)
+        found.update(dict.fromkeys(_secrets_of(name, value), name))
+    return found
+
+
+def learn(named: Mapping[str, str]) -> None:
+    _learnt.update(_in_each_spelling(named))
 
 
 def spare(is_public: Callable[[str], bool]) -> None:
@@ -86,30 +110,38 @@ def spare(is_public: Callable[[str], bool]) -> None:
 
 @functools.cache
 def _of_the_environment() -> dict[str, str]:
-    return _secrets_among(os.environ)
+    named = {secret: name for name, value in os.environ.items() for secret in _secrets_of(name, value)}
+    return _in_each_spelling(named)
 
 
-def _secrets_among(variables: Mapping[str, str]) -> dict[str, str]:
+def _secrets_of(name: str, value: str) -> list[str]:
+    candidates = re.findall(_PASSWORD_IN_A_URL, value)
+    candidates += [inner for key, inner in re.findall(_PARAMETER, value) if _is_named_as_a_secret(key, inner)]
+    if not candidates and _is_named_as_a_secret(name, value):
+        lines = [line.strip() for line in value.splitlines() if not line.startswith("-----")]
+        candidates = [re.sub(r"(?i)^(?:bearer|basic|token) +", "", line) for line in lines]
+    return [secret for secret in candidates if len(secret) >= SHORTEST and not re.search(_PLACEHOLDER, secret)]
+
+
+def _is_named_as_a_secret(name: str, value: str) -> bool:
+    """A name such as TOKEN_AUDIENCE only starts like a secret's. Then the value must have digits, and be no address."""
+    name = name.upper()
+    if not re.search(_SECRET_WORD, name) or re.search(_ONLY_ABOUT_A_SECRET, name):
+        return False
+    if value.startswith(("/", "./")) and os.path.exists(value):
+        return False
+    if re.search(rf"{_SECRET_WORD}(?:_BASE|_?\d+)?$", name):
+        return True
+    return bool(re.search(r"\d", value)) and not re.match(r"/|\w+://", value)
+
+
+def _in_each_spelling(named: Mapping[str, str]) -> dict[str, str]:
+    """As it is, in a quoted string, and in and out of a URL."""
     found = {}
-    for name, value in variables.items():
-        candidates = re.findall(_PASSWORD_IN_A_URL, value)
-        if not candidates and _is_a_secret_name(name.upper()) and not os.path.exists(value):
-            candidates = [line.strip() for line in value.splitlines() if not line.startswith("-----")]
-        for candidate in candidates:
-            if len(candidate) >= SHORTEST and not re.search(_PLACEHOLDER, candidate):
-                found.update(dict.fromkeys(_spellings(candidate), name))
+    for value, name in named.items():
+        spellings = [value, json.dumps(value)[1:-1], repr(value)[1:-1], quote(value, safe="", errors="replace")]
+        found.update(dict.fromkeys([*spellings, unquote(value)], name))
     return found
-
-
-def _is_a_secret_name(name: str) -> bool:
-    return bool(re.search(_SECRET_NAME, name)) and not re.search(_ONLY_ABOUT_A_SECRET, name)
-
-
-def _spellings(value: str) -> set[str]:
-    """As it is, in a quoted string, and in a URL."""
-    from urllib.parse import quote  # Most environments have no use for it, and `status` starts sooner without.
-
-    return {value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
 
 
 @functools.cache

@@ -29,7 +29,7 @@ from wiggum.runs import events, place
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.journal import Journal
 from wiggum.runs.standing import Standing
-from wiggum.system import git_state
+from wiggum.system import git_state, leaks, secrets
 from wiggum.system.git import Git
 from wiggum.system.output import in_quotes, listed, one_line
 from wiggum.views import style
@@ -51,6 +51,7 @@ def run(args: argparse.Namespace) -> int:
     if git is None:
         raise UserError("undo reverts commits, so it needs a git repository.")
     _refuse_unless_settled(found, git)
+    leaks.learn_of_project(git.repo.root)
     with RunLock(found.place), _the_checkout_to_ourselves(git):
         journal = Journal(found.place.journal)
         record = Record(found.place, journal.state, plan_file.load(found.place.subject))
@@ -177,7 +178,7 @@ def _put_on_record(record: Record, journal: Journal, task: Task, sha: str, compl
     title = one_line(task.label)
     keys = [key for key, graded in state.grades.items() if record.finder.find(key, graded["task"]) is task]
     ids = [found["id"] for found in state.concerns.values() if record.finder.find(found["key"], found["task"]) is task]
-    journal.append(events.Undone(type="undone", t=now, key=task.key, task=title, sha=sha, text=complaint))
+    journal.append(events.Undone(type="undone", t=now, key=task.key, task=title, sha=sha, text=secrets.mask(complaint)))
     journal.append(events.Lesson(type="lesson", t=now, key=task.key, task=title, why="you undid it", text=lesson))
     journal.append(events.Ungraded(type="ungraded", t=now, keys=keys))
     journal.append(events.Withdrawn(type="withdrawn", t=now, ids=ids))

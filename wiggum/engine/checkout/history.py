@@ -82,14 +82,14 @@ class Commits:
         others = ["--not", *excluded, "--branches", "--tags", "--remotes"]
         return set(self._git("rev-list", *self._range, *others, "--").split())
 
-    def _was_made_by_the_run(self, commit: str) -> bool:
+    def was_made_by_the_run(self, commit: str) -> bool:
         entry = self._first_entries.get(commit)
         return entry is not None and entry.is_the_runs and entry.made_its_commit
 
     @cached_property
     def own(self) -> list[str]:
         """These may be rewritten."""
-        return [commit for commit in self.all if self._was_made_by_the_run(commit) and commit in self._unshared]
+        return [commit for commit in self.all if self.was_made_by_the_run(commit) and commit in self._unshared]
 
     @cached_property
     def by_hand(self) -> list[str]:
@@ -102,7 +102,7 @@ class Commits:
         """The run must answer for these: its own, those that it has pushed, and those of doubtful origin."""
         by_hand = set(self.by_hand)
         candidates = [commit for commit in self.all if commit not in by_hand]
-        return [commit for commit in candidates if self._was_made_by_the_run(commit) or commit in self._unshared]
+        return [commit for commit in candidates if self.was_made_by_the_run(commit) or commit in self._unshared]
 
     @property
     def has_another_runs(self) -> bool:
@@ -138,11 +138,16 @@ def may_take_back(git: Git, base: str, head: str) -> bool:
 
 
 def leave_out(
-    git: Git, base: str, head: str, paths: Collection[str], messages: Mapping[str, str] | None = None
+    git: Git,
+    base: str,
+    head: str,
+    paths: Collection[str],
+    messages: Mapping[str, str] | None = None,
+    if_shared: bool = False,
 ) -> bool:
     """Make the run's commits again, without their changes to `paths`, and with any new `messages`, by commit.
 
-    Returns False if that would rewrite another's.
+    Returns False if that would rewrite another's, or unless `if_shared`, one that another ref has too.
     """
     messages = messages or {}
     commits = Commits(git, base, head)
@@ -152,7 +157,7 @@ def leave_out(
         new_parents = [copies.get(parent, parent) for parent in parents]
         has_the_paths = commit in commits.work and not git.touched_by([commit]).isdisjoint(paths)
         if has_the_paths or commit in messages or new_parents != parents:
-            if commit not in commits.own:
+            if commit not in commits.own and not (if_shared and commits.was_made_by_the_run(commit)):
                 return False
             entries = _entries_without(git, commit, new_parents, paths)
             copies[commit] = git.copy_commit(commit, new_parents, entries, messages.get(commit, ""))

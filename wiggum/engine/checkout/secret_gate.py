@@ -8,8 +8,9 @@ from wiggum.engine import commit_message
 from wiggum.engine.checkout import history
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.history import Commits
+from wiggum.engine.checkout.scan import Scan
 from wiggum.engine.rejection import Cause, Rejection
-from wiggum.system import files, leaks
+from wiggum.system import files, leaks, secrets
 from wiggum.system.git import Git
 from wiggum.system.leaks import Leak
 from wiggum.system.output import listed
@@ -26,11 +27,16 @@ def _search(checkout: Checkout) -> leaks.Search:
     return leaks.Search(checkout.git, checkout.cwd, checkout.run.settings.allow_secrets)
 
 
-def learn(checkout: Checkout) -> None:
-    """The user may have added a .env file since the run began."""
+def learn_the_users(checkout: Checkout) -> None:
+    """They may have added a .env file since the run began."""
     ownership = checkout.ownership
     untracked = [path for path in ownership.user_files if ownership.scan.files[path].new]
     leaks.learn_from(checkout.root, [*checkout.scanner.ignored, *untracked])
+
+
+def learn_the_agents(checkout: Checkout, scan: Scan) -> None:
+    """It may have put a value into an ignored .env file. One that it copied from its own example is no secret."""
+    leaks.learn_from(checkout.root, checkout.scanner.ignored, examples=filter(secrets.is_an_example, scan.files))
 
 
 def in_the_work(checkout: Checkout) -> Rejection | None:
@@ -67,19 +73,20 @@ def _rejection(checkout: Checkout, found: Sequence[Leak]) -> Rejection | None:
 def clean_commits(checkout: Checkout, git: Git, before: str, head: str) -> bool:
     """Make the agent's commits again, if any holds a secret or would close an issue. The files stay as they are."""
     commits = Commits(git, before, head).work
-    paths = {leak.path for leak in _search(checkout).in_commits(commits) if leak.path}
+    found = list(_search(checkout).in_commits(commits))
+    paths = {leak.path for leak in found if leak.path}
     messages = {}
     for commit in commits:
         message = git("show", "--no-patch", "--format=%B", commit)
         if commit_message.harmless(message) != message:
             messages[commit] = commit_message.harmless(message)
-    if not (paths or messages) or not history.leave_out(git, before, head, paths, messages):
+    if not (paths or messages) or not history.leave_out(git, before, head, paths, messages, if_shared=bool(found)):
         return False
-    if paths:
-        git.unstage("HEAD", paths)
-        checkout.run.recorder.warn(
-            f"the agent committed a secret in {listed(paths)}. It is out of those commits again."
-        )
+    git.unstage("HEAD", paths)
+    for leak in found[:MAX_LEAKS_LISTED]:
+        text = f"The agent committed a secret, which is out of the branch again ({leak.line})."
+        holders = git("for-each-ref", "--format=%(refname:short)", "--contains", leak.commit).split()
+        checkout.run.recorder.remark(f"{text} It is still in {listed(holders)}." if holders else text)
     return True
 
 

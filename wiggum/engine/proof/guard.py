@@ -158,6 +158,7 @@ class Guard:
         first_scan = self._scan_after_a_call()
         scan = self._follow_head(git, first_scan, refs) if git else first_scan
         head_was_put_back = scan is not first_scan
+        secret_gate.learn_the_agents(checkout, scan)
         committed_by_others = Commits(git, head_before, scan.head).their_paths if git else set()
 
         def edited_by_user(path: str) -> bool:
