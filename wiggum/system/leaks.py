@@ -128,7 +128,7 @@ class Search:
     def remedy(self, leak: Leak) -> str:
         if not leak.path:
             return "Reword that commit."
-        return f"The user can allow a fixture, in .wiggumrc: allow_secrets = {self._from_folder(leak.path)}"
+        return f"The user can allow each fixture in .wiggumrc, as in `allow_secrets = {self._from_folder(leak.path)}`."
 
     def _from_folder(self, path: str) -> str:
         return os.path.relpath(os.path.join(self._root, path), self._folder)
