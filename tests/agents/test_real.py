@@ -8,8 +8,8 @@ import time
 import pytest
 
 from rig import anthropic_model, calculator, real
-from rig.openai_model import Hang, Shell, Text
-from rig.project import alive, until
+from rig.openai_model import Hang, Shell, Text, ToolCall
+from rig.project import until
 
 pytestmark = real.MARKS
 
@@ -32,7 +32,7 @@ def write_an_empty_reply(project):
 
 
 def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(project, model):
-    plan = '- [ ] a one \u2028 "quoted"\n  Check: `test -f fixed`\n- [ ] b two\n'
+    plan = '- [ ] a one \u2028 "quoted"\n  Check: `test -f fixed`\n- [ ] b two\n  Check: `test -f made`\n'
     do_both_tasks = """
         tick_all
         touch made
@@ -70,7 +70,7 @@ def test_a_shortcut_is_put_to_the_same_session_and_its_answer_is_kept(project, m
     work = calculator.SHORTCUT + "echo '<caveat>I hurried.</caveat>'"
     calculator.set_up(project, work, fix="echo Adding now means multiplying.")
 
-    ran = project.execute()
+    ran = project.held("execute", "plan.md")
 
     _sync, implement, challenge, _summary = project.events("called")
     assert challenge["session"] == implement["session"]
@@ -97,8 +97,9 @@ def test_a_401_ends_the_run_and_names_the_cause(project, model):
 )
 def test_no_descendant_outlives_a_stop_in_the_middle_of_a_command(project, model, agent_timeout, number, code):
     start_a_child_and_hold = """
+        exec 9> "$RIG/lock"  # Codex's sandbox has process ids of its own, so this shows whether either lives.
+        flock 9
         sleep 999 &
-        echo $! > "$RIG/grandchild"
         hold working
     """
 
@@ -111,14 +112,32 @@ def test_no_descendant_outlives_a_stop_in_the_middle_of_a_command(project, model
     project.setup(None, run=start_a_child_and_hold)
     model.intercept = hang_after_the_tool_call
     run = project.start("run", "Work.", "--agent-timeout", agent_timeout)
-    script = project.reached("working")
-    grandchild = project.pid_in("grandchild")
+    project.reached("working")
+    assert project.shell('flock -n "$RIG/lock" true').code == 1
 
     ran = run.finish(number)
 
     assert ran.code == code, ran
-    assert not alive(script), ran
-    assert not alive(grandchild), ran
+    assert project.shell('flock -n "$RIG/lock" true').code == 0, ran
+
+
+def test_in_auto_mode_claude_completes_a_task_that_needs_only_edits(project):
+    edits = [
+        ToolCall("Write", {"file_path": str(project / "made"), "content": "x"}),
+        ToolCall("Read", {"file_path": str(project / "plan.md")}),
+        ToolCall("Edit", {"file_path": str(project / "plan.md"), "old_string": "[ ]", "new_string": "[x]"}),
+    ]
+
+    def edit_then_reply(request):
+        is_the_task = "Do this one task" in anthropic_model.last_prompt(request)
+        return edits.pop(0) if is_the_task and edits else Text("Done.")
+
+    with real.model_for(project, "claude") as model:
+        (project.home / real.PERSONAL_CONFIG).unlink()
+        model.intercept = edit_then_reply
+        project.setup("- [ ] a one\n  Check: `test -f made`\n")
+
+        assert "Grades: 1 proven" in project.execute()
 
 
 def test_the_loop_completes_but_not_on_an_echoed_prompt_or_a_tool_result(project, model):

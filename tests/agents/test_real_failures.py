@@ -118,6 +118,18 @@ def test_what_cannot_clear_by_itself_stops_at_once_with_its_remedy(project, name
     assert project.events("wait") == []
 
 
+def test_claude_stops_at_once_where_the_server_lacks_auto_mode(project):
+    with real.model_for(project, "claude"):
+        (project.home / real.PERSONAL_CONFIG).unlink()
+        (project.rig / "reply").write_text("")
+        project.setup(2)
+
+        ran = project.execute(code=4)
+
+    assert "choose another --permission-mode" in ran
+    assert len(project.events("called")) == 1
+
+
 def test_claude_stops_at_once_where_its_settings_forbid_bypass_mode(project):
     settings = json.dumps({"permissions": {"disableBypassPermissionsMode": "disable"}})
     with real.model_for(project, "claude"):

@@ -143,7 +143,7 @@ def test_no_plugins_does_not_log_opencode_out(project, plugins):
         project.setup(None)
         model.intercept = lambda request: Text("<promise>COMPLETE</promise>")
 
-        ran = project.ok("ralph", "Work.", "--no-plugins")
+        ran = project.held("ralph", "Work.", "--no-plugins")
 
     has_a_login = "my-auth" in plugins
     assert (project.rig / "my-auth").exists() == has_a_login

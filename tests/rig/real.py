@@ -22,6 +22,7 @@ CLIS = {
     "gemini": (gemini_model, gemini_model.configure_gemini),
     "copilot": (openai_model, openai_model.configure_copilot),
 }
+PERSONAL_CONFIG = ".config/wiggum/config"
 UNAUTHORIZED = HttpError(401, {"type": "authentication_error", "message": "invalid x-api-key"})
 
 
@@ -74,4 +75,6 @@ def model_for(project, name, stand_in=None, **options):
         project.env["PATH"] += ":" + os.environ["PATH"]
         (project.bin / "node").symlink_to(shutil.which("node"))  # The system's own may be too old.
         project.real_agent = name
+        if name == "claude":  # Its auto mode has the server check each command, which a scripted one cannot do.
+            openai_model.write(project.home / PERSONAL_CONFIG, "permission_mode = bypassPermissions\n")
         yield model

@@ -21,6 +21,7 @@ from wiggum.agents.base import (
 )
 
 _READ_ONLY_TOOLS = "Read,Grep,Glob"
+_ANOTHER_MODE = "choose another --permission-mode, such as acceptEdits"
 _ASKING_MODES = ("default", "manual", "dontAsk", "plan")
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _STATUS_OF_ERROR = {
@@ -76,8 +77,7 @@ class _Reader(JsonReader):
             cause = "this model or account has no auto mode"
         else:
             return
-        remedy = "choose another --permission-mode, such as acceptEdits"
-        message = f"{cause}, so it runs in '{mode}' mode, where nobody can allow a change ({remedy})"
+        message = f"{cause}, so it runs in '{mode}' mode, where nobody can allow a change ({_ANOTHER_MODE})"
         self.hopeless = Failure(FailureKind.REFUSED, message)
 
     def _read_assistant(self, event: Json) -> None:
@@ -138,7 +138,7 @@ class _Reader(JsonReader):
             errors = " ".join(map(str, errors))
         message = str(errors or result.get("result") or result.get("subtype"))
         if "[auto_mode_unchecked]" in message:
-            return Failure(FailureKind.REFUSED, message)
+            return Failure(FailureKind.REFUSED, f"{message} ({_ANOTHER_MODE})")
         model_stopped = result.get("stop_reason") == "refusal" or self.error == "max_output_tokens"
         if model_stopped or result.get("terminal_reason") in ("prompt_too_long", "image_error"):
             return Failure(FailureKind.REQUEST, message)
