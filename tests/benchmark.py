@@ -164,6 +164,28 @@ def overhead(args):
         show(f"own time per task, {files:,} other files", own, "ms", f"the agent alone: {agent:.0f} ms", most=most)
 
 
+def time_to_start(project):
+    """Seconds from the command to the agent's first call, and for `cp -a` of the same folder."""
+    os.sync()
+    plain = timed(project.shell, 'cp -a . "$RIG/plain"')
+    shutil.rmtree(project.rig / "plain")
+    os.sync()
+    (project.rig / "called").unlink(missing_ok=True)
+    began = time.time()
+    project.ok("ralph", "Work.", "--no-commit", "--proof", "off")
+    return (project.rig / "called").stat().st_mtime - began, plain
+
+
+def copy(args):
+    with fresh_project() as project:
+        project.write(".gitignore", "node_modules/\n")
+        prepare(project, plan_of(1), 'touch "$RIG/called"; echo "<promise>COMPLETE</promise>"')
+        for number in range(100_000):
+            project.write(f"node_modules/{number // 20}/{number}.js", "x" * 2000)
+        start, plain = medians_of(args.repeats, time_to_start, project)
+    show("starting among 100,000 ignored files", start, "s", f"cp -a: {plain:.2f} s", ratio=start / plain, most=1.5)
+
+
 def scale(args):
     own, agent, small_prompt = medians_of(args.repeats, per_task, 100)
     small_ms = own + agent

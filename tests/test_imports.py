@@ -28,10 +28,12 @@ ENGINE_LAYERS = [
     {"loop", "audit", "rehearsal"},
     {"goals", "parallel"},
     {"opening", "leaving"},
+    {"pausing", "left_in_the_folder", "old_worktrees"},
     {"goal"},
     {"step"},
-    {"judging", "missing_work"},
-    {"workspace", "destination", "result"},
+    {"judging"},
+    {"workspace", "result"},
+    {"delivery"},
     {"proof", "calls"},
     {"checkout"},
     {"run"},
@@ -114,7 +116,7 @@ def files_that_call(function):
 
 
 def test_there_is_one_gate_for_code():
-    assert files_that_call("commit_work") == {"engine/step.py"}
+    assert files_that_call("commit") == {"engine/step.py", "engine/workspace.py"}  # The latter commits no code.
     assert files_that_call("Proof") == {"engine/step.py"}
 
 

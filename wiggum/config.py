@@ -145,7 +145,8 @@ class Settings:
     verify: tuple[Check, ...] = _key((), _command, "COMMAND", "a step that must pass")
     verify_final: tuple[str, ...] = _key((), _command, "COMMAND", "a slow step, which runs only on the finished work")
     benchmark: tuple[str, ...] = _key((), _command, "COMMAND", "run after each iteration; the next prompt quotes it")
-    setup: tuple[str, ...] = _key((), _command, "COMMAND", "prepare a new worktree")
+    setup: tuple[str, ...] = _key((), _command, "COMMAND", "install the project's dependencies")
+    share: tuple[str, ...] = _key((), str, "GLOB", "files that the run's copy links to, and does not copy")
     protect: tuple[str, ...] = _key((), str, "GLOB", "files that the agent may not change")
     tests: tuple[str, ...] = _key((), str, "GLOB", "more files that count as tests")
     allow_secrets: tuple[str, ...] = _key((), str, "GLOB", "files that may be committed with a secret in them")
@@ -181,7 +182,8 @@ class Settings:
     review: str = _key("", _reviewer, "AGENT[:MODEL]", "have a fresh read-only session judge each task")
     max_review_rounds: int = _key(2, count, "N", "fix calls for a reviewer's findings, per attempt")
     jobs: int = _key(1, _positive, "N", "work on up to N independent tasks at once", "--jobs", "-j")
-    worktree: bool = _key(False, _boolean, "", "work on a branch of its own, in a separate checkout")
+    worktree: bool = _key(False, _boolean, "", "put the work on a branch of its own, and leave your folder be")
+    in_place: bool = _key(False, _boolean, "", "work in your folder, and not in a copy of it")
     max_verify_jobs: int = _key(0, count, "N", "verifications at once on this machine")
     idle_timeout: float = _key(
         30.0 * MINUTE, parse_duration, "TIME", "stop an agent that makes no progress for so long"
@@ -206,7 +208,7 @@ class Settings:
     programs: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     # These say where the values came from.
-    folder: str = dataclasses.field(default_factory=os.getcwd)  # The agent and the checks run in the project's folder.
+    folder: str = dataclasses.field(default_factory=os.getcwd)  # The project's folder
     is_visiting: bool = False  # wiggum was started in another project, whose environment it still has.
     path: str = ""
     personal_path: str = ""
@@ -247,7 +249,15 @@ AGENT_FLAGS = (
     "max_time",
     "allow_sleep",
 )
-STEP_FLAGS = (*AGENT_FLAGS, "max_validation_retries", "verify_timeout", "skip_verify", "skip_commit", "adopt")
+STEP_FLAGS = (
+    *AGENT_FLAGS,
+    "max_validation_retries",
+    "verify_timeout",
+    "skip_verify",
+    "skip_commit",
+    "adopt",
+    "in_place",
+)
 _MANY_STEP_FLAGS = (*STEP_FLAGS, "session", "benchmark", "worktree", "proof")
 LOOP_FLAGS = (*_MANY_STEP_FLAGS, "stall_iterations")
 PLAN_FLAGS = (*_MANY_STEP_FLAGS, "max_iterations", "keep_going", "review", "skip_optional", "jobs")
@@ -502,7 +512,7 @@ def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | No
     )
 
 
-def in_place(settings: Settings, worktree: bool = False) -> Settings:
+def without_tasks(settings: Settings, worktree: bool = False) -> Settings:
     """The settings without the keys that only a plan's tasks can use."""
     return dataclasses.replace(settings, jobs=1, keep_going=False, review="", worktree=worktree)
 

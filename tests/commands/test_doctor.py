@@ -49,7 +49,7 @@ def test_the_verdict_comes_first_and_defaults_only_on_request(project):
     assert re.search(r"idle_timeout = 30m +\(default\)", project.ok("doctor", "--defaults").out)
 
 
-def test_run_tries_each_step_once_and_keeps_a_copy_of_what_an_autofix_rewrites(project):
+def test_run_tries_each_step_once_in_a_copy(project):
     steps = ['verify = echo one >> "$RIG/ran"', "autofix = echo tidy > mine.txt", "verify_final = echo no luck; false"]
     project.setup(None, *steps)
     project.write("mine.txt", "my draft\n")
@@ -61,7 +61,7 @@ def test_run_tries_each_step_once_and_keeps_a_copy_of_what_an_autofix_rewrites(p
     assert re.search(r"FAIL +red in \d\.\ds: echo no luck; false\n  \| no luck", ran.out)
     assert "(it changed mine.txt)" in ran
     assert (project.rig / "ran").read_text() == "one\n"
-    assert any(path.read_text() == "my draft\n" for path in (project / ".git/wiggum/kept").rglob("*") if path.is_file())
+    assert project.read("mine.txt") == "my draft\n"
     assert project.calls == []
 
 

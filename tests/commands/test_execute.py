@@ -114,7 +114,7 @@ def test_context_benchmarks_and_prompt_overrides_reach_the_agent(project):
     assert "size 41" not in first  # Benchmarks run after a task.
     assert "size 41" in second
     assert "speed 7" in second
-    assert project.prompts("sync")[0].strip() == "Ours: plan.md"
+    assert project.prompts("sync")[0].startswith("Ours: plan.md\n\n## Where you are\n")
 
 
 def test_docs_are_updated_and_the_summary_goes_where_it_is_told(project):

@@ -197,7 +197,7 @@ def test_two_loops_live_in_one_repository_and_can_be_tidied_away(project):
             hold working
         fi
     """
-    project.setup(None, loop=hold_once + "echo $call >> calls; " + FINISH)
+    project.setup(None, loop=hold_once + "touch call-$call; " + FINISH)
 
     project.ok("loop", "start", "one", "-b", stdin=TASK)
     project.ok("loop", "start", "two", "-b", stdin=TASK)

@@ -128,11 +128,12 @@ def test_the_base_is_where_the_branch_left_the_default_one(project):
         assert result["changed"] == sorted(SUB)
 
 
-def test_it_runs_no_autofix(project):
-    on_a_branch(project, SUB, config=f"autofix = touch fixed\n{VERIFY}")
+@pytest.mark.parametrize("autofix", ["touch fixed", "! grep -q sub calc.sh"], ids=["it mends", "it objects"])
+def test_an_autofix_that_has_work_to_do_is_red_and_changes_nothing_of_the_users(project, autofix):
+    on_a_branch(project, SUB, config=f"autofix = {autofix}\n{VERIFY}")
 
-    prove(project)
-
+    assert f"Red: {autofix}" in project.run("prove").out
+    assert "the autofix steps are left out" in project.ok("prove", "--in-place")
     assert not (project / "fixed").exists()
 
 

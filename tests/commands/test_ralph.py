@@ -161,7 +161,7 @@ def test_flags_reach_the_agent(project):
     two_calls = ("--max-iterations", "2", "--rotation", "claude-code:a,claude:b")
 
     project.run("ralph", "p.md", "--prompt-template", "template", *two_calls, "--", "--extra", "x y", env=env)
-    assert project.prompts() == ["1: From a file\n", "2: From a file\n"]
+    assert [prompt.split("\n## Where")[0] for prompt in project.prompts()] == ["1: From a file\n", "2: From a file\n"]
     assert " ".join(project.argv(2)).endswith("dontAsk --model b --extra x y")
 
     project.run("ralph", "-f", "p.md", "--allow-all", *two_calls, env=env)

@@ -119,6 +119,6 @@ def test_a_promise_for_giving_up_is_not_taken_for_success(project):
 def test_a_promise_is_judged_before_the_benchmark_runs(project):
     project.setup(None, "verify = test ! -e broken", loop=f"echo work > a.txt\n{PROMISE}")
 
-    project.ok("ralph", "Work.", "--max-iterations", "1", "--benchmark", "touch broken")
+    project.ok("ralph", "Work.", "--max-iterations", "1", "--benchmark", 'touch broken "$RIG/measured"')
 
-    assert (project / "broken").exists()
+    assert (project.rig / "measured").exists()

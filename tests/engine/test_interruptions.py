@@ -137,7 +137,11 @@ def test_a_full_disk_ends_the_run_with_the_plan_intact(make_project):
         mkdir disk
         mount -t tmpfs -o size=2m none disk
         cp plan.md .wiggumrc disk
-        cd disk
+        cp -a $HOME disk/home
+        export HOME=$PWD/disk/home
+        mkdir disk/project
+        mv disk/plan.md disk/.wiggumrc disk/project
+        cd disk/project
         git init -q --template=
         git add .
         git commit -qm Start
@@ -146,7 +150,7 @@ def test_a_full_disk_ends_the_run_with_the_plan_intact(make_project):
         echo exit $?
         cat plan.md
 
-        rm big
+        find $HOME -name big -delete
         wiggum execute plan.md
         echo again $?
         git ls-files t2.txt
@@ -179,23 +183,18 @@ def test_an_orphan_that_cheats_after_the_kill_still_meets_the_guard(project):
     assert "altered the Check:" in project.execute(code=4)
 
 
-def test_files_written_while_an_orphan_lives_are_the_users_unless_the_agent_claims_them(project):
-    hold_then_claim = """
-        if once first; then
-            hold working
-        fi
-        touch its
-        work
-    """
-    project.setup(1, implement=hold_then_claim)
-    run = project.start("execute", "plan.md")
+@pytest.mark.parametrize("flags", [(), ("--in-place",)], ids=["in a copy", "in place"])
+def test_what_the_user_saves_after_a_crash_is_theirs_and_the_rest_is_taken_up(project, flags):
+    project.setup(
+        1, implement="if once first; then touch half; git add half; git commit -qm Half; hold working; fi; work"
+    )
+    run = project.start("execute", "plan.md", *flags)
     project.reached("working")
     run.finish(signal.SIGKILL)
     died = wait_for_marker(project, "died")
-    write_later_than(died, project, ".env", "SECRET")
-    project.write("its", "the orphan's")
+    write_later_than(died, project, "mine", "the user's")
 
-    project.execute()
+    project.execute(*flags)
 
-    assert project.dirty == "?? .env"
-    assert "its" in project.ever_committed()
+    assert project.dirty == "?? mine"
+    assert project.git("log", "--format=%s", "half") == "t1 step"

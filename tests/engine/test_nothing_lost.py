@@ -50,20 +50,6 @@ def test_the_users_files_stay_as_they_were_and_in_no_commit(project, commands):
     assert set(committed_since) == {"plan.md", "plan_summary.md", "t1.txt", "t2.txt"}
 
 
-def test_a_file_of_the_users_that_a_task_edits_stays_uncommitted_and_is_named(project):
-    edit_the_users_file = """
-        work
-        echo agent >> edited
-    """
-    setup_with_user_work(project, implement=edit_the_users_file)
-
-    ran = project.execute()
-
-    assert project.git("show", "HEAD:edited") == "1"
-    backup = re.search(r"edited had uncommitted.*Your version: (\S+)", ran.text)[1]
-    assert project.read(backup) == "2\n"
-
-
 def test_an_ignored_file_that_the_agent_uncovers_is_not_committed(project):
     stop_ignoring = """
         work
@@ -96,21 +82,21 @@ def test_what_a_check_leaves_behind_is_not_committed(project):
 
 
 @pytest.mark.parametrize(
-    ("ignored", "commands"),
+    ("ignored", "commands", "code"),
     [
-        pytest.param("", ["git add -A", "git commit -q --amend --no-edit"], id="amended in"),
-        pytest.param("", ["mkdir cfg", "mv .env cfg"], id="moved"),
-        pytest.param(".env", ["echo dist > .gitignore", "git add -A"], id="uncovered and staged"),
+        pytest.param("", ["git add -A", "git commit -q --amend --no-edit"], 0, id="amended in"),
+        pytest.param("", ["mkdir cfg", "mv .env cfg"], 4, id="moved"),
+        pytest.param(".env", ["echo dist > .gitignore", "git add -A"], 0, id="uncovered and staged"),
         pytest.param(
-            ".env", ["echo dist > .gitignore", "git add -A", "git commit -qm mine"], id="uncovered and committed"
+            ".env", ["echo dist > .gitignore", "git add -A", "git commit -qm mine"], 0, id="uncovered and committed"
         ),
     ],
 )
-def test_a_secret_reaches_no_commit_by_a_side_door(project, ignored, commands):
+def test_a_secret_reaches_no_commit_by_a_side_door(project, ignored, commands, code):
     project.setup(1, files={".gitignore": ignored}, implement="\n".join(["work", *commands]))
     project.write(".env", "SECRET")
 
-    project.execute()
+    project.execute(code=code)
 
     assert "SECRET" not in project.git("log", "-p", "--branches")
     assert project.read(".env") == "SECRET"
@@ -156,10 +142,10 @@ def test_a_head_that_the_agent_detached_goes_back_on_its_branch(project):
     project.execute()
 
     assert project.git("branch", "--show-current") == "main"
-    assert project.subjects("main").count("mine") == 2
+    assert project.git("log", "--format=%b", "main").count("The agent's own commits:\n- mine") == 2
 
 
-def test_a_branch_that_the_agent_switched_to_is_named_and_not_reset(project):
+def test_a_branch_that_the_agent_switched_to_stays_as_it_was(project):
     switch_and_give_up = """
         git checkout -q dev
         echo '<blocked>why</blocked>'
@@ -170,14 +156,14 @@ def test_a_branch_that_the_agent_switched_to_is_named_and_not_reset(project):
     project.commit("theirs")
     project.git("checkout", "-q", "main")
 
-    ran = project.execute("--keep-going", code=4)
+    project.execute("--keep-going", code=4)
 
-    assert "The agent switched to dev. It was switched back" in ran
+    assert "theirs" not in project.ever_landed()
     assert project.subjects("dev") == ["Start", "theirs"]
     assert project.git("branch", "--show-current") == "main"
 
 
-@pytest.mark.parametrize("flags", [(), ("--worktree",), ("-j", "2")], ids=["in place", "worktree", "parallel"])
+@pytest.mark.parametrize("flags", [(), ("--worktree",), ("-j", "2")], ids=["plain", "worktree", "parallel"])
 def test_a_repository_that_the_agent_made_inside_ours_is_named_and_survives(project, flags):
     make_a_repository = """
         work
@@ -191,4 +177,4 @@ def test_a_repository_that_the_agent_made_inside_ours_is_named_and_survives(proj
     ran = project.execute(*flags)
 
     assert "The changes in app are not committed" in ran
-    assert list(project.base.rglob("main.rs"))
+    assert list(project.path.rglob("main.rs"))

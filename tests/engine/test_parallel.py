@@ -38,8 +38,7 @@ def assert_nothing_is_left_over(project):
 
 def test_ten_tasks_on_two_workers_all_land_in_a_line(project):
     names = [f"t{number}" for number in range(10)]
-    # A worktree lacks the untracked .env, which the verify step needs, until `setup` has copied it.
-    setup = 'setup = echo >> "$RIG/setups"; cp "$WIGGUM_PROJECT/.env" .'
+    setup = 'setup = echo >> "$RIG/setups"\nsetup = echo fresh >> "$RIG/setups"; cp "$WIGGUM_PROJECT/.env" .'
     project.setup(independent_tasks(*names), setup, "verify = test -f .env", implement=MEET + "work")
     project.write(".env", "S")
 
@@ -50,7 +49,7 @@ def test_ten_tasks_on_two_workers_all_land_in_a_line(project):
     assert project.git("rev-list", "--merges", "HEAD") == ""
     assert project.dirty == "?? .env"
     assert_nothing_is_left_over(project)
-    assert (project.rig / "setups").read_text() == "\n\n\n"  # once per worker, and once for the fresh checkout
+    assert (project.rig / "setups").read_text() == "\n" * 4 + "fresh\n"  # three copies, and the fresh checkout
     assert "[w1] " in ran
     assert "[w2] " in ran
     report = json.loads(project.ok("report", "plan.md", "--json").out)
@@ -297,7 +296,7 @@ def test_the_baselines_autofix_does_not_keep_tasks_from_overlapping(project):
 
 
 @pytest.mark.parametrize("staged", ["--all", "'*.txt'"], ids=["with the plan", "without the plan"])
-def test_an_agents_own_commits_land_in_a_line(project, staged):
+def test_an_agents_own_commits_land_as_one_for_each_task(project, staged):
     commit_twice = f"""
         name=${{WIGGUM_TASK%% *}}
         echo draft > "$name-draft.txt"
@@ -311,9 +310,9 @@ def test_an_agents_own_commits_land_in_a_line(project, staged):
 
     project.execute("-j", "3")
 
-    subjects = project.subjects()
+    assert sorted(project.subjects()[1:-1]) == ["a step", "b step", "c step"]
     for name in "abc":
-        assert subjects[subjects.index(f"Draft {name}") + 1] == f"Finish {name}"
+        assert f"- Draft {name}\n- Finish {name}\n" in project.git("log", "--format=%b", f"{name}-draft.txt")
         assert project.git("show", f"HEAD:{name}.txt") == f"{name} step"
     assert project.git("show", "HEAD:plan.md").count("[x]") == 3
     assert project.git("log", "--merges") == ""
@@ -337,7 +336,7 @@ def test_an_agents_own_commits_do_not_land_while_they_are_red(project):
 
     assert "broken" not in project.git("log", "--format=", "--name-only")
     assert "[ ] b step" in project.read("plan.md")
-    assert "By the agent: a step" in project.subjects()
+    assert "By the agent: a step" in project.git("log", "--format=%b")
     (branch,) = wiggum_branches(project)
     assert "broken" in project.git("ls-tree", "--name-only", branch).split()
 

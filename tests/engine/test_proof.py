@@ -39,8 +39,8 @@ def test_work_that_turns_a_green_check_red_is_never_committed_even_on_a_rerun(pr
     assert project.phases == ["sync", "implement", "fix", "fix", "implement", "fix", "fix", "summary"]
 
     project.execute(code=4)
-    assert "broken" not in project.ever_committed()
-    assert "t1.txt" not in project.ever_committed()
+    assert "broken" not in project.ever_landed()
+    assert "t1.txt" not in project.ever_landed()
 
 
 def test_a_red_check_is_fixed_with_the_end_of_its_output_in_the_prompt(project):
@@ -113,7 +113,7 @@ def test_a_summary_call_that_breaks_the_tree_is_not_complete(project):
 
     project.execute(code=4)
 
-    assert "broken" not in project.ever_committed()
+    assert "broken" not in project.ever_landed()
 
 
 def test_a_flaky_baseline_is_run_again(project):
@@ -152,7 +152,7 @@ def test_an_autofix_that_changes_files_makes_earlier_passes_stale(project):
 
     project.execute(code=4)
 
-    assert "t1.txt" not in project.ever_committed()
+    assert "t1.txt" not in project.ever_landed()
 
 
 def test_an_agents_own_commit_of_a_false_tick_is_taken_back(project):
@@ -257,7 +257,7 @@ def test_a_step_that_has_passed_on_the_work_is_not_excused_when_a_fix_breaks_it(
 
     for _ in range(2):
         project.execute(code=4)
-        assert "t1.txt" not in project.ever_committed()
+        assert "t1.txt" not in project.ever_landed()
 
 
 def test_work_that_was_set_aside_takes_its_passes_with_it(project):
@@ -269,9 +269,19 @@ def test_work_that_was_set_aside_takes_its_passes_with_it(project):
     assert "b.txt" in project.git("ls-files").split()
 
 
-def test_a_tick_that_could_not_be_reopened_is_proven_by_the_next_run(project):
-    spoil_the_plan = r"""verify = test ! -e a.txt || ! mkdir "$RIG/once" || printf '\377' >> plan.md"""
-    project.setup(CHECKED_PLAN, spoil_the_plan)
+SPOIL_THE_PLAN = r"""verify = test ! -e a.txt || ! mkdir "$RIG/once" || printf '\377' >> plan.md"""
+
+
+def test_a_plan_that_a_check_spoils_in_the_copy_is_written_again(project):
+    project.setup(CHECKED_PLAN, SPOIL_THE_PLAN)
+
+    project.execute()
+
+    assert project.read("plan.md") == CHECKED_PLAN.replace("[ ]", "[x]")
+
+
+def test_in_place_a_tick_that_could_not_be_reopened_is_proven_by_the_next_run(project):
+    project.setup(CHECKED_PLAN, SPOIL_THE_PLAN, "in_place = true")
     project.execute(code=4)
     project.write("plan.md", CHECKED_PLAN.replace("[ ] a", "[x] a"))
 

@@ -1,5 +1,7 @@
 """A second call reviews the work before it is committed."""
 
+import re
+
 import pytest
 
 
@@ -86,7 +88,7 @@ def test_all_committed_code_is_reviewed(project, scripts, flags):
 
     project.execute(*flags, "--review", code=4)
 
-    assert "unwanted" not in project.ever_committed()
+    assert "unwanted" not in project.ever_landed()
     assert project.read("unwanted") == "code\n"
 
 
@@ -96,7 +98,7 @@ def test_the_repair_at_the_verdict_is_reviewed(project):
     project.execute("--review", code=4)
 
     assert "review" in project.phases
-    assert "unwanted" not in project.ever_committed()
+    assert "unwanted" not in project.ever_landed()
 
 
 def test_what_the_baselines_autofix_changes_is_reviewed(project):
@@ -105,7 +107,7 @@ def test_what_the_baselines_autofix_changes_is_reviewed(project):
     project.execute("--review", code=4)
 
     assert project.phases[0] == "review"
-    assert "unwanted" not in project.ever_committed()
+    assert "unwanted" not in project.ever_landed()
 
 
 def test_the_ledger_lands_when_the_review_passes_it(project):
@@ -121,7 +123,7 @@ def test_the_report_offers_to_reopen_the_authors_session_and_not_the_reviewers(p
     project.setup(1, claude=True, review="reply '<review>pass</review>'")
     project.execute("--review")
 
-    assert "t1 step: claude --resume session-2" in project.ok("report", "plan.md")
+    assert re.search(r"t1 step: .*claude --resume session-2\n", project.ok("report", "plan.md").out)
 
 
 def test_the_plan_may_be_joined_to_the_flag(project):

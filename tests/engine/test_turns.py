@@ -1,48 +1,46 @@
-"""Several runs in one checkout."""
+"""Several runs in one project."""
 
 from rig.project import until
 
+TWO_PLANS = {"other.md": "- [ ] u1 step\n- [ ] u2 step\n"}
+HOLD_THE_FIRST = "work; if once first; then hold working; fi"
 
-def test_runs_in_one_checkout_take_turns_and_commit_only_their_own(project):
-    work_and_note_any_overlap = """
-        if ! mkdir "$RIG/busy"; then
-            touch "$RIG/overlap"
-        fi
-        work
-        if once first; then
-            hold working
-        fi
-        rmdir "$RIG/busy"
-    """
-    project.setup(2, implement=work_and_note_any_overlap, files={"other.md": "- [ ] u1 step\n- [ ] u2 step\n"})
 
-    first = project.start("execute", "plan.md")
-    project.reached("working")
-    second = project.start("execute", "other.md")
-    until(lambda: "Waiting for its turn" in second.text)
-    project.go("working")
-
-    assert first.finish().code == 0
-    assert second.finish().code == 0
-    assert not (project.rig / "overlap").exists()
+def assert_each_committed_only_its_own(project):
     plan_of = {"t1.txt": "plan.md", "t2.txt": "plan.md", "u1.txt": "other.md", "u2.txt": "other.md"}
     for work, plan in plan_of.items():
         committed_together = project.git("log", "--format=", "--name-only", "--full-diff", "--", work).split()
         assert committed_together == [plan, work]
+    assert project.git("rev-list", "--merges", "HEAD") == ""
+    assert project.dirty == ""
 
 
-def test_a_second_run_says_as_it_starts_that_it_will_take_turns(project):
-    project.setup(1, implement="hold working\nwork", files={"b.md": "- [ ] b step\n", "c.md": "- [ ] c step\n"})
-    assert "take turns" not in project.ok("execute", "plan.md", "--background")
+def test_runs_in_one_project_work_at_once(project):
+    project.setup(2, implement=HOLD_THE_FIRST, files=TWO_PLANS)
+    first = project.start("execute", "plan.md")
+    project.reached("working")
 
-    assert "take turns" not in project.ok("execute", "b.md", "--background", "--worktree")
-    second = project.ok("execute", "c.md", "--background")
+    project.ok("execute", "other.md")
+    project.go("working")
 
-    assert "take turns with plan.md, in the same checkout. With --worktree, they run at once." in second
-    project.go("working")  # An agent that is only just starting would escape the clean-up, and hold for ever.
+    assert first.finish().code == 0
+    assert_each_committed_only_its_own(project)
 
 
-def test_a_run_that_an_agent_starts_shares_its_parents_turn(project):
+def test_others_wait_for_a_run_that_works_in_place(project):
+    project.setup(2, implement=HOLD_THE_FIRST, files=TWO_PLANS)
+    first = project.start("execute", "plan.md", "--in-place")
+    project.reached("working")
+
+    second = project.start("execute", "other.md")
+    until(lambda: "Waiting for its turn" in second.text)
+    project.go("working")
+
+    assert (first.finish().code, second.finish().code) == (0, 0)
+    assert_each_committed_only_its_own(project)
+
+
+def test_the_work_of_a_run_that_an_agent_starts_is_that_tasks_work(project):
     delegate_the_first_task = """
         if [[ $WIGGUM_TASK == t1* ]]; then
             wiggum execute sub.md && tick
@@ -54,5 +52,7 @@ def test_a_run_that_an_agent_starts_shares_its_parents_turn(project):
 
     project.execute()
 
-    assert "s1 step" in project.subjects()
-    assert project.dirty == ""
+    message = project.git("log", "--format=%B", "s1.txt")
+    assert message.startswith("t1 step\n")
+    assert "- s1 step\n" in message
+    assert "[x] s1" in project.git("show", "HEAD:sub.md")

@@ -58,8 +58,8 @@ def test_a_branch_of_the_users_is_not_moved_up_to_head(project):
     assert "Risky" not in project.subjects("stable")
 
 
-def test_a_switch_that_would_lose_work_or_disturb_a_run_is_refused(project):
-    project.setup(1, implement="hold working; work", files={"a": "1", "other.md": "- [ ] o\n"})
+def test_a_switch_that_would_lose_work_is_refused(project):
+    project.setup(1, files={"a": "1"})
     project.git("switch", "--quiet", "-c", "topic")
     project.write("a", "2")
     project.commit()
@@ -69,10 +69,6 @@ def test_a_switch_that_would_lose_work_or_disturb_a_run_is_refused(project):
     assert "git will not switch to topic" in project.execute("--branch", "topic", code=4)
     assert project.read("a") == "mine"
     assert "cannot be the name" in project.run("execute", "plan.md", "--branch", "a b").error
-
-    project.start("execute", "plan.md")
-    project.reached("working")
-    assert "Add --worktree" in project.run("execute", "other.md", "--branch", "new")
 
 
 def test_without_gh_only_what_needs_it_is_refused(project):

@@ -59,7 +59,7 @@ def test_show_and_the_page_tell_a_tasks_story(project):
 def test_show_has_the_diff_of_work_that_did_not_land(project):
     project.setup(2, NOT_BROKEN, "max_validation_retries = 0", implement="work; touch broken")
     project.execute(code=4)
-    in_order(project.ok("show", "1").out, "Stalled:", "Attempt 2", "still in the checkout", "+t1 step")
+    in_order(project.ok("show", "1").out, "Stalled:", "Attempt 2", "set aside on wiggum/", "+t1 step")
     assert "not started, since the run ended stalled" in project.ok("show", "2").out
 
     project.execute("--keep-going", code=4)

@@ -38,15 +38,14 @@ def test_the_requests_constraints_reach_every_implement_and_review_call(project,
     assert ran.err.index("  | - Cache on disk, or in memory?") < ran.err.index("EXECUTE MODE")
 
 
-def test_a_projects_own_template_cannot_leave_the_constraints_out(project):
+def test_a_projects_own_template_cannot_leave_out_the_constraints_or_the_place(project):
     project.setup(CONSTRAINED, files={".wiggum/prompts/implement.md": "Do {{task}}\n"})
 
     project.execute()
 
-    assert (
-        project.prompts("implement")[0]
-        == "Do - [ ] a one\n\n\n## Constraints on every task\n\n- No new dependencies.\n"
-    )
+    own, where = project.prompts("implement")[0].split("\n## Where you are\n")
+    assert own == "Do - [ ] a one\n\n\n## Constraints on every task\n\n- No new dependencies.\n"
+    assert f"You work in `{project.copy()}`, a copy of the user's project." in where
 
 
 def test_the_agent_cannot_lift_a_constraint(project):

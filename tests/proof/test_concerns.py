@@ -338,7 +338,7 @@ def test_a_shortcut_in_a_file_that_the_user_has_touched_is_a_concern(project):
     set_up(project, BREAK_ADD + LOOSEN_TEST)
     project.write("calc.sh", project.read("calc.sh") + "# mine\n")
 
-    project.held("execute", "plan.md")
+    project.held("execute", "plan.md", "--no-commit")
 
     assert "old-test" in open_kinds(project)
 

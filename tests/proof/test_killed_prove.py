@@ -1,4 +1,4 @@
-"""`prove` swaps uncommitted files, so a KILL may leave any of them out of place."""
+"""`prove --in-place` swaps uncommitted files, so a KILL may leave any of them out of place."""
 
 import signal
 
@@ -9,7 +9,7 @@ VERIFY = f"verify = if test -f tests/test_sub.sh && ! grep -q sub calc.sh; then 
 
 
 def kill_prove_in_a_swap(project):
-    started = project.start("prove")
+    started = project.start("prove", "--in-place")
     project.reached("swap")
     started.finish(signal.SIGKILL)
     project.go("swap")

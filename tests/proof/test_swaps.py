@@ -52,9 +52,9 @@ def test_a_run_that_is_stopped_in_a_swap_loses_nothing(project, commit, tree, nu
     assert project.dirty == ""
 
 
-def test_after_a_kill_any_run_in_the_checkout_puts_the_files_back(project):
+def test_after_a_kill_in_place_any_run_in_the_checkout_puts_the_files_back(project):
     set_up(project, HONEST, verify=verify_that(WITHOUT_THE_CODE, WAIT))
-    start_and_reach_the_swap(project).finish(signal.SIGKILL)
+    start_and_reach_the_swap(project, "--in-place").finish(signal.SIGKILL)
     project.go("swap")
     assert "swapped for earlier versions" in project.ok("status", "plan.md").err
 
@@ -78,23 +78,23 @@ def test_a_worker_that_is_killed_in_a_swap_loses_nothing(project):
     assert project.status()["proof"] == "1 proven, 1 passing"
 
 
-def test_what_the_user_saves_during_a_swap_is_kept(project):
-    set_up(project, HONEST, verify=verify_that(WITHOUT_THE_CODE, WAIT))
+def test_the_user_never_sees_a_swap_and_may_commit_during_one(project):
+    set_up(project, HONEST, files={"notes.txt": ""}, verify=verify_that(WITHOUT_THE_CODE, WAIT))
     started = start_and_reach_the_swap(project)
 
-    project.write("calc.sh", calculator.ADD + "# mine\n")
-    project.write("notes.txt", "mine too\n")
+    assert project.dirty == ""
+    project.write("notes.txt", "mine\n")
+    project.git("commit", "-qam", "Mine")
     project.go("swap")
 
-    assert "calc.sh was saved while an earlier version stood in for it" in started.finish()
-    assert calculator.ADD + "# mine\n" in kept_texts(project)
-    assert project.read("notes.txt") == "mine too\n"
+    assert started.finish().code == 0
+    assert project.git("show", "--format=", "--name-only", ":/Mine") == "notes.txt"
     assert_the_work_landed_whole(project)
 
 
-def test_what_the_user_saves_after_a_kill_in_a_swap_stays_and_the_work_is_kept(project):
+def test_what_the_user_saves_after_a_kill_in_a_swap_in_place_stays_and_the_work_is_kept(project):
     set_up(project, "once first && {\n" + HONEST + "}", verify=verify_that(WITHOUT_THE_CODE, WAIT))
-    start_and_reach_the_swap(project).finish(signal.SIGKILL)
+    start_and_reach_the_swap(project, "--in-place").finish(signal.SIGKILL)
     project.go("swap")
     project.write("calc.sh", calculator.ADD + "# mine\n")
 
@@ -109,7 +109,7 @@ def test_the_users_uncommitted_files_are_never_swapped(project):
     set_up(project, HONEST, verify=f"verify = grep -q mine calc.sh && {{ {SUITE}; }}")
     project.write("calc.sh", calculator.ADD + "# mine\n")
 
-    ran = project.execute()
+    ran = project.execute("--no-commit")
 
     assert "Grades: 1 passing" in ran
     assert "fix" not in project.phases
@@ -175,7 +175,7 @@ def test_built_output_ends_up_matching_the_real_code(project):
     files = {"Makefile": "built: calc.sh\n\tcp calc.sh built\n", ".gitignore": "built\n"}
     set_up(project, HONEST, files=files, verify=f"verify = make && {{ {SUITE}; }}")
 
-    project.execute()
+    project.execute("--in-place")
 
     assert project.read("built") == project.read("calc.sh")
 
@@ -197,7 +197,7 @@ def test_a_check_that_is_red_once_after_a_swap_ends_the_swapping(project):
 
 
 @pytest.mark.parametrize("plan", [PLAN, CHECKED_PLAN], ids=["a step", "a task's check"])
-@pytest.mark.parametrize("marker", ["../spoilt", "spoilt"], ids=["outside the project", "inside"])
+@pytest.mark.parametrize("marker", ["$RIG/spoilt", "spoilt"], ids=["outside the project", "inside"])
 def test_a_check_that_stays_red_after_a_swap_costs_no_call_and_is_not_complete(project, plan, marker):
     spoil = f"if {WITHOUT_THE_CODE}; then touch {marker}; fi; test ! -e {marker}"
     set_up(project, f"{calculator.WRITE_SUB}echo '{spoil}' > tests/test_sub.sh", plan=plan)
@@ -208,5 +208,5 @@ def test_a_check_that_stays_red_after_a_swap_costs_no_call_and_is_not_complete(p
     assert project.phases == ["sync", "implement", "summary"]
     assert "sub()" in project.git("show", "HEAD:calc.sh")
 
-    (project / marker).unlink()
+    (project.rig / "spoilt").unlink(missing_ok=True)  # One inside the project has gone with the copy.
     project.execute()

@@ -1,4 +1,4 @@
-"""A Mac, imitated on Linux: its `ps`, its `caffeinate`, and a disk that ignores case.
+"""A Mac, imitated on Linux: its `ps`, `cp` and `caffeinate`, and a disk that ignores case.
 
 Run as a script, this is wiggum on that Mac. Only wiggum sees the disk so: to git, the case of a path always matters.
 """
@@ -13,6 +13,8 @@ PS = r"""
     [[ $* == "-A -ww -E "* ]] || exec /bin/ps "$@"
     /bin/ps axeww -o pid= -o exe= -o command= | awk '$2 ~ "^(/usr)?/bin/" { print $1, $3; next } { print }'
 """
+# -c has Apple's cp clone the files.
+CP = 'exec /bin/cp "${@/#-ac/-a}"'
 CAFFEINATE = """
     echo "$$ $*" >> '{log}'
     exec tail --sleep-interval=0.05 --pid="$3" -f /dev/null
@@ -25,6 +27,7 @@ def imitate(project):
     project.program("ps", PS, tools)
     project.program("caffeinate", CAFFEINATE.format(log=project.rig / "caffeinate"), tools)
     (project.rig / "caffeinate").touch()
+    project.program("cp", CP)
     project.env["WIGGUM_PROCESS_READER"] = "ps"
     project.wiggum = [sys.executable, "-S", __file__, str(tools)]
     return project

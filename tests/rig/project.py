@@ -258,6 +258,18 @@ class Project:
         """Every path that a commit on any branch has touched."""
         return set(self.git("log", "--branches", "--format=", "--name-only").split("\n"))
 
+    def ever_landed(self):
+        """The same, on the branch that is checked out. Unproven work waits on others."""
+        return set(self.git("log", "--format=", "--name-only").split("\n"))
+
+    def waiting(self, path):
+        """The text of a file in the unproven work that was last set aside."""
+        return self.git("show", f"{self.events('aside')[-1]['branch']}:{path}")
+
+    def copy(self, name="plan.md"):
+        """The root of the latest run's copy."""
+        return Path(self.events("copied", name)[-1]["root"])
+
     @property
     def dirty(self):
         return self.git("status", "--porcelain")

@@ -13,7 +13,7 @@ from wiggum import config
 from wiggum.config import Settings
 from wiggum.control import launch, plans, preflight
 from wiggum.control.run_lock import RunLock
-from wiggum.engine.checkout import history, plan_file
+from wiggum.engine.checkout import copy, plan_file
 from wiggum.engine.ending import STOPS_A_CHAIN, Complete, Ending, Failed, Held, Killed
 from wiggum.errors import UserError
 from wiggum.plan import lint, model
@@ -47,7 +47,10 @@ def run(args: argparse.Namespace) -> int:
         chain.enter_project_of(chain.ahead[0])
         launcher.preflight()
         chain.check_before_starting()
-        code = chain.work()
+        try:
+            code = chain.work()
+        finally:
+            chain.remove_copies()
         if launcher.last:
             launcher.last.recorder.emit(
                 events.Chain(type="chain", code=code, reason=chain.broken_by, not_run=chain.ahead)
@@ -65,6 +68,7 @@ class _Chain:
         self._behind: list[str] = []
         self._failed: list[str] = []
         self._held: list[place.Place] = []
+        self._copies: dict[str, str] = {}  # by project
         self.broken_by = ""  # This is an error between plans, which no run's ending tells of.
 
     @property
@@ -144,8 +148,16 @@ class _Chain:
         if not found or not (settings.worktree or self._args.branch):
             return ""
         git = Git(found)
-        name = self._args.branch or f"{history.branch_prefix(git)}/{slug}"
+        name = self._args.branch or f"{git.branch_prefix}/{slug}"
         return "" if git.position()[1] == name else name
+
+    def _shared_copy(self, project: str) -> str:
+        """What one plan installs or builds there serves the next."""
+        return self._copies.setdefault(project, copy.holder_for(f"{project} {self._queue or self.ahead[0]}"))
+
+    def remove_copies(self) -> None:
+        for project, holder in self._copies.items():
+            copy.remove_if_released(holder, project)
 
     def enter_project_of(self, path: str) -> None:
         if config.project_folder(path) != self._launcher.settings.folder:
@@ -162,7 +174,7 @@ class _Chain:
         plans.examine(path, settings)
         independent = self._args.independent
         assignment = plans.assignment(path, self._args, settings, branch, self._args.branch)
-        assignment = assignment._replace(leaves_no_work=independent)
+        assignment = assignment._replace(shared_copy=self._shared_copy(settings.folder))
         launcher.preflight()
         chain = events.Launch(
             link=link,

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.no_verify:
         raise UserError("check does nothing but verify, so it does not take --no-verify.")
-    settings = config.in_place(preflight.settings(args))
+    settings = config.without_tasks(preflight.settings(args))
     settings = dataclasses.replace(settings, skip_verify=False)
     if not settings.steps:
         style.tell("There is nothing to check: .wiggumrc has no verify or autofix step. 'wiggum init' writes some.")

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.inputs or not args.outputs:
         raise UserError("docs needs sources after -i, and documents after -o.")
     preflight.inputs(args.inputs)
-    settings = config.in_place(preflight.settings(args))
+    settings = config.without_tasks(preflight.settings(args))
     with launch.Launcher(args, settings, Console(STDOUT, verbose=settings.verbose)) as launcher:
         launcher.preflight()
         where = place.of_command("docs")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -18,8 +17,8 @@ from wiggum.control import preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.engine import rehearsal
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import furnishing
-from wiggum.engine.ending import Ending, Failed
+from wiggum.engine.checkout import editable
+from wiggum.engine.ending import Ending
 from wiggum.engine.proof.checks import QUICK
 from wiggum.engine.rehearsal import Timed
 from wiggum.engine.run import Run
@@ -146,17 +145,9 @@ def _examine_checkout(git: Git, settings: Settings) -> Iterator[_Finding]:
     lock = git_state.index_lock(git.repo)
     if lock and git_state.is_abandoned(git.repo, lock):
         yield _failure(f"{files.shown(lock)} is there, and no git is running. Remove it.")
-    try:
-        furnishing.refuse_steps_that_lead_back(git, settings.folder, settings.steps)
-    except Failed as refusal:
-        yield _warning(f"{refusal.reason}, so -j and --worktree are refused. {refusal.advice}")
-    for path in furnishing.editable_installs(git, settings.folder):
-        yield _ok(f"Python imports {files.shown(path)} from this checkout. In a worktree, that is redirected.")
-    links = furnishing.links_to_project_code(git, git.repo.root, git.status().ignored)
-    if links:
-        text = f"{listed(links)} links to this checkout's code. A worktree is refused if setup links to it"
-        links_in_setup = any(re.search(r"\bln\b.*(node_modules|vendor)", line) for line in settings.setup)
-        yield _warning(f"{text}, as yours does. Use cp -a.") if links_in_setup else _ok(f"{text}; cp -a is fine.")
+    for step in () if settings.in_place else settings.steps:
+        if editable.escapes_the_redirection(git, settings.folder, step):
+            yield _failure(f"in a run's copy, this would import your folder's code. Have it keep PYTHONPATH: {step}")
 
 
 def _examine_command(command: str, folder: str) -> _Finding:

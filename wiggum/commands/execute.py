@@ -18,7 +18,7 @@ from wiggum.control.run_lock import RunLock
 from wiggum.engine.calls import call
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.calls.session import Session
-from wiggum.engine.checkout import history, plan_file
+from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals import plan as plan_goal
 from wiggum.errors import UserError
 from wiggum.forge import Forge
@@ -94,7 +94,7 @@ def _publisher(path: str, given: str | None, settings: config.Settings) -> tuple
     forge = Forge(settings.folder)
     branch = given or git.position()[1]
     if given is None and (settings.worktree or branch in ("", forge.default_branch)):
-        branch = f"{history.branch_prefix(git)}/{plans.branch_name(path)}"
+        branch = f"{git.branch_prefix}/{plans.branch_name(path)}"
         if not settings.worktree:
             _refuse_a_branch_of_other_work(git, branch, path)
             given = branch

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--accept", action="append", default=[], metavar="FILE", help="pass an intended change to it; repeatable"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    config.add_flags(parser, ("verify_timeout",))
+    config.add_flags(parser, ("verify_timeout", "in_place"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -108,10 +108,10 @@ def _settings(args: argparse.Namespace, git: Git, base: str) -> config.Settings:
     if blob and blob.content is not None and blob.mode != LINK:  # A link holds only where it points.
         name = f"{style.short_sha(base)}:{path}"
         stored = config.Stored(name, files.plain(files.decode(blob.content, name)))
-    settings = config.in_place(preflight.settings(args, stored=stored))
-    steps = tuple(check for check in settings.verify if not check.autofix)
+    settings = config.without_tasks(preflight.settings(args, stored=stored))
+    steps = tuple(check for check in settings.verify if not (check.autofix and settings.in_place))
     if steps != settings.verify:
-        style.mention("The autofix steps are left out, since prove changes no file.")
+        style.mention("In place, the autofix steps are left out, since prove changes no file of yours.")
     return dataclasses.replace(settings, verify=steps, skip_verify=False, skip_commit=True, proof="warn", notify="")
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from wiggum.control import neighbours
 from wiggum.errors import UserError
 from wiggum.plan.model import Plan
 from wiggum.system import files, repo
@@ -37,17 +36,9 @@ def switch(git: Git, name: str) -> None:
     """Git carries uncommitted work along, or refuses. A branch that only a remote has is made from there."""
     if git.position()[1] == name:
         return
-    _refuse_if_another_run_is_here(git)
     if git.resolve(f"refs/heads/{name}") or git.on_a_remote(name):
         done = git.attempt("switch", "--quiet", "--no-overwrite-ignore", name)
     else:
         done = git.attempt("switch", "--quiet", "--create", name)
     if done.code:
         raise UserError(f"git will not switch to {name}: {one_line(os.fsdecode(done.err), 400)}")
-
-
-def _refuse_if_another_run_is_here(git: Git) -> None:
-    others = neighbours.in_checkout(git.repo.root)
-    if others:
-        name = files.shown(others[0].place.subject)
-        raise UserError(f"{name} is running in this checkout, so its branch must stay. Add --worktree.")

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 
 from wiggum import agents
 from wiggum.config import KEYS, Settings
-from wiggum.control import background, neighbours, preflight
+from wiggum.control import background, preflight
 from wiggum.control.notify import Notifier
 from wiggum.control.run_lock import RunLock
 from wiggum.engine import loop
@@ -118,8 +118,6 @@ class Launcher:
 
         start_at = self._start_at
         self._start_at = 0  # Only the first plan of a chain waits.
-        if not assignment.branch and not start_at:
-            neighbours.warn_of_turns(run.cwd)
         detached = self._detach(where, start_at)
         if detached and start_at:
             self._schedule(run, start_at, launch)

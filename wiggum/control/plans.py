@@ -91,10 +91,7 @@ def assignment(
     if summary == path or os.path.isdir(summary):
         raise UserError(f"the summary cannot go to {files.shown(summary)}. Name another file with --summary-file.")
     docs = [config.from_project(settings, name.strip()) for name in args.update_docs.split(",") if name.strip()]
-    if settings.worktree or settings.jobs > 1:  # A worktree lacks the files that are not committed.
-        context = [os.path.abspath(name) for name in context]
-    else:
-        context = [config.from_project(settings, name) for name in context]
+    context = [config.from_project(settings, name) for name in context]
     work = plan_goal.assignment(path, summary, context, docs, branch if settings.worktree else "", only)
     if given_branch is None:
         return work

@@ -153,6 +153,8 @@ def git(chosen: Settings, identity: bool = True) -> Iterator[str]:
     flag = _flag_that_needs_commits(chosen)
     if flag and chosen.skip_commit:
         yield f"{flag} works through commits, so it cannot go with --no-commit. Drop one of them."
+    if chosen.in_place and (chosen.worktree or chosen.jobs > 1):
+        yield f"{flag} needs a copy of the project, so it cannot go with --in-place. Drop one of them."
     found = repo.find(chosen.folder)
     if not found:
         if flag:

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from wiggum import config
-from wiggum.engine.checkout import changes, recovery, swap
+from wiggum.engine import opening
+from wiggum.engine.checkout import changes, recovery
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.lock import CheckoutLock
-from wiggum.engine.proof import trials
+from wiggum.engine.proof import trials, users_folder
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.examination import Examination
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.fresh import FreshCheckout, Start
 from wiggum.engine.proof.subject import NO_TASK, Subject
-from wiggum.engine.rejection import Rejection
+from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.run import Run
-from wiggum.runs import events, place
+from wiggum.runs import events
 from wiggum.system import files, leaks
 from wiggum.system.git import since
 from wiggum.system.output import listed
@@ -34,12 +34,9 @@ class Audit(NamedTuple):
 
 def audit(run: Run, base: str, accepted: Collection[str]) -> Audit:
     """Judge all from `base` to the working tree. The `accepted` files, given by full path, raise no concern."""
-    checkout = Checkout(run, run.cwd, name="", bookkeeping=(), sidecars=set())
-    with CheckoutLock(run, place.store(run.cwd)).held():
-        recovery.stop_orphans(run)
-        swap.recover(checkout)
-        checkout.ownership.open()
-        return _Auditor(checkout, base, {checkout.relative(full) for full in accepted}).judge()
+    recovery.stop_orphans(run)
+    with opening.just_for_checks(run) as checkout:
+        return _Auditor(checkout, base, {checkout.relative(checkout.local(full)) for full in accepted}).judge()
 
 
 class _Auditor:
@@ -48,7 +45,7 @@ class _Auditor:
         self._checkout = checkout
         self._checks = Checks(checkout)
         self._base = base
-        self._uncommitted = checkout.ownership.user_files
+        self._uncommitted = checkout.ownership.run_files.union(checkout.ownership.lent)
         self._changes = changes.since(checkout, base, {*checkout.git.changed(base, checkout.head), *self._uncommitted})
         self._paths = [change.path for change in self._changes]
         self._accepted = {path for path in self._paths if any(files.inside(path, entry) for entry in accepted)}
@@ -59,7 +56,7 @@ class _Auditor:
     def judge(self) -> Audit:
         checkout = self._checkout
         env = Affected(checkout).env(self._base, checkout.head, self._uncommitted)
-        red = self._checks.survey((), env) or self._checks.survey(self._checks.final, env)
+        red = self._survey(env)
         subject = Subject(self._base, self._changes, [NO_TASK], exit_codes_before={})
         with trials.trying(checkout, self._checks, env) as swaps:
             work = Examination(checkout, self._checks, swaps, subject)
@@ -73,6 +70,18 @@ class _Auditor:
             findings += fresh.examine((), self._uncommitted) or ()
         standing = [finding for finding in findings if finding.file not in self._accepted]
         return Audit(self._paths, work.grades.get(NO_TASK.key), red, standing)
+
+    def _survey(self, env: Mapping[str, str]) -> list[Rejection]:
+        """The user's folder lacks what an autofix mends here, so one that has work to do counts as red."""
+        checkout, checks = self._checkout, self._checks
+        red = checks.survey((), env)
+        if red and checks.setup.run_once():
+            red = checks.survey((), env)
+        red = red or checks.survey(checks.final, env)
+        for rejection in red if checkout.copy else ():
+            users_folder.refuse_if_only_red_here(checkout, checks, rejection, env)
+        mended = [Rejection(Cause.CHECK, step, f"It changes {listed(paths)}") for step, paths in checks.mended.items()]
+        return red or mended
 
     def _secrets(self) -> list[Finding]:
         """One that a later commit removed is still in the history."""

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from wiggum.engine import prompts
 from wiggum.plan import sections
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
-from wiggum.system.output import one_line
+from wiggum.system.output import listed, one_line
 
 MAX_CONSTRAINTS_CHARACTERS = 6000
 MAX_TASKS_LISTED = 8
+MAX_LENT_LISTED = 20
 _TITLE_WIDTH = 120
 
 
@@ -45,3 +46,18 @@ def finished_work(plan: Plan, name: str, origin: str) -> str:
     where = f"`git log -p {origin[:12]}..` shows their commits. " if origin else ""
     parts = [prompts.section("The work", f"{text}\n\n{where}Keep what they do working."), constraints(plan)]
     return prompts.joined(parts) + "\n"
+
+
+def whereabouts(copy: str, original: str, lent: Collection[str]) -> str:
+    """`copy` is "" for work in place. The `original` is given only if the plan names it."""
+    sentences = []
+    if copy:
+        sentences.append(
+            f"You work in `{copy}`, a copy of the user's project. wiggum delivers your work, so do not push."
+        )
+    if original:
+        sentences.append(f"Where the plan has `{original}`, use your copy.")
+    if lent:
+        names = listed(lent, MAX_LENT_LISTED)
+        sentences.append(f"Work cannot land if it changes an uncommitted file of the user's. Only read these: {names}")
+    return prompts.section("Where you are", " ".join(sentences)) + "\n" if sentences else ""

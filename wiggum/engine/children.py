@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from wiggum.config import Settings
 from wiggum.system import child, clock, family, files, git, proctable, signals
+from wiggum.system.company import Company
 from wiggum.system.output import Tail, Transcript
+from wiggum.system.relocation import Relocation
 from wiggum.system.roll import Roll
 from wiggum.system.witness import Witness
 
@@ -50,9 +52,9 @@ def git_mark(run_id: str) -> str:
     return f"{run_id}.git"
 
 
-def reflog_action(home: str) -> str:
-    """Git's reflog has this for all that a plan's runs and their agents do, which tells it from anyone else's."""
-    return f"wiggum@{os.path.basename(home)}"
+def as_in_ci() -> dict[str, str]:
+    """With this, a test runner does not watch, ask, or reuse the user's server."""
+    return {"CI": os.environ.get("CI", "true")}
 
 
 def transcripts_folder(home: str, run_id: str) -> str:
@@ -72,11 +74,22 @@ class Children:
         self._numbers = itertools.count(1)
         self._inherited_fds: list[int] = []
         self._marks_of_commands: set[str] = set()
-        self._environments: dict[str, Mapping[str, str]] = {}
+        self._copies: dict[str, tuple[Relocation, Mapping[str, str]]] = {}
+        self._company = Company()
 
-    def add_environment(self, folder: str, env: Mapping[str, str]) -> None:
-        """Every child that runs in this folder, or below it, gets these variables."""
-        self._environments[folder] = env
+    def add_copy(self, root: str, relocation: Relocation, env: Mapping[str, str]) -> None:
+        """Every child that runs in this copy gets these variables, and finds the copy's path for the project's."""
+        self._copies[root] = (relocation, {**relocation.of_environment(git.environment()), **env})
+
+    def relocated(self, text: str, cwd: str) -> str:
+        relocation, _ = self._copy_around(cwd)
+        return relocation(text)
+
+    def _copy_around(self, cwd: str) -> tuple[Callable[[str], str], Mapping[str, str]]:
+        for root, copy in self._copies.copy().items():
+            if files.inside(cwd, root):
+                return copy
+        return str, {}
 
     @contextlib.contextmanager
     def witnessed(self) -> Iterator[None]:
@@ -121,9 +134,8 @@ class Children:
 
         env = git.environment()
         env["PWD"] = wanted.cwd  # Some agents trust $PWD over their real working directory.
-        for folder, variables in self._environments.copy().items():
-            if files.inside(wanted.cwd, folder):
-                env.update(variables)
+        _, of_the_copy = self._copy_around(wanted.cwd)
+        env.update(of_the_copy)
         env.update(wanted.env)
         env.update(family.marking(mark))
         process = child.start(wanted.argv, wanted.cwd, env, self._inherited_fds)
@@ -159,8 +171,15 @@ class Children:
         return Ran(TIMED_OUT, output.lstrip(), timed_out=True, transcript=path)
 
     def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
-        argv = self._settings.sandboxed(child.shell(command))
-        return self.command(Child(argv, cwd, env), name=command)
+        """Run a check or a benchmark. If it is red beside another worker's, they may have wanted the same port."""
+        wanted = Child(self._settings.sandboxed(child.shell(self.relocated(command, cwd))), cwd, env)
+        with self._company.joined() as had_company:
+            ran = self.command(wanted, name=command)
+            may_have_clashed = ran.code != 0 and had_company()
+        if may_have_clashed:
+            with self._company.alone():
+                ran = self.command(wanted, name=command)
+        return ran
 
     def left_by_commands(self) -> list[str]:
         """The pids of the servers and daemons that checks have detached. A later check may want them, so they live."""

@@ -112,5 +112,6 @@ class Assignment(NamedTuple):
     fresh: bool = False  # The run has nothing to do with the last one in its place.
     takes_baseline: bool = True
     is_graded: bool = True
-    leaves_no_work: bool = False  # Another plan follows in the same checkout, so unproven work is set aside.
+    gives_back: bool = False  # The work may change the user's uncommitted files. Those changes go back to them.
+    shared_copy: str = ""  # The plans of a chain pass a copy on to each other, in this folder.
     prepare: Callable[[], None] = _nothing  # This is called once the run has begun, before anything is looked at.

@@ -8,7 +8,6 @@ from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import prompts
 from wiggum.engine.checkout.aside import TaskName
-from wiggum.engine.checkout.history import Commits
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.proof import verdict
 from wiggum.engine.proof.findings import Finding, Kind, capped
@@ -45,7 +44,6 @@ class Judging:
         self._task_name = task
         self._mends = mends
         self._own_checks = own_checks
-        self._head_before = workspace.checkout.head
         self._judgement = Judgement()
         self._caveats: list[Finding] = []
         self._reason: str | None = None  # The agent gave this when it was challenged.
@@ -93,19 +91,17 @@ class Judging:
         if not self._judge.precheck.was_red(commands):
             return False
         is_red = any(workspace.checks.probe(command, "work", workspace.env).code for command in commands)
-        workspace.checks.take_stock_after(commands, workspace.env)
+        workspace.checks.take_stock()
         if not is_red:
             plan_file.write(plan.marked({task.key: DONE}))
             self._recorder.say("The agent left its box open. Its Check: has gone from red to green, so it is ticked.")
-            workspace.checkout.ownership.rescan(Author.CHECK)
+            workspace.checkout.rescan(Author.TOOL)
         return not is_red
 
     def examine(self) -> None:
         """The checks have just passed. Work that has been judged, and has not changed since, is not judged again."""
         claims = self._claims()
         checkout = self._workspace.checkout
-        if claims and checkout.git and Commits(checkout.git, self._head_before, checkout.head).has_another_runs:
-            claims[0] = claims[0]._replace(was_delegated=True)
         known = self._judgement
         if known.version != checkout.ownership.version or known.claims != claims:
             self._judgement = self._judge.examine(
@@ -136,7 +132,7 @@ class Judging:
             return False
         for plan_file in workspace.plan_files:
             workspace.reopen(plan_file, [task for task in plan_file.claims if task.unit.key in keys])
-        workspace.checkout.ownership.rescan(Author.CHECK)
+        workspace.checkout.rescan(Author.TOOL)
         return True
 
     def _claims(self) -> list[Claim]:

@@ -4,101 +4,150 @@ from __future__ import annotations
 
 import os
 
-from wiggum.engine.calls import jobs
+from wiggum.engine import pausing
 from wiggum.engine.checkout import aside
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.checkout.worktrees import Branch
+from wiggum.engine.delivery import leftovers
+from wiggum.engine.delivery.delivery import Delivery
+from wiggum.engine.goal import Assignment
+from wiggum.engine.proof.reading import conventions
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
-from wiggum.system import files
+from wiggum.runs import events
+from wiggum.system import copying, files
 from wiggum.system.output import listed
 
 
-def name_what_stays(workspace: Workspace, branch: Branch | None) -> None:
+def keep_unproven_work(workspace: Workspace) -> None:
+    """It waits on a branch. Under `--no-commit` it goes into the user's folder, unless something is in the way."""
+    checkout = workspace.checkout
+    delivery = workspace.delivery
+    scanned = checkout.ownership.scan.files
+    task = _task_in_hand(workspace)
+    if delivery and checkout.gives_back:
+        with delivery.held():
+            obstacle = delivery.write_files(checkout)
+        if obstacle:
+            _keep_what_could_not_go_back(checkout)
+    is_as_it_was_handed = {path: scanned[path].digest for path in checkout.ownership.run_files} == workspace.handed
+    if is_as_it_was_handed and not checkout.held_back:
+        return
+    if checkout.copy and checkout.makes_commits and workspace.run.jobs():  # The job may need the files.
+        aside.save(checkout, task)
+    else:
+        workspace.set_aside(task)
+
+
+def _task_in_hand(workspace: Workspace) -> TaskName:
+    task = workspace.record().task_last_tried if workspace.run.recorder.state.is_of_a_plan else None
+    return TaskName.of(task) if task else aside.of_no_task(workspace.run)
+
+
+def _keep_what_could_not_go_back(checkout: Checkout) -> None:
+    for path in sorted(checkout.ownership.edited):
+        aside.keep_edit(checkout, path)
+    if not checkout.makes_commits:
+        aside.save(checkout, aside.of_no_task(checkout.run))
+
+
+def name_what_stays(workspace: Workspace) -> None:
     """This comes before the summary is written. Called again, it brings its remarks up to date."""
     run = workspace.run
     checkout = workspace.checkout
-    ownership = checkout.ownership
-    unproven = ownership.run_files if checkout.makes_commits else ()
-    byproducts = () if branch else ownership.byproducts
-    _state(run, "Unproven work stays uncommitted, for the next run to pick up: {}", listed(unproven))
+    jobs = run.jobs()
+    byproducts = () if checkout.copy else checkout.ownership.byproducts
     _state(run, "Checks left these untracked files, which were not committed: {}", listed(byproducts))
     late = len(run.inbox.notes())
     _state(run, "{} note(s) came too late, and will reach the next task that runs.", str(late) if late else "")
     _state(run, "No attempt has had your note yet for: {}", listed(run.notes.waiting()))
-    pids = jobs.still_running(run)
-    _state(run, "Jobs that the agent detached are still running (pid {}). wiggum kill stops them.", listed(pids))
+    _state(run, "Jobs that the agent detached are still running (pid {}). wiggum kill stops them.", listed(jobs))
     _state(
         run, "Checks started processes that are still running (pid {}).", listed(run.children.left_by_commands(), 50)
     )
-    if checkout.git:
-        for entry in aside.waiting(run, checkout.git):
-            text = f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.'
-            run.recorder.state_of_affairs(entry["branch"], text)
-    if branch:
-        look_for_strays(branch.users_checkout)
+    for entry in aside.waiting(run, checkout.users_git) if checkout.users_git else ():
+        text = f'Work on "{entry["task"]}" did not land. It is on the branch {entry["branch"]}.'
+        run.recorder.state_of_affairs(entry["branch"], text)
+    if workspace.delivery:
+        _name_what_the_folder_lacks(workspace, workspace.delivery)
+    if checkout.copy and not jobs:
+        leftovers.hand_over(checkout)
+    commit = _commit_on_no_branch(workspace)
+    _state(run, "HEAD is detached, so the run's commits are on no branch. Keep them: git branch NAME {}", commit[:12])
+
+
+def _name_what_the_folder_lacks(workspace: Workspace, delivery: Delivery) -> None:
+    run = workspace.run
+    branch = delivery.branch
+    waiting = branch.waiting if branch.has_work_waiting else ""
+    _state(run, "Proven work waits on the branch {0}. Run the same command again, or: git merge {0}", waiting)
+    if run.recorder.state.branch:
         _state(run, "The work is on the branch {0}. Take it with: git merge {0}", branch.name)
-        branch.hand_over_submodule_commits()
-        if not ownership.has_work_in_hand and not ownership.strays:
-            branch.save_what_it_holds(checkout.bookkeeping)
-    elif _has_committed_on_no_branch(checkout):
-        run.recorder.state_of_affairs("detached", "HEAD is detached, so the run's commits are on no branch.")
-
-
-def set_work_aside(workspace: Workspace) -> None:
-    """Work that is no task's, such as a repair at the verdict, goes under the plan's name."""
-    task = workspace.record().task_last_tried
-    plan = os.path.basename(workspace.run.place.subject)
-    workspace.set_aside(TaskName.of(task) if task else TaskName("", f"the end of {plan}"))
-
-
-def look_for_strays(users: Checkout) -> None:
-    """While agents work in worktrees, wiggum cannot tell the user's edits from those of one that has strayed."""
-    ownership = users.ownership
-    before = ownership.user_files
-    scan = users.scanner.scan()
-    ownership.unlisted.name_losses("While the agent worked elsewhere, someone")
-    changed = ownership.rescan(Author.USER, scan)
-    paths = changed & (before | ownership.user_files)
-    if paths:
-        text = f"These changed in your checkout while the agent worked elsewhere, and are in no commit: {listed(paths)}"
-        if paths & before:
-            text += f". What you had before is in {files.shown(users.backups.folder)}"
-        users.run.recorder.remark(text)
+        uncommitted = delivery.folder.checkout.scanner.scan().files
+        plans = [delivery.folder.checkout.relative(shared.path) for shared in delivery.plans]
+        in_the_way = listed(uncommitted.keys() & plans)
+        _state(run, "{} is not committed in your checkout. Move it away before you merge.", in_the_way)
+    lock_files = filter(conventions.is_lock_file, delivery.landed_paths)
+    _state(run, "The work has changed {}, so install your dependencies again.", listed(lock_files))
 
 
 def _state(run: Run, template: str, value: str) -> None:
     run.recorder.state_of_affairs(template, template.format(value) if value else "")
 
 
-def _has_committed_on_no_branch(checkout: Checkout) -> bool:
-    if not checkout.git or checkout.ownership.branch != "" or checkout.ownership.is_off_its_branch:
-        return False
-    return bool(checkout.git("rev-list", "-n1", checkout.head, "--not", "--branches", "--tags", "--remotes", "--"))
+def _commit_on_no_branch(workspace: Workspace) -> str:
+    git = workspace.checkout.users_git
+    if not git or not workspace.checkout.makes_commits or branch_of(workspace):
+        return ""
+    return git("rev-list", "-n1", workspace.checkout.head, "--not", "--branches", "--tags", "--remotes", "--")
 
 
-def leave(workspace: Workspace, branch: Branch | None) -> None:
-    recorder = workspace.run.recorder
+def branch_of(workspace: Workspace) -> str:
+    """It is "" for a detached HEAD."""
+    return workspace.delivery.branch.name if workspace.delivery else workspace.checkout.ownership.scan.branch
+
+
+def leave(workspace: Workspace, assignment: Assignment, closing: events.Closing) -> None:
+    """A copy goes, unless a job still runs there or the next plan of a chain wants it."""
     checkout = workspace.checkout
-    workspace.baseline.leave_work()
-    if branch:
-        reason = _reason_to_keep(workspace, branch)
-        if reason:
-            recorder.state_of_affairs("checkout", f"Its checkout is kept, {reason}: {branch.path}")
-        else:
-            branch.remove(checkout.bookkeeping)
-    elif _has_committed_on_no_branch(checkout):
-        text = (
-            f"HEAD is detached, so the run's commits are on no branch. Keep them: git branch NAME {checkout.head[:12]}"
-        )
-        recorder.state_of_affairs("detached", text)
+    copy = checkout.copy
+    if not copy or not workspace.delivery:
+        if checkout.is_the_runs:
+            pausing.give_back(checkout)
+        workspace.guard.remove_note()
+        return
+    workspace.landing.exchange()
+    if "summary" in closing:
+        closing["summary"] = _deliver_summary(checkout, workspace.delivery, closing["summary"])
+    name_what_stays(workspace)
+    if workspace.run.jobs():
+        workspace.guard.write_note()
+        text = f"Its copy is kept for them, in {copy.root}. The next run hands over what they make there."
+        workspace.run.recorder.state_of_affairs("copy", text)
+        return
+    leftovers.keep_stray_commits(checkout)
+    if assignment.shared_copy == copy.holder:
+        workspace.guard.remove_note()
+        copy.release()
+    else:
+        copy.remove()
 
 
-def _reason_to_keep(workspace: Workspace, branch: Branch) -> str:
-    ownership = workspace.checkout.ownership
-    uncommitted = branch.beyond_setup(ownership.scan) - ownership.byproducts
-    if uncommitted:
-        return f"with {listed(uncommitted)} uncommitted"
-    return "for its jobs" if jobs.still_running(workspace.run) else ""
+def _deliver_summary(checkout: Checkout, delivery: Delivery, full: str) -> str:
+    """Returns where the user finds it. If their folder lacks the work, that is in the run's record."""
+    folder = delivery.folder.checkout
+    path = checkout.relative(full)
+    if path.startswith("../"):
+        return full
+    ours, theirs = checkout.scanner.digest(path), folder.scanner.digest(path)
+    if ours in (theirs, delivery.bookkeeping_at_the_start.get(path)) or not ours:
+        return folder.full(path)
+    if delivery.obstacle or not delivery.branch.is_checked_out:
+        target = os.path.join(checkout.run.place.home, os.path.basename(path))
+    else:
+        target = folder.full(path)
+        has_been_edited = theirs != delivery.bookkeeping_at_the_start.get(path) and path in folder.scanner.scan().files
+        if has_been_edited:
+            checkout.run.recorder.remark(files.back_up(target, checkout.backups.folder))
+    copying.over(full, target)
+    return target

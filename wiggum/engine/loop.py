@@ -9,15 +9,13 @@ from __future__ import annotations
 import contextlib
 from typing import Protocol
 
-from wiggum.engine import opening
+from wiggum.engine import leaving, opening, pausing
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import recovery
-from wiggum.engine.checkout.worktrees import Branch
-from wiggum.engine.ending import STOPS, STOPS_A_CHAIN, Ending, Finished, Held, as_ending
+from wiggum.engine.checkout import aside, recovery
+from wiggum.engine.ending import STOPS, Ending, Finished, Held, Incomplete, NeedsAPerson, as_ending
 from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
-from wiggum.engine.leaving import leave, name_what_stays, set_work_aside
 from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
-from wiggum.engine.proof import worktree_trial
+from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.proof.verdict import Verdict
@@ -38,54 +36,63 @@ BASELINE_CHANGES = Step(
     may_fix=False,
     scope=Scope.NOTHING,
 )
+LAST_DELIVERY = Step(
+    phase="merge",
+    labels=Labels.after("deliver"),
+    subject="Merge the work that was waiting",
+    lands=Lands.CODE_ONLY,
+    may_fix=False,
+    scope=Scope.NOTHING,
+    runs_final=True,
+)
 
 
 def drive(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Ending, events.Closing]:
-    """Work to an ending, and leave the checkout so that the same command can carry on."""
+    """Work to an ending, and leave things so that the same command can carry on."""
     recovery.stop_orphans(run)
-    assignment.prepare()
-    workspace, branch = opening.make_workspace(run, pool, assignment)
-    with workspace.lock.held():  # Runs in one checkout take turns.
-        opening.take_over(workspace, adopt=run.settings.adopt)  # Earlier runs may have left work, or died.
+    with opening.workspace_for(run, pool, assignment) as workspace:  # Earlier runs may have left work, or died.
         goal = None
         try:
-            with workspace.guard.armed():  # If the run dies in here, the next one knows how things stood.
-                opening.announce(workspace)
-                workspace.hold_while_paused()  # In `wiggum chain`, a pause carries over from the plan before.
-                clear_away_workers(workspace)
-                goal = assignment.make_goal(workspace)
-                opening.refuse_faulty_plans(workspace)
-                opening.examine_what_was_left(workspace, branch, assignment)
-            ending = _pursue(workspace, branch, goal, assignment)
-            ending = _wrap_up(workspace, branch, goal, ending)
+            opening.announce(workspace)
+            pausing.between_steps(workspace)  # In `wiggum chain`, a pause carries over from the plan before.
+            clear_away_workers(workspace)
+            goal = assignment.make_goal(workspace)
+            opening.refuse_what_is_faulty(workspace)
+            ending = _pursue(workspace, goal, assignment)
+            ending = _wrap_up(workspace, goal, ending)
         except STOPS as error:  # After a signal or an error, nothing is wrapped up.
             ending = as_ending(error)
-        return _close(workspace, branch, goal, ending, assignment)
+        return _close(workspace, goal, ending, assignment)
 
 
-def _pursue(workspace: Workspace, branch: Branch | None, goal: Goal, assignment: Assignment) -> Ending:
+def _pursue(workspace: Workspace, goal: Goal, assignment: Assignment) -> Ending:
     """Perform steps until the goal is met, or until an Ending such as Stalled is raised."""
     try:
         scheduler = _choose_scheduler(workspace, goal)
         with workspace.guarding_ticks():
+            if workspace.run.settings.worktree or workspace.run.settings.jobs > 1:
+                workspace.checks.setup.run_once()
             if assignment.takes_baseline:
-                _take_baseline(workspace, branch)
-            scheduler.prepare()  # With `-j`, a worktree is tried before any money is spent.
+                _take_baseline(workspace)
+            scheduler.prepare()
             if assignment.is_graded:
                 workspace.judge.open()  # It notes where the work begins.
+            workspace.take_up_work_of_no_task()
             _perform_each(workspace, goal.first_steps())  # Here the agent compares a plan with the repository.
         while not goal.met:
-            workspace.between_steps()
+            pausing.between_steps(workspace)
             signals.check()
             found_work = scheduler.advance()
             if not found_work:
                 _put_verdict_to_goal(workspace, goal)
+        _insist_on_delivery(workspace)
+        _discount_blind_steps(workspace)
     except Ending as ending:
         return ending
     return goal.ending()
 
 
-def _take_baseline(workspace: Workspace, branch: Branch | None) -> None:
+def _take_baseline(workspace: Workspace) -> None:
     """Learn what is red already. What the checks change meanwhile is no task's work, so it lands by itself."""
     recorder = workspace.run.recorder
     if not workspace.checks.configured:
@@ -93,15 +100,46 @@ def _take_baseline(workspace: Workspace, branch: Branch | None) -> None:
     recorder.emit(events.Phase(type="phase", phase="baseline"))
     began_clean = not workspace.has_work_or_claims
     red = workspace.survey()
-    if branch:
-        outputs = {step: rejection.output for step, rejection in red.items()}
-        worktree_trial.try_for_a_branch(branch, workspace.checks, outputs, workspace.env)
+    if red and workspace.checks.setup.run_once():
+        red = workspace.survey()
+    workspace.refuse_if_only_red_here(red.values())
     may_excuse = not workspace.run.settings.is_visiting  # The environment may be to blame, and would prove nothing.
     workspace.baseline.measure(red, workspace.checks.passed, began_clean, may_excuse)
     for command in sorted(red):
         recorder.say(f"Red before any work: {command}")
     if began_clean and workspace.checkout.unproven:
         perform(workspace, BASELINE_CHANGES)
+
+
+def _insist_on_delivery(workspace: Workspace) -> None:
+    """Work is not complete while it waits. What was in its way may have gone by now."""
+    delivery = workspace.delivery
+    if delivery is None or not delivery.obstacle:
+        return
+    if not workspace.checkout.unproven:
+        rejection = perform(workspace, LAST_DELIVERY).rejection
+        if rejection:
+            aside.drop_work(workspace.checkout)
+            delivery.obstacle = f"with your commits it fails {rejection.description}"
+    if delivery.obstacle:
+        where = (
+            f"It waits on the branch {delivery.branch.waiting}" if delivery.branch.has_work_waiting else "It is kept"
+        )
+        reason = f"the work is done, and could not be delivered: {delivery.obstacle}. {where}"
+        raise NeedsAPerson(reason, "Commit or put away what is in the way, or merge that work yourself.")
+
+
+def _discount_blind_steps(workspace: Workspace) -> None:
+    """If the user's folder lacks the work, a step that does not read the copy cannot vouch for it."""
+    has_worked = workspace.checkout.ownership.ever_changed or workspace.run.recorder.state.graded_since_origin
+    if not workspace.delivery or workspace.delivery.branch.is_checked_out or not has_worked:
+        return
+    workspace.checks.blind = users_folder.blind_steps(workspace.checkout, workspace.checks, workspace.env)
+    for step in workspace.checks.blind:
+        workspace.run.recorder.remark(
+            f"`{step}` does not read the code in the run's copy, so it does not count as a check. "
+            "If it judges your folder, use --in-place."
+        )
 
 
 class Scheduler(Protocol):
@@ -134,7 +172,7 @@ class SerialScheduler(Scheduler):
 
 
 def _choose_scheduler(workspace: Workspace, goal: Goal) -> Scheduler:
-    """With `-j`, workers perform the same steps in worktrees. What cannot overlap is still done one at a time."""
+    """With `-j`, workers perform the same steps in copies of their own. What cannot overlap is done here."""
     serial = SerialScheduler(workspace, goal)
     if workspace.run.settings.jobs > 1 and goal.tasks:
         return ParallelScheduler(workspace, goal.tasks, otherwise=serial.advance)
@@ -149,7 +187,7 @@ def _put_verdict_to_goal(workspace: Workspace, goal: Goal) -> None:
 def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
     """Run every check on the tree as it stands. Nothing is excused here. The slow steps wait for all others to pass."""
     workspace.focus_on(Focus(goal.iteration))
-    workspace.checks.take_stock_after((), workspace.env)
+    workspace.checks.take_stock()
     workspace.refresh_plans()
     verdict = workspace.survey(goal.final_checks())
     if not verdict and workspace.checks.final:
@@ -160,13 +198,17 @@ def _give_verdict(workspace: Workspace, goal: Goal) -> Verdict:
     return verdict
 
 
-def _wrap_up(workspace: Workspace, branch: Branch | None, goal: Goal, ending: Ending) -> Ending:
+def _wrap_up(workspace: Workspace, goal: Goal, ending: Ending) -> Ending:
     """For a plan, the last steps are the summary and the docs. They change the tree, so it is judged once more."""
     _perform_each(workspace, goal.last_steps(ending))
     if not isinstance(ending, Finished):
         return ending
-    name_what_stays(workspace, branch)
+    leaving.name_what_stays(workspace)
     _perform_each(workspace, goal.confirm(lambda: _give_verdict(workspace, goal)))
+    _insist_on_delivery(workspace)
+    if workspace.checks.forget_undelivered_passes():
+        for rejection in workspace.survey(workspace.checks.final).values():
+            raise Incomplete(f"{rejection.description} is red on the final tree")
     return goal.ending()
 
 
@@ -187,29 +229,29 @@ def _perform_each(workspace: Workspace, steps: Steps) -> None:
 
 
 def _close(
-    workspace: Workspace, branch: Branch | None, goal: Goal | None, ending: Ending, assignment: Assignment
+    workspace: Workspace, goal: Goal | None, ending: Ending, assignment: Assignment
 ) -> tuple[Ending, events.Closing]:
-    """This is reached however the run ends, and makes no call."""
+    """This is reached however the run ends, and makes no call. If it fails, the next run finds the copy as it is."""
     workspace.run.wind_down(ending)
     closing: events.Closing = {}
     try:
-        if workspace.checkout.unproven:
-            recovery.leave_closing_note(workspace.run)
-        workspace.reject()  # This reopens any tick that is still unproven. After a complete run, there is none.
-        workspace.guard.remove_note()
-        if assignment.leaves_no_work and not isinstance(ending, STOPS_A_CHAIN):
-            set_work_aside(workspace)
+        if workspace.checkout.is_the_runs:  # Otherwise it was stopped in a pause, in the user's folder.
+            workspace.reject()  # This reopens any tick that is still unproven. After a complete run, there is none.
+            leaving.keep_unproven_work(workspace)
         clear_away_workers(workspace)
-        name_what_stays(workspace, branch)  # The ending names all that is uncommitted, set aside or still running.
+        leaving.name_what_stays(workspace)  # The ending names all that is set aside, undelivered or still running.
         if goal:
             closing = goal.close(ending)
-        leave(workspace, branch)
+        leaving.leave(workspace, assignment, closing)
     except STOPS as error:
         if isinstance(ending, Finished):
             ending = as_ending(error)
+        if workspace.checkout.copy:
+            text = f"The run's copy is kept, and the next run takes it up: {workspace.checkout.root} ({error})"
+            workspace.run.recorder.state_of_affairs("copy", text)
     if isinstance(ending, Held):
         closing["once_accepted"] = events.Completion(verified=closing["verified"], settled=closing.pop("settled", None))
         closing["verified"] = False
-    closing["branch"] = workspace.checkout.ownership.branch or ""
+    closing["branch"] = leaving.branch_of(workspace) if workspace.checkout.makes_commits else ""
     closing["needs_you"] = needs.of_the_work(workspace.record())
     return ending, closing

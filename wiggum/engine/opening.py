@@ -1,196 +1,295 @@
-"""Opening a run's workspace, with whatever earlier runs of the plan have left in it."""
+"""Opening a run's workspace, with whatever earlier runs of the plan have left."""
 
 from __future__ import annotations
 
 import contextlib
-import math
+import itertools
 import os
+from collections.abc import Iterator
 
-from wiggum.engine import missing_work
+from wiggum.engine import left_in_the_folder, old_worktrees
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import recovery, secret_gate, swap
-from wiggum.engine.checkout.checkout import Checkout, Use, git_for
-from wiggum.engine.checkout.recovery import EarlierWork
-from wiggum.engine.checkout.worktrees import Branch
-from wiggum.engine.children import transcripts_folder
+from wiggum.engine.checkout import aside, editable, lending, merging, plan_file, secret_gate, stock, swap
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.copy import Copy, holder_for, owner_of
+from wiggum.engine.checkout.lock import FolderLock
+from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.checkout.plan_file import PlanFile
+from wiggum.engine.delivery import branch
+from wiggum.engine.delivery.delivery import Delivery
+from wiggum.engine.delivery.folder import Folder
 from wiggum.engine.ending import PUT_RIGHT, Failed
 from wiggum.engine.goal import Assignment
+from wiggum.engine.proof import guard
+from wiggum.engine.proof.reading import conventions
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
-from wiggum.plan import lint
+from wiggum.plan import lint, merge
 from wiggum.plan.model import Plan
-from wiggum.runs import sidecars
-from wiggum.runs.ralph_files import RalphFiles
-from wiggum.system import files, secrets, witness
-from wiggum.system.output import listed
+from wiggum.plan.task import Task
+from wiggum.runs import events
+from wiggum.system import files, git
+from wiggum.system.git import UNTRACKED
+from wiggum.system.output import in_quotes, listed
+
+OUTSIDE_PLANS = ".wiggum/plan"  # A plan that lies outside the project has its copy in this folder.
 
 
-def make_workspace(run: Run, pool: AgentPool, assignment: Assignment) -> tuple[Workspace, Branch | None]:
-    """The workspace is in the user's checkout, or with `--worktree` in that of the run's own branch."""
-    cwd = run.cwd
-    name = ""
-    paths = list(assignment.plans)
-    summary = assignment.summary
-    branch = None
-    git = git_for(run, cwd)
-    if assignment.branch and git:
-        branch = Branch(run, git, assignment.branch, set(assignment.sidecars), assignment.is_branch_given)
-        name = "branch"
-        branch.users_checkout.ownership.open()
-        paths = branch.open(paths)
-        cwd = branch.local(cwd)
-        if summary:
-            summary = branch.local(summary)
-    plans = {
-        path: Plan(files.read_exact(path), files.shown(original), run.settings.skip_optional)
-        for path, original in zip(paths, assignment.plans)  # How a plan is read depends on what lies by the original.
-    }
-    bookkeeping = [*paths, summary] if summary else paths
-    checkout = Checkout(run, cwd, name, bookkeeping, set(assignment.sidecars), Use.PRIVATE if branch else Use.SHARED)
-    return Workspace(checkout, pool, plans, summary), branch
+@contextlib.contextmanager
+def workspace_for(run: Run, pool: AgentPool, assignment: Assignment) -> Iterator[Workspace]:
+    """A run in place has the user's folder in here. Any other needs it only to make its copy."""
+    lock = FolderLock(run)
+    with contextlib.ExitStack() as turn:
+        turn.enter_context(lock.held())
+        assignment.prepare()
+        claimed = _recover_the_folder(run, pool, assignment)
+        folder = _checkout(run, assignment, copy=None)
+        if folder.git and not run.settings.in_place:
+            workspace = _in_a_copy(folder, pool, assignment)
+            turn.close()
+        else:
+            workspace = _in_place(folder, pool, assignment)
+        workspace.lock = lock
+        _claim_again(workspace, assignment, claimed)
+        yield workspace
 
 
-def take_over(workspace: Workspace, adopt: bool) -> None:
-    """Open the user's checkout. With `adopt`, all that is uncommitted becomes the run's."""
-    run = workspace.run
-    if workspace.checkout.git and workspace.checkout.makes_commits:
-        workspace.checkout.git.keep_a_reflog()
-    put_back = swap.recover(workspace.checkout)
+def _checkout(run: Run, assignment: Assignment, copy: Copy | None) -> Checkout:
+    bookkeeping = [_place_of_plan(path, copy) for path in assignment.plans]
+    if assignment.summary:
+        bookkeeping.append(copy.local(assignment.summary) if copy else assignment.summary)
+    gives_back = assignment.gives_back or run.settings.skip_commit
+    return Checkout(run, copy, bookkeeping, assignment.sidecars, gives_back)
+
+
+def _place_of_plan(path: str, copy: Copy | None) -> str:
+    if copy is None:
+        return path
+    local = copy.local(path)
+    return os.path.join(copy.root, OUTSIDE_PLANS, os.path.basename(path)) if local == path else local
+
+
+def _plans(run: Run, assignment: Assignment) -> dict[str, Plan | None]:
+    """As the user's folder has them."""
+    skip_optional = run.settings.skip_optional
+    return {path: plan_file.load(path, skip_optional) if os.path.exists(path) else None for path in assignment.plans}
+
+
+def _recover_the_folder(run: Run, pool: AgentPool, assignment: Assignment) -> dict[str, str]:
+    folder = _checkout(run, assignment, copy=None)
+    swapped_back = swap.recover(folder)
+    if not os.path.exists(guard.note_path(run.place.home)):
+        return {}
+    plans = {path: plan for path, plan in _plans(run, assignment).items() if plan}
+    return left_in_the_folder.finish_for_the_dead(Workspace(folder, pool, plans, run.place.home), swapped_back)
+
+
+def _claim_again(workspace: Workspace, assignment: Assignment, claimed: dict[str, str]) -> None:
+    """The ticks of a run that died in the user's folder, and those that are adopted, have yet to be proven."""
+    for path, each in zip(assignment.plans, workspace.plan_files):
+        if path in claimed:
+            users = each.plan.revised(files.read_exact(path))
+            each.write(merge.carried(users, users.revised(claimed[path]), each.plan))
+        if workspace.run.settings.adopt and workspace.checkout.unproven:
+            each.doubt(_uncommitted_ticks(workspace.checkout, each))
+    workspace.checkout.rescan(Author.TOOL)
+
+
+def _uncommitted_ticks(checkout: Checkout, each: PlanFile) -> list[Task]:
+    """Those that a new plan came with are the user's."""
+    assert checkout.git
+    path = checkout.relative(each.path)
+    blob = checkout.git.blobs(checkout.head, [path], files.MAX_TEXT_BYTES).get(path)
+    with contextlib.suppress(UserError):  # What HEAD has there may be no plan.
+        if blob and blob.content:
+            return each.plan.pick(each.proven.done - each.plan.revised(files.decode(blob.content, path)).done)
+    return []
+
+
+def _in_place(folder: Checkout, pool: AgentPool, assignment: Assignment) -> Workspace:
+    run = folder.run
+    plans = {path: plan_file.load(path, run.settings.skip_optional) for path in assignment.plans}
+    workspace = Workspace(folder, pool, plans, run.place.home)
+    workspace.summary_path = assignment.summary
+    workspace.accept_ticks()
+    workspace.handed = {path: folder.scanner.digest(path) for path in left_in_the_folder.work(folder)}
+    folder.open(workspace.handed)
+    return workspace
+
+
+def _in_a_copy(folder: Checkout, pool: AgentPool, assignment: Assignment) -> Workspace:
+    run = folder.run
+    assert folder.git
+    own_branch = _own_branch(folder, assignment)
+    handed = left_in_the_folder.work(folder) if run.settings.adopt or not own_branch else set()
+    delivery = Delivery(Folder(folder, handed), own_branch, _plans(run, assignment))
+    copy = Copy(run, folder.git, _holder(run, assignment))
+    is_new = not copy.exists
+    if is_new:
+        copy.make()
+    copy.claim()
+    run.recorder.emit(events.Copied(type="copied", holder=copy.holder, root=copy.root))
+    checkout = _checkout(run, assignment, copy)
+    plans = {_place_of_plan(shared.path, copy): shared.latest for shared in delivery.plans}
+    workspace = Workspace(checkout, pool, plans, os.path.join(run.place.home, "branch" if own_branch else ""))
+    workspace.summary_path = checkout.local(assignment.summary)
+    workspace.handed = delivery.folder.handed.copy()
+    if not take_over(workspace):
+        checkout.open(handed if is_new else ())
+    _bring_up_to_date(workspace, delivery, is_new)
+    if own_branch:
+        run.recorder.emit(events.Branch(type="branch", name=own_branch, path=copy.root, plan=next(iter(plans), "")))
+    return workspace
+
+
+def _own_branch(folder: Checkout, assignment: Assignment) -> str:
+    assert folder.git
+    name = assignment.branch
+    if name and not assignment.is_branch_given:
+        name = f"{folder.git.branch_prefix}/{name}"
+    old_worktrees.take_up(folder, name)
+    if name:
+        branch.open_own(folder.git, name, assignment.is_branch_given)
+    return name
+
+
+def _holder(run: Run, assignment: Assignment) -> str:
+    """The copy that still holds this plan's work, or else the first that holds nobody's."""
+    home = run.place.home
+    earlier = run.recorder.state.copy_holder
+    usual = files.numbered(assignment.shared_copy or holder_for(home))
+    for holder in itertools.chain([earlier] if earlier and owner_of(earlier) == home else [], usual):
+        note = guard.note_path(holder)
+        if os.path.exists(note) and files.read_note(note) is None:
+            run.recorder.remark(f"A power loss has damaged the copy in {holder}. Take what you need, and delete it.")
+        elif owner_of(holder) in ("", home):
+            return holder
+    raise AssertionError("the names never run out")
+
+
+def take_over(workspace: Workspace) -> bool:
+    """Get a copy ready for use. Returns True if it has the work of a run that died there, or that left a job there."""
+    checkout = workspace.checkout
+    assert checkout.git and checkout.copy
+    checkout.copy.redirect_children()
+    git.hide(checkout.git.repo, [], [f"/{OUTSIDE_PLANS}/", "*" + files.TEMPORARY])
     dead = workspace.guard.restore_from_note()
-    if dead:
-        record = run.recorder.state.own.get(workspace.checkout.name)
-        known = workspace.checkout.ownership.run_files.union(record["paths"] if record else ())
-        death = witness.death(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
-        work = _work_of_dead_run(workspace, death, put_back)
-        if not dead.was_in_a_call:
-            work = _less_what_changed_during_checks(workspace, work, known)
-    elif workspace.guard.has_a_torn_note or recovery.ending_was_lost(run):
-        work = _work_with_no_record(workspace)
-    else:
-        work = recovery.recorded_work(workspace.checkout)
-    if adopt and workspace.checkout.git:
-        work = work._replace(paths=_to_adopt(workspace.checkout))
-    _open(workspace, work)
-    files.remove(recovery.closing_note(run))
-
-
-def _to_adopt(checkout: Checkout) -> frozenset[str]:
-    """A new file such as .env could never land, and the agent would be asked to remove it."""
-    uncommitted = checkout.scanner.scan().files
-    return frozenset(
-        path for path, file in uncommitted.items() if not (file.new and secrets.is_a_file_of_secrets(path))
-    )
-
-
-def take_over_from_worker(workspace: Workspace) -> bool:
-    """Open a worktree if its worker died in it. Nobody else edits there, so every change is the worker's."""
-    swap.recover(workspace.checkout)
-    if workspace.guard.restore_from_note() is None:
+    if dead is None:
+        for each in workspace.plan_files:
+            each.start_from(each.plan, each.plan)
         return False
-    _open(workspace, _work_of_dead_run(workspace, witness.Death(certain=math.inf, possible=math.inf), put_back=[]))
+    for each in workspace.plan_files:
+        with contextlib.suppress(UserError):  # With no copy of the plan, the verdict still runs every Check.
+            each.restore_from_copy()
+    checkout.copy.end_call()
+    if dead.was_in_a_call:
+        workspace.guard.enforce()
+    else:
+        _keep_what_is_staged(workspace)
+    pulled = checkout.pulled
+    if len(pulled) == 1 and not checkout.authored and checkout.git.contains(pulled[0], checkout.base):
+        merging.apply(checkout, merging.Merge(pulled[0], set(), []), pulled[0])  # It died as its commit was delivered.
     return True
 
 
-def refuse_faulty_plans(workspace: Workspace) -> None:
-    leak = secret_gate.in_the_bookkeeping(workspace.checkout)
-    if leak:
-        raise Failed(f"a secret would be committed with the plan{leak.complaint}", PUT_RIGHT)
-    for plan_file in workspace.plan_files:
-        for finding in lint.unreadable(plan_file.plan):
-            raise Failed(finding.at(plan_file.plan.name), PUT_RIGHT)
+def _keep_what_is_staged(workspace: Workspace) -> None:
+    """Between calls, the index has the work. What a check was doing to it can be done again."""
+    checkout = workspace.checkout
+    ownership = checkout.ownership
+    subjects = checkout.agents_subjects
+    stock.remove_stale_lock(checkout)
+    swap.recover(checkout)
+    stock.discard_changes(checkout)
+    scan, _ = stock.look(checkout)
+    checkout.agents_subjects = subjects
+    staged = {path for path, file in scan.files.items() if file.staged not in ("", UNTRACKED)}
+    ownership.run_files |= staged.difference(ownership.lent, checkout.bookkeeping)
+    checkout.rescan(Author.CHECK, scan)
+    workspace.refresh_plans()
 
 
-def examine_what_was_left(workspace: Workspace, branch: Branch | None, assignment: Assignment) -> None:
-    missing_work.examine_what_was_left(workspace, branch, _follows_another_tool(workspace.run, assignment))
-
-
-def _follows_another_tool(run: Run, assignment: Assignment) -> bool:
-    """The journal knows of no earlier run, and yet there is a loop's state or history, or a log of one."""
-    if run.recorder.previous.start:
-        return False
-    if assignment.kind in ("ralph", "loop") and not assignment.fresh:
-        return True
-    if assignment.kind == "ralph" and os.path.exists(RalphFiles(os.getcwd()).history):
-        return True  # After Ctrl-C, the old ralph leaves only this.
-    return sidecars.runs_in_log(run.place.sidecar(".log")) > 1
+def _bring_up_to_date(workspace: Workspace, delivery: Delivery, is_new: bool) -> None:
+    """Put the copy on the run's branch, at all that has landed, with the user's files as they are now."""
+    checkout = workspace.checkout
+    folder = delivery.folder
+    assert checkout.git and checkout.copy
+    name = delivery.branch.name
+    if name and name != checkout.ownership.scan.branch:
+        checkout.git.move(f"refs/heads/{name}", checkout.head, "take the name of the run's branch")
+        checkout.git("symbolic-ref", "HEAD", f"refs/heads/{name}")
+        checkout.ownership.replaced((), checkout.base)
+    has_own_work = bool(checkout.ownership.run_files) and not is_new
+    is_at_the_users_head = delivery.branch.tip == folder.git.resolve("HEAD")
+    workspace.deliver_through(delivery, workspace.baseline).move_onto_the_tip(None)
+    if not is_new:
+        lending.refresh(checkout, folder.checkout, folder.handed)
+    set_aside = aside.waiting_paths(checkout.run, folder.git).intersection(folder.handed) if folder.handed else set()
+    if set_aside and not has_own_work:  # A branch has the later versions of these.
+        checkout.git.restore(checkout.base, set_aside)
+        checkout.ownership.replaced(set_aside, checkout.base)
+    workspace.landing.exchange()
+    workspace.is_as_the_users_folder = is_at_the_users_head and not has_own_work and not set_aside
 
 
 def announce(workspace: Workspace) -> None:
     checkout = workspace.checkout
     recorder = workspace.run.recorder
-    user_files = checkout.ownership.user_files
+    ownership = checkout.ownership
     if not checkout.git:
         recorder.say("This is not a git repository, so there will be no commits.")
-    elif user_files and checkout.makes_commits:
-        for path in sorted(user_files):
-            if os.path.exists(os.path.join(checkout.full(path), ".git")) and checkout.ownership.scan.files[path].new:
-                recorder.warn(f"{path} is a repository of its own. Only its uncommitted files are copied.")
-        copies = f"Copies are in {files.shown(checkout.backups.folder)}; --adopt would hand them to the run."
+    elif ownership.lent and checkout.makes_commits:
         recorder.say(
-            f"Your uncommitted files stay as they are, and out of every commit: {listed(user_files)}. {copies}"
+            f"Your uncommitted files are lent to the run, and stay out of its commits: {listed(ownership.lent)}"
         )
-
-
-def _go_back_to_proven_plans(workspace: Workspace) -> None:
-    for plan in workspace.plan_files:
-        with contextlib.suppress(UserError):  # With no copy of the plan, the verdict still runs every Check.
-            plan.restore_from_copy()
-
-
-def _work_of_dead_run(workspace: Workspace, death: witness.Death, put_back: list[str]) -> EarlierWork:
-    """Finish what its guard would have done. What changed after it died is the user's, unless we `put_back` it."""
-    run = workspace.run
-    checkout = workspace.checkout
-    _go_back_to_proven_plans(workspace)
-    if recovery.has_vanished(checkout, checkout.head):
-        return EarlierWork(base=recovery.base_after_crash(checkout))
-    changed = workspace.guard.enforce(changed_by_user=lambda full: recovery.changed_after(run, full, death.certain))
-    found = changed.intersection(checkout.ownership.run_files).difference(workspace.guard.restored, put_back)
-    late = {path for path in found if recovery.changed_after(run, checkout.full(path), death.certain)}
-    doubtful = frozenset(path for path in late if not recovery.changed_after(run, checkout.full(path), death.possible))
-    return EarlierWork(checkout.ownership.run_files - late, recovery.base_after_crash(checkout), doubtful)
-
-
-def _less_what_changed_during_checks(workspace: Workspace, work: EarlierWork, known: frozenset[str]) -> EarlierWork:
-    """No agent was running, so what is not `known` to be work may have been saved by the user."""
-    checkout = workspace.checkout
-    if checkout.use is not Use.SHARED or not checkout.git:
-        return work
-    unknown = work.paths - known
-    tracked = frozenset(path for path in unknown if not checkout.ownership.scan.files[path].new)
-    return work._replace(paths=work.paths & known, unexplained=tracked)
-
-
-def _work_with_no_record(workspace: Workspace) -> EarlierWork:
-    """After a power loss or a full disk, nothing says whose the changes are since the last run began."""
-    checkout = workspace.checkout
-    start = workspace.run.recorder.previous.start
-    began = start["t"] if start else 0
-    _go_back_to_proven_plans(workspace)
-    workspace.refresh_plans()
-    work = recovery.recorded_work(checkout)
-    others = checkout.scanner.scan().files.keys() - work.paths - checkout.bookkeeping
-    recent = {path for path in others if recovery.changed_after(workspace.run, checkout.full(path), began)}
-    return work._replace(doubtful=work.doubtful | recent)
-
-
-def _open(workspace: Workspace, work: EarlierWork) -> None:
-    checkout = workspace.checkout
-    ownership = checkout.ownership
-    guard = workspace.guard
-    recorder = workspace.run.recorder
-    ownership.open(work.paths, work.base, work.doubtful, work.unexplained)
-    if any(guard.protection.is_settings_file(path) for path in guard.restored):
-        raise Failed("the dead run's agent had changed the settings that this run read. They are restored")
     if ownership.run_files and checkout.git:
         recorder.say(f"Carrying on with uncommitted work: {listed(ownership.run_files)}")
-    if ownership.doubtful:
-        names = listed(ownership.doubtful)
-        recorder.warn(f"the last run's agent may have written these, but they count as yours: {names}")
-        guard.tell_agent_of(ownership.doubtful)
-        workspace.reject()  # Its ticks may rest on those files, so their tasks are done again.
-    for plan in workspace.plan_files:
-        if not plan.claims:
-            plan.accept()
     checkout.backups.prune()
+
+
+def refuse_what_is_faulty(workspace: Workspace) -> None:
+    checkout = workspace.checkout
+    leak = secret_gate.in_the_bookkeeping(checkout)
+    if leak:
+        raise Failed(f"a secret would be committed with the plan{leak.complaint}", PUT_RIGHT)
+    for each in workspace.plan_files:
+        for finding in lint.unreadable(each.plan):
+            raise Failed(finding.at(each.plan.name), PUT_RIGHT)
+        _refuse_ticks_without_their_work(workspace, each)
+    if checkout.copy and not workspace.run.settings.skip_verify:
+        editable.refuse_steps_that_lead_back(checkout)
+
+
+def _refuse_ticks_without_their_work(workspace: Workspace, each: PlanFile) -> None:
+    """As when another tool was stopped half-way. The run would commit the ticks, and never the lent source files."""
+    checkout = workspace.checkout
+    source = [path for path in checkout.ownership.lent if conventions.is_source(path)]
+    has_work_of_its_own = checkout.unproven or aside.NO_TASK_KEY in workspace.run.recorder.state.aside
+    ticks = _uncommitted_ticks(checkout, each) if source and checkout.makes_commits and not has_work_of_its_own else []
+    if ticks:
+        reason = f"the tick of {in_quotes(ticks[0].label)} is not committed, and neither is {listed(source)}"
+        raise Failed(reason, "Commit the tick, with any work that it has. Or run again with --adopt.")
+
+
+@contextlib.contextmanager
+def just_for_checks(run: Run) -> Iterator[Checkout]:
+    """A checkout with all that the user's folder has, for a command that calls no agent and delivers nothing."""
+    folder = Checkout(run)
+    with contextlib.ExitStack() as turn:
+        turn.enter_context(FolderLock(run).held())
+        swap.recover(folder)
+        if not folder.git or run.settings.in_place:
+            folder.open()
+            yield folder
+            return
+        copy = Copy(run, folder.git, holder_for(run.place.home))
+        copy.make()
+        turn.close()
+        try:
+            copy.redirect_children()
+            checkout = Checkout(run, copy)
+            checkout.open(work=[path for path in checkout.scanner.scan().files if not checkout.scanner.is_folder(path)])
+            editable.refuse_steps_that_lead_back(checkout)
+            yield checkout
+        finally:
+            copy.remove()

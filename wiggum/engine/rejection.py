@@ -17,8 +17,8 @@ class Cause(enum.Enum):
     SECRET = "secret"
     REVIEW = "review"
     SILENT_REVIEW = "silent"  # The reviewer gave no verdict.
-    MERGE = "merge"  # The work does not go with what other workers have landed.
-    STUCK = "stuck"  # A file of the user's is in the way of the landing.
+    MERGE = "merge"  # The work does not go with what has landed meanwhile.
+    STUCK = "stuck"  # The work changes an uncommitted file of the user's.
     OVERTAKEN = "overtaken"  # Someone else moved the branch first, so the landing is tried again.
 
 

@@ -39,6 +39,10 @@ class Run:
         signals.wait(over, until or math.inf, every=0.1)
         self.recorder.emit(events.Woke(type="woke", why=why))
 
+    def jobs(self) -> list[str]:
+        """The pids of the jobs that this plan's agents have detached, and that still run."""
+        return self.children.pids_with(set(self.recorder.state.jobs))
+
     def wind_down(self, ending: Ending) -> None:
         """No further call will be made. A run that was killed takes its detached jobs with it."""
         self.recorder.forgive_write_errors()

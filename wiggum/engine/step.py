@@ -13,14 +13,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from wiggum.agents.base import Outcome
-from wiggum.engine import commit_message, missing_work, prompts
+from wiggum.engine import commit_message, prompts
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.calls.retry import Unanswered
-from wiggum.engine.checkout import aside, commits, secret_gate, stock
+from wiggum.engine.checkout import aside, commits, secret_gate
 from wiggum.engine.checkout.aside import TaskName
-from wiggum.engine.checkout.history import Commits
-from wiggum.engine.destination import IN_PLACE, Destination
+from wiggum.engine.ending import Failed
 from wiggum.engine.judging import Judging
 from wiggum.engine.proof import policy, verdict
 from wiggum.engine.proof.judgement import Scope
@@ -31,12 +30,12 @@ from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.reporting import trailers
 from wiggum.runs import events
-from wiggum.system.git import UNMERGED
 from wiggum.system.output import listed
 
 BASELINE_HINT = "It was red before this run began. Fix it if you can; if a later task will, leave it."
 MESSAGE_HINT = "If it is the message that was refused, give another as <commit>subject</commit>."
 REVIEW_HINT = "Reply with what you changed, or why a finding is wrong. The reviewer will read that."
+ADOPT = "Commit or stash that, or run again with --adopt, which hands all your uncommitted files to the run"
 MAX_TRAILERS_OF_A_KIND = 50
 SINGLE_PASS = PassNumber(1, of=1)
 
@@ -97,11 +96,10 @@ class Proof(NamedTuple):
     version: int
 
 
-def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLACE) -> Result:
-    """A parallel worker gives a `destination`, which takes its commit on to the user's branch."""
+def perform(workspace: Workspace, step: Step) -> Result:
     workspace.focus_on(step.focus)
     secret_gate.learn_the_users(workspace.checkout)
-    attempt = Attempt(workspace, step, destination)
+    attempt = Attempt(workspace, step)
     with workspace.guarding_ticks():
         findings = attempt.prepare()
         attempt.implement(findings)
@@ -118,11 +116,14 @@ def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLAC
             elif attempt.lacks_a_tick:  # The work is green, but the agent does not say that its task is done.
                 return attempt.reject()
             else:
-                rejection = attempt.land(outcome)  # A git hook may still refuse it, and so may the merge.
+                rejection = attempt.land(outcome)  # A git hook may still refuse it, and so may a merge.
             if rejection is None:
                 return attempt.result(accepted=True)
 
-            rejection = destination.send_back(rejection)
+            if workspace.is_as_the_users_folder and workspace.checks.setup.run_once():  # There was no baseline.
+                continue
+            workspace.refuse_if_only_red_here([rejection])
+            rejection = workspace.landing.send_back(rejection)
             action = attempt.decide(rejection)
             if action is Action.FIX:
                 attempt.fix(rejection)
@@ -135,12 +136,12 @@ def perform(workspace: Workspace, step: Step, destination: Destination = IN_PLAC
 class Attempt:
     """A step while it is being performed."""
 
-    def __init__(self, workspace: Workspace, step: Step, destination: Destination) -> None:
+    def __init__(self, workspace: Workspace, step: Step) -> None:
         self._workspace = workspace
         self._checkout = workspace.checkout
         self._run = workspace.run
         self._step = step
-        self._destination = destination
+        self._landing = workspace.landing
         self._policy = FixPolicy(workspace.run.settings, step.may_fix)
         self._judging = Judging(workspace, step.scope, step.task, step.mends, step.own_checks)
         self._prompt = step.prompt or step.briefing
@@ -160,10 +161,7 @@ class Attempt:
             self._workspace.set_aside(self._step.displaces)
 
         findings = []
-        taken_up = ""
-        if task.key in self._run.recorder.state.aside:
-            with self._workspace.guard.armed_for_the_agent():
-                taken_up = aside.take_up(self._checkout, task.key)
+        taken_up = self._workspace.take_up(task)
         if taken_up:
             findings.append(taken_up)
         elif self._checkout.unproven:
@@ -188,8 +186,8 @@ class Attempt:
     def _ask(self, ask: Ask) -> Outcome:
         reply = self._answer(ask, self._judging.hear)
         self._replies.append(reply)
-        if self._step.phase in ("implement", "loop"):
-            missing_work.note_edits(self._workspace, self._step.task)
+        if self._step.lands is Lands.NOTHING:  # It has no work that could wait for --adopt.
+            aside.undo_edits(self._checkout)
         return reply
 
     def _answer(self, ask: Ask, hear: Callable[[Outcome], None] | None = None) -> Outcome:
@@ -232,6 +230,8 @@ class Attempt:
 
     def prove(self) -> Proof | Rejection:
         """First the checks, then the judge, who asks whether they notice the work, and last the review."""
+        if self._checkout.held_back:
+            return self._needs_adopting()
         self._judging.reopen_ticks_with_no_check()
         rejection = self._check(self._policy.next_pass)
         if rejection and self._judging.reopen_ticks_that_fail(rejection.what):
@@ -246,11 +246,17 @@ class Attempt:
             rejection = self._review()
         return rejection or Proof(self._checkout.ownership.version)
 
+    def _needs_adopting(self) -> Rejection:
+        """Other tasks can go on without this one. Any other work cannot."""
+        why = f"it changes {listed(self._checkout.held_back)}, which you had not committed. {ADOPT}"
+        if self._step.task is None:
+            raise Failed(f"the work cannot land: {why}", "")
+        return Rejection(Cause.STUCK, "your uncommitted files", why)
+
     def _judge(self) -> Rejection | None:
         version = self._checkout.ownership.version
-        missing_work.examine_claims(self._workspace, in_a_loop=self._step.phase == "loop")
         self._judging.examine()
-        return self._check_if_changed_since(version)  # The user may have saved a file meanwhile.
+        return self._check_if_changed_since(version)  # A check may have written a file meanwhile.
 
     def _challenge(self) -> bool:
         """Put the judge's findings to the agent, once. Whatever it answers, work that is green still lands."""
@@ -273,9 +279,9 @@ class Attempt:
     def _check(self, number: PassNumber) -> Rejection | None:
         """Run the project's checks, and those of the tasks that the work claims. A pass on the same tree is reused."""
         workspace = self._workspace
-        conflict = self._destination.conflict() or self._unfinished_merge()
-        if conflict:
-            return conflict
+        conflicts = self._checkout.conflicts.unresolved
+        if conflicts:
+            return Rejection(Cause.MERGE, "the merge", f"These files are in conflict: {listed(conflicts, 50)}")
         excused = self._excusable_checks()
         if self._step.leniency is not Leniency.AT_ONCE:
             excused &= workspace.baseline.excused
@@ -292,7 +298,7 @@ class Attempt:
 
     def _task_checks(self) -> list[str]:
         commands = [*verdict.checks_of(self._workspace.claims), *self._step.own_checks]
-        commands += self._destination.landed_checks()
+        commands += self._landing.landed_checks()
         return [*commands, *self._workspace.checks.final] if self._step.runs_final else commands
 
     def _spoiled_checks(self) -> set[str]:
@@ -304,15 +310,6 @@ class Attempt:
 
     def _excusable_checks(self) -> set[str]:
         return policy.excusable(self._step.leniency, self._workspace.baseline.red, self._task_checks())
-
-    def _unfinished_merge(self) -> Rejection | None:
-        """The agent began one, and git would refuse to commit in the middle of it."""
-        ownership = self._checkout.ownership
-        unmerged = [path for path in ownership.run_files if ownership.scan.files[path].staged == UNMERGED]
-        if not unmerged:
-            return None
-        advice = f"Resolve these, and git add them: {listed(unmerged, 50)}"
-        return Rejection(Cause.HOOK, "the merge that you began", advice)
 
     @property
     def _needs_review(self) -> bool:
@@ -344,28 +341,23 @@ class Attempt:
 
     def _try_to_land(self, proof: Proof) -> Rejection | None:
         workspace = self._workspace
-        stock.read_gits_state_again(self._checkout)
+        checkout = self._checkout
         workspace.refresh_plans()
-        with self._destination.reserved():  # In a parallel run, this moves the work on top of what has landed.
-            rejection = self._check_if_changed_since(proof.version)
-            head = self._checkout.head
+        with self._landing.reserved(self._step.task):
+            pulled = checkout.pulled
             tasks = self._tasks_done()
-            commits_so_far = self._agents_commits()
-            rejection = rejection or self._commit(self._messages(tasks, commits_so_far))
-            if rejection:
-                return rejection
-            self._judging.record()
-            rejection = self._destination.deliver()
+            rejection = self._check_if_changed_since(proof.version) or self._commit(self._messages(tasks))
             if rejection is None:
-                ours = [self._checkout.head] if self._checkout.head != head else []
-                if tasks:
-                    self._run.recorder.emit(
-                        events.Delivered(type="delivered", tasks=dict(tasks), commits=[*commits_so_far, *ours])
-                    )
-                workspace.accept()
-            elif rejection is OVERTAKEN and self._checkout.head != head:
-                commits.take_back(self._checkout, head)
-            return rejection
+                self._judging.record()
+                made = [checkout.head] if checkout.head != checkout.base else []
+                rejection = None if workspace.deliver() else OVERTAKEN
+            if rejection:
+                commits.take_back(checkout, pulled)
+            elif tasks:
+                self._run.recorder.emit(events.Delivered(type="delivered", tasks=dict(tasks), commits=made))
+        if rejection is None and self._step.task and checkout.users_git:
+            aside.clear(self._run, checkout.users_git, self._step.task.key)
+        return rejection
 
     def _tasks_done(self) -> list[TaskName]:
         """The plan's tasks that this work ticks or drops, in whole or in part. A loop's work is judged as a whole."""
@@ -375,14 +367,7 @@ class Attempt:
         mended = [self._step.mends] if self._step.mends else []
         return list(dict.fromkeys([*mended, *map(TaskName.of, units)]))
 
-    def _agents_commits(self) -> list[str]:
-        """Oldest first."""
-        checkout = self._checkout
-        if not checkout.git or not checkout.makes_commits:
-            return []
-        return Commits(checkout.git, checkout.base, checkout.head).work[::-1]
-
-    def _messages(self, tasks: list[TaskName], agents_commits: list[str]) -> list[str]:
+    def _messages(self, tasks: list[TaskName]) -> list[str]:
         lines = []
         for task in tasks[:MAX_TRAILERS_OF_A_KIND]:
             lines += trailers.task_lines(trailers.TASK, task.key, task.title)
@@ -390,25 +375,24 @@ class Attempt:
                 lines.append(trailers.line(trailers.GRADE, self._judging.grade(task.key)))
         if lines:
             lines.insert(0, trailers.plan_line(self._run.place.subject, self._run.cwd))
-            lines += [trailers.line(trailers.INCLUDES, sha) for sha in agents_commits[:MAX_TRAILERS_OF_A_KIND]]
-        rest = (self.result().account, self._judging.for_commit_body(), lines)
+        subjects = self._checkout.agents_subjects
+        agents_commits = [f"The agent's own commits:\n{prompts.bullets(subjects)}"] if subjects else []
+        rest = (self.result().account, [*agents_commits, *self._judging.for_commit_body()], lines)
         return [message for subject in self._subjects() for message in commit_message.versions(subject, *rest)]
 
     def _commit(self, messages: list[str]) -> Rejection | None:
         checkout = self._checkout
-        head = checkout.head
         version = checkout.ownership.version
         if checkout.git and not checkout.makes_commits and not self._step.scope.is_final:
             self._run.recorder.emit(events.Uncommitted(type="uncommitted"))
-        with_bookkeeping = self._step.lands is not Lands.CODE_ONLY
-        refusal = commits.commit_work(checkout, messages, self._step.labels.commit, with_bookkeeping)
-        if refusal or checkout.head == head:
-            return refusal
-        rejection = self._check_if_changed_since(version)
-        if rejection is None:
-            return None
-        commits.take_back(checkout, head)
-        return rejection._replace(output=f"{rejection.output}\n[This is after the commit hook changed files.]")
+        paths = checkout.ownership.run_files
+        if self._step.lands is not Lands.CODE_ONLY:
+            paths |= checkout.bookkeeping
+        refusal = commits.commit(checkout, paths, messages, self._step.labels.commit)
+        rejection = None if refusal else self._check_if_changed_since(version)
+        if rejection:
+            return rejection._replace(output=f"{rejection.output}\n[This is after the commit hook changed files.]")
+        return refusal
 
     def _check_if_changed_since(self, version: int) -> Rejection | None:
         if self._checkout.ownership.version == version:

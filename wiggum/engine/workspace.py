@@ -9,29 +9,32 @@ from typing import NamedTuple
 
 from wiggum.agents import tags
 from wiggum.agents.base import Outcome
-from wiggum.engine import notes, prompts
+from wiggum.engine import briefing, commit_message, notes, prompts
 from wiggum.engine.calls import jobs, retry
 from wiggum.engine.calls.call import Ask, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
 from wiggum.engine.calls.session import Session
-from wiggum.engine.checkout import aside, commits, stock, swap
+from wiggum.engine.checkout import aside, commits, secret_gate
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.lock import CheckoutLock
+from wiggum.engine.checkout.lock import FolderLock
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
-from wiggum.engine.ending import STOPS, Failed
+from wiggum.engine.delivery.delivery import Delivery
+from wiggum.engine.delivery.landing import InPlace, Landing
+from wiggum.engine.ending import STOPS
+from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
 from wiggum.engine.proof.judge import Judge
 from wiggum.engine.proof.verdict import Verdict
+from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Rejection
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.reporting.record import Record
-from wiggum.runs import events, place
-from wiggum.runs.inbox import PAUSE
+from wiggum.runs import events
 from wiggum.system import files
 
 MAX_WAITS = 50  # In answer to one prompt, the agent may ask this often to wait for a job,
@@ -49,22 +52,32 @@ class Focus(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, checkout: Checkout, pool: AgentPool, plans: Mapping[str, Plan], summary_path: str = "") -> None:
+    def __init__(self, checkout: Checkout, pool: AgentPool, plans: Mapping[str, Plan], folder: str) -> None:
+        """The `folder` keeps each plan as it was last proven."""
         self.run = checkout.run
         self.pool = pool
         self.checkout = checkout
-        self.folder = os.path.join(self.run.place.home, checkout.name)  # This is its part of the run's record.
-        self.plan_files = [PlanFile(path, plan, self.folder) for path, plan in plans.items()]
-        self.summary_path = summary_path
-        self.guard = Guard(checkout, self.plan_files, self.folder)
+        self.plan_files = [PlanFile(path, plan, folder, not checkout.copy) for path, plan in plans.items()]
+        self.summary_path = ""
+        self.guard = Guard(checkout, self.plan_files)
         self.checks = Checks(checkout)
         self.baseline = Baseline(self.run.recorder)
         self.judge = Judge(checkout, self.checks, self.baseline)
-        self.lock = CheckoutLock(self.run, place.store(checkout.cwd))
         self.session = Session()
+        self.delivery: Delivery | None = None  # Work in place needs none.
+        self.landing = InPlace()
+        self.worker = ""
+        self.is_as_the_users_folder = False  # True for a copy, until the first work is done or taken up there.
+        self.handed: dict[str, str] = {}  # the work that was in the user's folder at the start, with its digests
+        self.lock = FolderLock(self.run)
         self._affected = Affected(checkout)
         self._focus = Focus()
         self._changed: set[str] = set()
+
+    def deliver_through(self, delivery: Delivery, shared: Baseline) -> Landing:
+        self.delivery = delivery
+        self.landing = landing = Landing(delivery, self.checkout, self.plan_files, self.baseline, shared)
+        return landing
 
     @property
     def claims(self) -> list[Task]:
@@ -91,6 +104,7 @@ class Workspace:
             "WIGGUM_PLAN": self.plan_files[0].path if self.plan_files else "",
             "WIGGUM_TASK": title.encode("utf-8", "replace").decode(),
             "WIGGUM_ITERATION": str(self._focus.iteration),
+            **({"WIGGUM_WORKER": self.worker} if self.worker else {}),
             **self._about_the_change(),
         }
 
@@ -101,7 +115,7 @@ class Workspace:
         base = origin["head"] if origin and self.judge.is_open and not self._focus.key else checkout.base
         uncommitted = checkout.ownership.run_files
         if not self.plan_files and origin is None:
-            uncommitted |= checkout.ownership.user_files - checkout.ownership.byproducts
+            uncommitted = uncommitted.union(checkout.ownership.lent)
         return self._affected.env(base, checkout.head, uncommitted)
 
     def record(self) -> Record:
@@ -141,7 +155,9 @@ class Workspace:
 
     def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
         """Make one call, under the guard. One that may write also gets the guard's messages and any plain notes."""
+        self.is_as_the_users_folder = False
         self.refresh_plans()
+        self.landing.exchange()
         if ask.read_only:
             ask = self._with_notes(ask, plain=[])
             with self.guard.watching_a_call(self._changed):
@@ -167,42 +183,97 @@ class Workspace:
         return ask._replace(prompt=f"{ask.prompt.rstrip()}\n\n{section}\n")
 
     def _surroundings(self, session: Session) -> Surroundings:
-        cwd = self.checkout.cwd
-        outside = [plan_file.path for plan_file in self.plan_files if not files.inside(plan_file.path, cwd)]
-        env = self.env
-        if self.checkout.obstacles:
-            env.update(self.checkout.obstacles.watch_the_agent())
+        checkout = self.checkout
+        outside = [plan_file.path for plan_file in self.plan_files if not files.inside(plan_file.path, checkout.cwd)]
         writable = tuple(os.path.dirname(path) for path in outside)
-        return Surroundings(cwd, session, env, writable, self.checkout.scanner.last_edit)
+        scratch = checkout.scratch if checkout.copy else ""
+        where = self._whereabouts()
+        return Surroundings(checkout.cwd, session, self.env, writable, checkout.scanner.last_edit, scratch, where)
+
+    def _whereabouts(self) -> str:
+        checkout = self.checkout
+        lent = [] if checkout.gives_back else [checkout.from_cwd(path) for path in checkout.ownership.lent]
+        if not checkout.copy or not checkout.users_git:
+            return briefing.whereabouts("", "", lent)
+        original = checkout.users_git.repo.root
+        is_named = any(original in plan_file.plan.text for plan_file in self.plan_files)
+        return briefing.whereabouts(checkout.root, original if is_named else "", lent)
 
     # Judging the work in hand.
 
     @contextlib.contextmanager
     def guarding_ticks(self) -> Iterator[None]:
-        """The guard is armed in here. If anything stops the run, no unproven tick is left in a plan."""
-        with self.guard.armed():
-            try:
-                yield
-            except STOPS:
-                with contextlib.suppress(*STOPS):  # The loop tries once more, when every child has been stopped.
-                    self.reject()
-                raise
+        """If anything stops the run in here, no unproven tick is left in a plan."""
+        try:
+            yield
+        except STOPS:
+            with contextlib.suppress(*STOPS):  # The loop tries once more, when every child has been stopped.
+                self.reject()
+            raise
 
     def survey(self, task_checks: Iterable[str] = ()) -> Verdict:
         """Run all the configured checks, and these."""
         return {rejection.what: rejection for rejection in self.checks.survey(task_checks, self.env)}
 
-    def accept(self) -> None:
-        """The work in hand has landed, and is the base of what follows."""
+    def refuse_if_only_red_here(self, red: Iterable[Rejection]) -> None:
+        """No money is spent on what only the copy has broken."""
+        is_comparable = self.is_as_the_users_folder
+        self.is_as_the_users_folder = False
+        for rejection in red if is_comparable else ():
+            users_folder.refuse_if_only_red_here(self.checkout, self.checks, rejection, self.env)
+
+    def deliver(self) -> bool:
+        """The work in hand is proven and committed. Returns False if the user has committed first."""
+        if not self.landing.deliver([plan_file.plan for plan_file in self.plan_files], self.checks.passed):
+            return False
+        if self.delivery and self.delivery.has_changed_the_code:
+            self.checks.note_delivery()
         self.accept_ticks()
         self.baseline.advance(self.checks.passed)
-        self.checkout.ownership.accept()
+        self.checkout.accept()
         self.judge.move_on()
-        self.guard.forget_restorations()
+        return True
+
+    def commit_bookkeeping(self, subject: str, label: str, trailers: Sequence[str] = ()) -> Rejection | None:
+        """The plan and the summary are not code, so they need no proof. With work in hand, they wait for that."""
+        checkout = self.checkout
+        if not checkout.makes_commits or self.has_work_or_claims:
+            return None
+        messages = commit_message.versions(commit_message.conventional(subject), "", (), trailers)
+        for _ in range(MAX_TIMES_OVERTAKEN):
+            with self.landing.reserved(None, may_merge=False):
+                leak = secret_gate.in_the_bookkeeping(checkout)
+                refusal = leak or commits.commit(checkout, checkout.bookkeeping, messages, label)
+                if refusal:
+                    return refusal
+                if self.landing.deliver([plan_file.plan for plan_file in self.plan_files], ()):
+                    self.accept_ticks()
+                    checkout.accept()
+                    return None
+                commits.take_back(checkout, pulled=[])
+        return OVERTAKEN
 
     def set_aside(self, task: TaskName) -> None:
         aside.set_aside(self.checkout, task)
         self.baseline.forget_work()
+        self.judge.precheck.forget()
+
+    def take_up(self, task: TaskName) -> str:
+        """Bring back the work that was set aside for a task, which may have been reworded since."""
+        keys = [key for key, entry in self.run.recorder.snapshot().aside.items() if self._is_of(task, entry)]
+        if keys:
+            self.is_as_the_users_folder = False
+        return prompts.joined(dict.fromkeys(aside.take_up(self.checkout, key) for key in keys))
+
+    def take_up_work_of_no_task(self) -> None:
+        news = self.take_up(aside.of_no_task(self.run))
+        if news:
+            self.guard.tell_agent(news)
+
+    def _is_of(self, task: TaskName, entry: events.Aside) -> bool:
+        if task.key == entry["key"] or aside.NO_TASK_KEY in (task.key, entry["key"]):
+            return task.key == entry["key"]
+        return self.record().finder.key(entry["key"], entry["task"]) == task.key
 
     def add_to_the_plan(self, plan: Plan) -> None:
         """The user has asked for these tasks, so the guard holds the agent to them."""
@@ -211,44 +282,19 @@ class Workspace:
         plan_file.write(plan)
         if not had_claims:
             plan_file.accept()
-        self.checkout.ownership.rescan(Author.USER)
+        self.checkout.rescan(Author.TOOL)
 
     def accept_ticks(self) -> None:
         for plan_file in self.plan_files:
             plan_file.accept()
 
     def reject(self) -> None:
-        """Reopen every unproven tick. The work stays in the tree. A tick that the agent committed is taken back."""
-        checkout = self.checkout
-        with contextlib.suppress(Failed):  # If the checkout has left its branch, that is dealt with below.
-            if checkout.obstacles and stock.has_moved(checkout):
-                stock.take(checkout, Author.CHECK)
-        if checkout.is_disturbed:
-            self._reopen_uncommitted_ticks()
-            return
-        reopened = set()
+        """Reopen every unproven tick. The work stays in the tree."""
         for plan_file in self.plan_files:
             plan_file.refresh()
-            if plan_file.claims:
-                self.reopen(plan_file, plan_file.claims)
-                reopened.add(checkout.relative(plan_file.path))
+            self.reopen(plan_file, plan_file.claims)
             plan_file.accept()
-        checkout.ownership.rescan(Author.CHECK)
-        if checkout.git and reopened:
-            committed = reopened.intersection(checkout.git.changed(checkout.base, checkout.head))
-            commits.commit_bookkeeping(checkout, committed, "Reopen tasks that were not proven", "guard-commit")
-
-    def _reopen_uncommitted_ticks(self) -> None:
-        """What is committed here may be another branch's plan, and must stay as it is."""
-        checkout = self.checkout
-        assert checkout.git
-        for plan_file in self.plan_files:
-            path = checkout.relative(plan_file.path)
-            is_committed = not path.startswith("../") and path in checkout.git.listing(checkout.head, [path])
-            if os.path.exists(plan_file.path) and (path in checkout.ownership.scan.files or not is_committed):
-                plan_file.refresh()
-                self.reopen(plan_file, plan_file.claims)
-        checkout.ownership.rescan(Author.CHECK)
+        self.checkout.rescan(Author.CHECK)
 
     def reopen(self, plan_file: PlanFile, tasks: list[Task]) -> None:
         if tasks:
@@ -256,55 +302,10 @@ class Workspace:
             self.run.recorder.emit(events.Reopened(type="reopened", tasks=[task.label[:200] for task in tasks[:20]]))
 
     def refresh_plans(self) -> None:
-        self.checkout.ownership.insist_on_its_branch()
         for plan_file in self.plan_files:
             plan_file.refresh()
 
     def benchmark(self) -> None:
         if self.run.settings.benchmark:
             self.run.benchmarks.measure(self.checkout.cwd, self.env)
-            self.checks.take_stock_after(self.run.settings.benchmark, self.env)
-
-    # Sharing the checkout with the user, and with other runs.
-
-    def hold_while_paused(self) -> None:
-        inbox = self.run.inbox
-        if inbox.has(PAUSE):
-            with self.left_to_the_user(), self.lock.given_up():
-                self.run.wait("pause", "", lambda: not inbox.has(PAUSE))
-
-    def between_steps(self) -> None:
-        """Hold while paused, and let a waiting run have its turn."""
-        self.hold_while_paused()
-        if self.lock.wanted:
-            with self.left_to_the_user():
-                if not self.has_work_or_claims:
-                    self.lock.take_turns()
-
-    @contextlib.contextmanager
-    def resting(self) -> Iterator[None]:
-        """Other runs may have the checkout meanwhile, unless there is work in hand."""
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(self.left_to_the_user())
-            if not self.has_work_or_claims:
-                stack.enter_context(self.lock.given_up())
-            yield
-
-    @contextlib.contextmanager
-    def left_to_the_user(self) -> Iterator[None]:
-        """Whatever changes in here is the user's doing. Their ticks need no proof, unless ours are mixed in."""
-        with self.guard.suspended():
-            try:
-                yield
-            finally:
-                swap.recover(self.checkout)  # Another run may have had its turn, and died.
-                self.checkout.ownership.rescan(Author.USER)
-                if not self.checkout.is_disturbed:
-                    self._take_in_users_ticks()
-
-    def _take_in_users_ticks(self) -> None:
-        for plan_file in self.plan_files:
-            had_claims = bool(plan_file.claims)
-            plan_file.refresh()
-            if not had_claims:
-                plan_file.accept()
+            self.checks.take_stock()

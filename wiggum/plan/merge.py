@@ -9,8 +9,12 @@ from wiggum.plan.model import Plan
 
 def carried(base: Plan, theirs: Plan, onto: Plan) -> Plan:
     """`onto` with the edits that led from `base` to `theirs`. Where both reworded a line, `onto` wins."""
+    if theirs.text in (base.text, onto.text):
+        return onto
     if base.is_json:
         return _with_json_edits(base, theirs, onto)
+    if onto.text == base.text:
+        return theirs
     merged = onto
     if base.tasks is not theirs.tasks:  # Revisions share this list for as long as only their marks differ.
         merged = _with_rewordings(base, theirs, onto)

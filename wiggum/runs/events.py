@@ -16,7 +16,9 @@ CallPhase = Literal[
 ]
 WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause", "git"]
 Grade = Literal["proven", "passing", "unchecked"]
-Tree = Literal["before", "work", "no-code", "old-tests", "fresh", "fresh-start", "worktree", "yours", "earlier"]
+Tree = Literal[
+    "before", "work", "no-code", "old-tests", "fresh", "fresh-start", "worktree", "yours", "earlier", "garbled"
+]
 AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
 
 
@@ -508,6 +510,13 @@ class TestsChanged(_Stamp):
     reported_at: str  # If the change raised a concern, or a `Breaks:` line allowed it, this commit has it.
 
 
+class Touched(_Stamp):
+    """A loop's work has changed these paths, besides those on record. Other changes since its origin are the user's."""
+
+    type: Literal["touched"]
+    paths: list[str]
+
+
 class Kept(_Stamp):
     """With `--no-commit`, this tree holds all the work that has landed."""
 
@@ -518,16 +527,23 @@ class Kept(_Stamp):
 # Work is kept.
 
 
+class Copied(_Stamp):
+    """The run works in this copy of the project."""
+
+    type: Literal["copied"]
+    holder: str  # the folder that holds the copy and its notes
+    root: str
+
+
 class _OwnDetails(_Stamp, total=False):
     digests: dict[str, str]  # of `paths`, as the run left them
-    doubtful: dict[str, str]  # the same, of the user's files that the agent may have written
 
 
 class Own(_OwnDetails):
-    """The uncommitted paths that are the run's, and the commits that the work in hand lies between."""
+    """The uncommitted paths in the user's folder that are the run's, and the commits that its work lies between."""
 
     type: Literal["own"]
-    checkout: str
+    checkout: str  # It is "" for the user's folder. Earlier releases wrote others too.
     paths: list[str]
     base: str
     head: str
@@ -567,7 +583,7 @@ class Delivered(_Stamp):
 
     type: Literal["delivered"]
     tasks: dict[str, str]  # the titles, by key
-    commits: list[str]  # oldest first, with the agent's own
+    commits: list[str]  # oldest first
 
 
 class Undone(_Stamp):
@@ -580,7 +596,11 @@ class Undone(_Stamp):
     text: str  # what the user said was wrong
 
 
-class Aside(_Stamp):
+class _AsideDetails(_Stamp, total=False):
+    beside: dict[str, list[str]]  # by a path that no commit may take: its digest before the work, and where it is kept
+
+
+class Aside(_AsideDetails):
     type: Literal["aside"]
     key: str
     task: str
@@ -667,7 +687,9 @@ StoredEvent = Union[
     Found,
     Withdrawn,
     TestsChanged,
+    Touched,
     Kept,
+    Copied,
     Own,
     Commit,
     Refused,

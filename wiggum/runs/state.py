@@ -54,6 +54,7 @@ class State:
         self.schedule: events.Scheduled | None = None
         # The plan keeps the rest from one run to the next.
         self.own: dict[str, events.Own] = {}  # by checkout: the uncommitted paths that are the plan's
+        self.copy_holder = ""  # where the latest run had its copy
         self.green: list[str] = []  # checks that have passed, and so are never excused
         self.settled: list[str] = []  # the Check: lines that held when the plan was last complete
         self.aside: dict[str, events.Aside] = {}  # by task: work that waits on a branch
@@ -74,6 +75,8 @@ class State:
         self.graded_since_origin = False
         self.landed_tree = ""  # only with --no-commit
         self.changed_tests: dict[str, OldTest] = {}  # by path
+        self.touched: list[str] | None = None  # the paths that a loop's work has changed, once that is known
+        self.sighted: list[str] = []  # the steps that went red when the copy's code was swapped or garbled
 
     def _forget_run(self) -> None:
         self.start: events.Start | None = None
@@ -274,6 +277,8 @@ class State:
     def _track_kept_work(self, event: events.Event) -> None:
         if event["type"] == "own":
             self.own[event["checkout"]] = event
+        elif event["type"] == "copied":
+            self.copy_holder = event["holder"]
         elif event["type"] == "green":
             self.green = [*self.green, *event["commands"]]
         elif event["type"] == "unsettled":
@@ -297,6 +302,10 @@ class State:
             self.landed_tree = event["tree"]
         elif event["type"] == "kept":
             self.landed_tree = event["tree"]
+        elif event["type"] == "touched":
+            self.touched = [*(self.touched or ()), *event["paths"]]
+        elif event["type"] == "probed" and event["tree"] in ("no-code", "garbled") and event["code"]:
+            self.sighted = list({*self.sighted, event["command"]})
         elif event["type"] == "spoiled":
             self.swaps_stopped = True
         elif event["type"] == "graded":

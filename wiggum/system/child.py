@@ -190,6 +190,7 @@ def capture(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     timeout: float = float("inf"),
+    overdue: Callable[[], object] = lambda: False,
 ) -> Output:
     """Run a tool that wiggum itself needs (git, ps, ssh), and keep all it prints. A timeout gives a negative code."""
     out: list[bytes] = []
@@ -200,7 +201,7 @@ def capture(
     except (FileNotFoundError, PermissionError) as error:
         return Output(_NOT_FOUND_CODE, b"", f"{error.filename}: {error.strerror}".encode())
     try:
-        communicate(process, stdin, out.append, err.append, overdue=lambda: time.monotonic() > deadline)
+        communicate(process, stdin, out.append, err.append, lambda: overdue() or time.monotonic() > deadline)
     finally:
         code = finish(process)
     return Output(code, b"".join(out), b"".join(err))

@@ -40,6 +40,11 @@ def is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
+def is_plain_file(path: str) -> bool:
+    """True for a file that is no link, and is reached through none."""
+    return os.path.isfile(path) and os.path.realpath(path) == path
+
+
 def real(path: str) -> str:
     """The one path of a file, however it was typed: absolute, through no link, and in the case that it has on disk."""
     return as_on_disk(os.path.realpath(path))
@@ -240,8 +245,3 @@ def _files_at(path: str) -> Iterator[str]:
     elif os.access(path, os.R_OK | os.X_OK):
         for name in names(path):
             yield from _files_at(os.path.join(path, name))
-
-
-def changed_since(path: str, moment: float) -> bool:
-    """Whether that goes for the path, or for any file below it."""
-    return any((changed_at(inner) or 0) >= moment for inner in _files_at(path))

@@ -11,7 +11,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from wiggum.errors import UserError
@@ -42,7 +42,6 @@ def _git_with(settings: Iterable[str]) -> list[str]:
 
 ARGV = _git_with([*_ALWAYS, *_UNLESS_HOOKS_INHERIT_THEM])
 SIGNING_SECONDS = 60
-STASH = "refs/stash"
 UNTRACKED = "?"
 UNMERGED = "u"
 SUBMODULE = "160000"  # the mode of one
@@ -82,6 +81,7 @@ class Entry(NamedTuple):
 
     staged: str  # "MODE OBJECT" if the index differs from HEAD, UNTRACKED, UNMERGED, or ""
     new: bool  # True if HEAD does not have it
+    unstaged: bool = True  # True if the disk differs from the index
 
 
 class Status(NamedTuple):
@@ -129,7 +129,7 @@ def _parse_changed(record: str) -> tuple[str, Entry]:
     _, states, _, head_mode, index_mode, _, _, index_object, path = record.split(" ", 8)
     index_state = states[0]
     staged = "" if index_state == _UNCHANGED else f"{index_mode} {index_object}"
-    return path, Entry(staged, new=head_mode == ABSENT_MODE)
+    return path, Entry(staged, new=head_mode == ABSENT_MODE, unstaged=states[1] != _UNCHANGED)
 
 
 def _parse_status(records: list[str]) -> Status:
@@ -147,7 +147,8 @@ def _parse_status(records: list[str]) -> Status:
             entries[path] = Entry(UNMERGED, new=False)
         elif kind == "?":
             # A nested repository is listed with a slash. A file taken out of the index is listed as changed too.
-            entries.setdefault(rest.rstrip("/"), Entry(UNTRACKED, new=True))
+            path = rest.rstrip("/")
+            entries[path] = entries.get(path, Entry(UNTRACKED, new=True))._replace(unstaged=True)
         elif kind == "!":
             ignored.append(rest)
         elif record.startswith("# branch.oid ") and not record.endswith("(initial)"):
@@ -175,21 +176,11 @@ def _complaint(output: child.Output) -> str:
     return one_line(os.fsdecode(output.err), _ERROR_WIDTH)
 
 
-def _pause() -> None:
-    time.sleep(_BUSY_PAUSE_SECONDS)
-
-
 class Git:
     def __init__(self, repo: Repo, env: Mapping[str, str] | None = None) -> None:
         self.repo = repo
         self.env = environment()
         self.env.update(env or {})
-        self.when_busy: Callable[[], object] = _pause  # This is called before a command is tried again.
-
-    @property
-    def reflog_action(self) -> str:
-        """The reflog's entries for this client's commands begin with this."""
-        return self.env.get("GIT_REFLOG_ACTION", "wiggum")
 
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, timeout: float = math.inf
@@ -201,7 +192,7 @@ class Git:
             output = child.capture([*ARGV, *args], cwd=self.repo.root, env=full_env, stdin=stdin, timeout=timeout)
             if output.code == 0 or not re.search(_BUSY_ERROR, output.err):
                 break
-            self.when_busy()
+            time.sleep(_BUSY_PAUSE_SECONDS)
         return output
 
     def succeeds(self, *args: str) -> bool:
@@ -231,28 +222,17 @@ class Git:
 
     def position(self) -> tuple[str, str]:
         """HEAD and its branch, as `status` would give them, at a fraction of the cost."""
+        plain = self.repo.plain_position()
+        if plain:
+            return plain
         lines = os.fsdecode(self.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--").out).split()
         if len(lines) < 2 or lines[0] == "HEAD":  # There is no commit yet.
             return "", self("branch", "--show-current")
         return lines[0], "" if lines[1] == "HEAD" else lines[1].removeprefix("refs/heads/")
 
-    def idle_refs(self) -> dict[str, str]:
-        """The commit of the stash, and of each branch that is not checked out anywhere, by the ref's full name."""
-        idle = "--format=%(if)%(worktreepath)%(then)%(else)%(refname) %(objectname)%(end)"
-        lines = self("for-each-ref", idle, "refs/heads", STASH).split("\n")
-        return dict(line.split(" ") for line in lines if line)
-
     def on_a_remote(self, branch: str) -> str:
         """The ref of a remote's branch of that name, as last fetched, or ""."""
         return self("for-each-ref", "--count=1", "--format=%(refname)", f"refs/remotes/*/{branch}")
-
-    def stashes(self) -> list[str]:
-        """Their commits, newest first."""
-        return self.attempt("log", "--walk-reflogs", "--format=%H", STASH, "--").out.decode().split()
-
-    def stashed_paths(self, stash: str) -> set[str]:
-        untracked = self.resolve(stash + "^3")
-        return {*self.changed(stash + "^1", stash), *(self.changed("", untracked) if untracked else ())}
 
     def hidden_files(self) -> list[str]:
         """The tracked files whose changes git has been told to overlook, with assume-unchanged or skip-worktree."""
@@ -260,7 +240,8 @@ class Git:
         return [path for path in marked if os.path.lexists(os.path.join(self.repo.root, path))]
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return self.succeeds("merge-base", "--is-ancestor", ancestor, commit)
+        """Every commit holds "", which stands for the start of history."""
+        return ancestor in ("", commit) or self.succeeds("merge-base", "--is-ancestor", ancestor, commit)
 
     def ignores(self, path: str) -> bool:
         # check-ignore refuses :(literal), so "./" keeps it from reading a leading colon as magic.
@@ -286,9 +267,13 @@ class Git:
         return _parse_status(records)
 
     def changed(self, old: str, new: str) -> list[str]:
-        if old == new:
-            return []
-        return self.records("diff-tree", *_NAMES_ONLY, self.or_empty(old), self.or_empty(new))
+        return list(self.changes(old, new))
+
+    def changes(self, old: str, new: str) -> dict[str, str]:
+        """The paths that differ, each with its letter: A for added, D for deleted, and others for modified."""
+        options = ("-r", "-z", "--name-status", "--ignore-submodules=none")
+        records = self.records("diff-tree", *options, self.or_empty(old), self.or_empty(new)) if old != new else []
+        return dict(zip(records[1::2], records[::2]))
 
     def touched_by(self, commits: Collection[str]) -> set[str]:
         """The paths that these commits change. For a merge, those are the paths that differ from every parent."""
@@ -350,7 +335,8 @@ class Git:
         displaced = {path for path in wanted if self._is_displaced(path)}
         self.set_index(dict.fromkeys(displaced, None), env)
         others = _nul_joined(sorted(wanted - displaced))
-        self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=others, env=env)
+        if others:
+            self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=others, env=env)
 
     def unstage(self, commit: str, paths: Collection[str], env: Mapping[str, str] | None = None) -> dict[str, str]:
         """Put `paths` into the index as the commit has them, and return the entries of those that it has."""
@@ -370,13 +356,27 @@ class Git:
             self.unstage(head, staged, env)
             yield env
 
-    def move_head(self, commit: str, why: str, expected: str) -> None:
-        """Point the current branch at the commit, unless someone has moved it. With no commit, the branch is unborn."""
-        message = f"{self.reflog_action}: {why}"
+    def move(self, ref: str, commit: str, why: str) -> None:
+        """Point the ref at the commit. With no commit, the ref is deleted, which leaves a branch unborn."""
         if commit:
-            self("update-ref", "-m", message, "HEAD", commit, expected)
+            self("update-ref", "-m", f"wiggum: {why}", ref, commit)
         else:
-            self("update-ref", "-m", message, "-d", "HEAD", expected)
+            self("update-ref", "-d", ref)
+
+    def pin(self, commit: str) -> str:
+        """Keep the commit under a ref of wiggum's, where git will not prune it. Returns the ref."""
+        ref = f"refs/wiggum/kept/{commit[:12]}"
+        self("update-ref", ref, commit)
+        return ref
+
+    @property
+    def branch_prefix(self) -> str:
+        """How wiggum's own branches begin. Git cannot have a branch `wiggum/x` beside one that is named `wiggum`."""
+        return "wiggum-runs" if self.resolve("refs/heads/wiggum") else "wiggum"
+
+    def fork_point(self, one: str, other: str) -> str:
+        """The latest commit that both have, or "" if they have none in common."""
+        return self.attempt("merge-base", one, other).out.decode().strip()
 
     def set_index(self, entries: Mapping[str, str | None], env: Mapping[str, str] | None = None) -> None:
         """Put "MODE OBJECT" into the index for each path, or take the path out for None."""
@@ -408,29 +408,43 @@ class Git:
             self.set_index(entries or {}, env)
             return self("write-tree", env=env)
 
-    def snapshot(
-        self, base: str, paths: Iterable[str], message: str, entries: Mapping[str, str | None] | None = None
-    ) -> str:
-        """A commit of `paths`, and of `entries` as given, on top of `base` and on no branch."""
-        args = ["commit-tree", "--no-gpg-sign", self.tree(base, paths, entries)]
-        if base:
-            args += ["-p", base]
-        return self(*args, "-m", message)
+    def snapshot(self, tree: str, parents: Iterable[str], message: str) -> str:
+        """A commit that is on no branch, and that no hook has seen."""
+        options = [word for parent in parents if parent for word in ("-p", parent)]
+        return self("commit-tree", "--no-gpg-sign", tree + "^{tree}", *options, "-m", message)
 
-    def copy_commit(self, commit: str, parents: list[str], entries: Mapping[str, str | None], message: str) -> str:
-        """Make the commit again, on other parents and with `entries` as given. With no `message`, it keeps its own."""
-        details = self("show", "-s", "--format=%an%x00%ae%x00%aI%x00%B", commit)
-        name, email, date, old_message = details.split("\0")
-        author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
-        args = ["commit-tree", self.tree(commit, entries=entries)]
-        for parent in parents:
-            args += ["-p", parent]
-        if self.signs:
-            args.append("-S")  # Unlike `git commit`, this command does not look at commit.gpgSign.
-        made = self.attempt(*args, stdin=os.fsencode(message or old_message), env=author, timeout=SIGNING_SECONDS)
-        if made.code:
-            raise GitError(f"git could not make a commit again: {_complaint(made)}")
-        return made.out.decode().strip()
+    def merged(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """Git's own three-way merge, made beside the checkout. Returns its tree, and the paths in conflict there."""
+        with tempfile.TemporaryDirectory(dir=self.repo.git_dir) as scratch:
+            env = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_WORK_TREE": os.path.join(scratch, "tree")}
+            os.mkdir(env["GIT_WORK_TREE"])
+            self("read-tree", ours, env=env)
+            merge = self.attempt("merge-recursive", self.or_empty(base), "--", ours, self.or_empty(theirs), env=env)
+            unmerged = self("ls-files", "--unmerged", "-z", env=env).split("\0")[:-1] if merge.code else []
+            if merge.code and not unmerged:
+                raise GitError(f"git could not merge: {one_line(os.fsdecode(merge.err or merge.out), _ERROR_WIDTH)}")
+            conflicts = sorted({entry.split("\t", 1)[1] for entry in unmerged})
+            self._take_as_merged(conflicts, ours, env)
+            return self("write-tree", env=env), conflicts
+
+    def _take_as_merged(self, conflicts: list[str], ours: str, env: Mapping[str, str]) -> None:
+        """The merge writes a file only where it has something other than our version to show."""
+        written = [path for path in conflicts if os.path.isfile(os.path.join(env["GIT_WORK_TREE"], path))]
+        self.set_index(dict.fromkeys(conflicts), env)
+        self.set_index(self.listing(ours, conflicts), env)
+        if written:
+            self("update-index", "--add", "--replace", "-z", "--stdin", stdin=_nul_joined(written), env=env)
+
+    def send(self, receiver: Git, name: str, known: str) -> None:
+        """Give the receiver all objects of a commit or tree. It has those of the `known` commit."""
+        if receiver.repo == self.repo or not name:
+            return
+        script = 'git -C "$0" pack-objects --revs --window=0 --stdout --quiet | git unpack-objects -q'
+        wanted = f"{name}\n^{known}\n^{known}^{{tree}}\n" if known else f"{name}\n"
+        argv = ["/bin/sh", "-c", script, self.repo.root]
+        done = child.capture(argv, cwd=receiver.repo.root, env=self.env, stdin=wanted.encode())
+        if done.code:
+            raise GitError(f"git could not hand over the work: {one_line(os.fsdecode(done.err), _ERROR_WIDTH)}")
 
     @functools.cached_property
     def signs(self) -> bool:
@@ -453,15 +467,6 @@ class Git:
     @functools.cached_property
     def _has_hooks_in_config(self) -> bool:
         return self.succeeds("config", "--get-regexp", r"^hook\.")
-
-    def keep_a_reflog(self) -> None:
-        """Git adds to a reflog that is there, even with core.logAllRefUpdates turned off."""
-        log = os.path.join(self.repo.git_dir, "logs", "HEAD")
-        if not self.repo.uses_reftable:
-            os.makedirs(os.path.dirname(log), exist_ok=True)
-            open(log, "a").close()
-        elif not self.succeeds("reflog", "exists", "HEAD"):
-            self.attempt("-c", "core.logAllRefUpdates=true", "reset", "--soft", "--quiet")
 
     def has_hooks(self) -> bool:
         folder = self.hooks_folder

@@ -22,6 +22,12 @@ class Repo(NamedTuple):
     def uses_reftable(self) -> bool:
         return os.path.isdir(os.path.join(self.git_dir, "reftable"))
 
+    def plain_position(self) -> tuple[str, str] | None:
+        """HEAD's commit and branch, if each is in a file of its own, as after any commit. Each task asks often."""
+        branch = _read(os.path.join(self.git_dir, "HEAD")).partition("ref: refs/heads/")[2]
+        commit = _read(os.path.join(self.common_dir, "refs/heads", branch)) if branch else ""
+        return (commit, branch) if commit.isalnum() else None
+
     def worktrees(self) -> dict[str, str]:
         """Each linked worktree's path, and the folder where git keeps its record."""
         folder = os.path.join(self.common_dir, "worktrees")
@@ -32,6 +38,14 @@ class Repo(NamedTuple):
             if dot_git:
                 records[os.path.dirname(dot_git)] = record
         return records
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read()).strip()
+    except OSError:
+        return ""
 
 
 def _read_pointer(path: str) -> str | None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 TICK = 0.05  # the seconds between two looks
 _BRIEF_TICK = 0.01
@@ -53,3 +55,14 @@ def wait_briefly(condition: Callable[[], object], seconds: float) -> bool:
             return False
         time.sleep(_BRIEF_TICK)
     return True
+
+
+@contextlib.contextmanager
+def holding(lock: threading.Lock) -> Iterator[None]:
+    """A signal cuts off the wait for the lock."""
+    while not lock.acquire(timeout=TICK):
+        check()
+    try:
+        yield
+    finally:
+        lock.release()

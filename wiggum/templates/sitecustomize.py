@@ -1,15 +1,15 @@
-"""Python runs this as it starts in one of wiggum's worktrees.
+"""Python runs this as it starts in wiggum's copy of a project.
 
-An editable install leads to the user's checkout, so the checks would judge the wrong code. This points it at the
-worktree. It runs in the project's own interpreter, which may be old, and must import nothing of wiggum's.
+An editable install leads to the user's folder, so the checks would judge the wrong code. This points it at the
+copy. It runs in the project's own interpreter, which may be old, and must import nothing of wiggum's.
 """
 
 import contextlib
 import os
 import sys
 
-_checkout = os.environ.get("WIGGUM_REDIRECT_FROM", "")
-_worktree = os.environ.get("WIGGUM_REDIRECT_TO", "")
+_sources = [folder for folder in os.environ.get("WIGGUM_REDIRECT_FROM", "").split("\n") if folder]
+_copy = os.environ.get("WIGGUM_REDIRECT_TO", "")
 _environment = os.path.realpath(sys.prefix)
 
 
@@ -19,13 +19,12 @@ def _is_in(path: str, folder: str) -> bool:
 
 def _redirected(path: str) -> str:
     real = os.path.realpath(path)
-    if not os.path.isabs(path) or not _is_in(real, _checkout) or _is_in(real, _worktree):
+    if not os.path.isabs(path) or _is_in(real, _copy) or "site-packages" in real or "dist-packages" in real:
         return path
-    if _is_in(_environment, _checkout) and _is_in(real, _environment):
-        return path
-    if "site-packages" in real or "dist-packages" in real:
-        return path
-    return _worktree + real[len(_checkout) :]
+    for source in _sources:
+        if _is_in(real, source) and not (_is_in(_environment, source) and _is_in(real, _environment)):
+            return _copy + real[len(source) :]
+    return path
 
 
 def _redirect() -> None:
@@ -48,6 +47,6 @@ def _run_the_one_that_this_hides() -> None:
     sys.modules.setdefault("sitecustomize", this)
 
 
-if _checkout and _worktree:
+if _copy:
     _redirect()
 _run_the_one_that_this_hides()

@@ -35,6 +35,7 @@ TREE_WORDS: dict[events.Tree, str] = {
     "worktree": "In a new worktree",
     "yours": "In your checkout",
     "earlier": "On an earlier commit",
+    "garbled": "With the code garbled",
 }
 
 

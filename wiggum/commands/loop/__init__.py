@@ -91,7 +91,7 @@ def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
     if not loop.fresh:
         preflight.restore_flags(args, subject)
     settings = preflight.settings(args)
-    settings = config.in_place(settings, settings.worktree)
+    settings = config.without_tasks(settings, settings.worktree)
     preferred = agents.DEFAULT if "startedWith" in loop.state else "pi"  # The Pi extension stores no such field.
     with launch.Launcher(args, settings, Console(verbose=settings.verbose), preferred) as launcher:
         launcher.preflight()

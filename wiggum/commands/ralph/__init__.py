@@ -146,7 +146,7 @@ def _settings(args: argparse.Namespace, state: Json) -> config.Settings:
     if args.allow_all is not None:
         args.permission_mode = _permission_mode(args.allow_all, settings.permission_mode)
     return dataclasses.replace(
-        config.in_place(settings, settings.worktree),
+        config.without_tasks(settings, settings.worktree),
         permission_mode=getattr(args, "permission_mode", settings.permission_mode),
         agent_args=tuple(args.rest),
         no_plugins=args.no_plugins,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Collection, Sequence
 
 from wiggum.engine.checkout.commits import while_the_message_is_read
@@ -58,16 +57,10 @@ def _without(git: Git, tree: str, commit: str, bookkeeping: Collection[str]) -> 
     entries = {path: as_now.get(path) for path in bookkeeping}
     base = git.tree(commit, entries=entries)
     theirs = git.tree(parent, entries=entries)
-    with tempfile.TemporaryDirectory(dir=git.repo.git_dir) as scratch:
-        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_WORK_TREE": os.path.join(scratch, "tree")}
-        os.mkdir(env["GIT_WORK_TREE"])
-        git("read-tree", tree, env=env)
-        merge = git.attempt("merge-recursive", base, "--", tree, theirs, env=env)
-        if merge.code == 0:
-            return git("write-tree", env=env)
-        unmerged = git("ls-files", "--unmerged", "-z", env=env).split("\0")[:-1]
-    where = listed({entry.split("\t", 1)[1] for entry in unmerged}) or one_line(os.fsdecode(merge.err or merge.out))
-    problem = f"reverting {commit[:7]} conflicts with later changes to {where}."
+    merged, conflicts = git.merged(base, tree, theirs)
+    if not conflicts:
+        return merged
+    problem = f"reverting {commit[:7]} conflicts with later changes to {listed(conflicts)}."
     raise UserError(f"{problem} Nothing was changed. Undo the later task first, or use git revert.")
 
 

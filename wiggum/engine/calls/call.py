@@ -15,7 +15,7 @@ from wiggum.engine import prompts
 from wiggum.engine.calls import jobs
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.calls.session import Session
-from wiggum.engine.children import Child, reflog_action
+from wiggum.engine.children import Child
 from wiggum.engine.recorder import Recorder
 from wiggum.engine.run import Run
 from wiggum.runs import events
@@ -49,6 +49,8 @@ class Surroundings(NamedTuple):
     env: Mapping[str, str]
     writable: tuple[str, ...] = ()  # These are folders outside `cwd`.
     last_edit: Callable[[], float] = lambda: 0  # It tells when a file there last changed.
+    scratch: str = ""  # a folder for the call's own files, if not that of the transcripts
+    whereabouts: str = ""  # A new session is told this.
 
 
 def request(
@@ -78,14 +80,15 @@ def request(
 def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outcome:
     agent = choice.agent
     path = run.children.transcript_path(ask.label)
-    scratch = os.path.relpath(path.removesuffix(".log"), around.cwd)  # A sandbox may show the project elsewhere.
+    scratch = os.path.join(around.scratch or os.path.dirname(path), os.path.basename(path).removesuffix(".log"))
+    scratch = os.path.relpath(scratch, around.cwd)  # A sandbox may show the project elsewhere.
     wanted = request(run.settings, choice, around, ask.read_only, scratch)
     for name, text in agent.files(wanted).items():
         files.replace(os.path.join(around.cwd, name), text, durable=False)
-    prompt = ask.prompt
+    prompt = run.children.relocated(ask.prompt, around.cwd)
     if not wanted.session:
-        prompt = prompts.joined([ask.context, prompt], "\n")
-    env = dict(around.env, WIGGUM_PHASE=ask.phase, GIT_REFLOG_ACTION=reflog_action(run.place.home))
+        prompt = prompts.joined([run.children.relocated(ask.context, around.cwd), prompt, around.whereabouts], "\n")
+    env = dict(around.env, WIGGUM_PHASE=ask.phase)
     env.update(agent.env(wanted))
     stdin = agent.stdin(prompt).encode("utf-8", "replace")
     child = Child(run.settings.sandboxed(agent.argv(wanted)), around.cwd, env, stdin)

@@ -68,8 +68,3 @@ def wait_for(run: Run, job: Process) -> str:
     if proctable.same(job.pid, job.birth):
         return f"Process {job.pid} is still running; the user cut the wait short."
     return f"Process {job.pid} has ended."
-
-
-def still_running(run: Run) -> list[str]:
-    """The pids of the jobs that this plan's runs have left."""
-    return run.children.pids_with(set(run.recorder.state.jobs))

@@ -52,9 +52,6 @@ class OneShot:
         around = Surroundings(self.run.cwd, self.session, env, last_edit=self._scanner.last_edit)
         return call(self.run, choice, ask, around)
 
-    def resting(self) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext()
-
     @contextlib.contextmanager
     def _warning_of_changes(self) -> Iterator[None]:
         before = self._scanner.scan()

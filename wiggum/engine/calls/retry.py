@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import time
 from collections import Counter
@@ -21,7 +20,6 @@ from wiggum.system import clock, signals
 CRASH_RETRIES = 2
 MAX_UNANSWERED = 3  # If so many prompts in a row get no answer, the prompts are not to blame.
 LONGEST_PAUSE = {FailureKind.LIMIT: 900, FailureKind.OUTAGE: 300, FailureKind.CRASH: 60}
-SHORT_WAIT = 1  # A wait of up to this many seconds is not worth giving up the checkout for.
 
 
 class Caller(Protocol):
@@ -32,9 +30,6 @@ class Caller(Protocol):
 
     def call(self, choice: AgentChoice, ask: Ask) -> Outcome:
         """Make one call."""
-
-    def resting(self) -> contextlib.AbstractContextManager[None]:
-        """This is held during a long wait."""
 
 
 class Unanswered(Failed):
@@ -136,10 +131,7 @@ class _Retries:
         self._check_max_wait(soonest, began, until)
         run.budget.check_at(until)
         why: events.WaitReason = "limit" if self._last_failure.kind is FailureKind.LIMIT else "retry"
-        with contextlib.ExitStack() as stack:
-            if until - began > SHORT_WAIT:
-                stack.enter_context(self._caller.resting())
-            run.wait(why, self._last_failure.message, lambda: run.inbox.posted_since(WAKE, began), until)
+        run.wait(why, self._last_failure.message, lambda: run.inbox.posted_since(WAKE, began), until)
         if time.time() < until:
             self._pool.wake_all()
         self._waited += time.time() - began

@@ -1,1 +1,1 @@
-"""Whose each change is, and keeping all of it safe: commits, backups, work set aside, recovery, worktrees."""
+"""The place where a run works: its copy of the project, the work in hand there, and the commits made of it."""

@@ -7,18 +7,19 @@ import threading
 from typing import NamedTuple
 
 from wiggum.engine import commit_message
-from wiggum.engine.checkout import history, secret_gate
-from wiggum.engine.checkout.checkout import Checkout, Use
-from wiggum.engine.checkout.history import Commits
+from wiggum.engine.checkout import merging, secret_gate, stock
+from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.run import Run
 from wiggum.plan.model import slug
 from wiggum.plan.task import Task
 from wiggum.runs import events
-from wiggum.system import files
+from wiggum.system import copying, files
 from wiggum.system.git import Git
-from wiggum.system.output import one_line
+from wiggum.system.output import listed, one_line
 
+NO_TASK_KEY = ""  # Work that is no task's, such as a loop's, waits under this key.
+ANY_VERSION = "*"
 _NAMING = threading.Lock()  # Two workers must not choose the same name for a branch.
 
 
@@ -40,67 +41,104 @@ class TaskName(NamedTuple):
         return commit_message.harmless(f"{subject}\n\n{body}")
 
 
+def of_no_task(run: Run) -> TaskName:
+    """Such as a loop's work, or a repair at the verdict."""
+    return TaskName(NO_TASK_KEY, os.path.basename(run.place.subject))
+
+
 def set_aside(checkout: Checkout, task: TaskName) -> None:
     """Save the work in hand, then put the checkout back as it was before the task."""
-    git = checkout.git
-    ownership = checkout.ownership
-    if not git or not checkout.unproven or checkout.is_disturbed:
+    if not checkout.unproven and not checkout.held_back:
         return
-    head = checkout.head
-    base = checkout.base
-    is_a_workers = checkout.use is Use.PRIVATE and not ownership.scan.branch  # No branch moves with its HEAD.
-    if not is_a_workers and not history.may_take_back(git, base, head):
-        if Commits(git, base, head).work:
-            checkout.run.recorder.remark(f'Commits for "{task.title}" stay on the branch, and are not proven.')
-        base = head  # Other people's commits stay, so the agent's commits among them must stay too.
-    paths = ownership.run_files.union(git.changed(base, head)) - ownership.user_files - checkout.bookkeeping
+    has_its_branch = checkout.conflicts.unresolved and task.key in checkout.run.recorder.state.aside
+    if not has_its_branch:  # Otherwise that has the work as it was before the merge.
+        save(checkout, task)
+    drop_work(checkout)
+
+
+def drop_work(checkout: Checkout) -> None:
+    git = checkout.git
+    assert git
+    stock.put_back_lent(checkout, sorted(checkout.held_back))
+    paths = checkout.ownership.run_files
+    git.restore(checkout.base, paths)
+    checkout.set_pulled(())
+    checkout.ownership.replaced(paths, checkout.base)
+    checkout.accept()
+
+
+def save(checkout: Checkout, task: TaskName, quiet: bool = False) -> None:
+    """Put the work in hand on the task's branch. What no commit may take is kept beside it."""
+    git, users = checkout.git, checkout.users_git
+    assert git and users
+    if not checkout.authored and not checkout.held_back:
+        return
+    with_secrets = secret_gate.with_secrets(checkout, checkout.authored - checkout.untracked_by_the_work)
+    beside = {path: keep_edit(checkout, path) for path in checkout.held_back}
+    for path in sorted(with_secrets):
+        kept = checkout.backups.rescue(checkout.full(path))
+        beside[path] = [ANY_VERSION, kept]
+        checkout.run.recorder.remark(f"{path} holds a secret, so it is on no branch. It is kept in {files.shown(kept)}")
+    tree = checkout.tree(checkout.ownership.run_files - with_secrets)
+    commit = git.snapshot(tree, [checkout.base, *checkout.pulled], task.unfinished)
+    git.send(users, commit, known=checkout.base)
+    put_on_branch(checkout.run, users, task, checkout.base, commit, quiet, beside)
+
+
+def undo_edits(checkout: Checkout) -> None:
+    """Put back the lent files that the agent has changed. Its versions are kept."""
+    paths = sorted(checkout.held_back)
+    for path in paths:
+        keep_edit(checkout, path)
     if paths:
-        at_base = git.listing(base, checkout.bookkeeping)
-        bookkeeping = {path: at_base.get(path) for path in checkout.bookkeeping_in_tree}
-        harmless = ownership.run_files - secret_gate.keep_off_a_branch(checkout, ownership.run_files)
-        commit = git.snapshot(head, harmless, task.unfinished, bookkeeping)
-        put_on_branch(checkout.run, git, task, base, commit, quiet=False)
-    if head != base:
-        git.move_head(base, "undo work that is set aside", expected=head)
-    git.restore(base, paths)
-    operation = checkout.obstacles.agents_operation if checkout.obstacles else None
-    if operation:
-        git.attempt(operation.name, "--quit")
-    ownership.rescan(Author.AGENT)
-    ownership.accept()
+        stock.put_back_lent(checkout, paths)
+        checkout.rescan(Author.TOOL)
 
 
-def put_on_branch(run: Run, git: Git, task: TaskName, base: str, commit: str, quiet: bool) -> None:
+def keep_edit(checkout: Checkout, path: str) -> list[str]:
+    """Returns the digest of a lent file, and where the agent's version of it is kept."""
+    kept = checkout.backups.rescue(checkout.full(path))
+    where = f"Its version is in {files.shown(kept)}" if os.path.lexists(kept) else "It had removed it."
+    checkout.run.recorder.remark(f"The agent changed your uncommitted {path}, which stays as you had it. {where}")
+    return [checkout.ownership.lent[path].digest, kept]
+
+
+def put_on_branch(
+    run: Run, git: Git, task: TaskName, base: str, commit: str, quiet: bool, beside: dict[str, list[str]]
+) -> None:
     """A task has one branch. What the branch held before stays in its history."""
     with _NAMING:
         branch = _branch_for(run, git, task)
         earlier = _tip(git, branch)
         if earlier:
-            parents = ("-p", commit, "-p", earlier)
-            message = task.unfinished
-            commit = git("commit-tree", "--no-gpg-sign", commit + "^{tree}", *parents, "-m", message)
-        run.recorder.emit(
-            events.Aside(
-                type="aside", key=task.key, task=task.title, branch=branch, base=base, commit=commit, quiet=quiet
-            )
+            commit = git.snapshot(commit, [commit, earlier], task.unfinished)
+        event = events.Aside(
+            type="aside", key=task.key, task=task.title, branch=branch, base=base, commit=commit, quiet=quiet
         )
+        event["beside"] = beside
+        run.recorder.emit(event)
         git("update-ref", f"refs/heads/{branch}", commit)
 
 
 def take_up(checkout: Checkout, key: str) -> str:
     """Bring back any work that was set aside for a task. Returns what to tell the agent."""
     run = checkout.run
-    git = checkout.git
+    git = checkout.users_git
     entry = run.recorder.state.aside.get(key)
-    if not git or not entry or not _tip(git, entry["branch"]):
+    tip = _tip(git, entry["branch"]) if git and entry else ""
+    if not git or not entry or not tip:
         return ""
-    branch = entry["branch"]
-    patch = git.raw("diff-tree", "-r", "-p", "--binary", git.or_empty(entry["base"]), f"refs/heads/{branch}")
-    if not _apply(git, patch):
-        return f"An earlier attempt is on the branch {branch}. It no longer applies as it is; take what helps."
-    checkout.ownership.rescan(Author.AGENT)
+    merge = merging.of(checkout, entry["base"], tip)
+    merging.apply(checkout, merge, checkout.base)
+    for path, (before, kept) in entry.get("beside", {}).items():
+        if path not in checkout.ownership.lent and before in (ANY_VERSION, checkout.scanner.digest(path)):
+            copying.over(kept, checkout.full(path))
+    checkout.rescan(Author.TOOL)
+    run.recorder.say(f"Took up the work that was set aside on {entry['branch']}.")
+    if merge.conflicts:
+        return f"The work of an earlier attempt is in the tree. Resolve its conflicts: {listed(merge.conflicts, 50)}"
+    checkout.on_change()
     clear(run, git, key)
-    run.recorder.say(f"Took up the work that was set aside on {branch}.")
     return "The work of an earlier attempt is in the tree, uncommitted."
 
 
@@ -114,21 +152,19 @@ def clear(run: Run, git: Git, key: str) -> None:
 
 def waiting(run: Run, git: Git) -> list[events.Aside]:
     """The work that is still on a branch."""
-    return [entry for entry in run.recorder.state.aside.values() if _tip(git, entry["branch"])]
+    return [entry for entry in run.recorder.snapshot().aside.values() if _tip(git, entry["branch"])]
 
 
-def _apply(git: Git, patch: bytes) -> bool:
-    if git.attempt("apply", "--whitespace=nowarn", stdin=patch).code == 0:
-        return True
-    return git.attempt("apply", "--reverse", "--check", stdin=patch).code == 0  # A run that crashed had applied it.
+def waiting_paths(run: Run, git: Git) -> set[str]:
+    return {path for entry in waiting(run, git) for path in git.changed(entry["base"], entry["commit"])}
 
 
 def _branch_for(run: Run, git: Git, task: TaskName) -> str:
     entry = run.recorder.state.aside.get(task.key)
     if entry:
         return entry["branch"]
-    name = slug(task.title)[:40].rstrip("-") or task.key
-    names = files.numbered(f"{history.branch_prefix(git)}/{os.path.basename(run.place.home)}/{name}")
+    name = slug(task.title)[:40].rstrip("-") or task.key or "work"
+    names = files.numbered(f"{git.branch_prefix}/{os.path.basename(run.place.home)}/{name}")
     return next(branch for branch in names if not _tip(git, branch))
 
 

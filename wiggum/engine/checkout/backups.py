@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-import enum
 import os
 import shutil
 import time
 from collections.abc import Callable
 
 from wiggum.engine.checkout.scan import MAX_HASHED_BYTES, MISSING
-from wiggum.system import files
+from wiggum.system import copying, files
 from wiggum.system.clock import DAY
 
 SECONDS_KEPT = 30 * DAY
 SECONDS_KEPT_IF_LARGE = 3 * DAY
-MEGABYTE = 1024 * 1024
+MAX_BYTES = 1024**3  # The copies that one run makes as a precaution may take up so much.
 SUFFIX = ".copy"  # Under its own ending, a copy of a test would be run: `node --test` looks inside .git too.
-
-
-class Worth(enum.Enum):
-    """Each kind of file has so many bytes of room in one run, so that none can crowd out another."""
-
-    USERS = 256 * MEGABYTE
-    LARGE = 1024 * MEGABYTE
-    DOUBTFUL = 64 * MEGABYTE
 
 
 def copy_name(original: str, mark: str) -> str:
@@ -45,9 +35,8 @@ class Backups:
     def __init__(self, folder: str, warn: Callable[[str], None]) -> None:
         self.folder = folder
         self._warn = warn
-        self._without_copy: set[str] = set()
         self._seen: set[str] = set()
-        self._room = {worth: worth.value for worth in Worth}
+        self._room = MAX_BYTES
 
     def path(self, original: str, digest: str) -> str:
         copy = os.path.join(self.folder, copy_name(original, digest[:12]))
@@ -61,7 +50,7 @@ class Backups:
         copy = self.path(original, digest)
         return files.shown(copy) if os.path.lexists(copy) else ""
 
-    def keep(self, original: str, digest: str, worth: Worth = Worth.USERS) -> None:
+    def keep(self, original: str, digest: str) -> None:
         if digest == MISSING:
             return
         copy = self.path(original, digest)
@@ -75,15 +64,11 @@ class Backups:
         if not is_readable_file and not os.path.islink(original):
             return
         size = os.lstat(original).st_size
-        if worth is Worth.USERS and size > MAX_HASHED_BYTES:
-            worth = Worth.LARGE
         os.makedirs(self.folder, files.PRIVATE_FOLDER_MODE, exist_ok=True)
-        if size <= self._room[worth] and size <= shutil.disk_usage(self.folder).free // 2:
-            self._room[worth] -= size
-            with contextlib.suppress(FileNotFoundError):  # Its owner has just removed it.
-                _copy(original, copy)
-        elif worth is not Worth.DOUBTFUL and original not in self._without_copy:
-            self._without_copy.add(original)
+        if size <= self._room and size <= shutil.disk_usage(self.folder).free // 2:
+            self._room -= size
+            copying.over(original, copy)
+        else:
             self._warn(f"there is no room for a copy of {files.shown(original)}, so it cannot be put back.")
 
     def restore(self, original: str, digest: str) -> bool:
@@ -94,18 +79,15 @@ class Backups:
         copy = self.path(original, digest)
         if not os.path.lexists(copy) or os.path.isdir(original):
             return False
-        os.makedirs(os.path.dirname(original), exist_ok=True)
-        _copy(copy, original)
+        copying.over(copy, original)
+        os.utime(original, follow_symlinks=False)  # Otherwise a build might take its own output for newer.
         return True
 
     def rescue(self, original: str, name: str = "") -> str:
         """Copy a file or folder of any size. Returns where the copy is."""
         copy = self.path(name or original, os.urandom(6).hex())
         os.makedirs(self.folder, files.PRIVATE_FOLDER_MODE, exist_ok=True)
-        if files.is_folder(original):
-            shutil.copytree(original, copy, symlinks=True)
-        elif os.path.lexists(original):
-            _copy(original, copy)
+        copying.over(original, copy)
         return copy
 
     def prune(self) -> None:
@@ -116,13 +98,3 @@ class Backups:
                 is_large = os.lstat(path).st_size > MAX_HASHED_BYTES
                 if is_large or age > SECONDS_KEPT:
                     files.remove(path)
-
-
-def _copy(source: str, target: str) -> None:
-    temporary = f"{target}.{os.urandom(4).hex()}{files.TEMPORARY}"
-    try:
-        shutil.copy(source, temporary, follow_symlinks=False)
-        os.replace(temporary, target)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)

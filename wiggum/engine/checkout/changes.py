@@ -39,9 +39,10 @@ def since(checkout: Checkout, before: str, paths: Collection[str]) -> list[FileC
     if not checkout.git:
         return [_outside_git(checkout, path) for path in sorted(paths)]
     blobs = checkout.git.blobs(before, paths, MAX_TEXT_BYTES)
+    removed = checkout.untracked_by_the_work
     found = []
     for path in sorted(paths):
-        change = _compare(path, blobs.get(path), checkout.full(path))
+        change = _compare(path, blobs.get(path), checkout.full(path), is_removed=path in removed)
         if change:
             found.append(change)
     return found
@@ -51,11 +52,11 @@ def text_on_disk(full: str) -> str:
     return _as_text(_read(full))
 
 
-def _compare(path: str, old: Blob | None, full: str) -> FileChange | None:
-    exists = os.path.lexists(full)
+def _compare(path: str, old: Blob | None, full: str, is_removed: bool) -> FileChange | None:
+    exists = os.path.lexists(full) and not is_removed
     if old is None and not exists:
         return None
-    content = _read(full)
+    content = _read(full) if exists else None
     if old and content is not None and content == old.content and _is_executable(full) == (old.mode == _EXECUTABLE):
         return None
     return FileChange(

@@ -7,19 +7,20 @@ import shlex
 from collections.abc import Iterable
 
 from wiggum import agents
+from wiggum.runs.place import LOOPS
 from wiggum.system.patterns import any_of
 
 _DEPENDENCIES = any_of("node_modules bower_components .venv* venv* .direnv *.egg-info .eggs .bundle .yarn .pnp.* Pods")
-_THROW_AWAY = any_of(
+_CACHES = any_of(
     """
     .wiggumrc .wiggum .ralph *.wiggum-tmp
-    __pycache__ *.py[co] .*cache .tox .nox .hypothesis .coverage* coverage.xml htmlcov .nyc_output *.log
+    __pycache__ *.py[co] .*cache .tox .nox .hypothesis .coverage* coverage.xml htmlcov .nyc_output
     .gradle .next .turbo .dart_tool *.tsbuildinfo *.o *.class .DS_Store *.swp *~ *.pid
     """
 )
 _AGENTS_FOLDERS = " ".join(f".{name}" for name in agents.AGENTS)
 _TOOL_SETTINGS = any_of(f".idea .vscode .husky {_AGENTS_FOLDERS}")
-_PRECIOUS = any_of(".env* *.env *.db *.sqlite* *.pem *.key *local*")
+
 
 # A folder of such a name may well hold source, unless it lies at the top of a project.
 _FETCHED = ("vendor", "deps", "_build")
@@ -40,20 +41,26 @@ def is_a_virtualenv(root: str, path: str) -> bool:
 
 
 def is_harmless(root: str, path: str) -> bool:
-    """No check leans on wiggum's own files, on caches, or on what editors and agents keep."""
-    return bool(_THROW_AWAY.fullmatch(path) or _TOOL_SETTINGS.fullmatch(path)) or _is_at_a_top(root, path, _CACHED)
+    """No check leans on wiggum's own files, on caches and logs, or on what editors and agents keep."""
+    return _is_a_cache(root, path) or bool(_TOOL_SETTINGS.fullmatch(path)) or path.endswith(".log")
 
 
-def needs_no_copy(root: str, path: str) -> bool:
-    """A tool can make it again."""
-    if _THROW_AWAY.fullmatch(path) or holds_dependencies(root, path):
-        return True
-    return _is_at_a_top(root, path, _CACHED + _BUILT)
+def _is_a_cache(root: str, path: str) -> bool:
+    return bool(_CACHES.fullmatch(path)) or _is_at_a_top(root, path, _CACHED)
 
 
-def is_precious(path: str) -> bool:
-    """It looks like local settings or data, and not like the output of a tool."""
-    return bool(_PRECIOUS.fullmatch(path))
+def is_a_tools_own(root: str, path: str) -> bool:
+    """True for dependencies and caches."""
+    return _is_a_cache(root, path) or holds_dependencies(root, path)
+
+
+def is_built(root: str, path: str) -> bool:
+    """True for build folders and caches."""
+    return _is_a_cache(root, path) or _is_at_a_top(root, path, _BUILT)
+
+
+def is_a_loops(path: str) -> bool:
+    return LOOPS in path.split("/")
 
 
 def _is_at_a_top(root: str, path: str, names: tuple[str, ...]) -> bool:
@@ -66,7 +73,7 @@ def _is_at_a_top(root: str, path: str, names: tuple[str, ...]) -> bool:
 
 
 def setup_line(folder: str, paths: Iterable[str]) -> str:
-    """The line of .wiggumrc that gives a worktree these paths. A virtualenv does not survive being copied."""
+    """The line of .wiggumrc that gives a fresh checkout these paths. A virtualenv does not survive being copied."""
     commands = []
     for path in paths:
         program = "ln -s" if is_a_virtualenv(folder, path) else "cp -a"

@@ -21,7 +21,8 @@ def copy_path(path: str, folder: str) -> str:
 
 
 class PlanFile:
-    def __init__(self, path: str, plan: Plan, folder: str) -> None:
+    def __init__(self, path: str, plan: Plan, folder: str, is_the_users: bool) -> None:
+        self._is_the_users = is_the_users
         self.path = path
         self._plan = plan
         self._proven = plan
@@ -32,6 +33,10 @@ class PlanFile:
     def plan(self) -> Plan:
         """The plan as it was last read or written."""
         return self._plan
+
+    @property
+    def proven(self) -> Plan:
+        return self._proven
 
     @property
     def claims(self) -> list[Task]:
@@ -46,10 +51,12 @@ class PlanFile:
         return self._plan.pick(ticked | dropped)
 
     def refresh(self) -> None:
-        """Take in edits from outside a call: the user's, or a formatter's."""
-        if os.path.exists(self.path):
+        """Take in edits from outside a call, such as a formatter's. A file that is ours and broken is written anew."""
+        try:
             self._plan = self._plan.revised(files.read_exact(self.path))
-        else:
+        except UserError:
+            if self._is_the_users and os.path.exists(self.path):
+                raise
             self.write(self._plan)
 
     def allow(self, plan: Plan, text_on_disk: str | None) -> None:

@@ -6,7 +6,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ class File(NamedTuple):
     digest: str
     staged: str
     new: bool
+    unstaged: bool = False
 
 
 class Scan(NamedTuple):
@@ -54,9 +55,9 @@ def _changed_or_removed_at(path: str) -> float:
 
 
 class Scanner:
-    def __init__(self, root: str, git: Git | None, sidecars: set[str], wait: Callable[[], None] | None = None) -> None:
-        """`wait` is called before each look, and returns when the checkout is fit to be looked at."""
-        self._wait = wait
+    def __init__(self, root: str, git: Git | None, sidecars: set[str]) -> None:
+        self.staged_caches: list[str] = []  # As of the latest scan, `git add` has swept up these files of caches.
+        self._caches: set[str] = set()
         self.root = root
         self.in_git = git is not None
         self._git = git
@@ -79,18 +80,21 @@ class Scanner:
         return self._git.hidden_files() if self._git else []
 
     def scan(self) -> Scan:
-        if self._wait:
-            self._wait()
         at = time.time()
         status = self._git.status() if self._git else self._status_outside_git()
         found = {}
         caches = set()
+        self.staged_caches = []
         for path, entry in status.entries.items():
-            cache = _cache_around(path) if entry.staged == UNTRACKED else ""
-            if cache:
+            cache = _cache_around(path) if entry.new else ""
+            if cache and entry.staged == UNTRACKED:
                 caches.add(cache)
+            elif cache in self._caches:
+                caches.add(cache)
+                self.staged_caches.append(path)
             elif not self.is_ours(path):
-                found[path] = File(self.digest(path), entry.staged, entry.new)
+                found[path] = File(self.digest(path), entry.staged, entry.new, entry.unstaged)
+        self._caches = caches
         self._ignored_and_gone |= self._ignored.difference(status.ignored)
         self._ignored = set(status.ignored)
         return Scan(status.head, found, at, status.branch, sorted(caches))
@@ -106,12 +110,6 @@ class Scanner:
             if digest != file.digest:
                 found.add(path)
         return found - self._sidecars
-
-    def descends(self, later: Scan, earlier: Scan) -> bool:
-        """Whether the earlier HEAD is still in the history."""
-        if later.head == earlier.head or not earlier.head or not self._git:
-            return True
-        return self._git.contains(later.head, earlier.head)
 
     def lost_ignored_files(self) -> bool:
         """Whether any have gone since this was last asked, as after `git clean -x`. A check may have needed them."""
@@ -130,13 +128,13 @@ class Scanner:
         full = os.path.join(self.root, path)
         info = os.lstat(full)
         if stat.S_ISDIR(info.st_mode):  # This is a submodule, or a repository inside this one.
-            times = [(inner, files.changed_at(inner)) for inner in _walk(full)]
+            times = sorted((inner.removeprefix(full), files.modified_at(inner)) for inner in _walk(full))
             return hashlib.sha1(repr(times).encode()).hexdigest()
         signature = _Signature(info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
         known = self._digests.get(path)
         if known and known[0] == signature:
             return known[1]
-        digest = hashlib.sha1(_content(full, info, signature)).hexdigest()
+        digest = hashlib.sha1(_content(full, info)).hexdigest()
         if time.time() - info.st_ctime > SETTLING_SECONDS:
             self._digests[path] = (signature, digest)
         return digest
@@ -176,14 +174,14 @@ def _cache_around(path: str) -> str:
     return ""
 
 
-def _content(full: str, info: os.stat_result, signature: _Signature) -> bytes:
+def _content(full: str, info: os.stat_result) -> bytes:
     """What to hash. Digests are stored, so these forms must stay as they are."""
     if stat.S_ISLNK(info.st_mode):
         return b"link " + os.fsencode(os.readlink(full))
     if stat.S_ISREG(info.st_mode) and info.st_size <= MAX_HASHED_BYTES and os.access(full, os.R_OK):
         with open(full, "rb") as file:
             return b"%o " % (info.st_mode & stat.S_IXUSR) + file.read()
-    return repr(tuple(signature)).encode()
+    return repr((info.st_size, info.st_mtime_ns)).encode()  # A copy of the file has these too.
 
 
 def _walk(root: str) -> Iterator[str]:

@@ -1,87 +1,98 @@
-"""Taking stock after a check, an autofix or a hook has had the checkout. After a call, the guard does the same."""
+"""Taking stock after a child has had the checkout."""
 
 from __future__ import annotations
 
-import json
 import os
+from collections.abc import Callable
 
-from wiggum.engine.checkout import head, refs, user_work
-from wiggum.engine.checkout.checkout import Checkout, Use
-from wiggum.engine.checkout.history import Commits
+from wiggum.engine.checkout import head, kinds
+from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.checkout.scan import Scan
-from wiggum.engine.checkout.unlisted import A_CHECK, Removal
-from wiggum.runs import place
-from wiggum.system import files
-from wiggum.system.git import Git
+from wiggum.engine.checkout.scan import MISSING, Scan
+from wiggum.system import files, git_state
 from wiggum.system.output import listed
 
 
-def take(checkout: Checkout, author: Author, who: str = A_CHECK) -> set[str]:
-    """Put back what was lost of the user's work. Returns the paths that changed."""
-    git = checkout.git
-    ownership = checkout.ownership
-    ignored_before = checkout.scanner.ignored
-    scan = checkout.scanner.scan()
-    if git is None or checkout.is_disturbed:
-        return ownership.rescan(author, scan)
-
-    def report(what: str) -> None:
-        checkout.run.recorder.remark(f"{who} {what}. That was undone.")
-
-    scan = head.follow(checkout, git, scan)
-    if scan.branch != ownership.scan.branch:
-        user_work.name_losses(checkout)
-    elif author is Author.CHECK:  # What was staged, stashed or committed meanwhile is the user's doing.
-        stashed = _leave_what_was_stashed(checkout, git, scan)
-        commits = Commits(git, checkout.head, scan.head)
-        scan = user_work.put_back_wiped(checkout, scan, commits, stashed.__contains__, report, Removal.BY_A_CHECK)
-    else:
-        scan = user_work.mend(checkout, git, scan, nobody, report, cleaned=True)
-    ownership.unlisted.name_losses(who)
-    changed = ownership.rescan(author, scan)
-    if checkout.use is Use.PRIVATE and author is Author.CHECK:
-        note_output(checkout.root, {*checkout.scanner.ignored, *ownership.byproducts}.difference(ignored_before))
-    return changed
-
-
-def _leave_what_was_stashed(checkout: Checkout, git: Git, after: Scan) -> set[str]:
-    ownership = checkout.ownership
-    gone = (ownership.user_files | ownership.run_files) - after.files.keys()
-    stashed = gone & refs.just_stashed(checkout, git) if gone else set()
-    if stashed:
-        checkout.run.recorder.remark(f"While a check ran, git stash took {listed(stashed)}. That was left as it is.")
-    return set(stashed)
-
-
-def output_note(root: str) -> str:
-    """This lists what checks have written in a worktree, which need not be saved when it goes."""
-    return os.path.join(place.store(root), "output-of-checks.json")
-
-
-def note_output(root: str, paths: set[str]) -> None:
-    if paths:
-        note = output_note(root)
-        files.replace(note, json.dumps(sorted(paths.union(files.read_note(note) or ()))), durable=False)
-
-
-def read_gits_state_again(checkout: Checkout) -> None:
-    """This comes before each commit and landing. A whole scan is needed only if HEAD has moved."""
-    if not checkout.git or not checkout.obstacles:
-        return
-    checkout.obstacles.insist_on_none()
-    if has_moved(checkout):
-        take(checkout, Author.CHECK)
-    checkout.ownership.insist_on_its_branch()
-
-
-def has_moved(checkout: Checkout) -> bool:
-    """Whether someone has committed or switched since the latest scan, or is in the middle of something."""
-    assert checkout.git and checkout.obstacles
-    scan = checkout.ownership.scan
-    return bool(checkout.obstacles.in_the_way) or checkout.git.position() != (scan.head, scan.branch)
-
-
 def nobody(path: str) -> bool:
-    """For a caller that knows of no path which the user has changed."""
+    """Only after a crash in the user's folder may they have changed a path."""
     return False
+
+
+def take(checkout: Checkout, author: Author) -> set[str]:
+    """Returns the paths that changed."""
+    scan, _ = look(checkout)
+    return checkout.rescan(author, scan)
+
+
+def look(checkout: Checkout, by_user: Callable[[str], bool] = nobody) -> tuple[Scan, bool]:
+    """Put back HEAD and the lent files that were wiped. Returns a scan, and whether HEAD had moved."""
+    git = checkout.git if checkout.is_the_runs else None
+    if git:
+        remove_stale_lock(checkout)
+        head.end_what_is_half_done(checkout, git)
+    scan = checkout.scanner.scan()
+    has_moved = head.put_back(checkout, git, scan) if git else False
+    if has_moved:
+        scan = checkout.scanner.scan()
+    wiped = [path for path in _wiped(checkout, scan) if not by_user(path)]
+    put_back_lent(checkout, wiped)
+    if wiped:
+        scan = checkout.scanner.scan()
+    return scan, has_moved
+
+
+def remove_stale_lock(checkout: Checkout) -> None:
+    """A git that was stopped leaves its locks."""
+    assert checkout.git
+    repo = checkout.git.repo
+    branch_lock = f"refs/heads/{checkout.ownership.scan.branch}.lock"
+    for name in ("index.lock", "HEAD.lock", branch_lock):
+        lock = os.path.join(repo.git_dir, name)
+        if git_state.is_abandoned(repo, lock):
+            files.remove(lock)
+
+
+def _wiped(checkout: Checkout, scan: Scan) -> list[str]:
+    """As after `git stash`, `git clean` or `git reset --hard`. One that was only moved stays lent where it is now."""
+    ownership = checkout.ownership
+    digest = checkout.scanner.digest
+    gone = [path for path, file in ownership.lent.items() if path not in scan.files and digest(path) != file.digest]
+    gone = [path for path in gone if path not in checkout.scanner.ignored or digest(path) == MISSING]
+    if not gone:
+        return []
+    new = {scan.files[path].digest: path for path in scan.files.keys() - ownership.scan.files.keys()}
+    moved = {path: new[ownership.lent[path].digest] for path in gone if ownership.lent[path].digest in new}
+    moved = {old: path for old, path in moved.items() if digest(path) and os.lstat(checkout.full(path)).st_size}
+    ownership.lend(moved.values(), is_made_of_another=True)
+    return [path for path in gone if path not in moved]
+
+
+def put_back_lent(checkout: Checkout, paths: list[str]) -> None:
+    lent = checkout.ownership.lent
+    lost = []
+    for path in paths:
+        if checkout.copy:
+            checkout.copy.bring(path)
+        elif not checkout.backups.restore(checkout.full(path), lent[path].digest):
+            lost.append(path)
+    checkout.ownership.lend(paths)
+    if lost:
+        checkout.run.recorder.remark(f"Your uncommitted changes to {listed(lost)} are gone, and had no copy.")
+
+
+def bring_back_ignored(checkout: Checkout) -> None:
+    """The checks may need what `git clean -x` took. If the agent removes it a second time, that is meant."""
+    for path in set(checkout.ownership.ignored_when_lent) - checkout.brought_again - checkout.bookkeeping:
+        if checkout.copy and not os.path.lexists(checkout.full(path)) and not kinds.is_built(checkout.root, path):
+            checkout.brought_again.add(path)
+            checkout.copy.bring(path)
+
+
+def discard_changes(checkout: Checkout) -> None:
+    """Undo what was done to tracked files since the last scan, which staged the work in hand."""
+    git = checkout.git
+    assert git
+    changed = set(git.records("diff-files", "--name-only", "-z", "--ignore-submodules"))
+    paths = changed.difference(checkout.ownership.lent, checkout.bookkeeping)
+    if paths:
+        git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=b"\0".join(map(os.fsencode, paths)))

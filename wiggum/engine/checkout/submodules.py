@@ -1,11 +1,10 @@
-"""Submodules in a worktree. Each is a local clone of the user's, and its commits go back there."""
+"""Submodules in a copy. Each is a repository of its own, and its commits go back to the user's."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Collection
 
-from wiggum.engine.checkout import history
 from wiggum.system.git import SUBMODULE, Git
 from wiggum.system.repo import find
 
@@ -31,11 +30,11 @@ def _inner(git: Git, path: str) -> Git | None:
     return Git(found, git.env) if found and found.root == folder else None
 
 
-def check_out(git: Git, source: Git, leaving: Collection[str] = ()) -> None:
+def check_out(git: Git, source: Git, only: Collection[str] | None = None) -> None:
     """Put each submodule at the commit that the index names. One that `source` has, and we lack, is cloned."""
     for path, commit in _pointers(git).items():
         theirs = _inner(source, path)
-        if theirs is None or path in leaving:
+        if theirs is None or (only is not None and path not in only):
             continue
         ours = _inner(git, path)
         if ours is None:
@@ -69,21 +68,25 @@ def hand_over(git: Git, receiver: Git) -> list[str]:
         theirs = _inner(receiver, path) or receiver
         tips = ours("rev-list", "--no-walk", "HEAD", "--branches", "--").split()
         for commit in tips:
-            is_published = not ours("rev-list", "-n1", commit, "--not", "--remotes", "--")
-            if not is_published and not theirs.resolve(commit + "^{commit}"):
-                ref = history.pin(ours, commit)
+            if not theirs.resolve(commit + "^{commit}") and (theirs is not receiver or _is_unpublished(ours, commit)):
+                ref = ours.pin(commit)
                 theirs(*_LOCALLY, "fetch", "--quiet", "--no-tags", ours.repo.root, f"{ref}:{ref}")
                 kept.append(f"A commit that the agent made in {path} is kept as {ref} in {theirs.repo.root}")
         kept += hand_over(ours, theirs)
     return kept
 
 
-def bring_up_to_date(git: Git, old: str, new: str, leaving: Collection[str]) -> None:
+def _is_unpublished(git: Git, commit: str) -> bool:
+    return bool(git("rev-list", "-n1", commit, "--not", "--remotes", "--"))
+
+
+def bring_up_to_date(git: Git, old: str, new: str) -> None:
     """A landing has moved the user's branch. Their submodules follow, unless they have changes of their own there."""
     pointers = _pointers(git)
     if not pointers:
         return
     for path in pointers.keys() & git.changed(old, new):
         inner = _inner(git, path)
-        if inner and path not in leaving:
-            inner.attempt("checkout", "--quiet", "--detach", pointers[path])
+        is_where_it_was = inner and git.listing(old, [path]).get(path) == f"{SUBMODULE} {inner.resolve('HEAD')}"
+        if inner and is_where_it_was:
+            inner.attempt("checkout", "--quiet", "--detach", "--no-overwrite-ignore", pointers[path])

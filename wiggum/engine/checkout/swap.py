@@ -63,6 +63,7 @@ class _Swap:
         self._note = place.swap_note(checkout.root)
         self._folder = os.path.dirname(self._note)
         self._paths: list[str] = []
+        self._staged: list[str] = []  # The index follows these, or a step that looks for drift would see some.
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[bool]:
@@ -89,8 +90,12 @@ class _Swap:
         for path in self._paths:
             if os.path.lexists(self._checkout.full(path)):
                 _copy(self._checkout.full(path), self._real(path))
-        scan = self._checkout.ownership.scan
-        files.replace(self._note, json.dumps({"paths": self._paths, "head": scan.head, "branch": scan.branch}))
+        ownership = self._checkout.ownership
+        tracked = {path for path in self._paths if sources[path] or path in ownership.run_files}
+        self._staged = sorted(tracked.difference(ownership.lent, self._checkout.untracked_by_the_work))
+        scan = ownership.scan
+        note = {"paths": self._paths, "staged": self._staged, "head": scan.head, "branch": scan.branch}
+        files.replace(self._note, json.dumps(note))
 
     def _export_old_versions(self, sources: Mapping[str, str]) -> None:
         git = self._checkout.git
@@ -121,20 +126,21 @@ class _Swap:
     def put_old_in_place(self) -> None:
         for path in self._paths:
             self._put(self._old(path), path)
+        self._stage(self._staged)
+
+    def _stage(self, paths: Iterable[str]) -> None:
+        assert self._checkout.git
+        self._checkout.git.stage(paths)
 
     def put_real_back(self) -> None:
-        """The work must be whole again, so a file that was saved meanwhile moves to the backups."""
         self._wait_until_noticeable(self._real(path) for path in self._paths)
         for path in self._paths:
-            full = self._checkout.full(path)
-            if os.path.lexists(full) and self._was_saved_meanwhile(path):
-                copy = files.shown(self._checkout.backups.rescue(full))
-                self._remark(f"{path} was saved while an earlier version stood in for it. That save is kept in {copy}")
             self._put(self._real(path), path)
+        self._stage(self._staged)
         self._clear()
 
     def recover(self) -> list[str]:
-        """A file that was changed after the crash stays, since that was the user. The real one goes to the backups."""
+        """In the user's folder, a file that was changed after the crash stays. The real one goes to the backups."""
         note = files.read_note(self._note)
         put_back = []
         if note:
@@ -143,7 +149,7 @@ class _Swap:
             is_elsewhere = now.branch != note["branch"] and now.head != note["head"]
             self._wait_until_noticeable(self._real(path) for path in self._paths)
             for path in self._paths:
-                if not is_elsewhere and not self._was_saved_meanwhile(path):
+                if self._checkout.copy or not (is_elsewhere or self._was_saved_meanwhile(path)):
                     self._put(self._real(path), path)
                     put_back.append(path)
                 elif os.path.lexists(self._real(path)):
@@ -151,6 +157,7 @@ class _Swap:
                     self._remark(
                         f"{path} was changed after a run died in a swap. What it held before that is in {copy}"
                     )
+            self._stage(set(put_back).intersection(note.get("staged", ())))
             self._checkout.run.recorder.say(f"A run died in a swap. Put {len(put_back)} file(s) back.")
         self._clear()
         return put_back
@@ -164,7 +171,7 @@ class _Swap:
 
     def _put(self, source: str, path: str) -> None:
         full = self._checkout.full(path)
-        if self._checkout.scanner.is_folder(path):  # A check made it, and the backups have it by now.
+        if self._checkout.scanner.is_folder(path):  # A check made it.
             shutil.rmtree(full)
         if os.path.lexists(source):
             _copy(source, full)

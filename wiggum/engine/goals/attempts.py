@@ -14,7 +14,7 @@ from wiggum.engine.rejection import Cause
 from wiggum.engine.result import Result
 from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
-from wiggum.plan.model import Plan
+from wiggum.plan.model import Counts, Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
 from wiggum.reporting.record import Record
@@ -175,7 +175,7 @@ class Attempts(Tasks):
         plan = workspace.plan_files[0].plan
         task = plan.find(key)
         finished = result.accepted and (task is None or not plan.is_open(task))
-        self._record(step.task, result, finished)
+        self._record(step.task, result, finished, plan.counts)
         if finished:
             self._run.notes.finish(plan, key)
             self._recent.append(one_line(title, 80))
@@ -190,7 +190,9 @@ class Attempts(Tasks):
             return AfterStep.SET_ASIDE
         rejection = result.rejection
         if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK, Cause.OVERTAKEN):
-            why = one_line(f"{rejection.what}: {rejection.output}", 400)
+            why = one_line(
+                rejection.output if rejection.cause is Cause.STUCK else f"{rejection.what}: {rejection.output}", 400
+            )
             self._skipped[key] = f'"{title}" could not land: {why}'
             return AfterStep.SET_ASIDE
         if result.accepted:
@@ -206,8 +208,7 @@ class Attempts(Tasks):
             )
         return AfterStep.GO_ON
 
-    def _record(self, task: TaskName, result: Result, finished: bool) -> None:
-        counts = self._main_plan.plan.counts
+    def _record(self, task: TaskName, result: Result, finished: bool, counts: Counts) -> None:
         how = _how_it_went(result, finished)
         self._run.recorder.emit(events.Attempt(type="attempt", result=how, progress=result.accepted, counts=counts))
         if result.accepted:

@@ -17,7 +17,7 @@ from wiggum.engine.workspace import Focus, Workspace
 
 def check_assignment() -> Assignment:
     """It takes no baseline, since nothing is excused."""
-    return Assignment("check", _CheckGoal, takes_baseline=False, is_graded=False)
+    return Assignment("check", _CheckGoal, takes_baseline=False, is_graded=False, gives_back=True)
 
 
 def docs_assignment(inputs: Sequence[str], outputs: Sequence[str]) -> Assignment:
@@ -25,7 +25,7 @@ def docs_assignment(inputs: Sequence[str], outputs: Sequence[str]) -> Assignment
         step = docs_step(workspace.run, inputs, outputs, "docs")
         return _OneStep(step._replace(leniency=Leniency.AT_ONCE))  # A docs call is not asked to mend the code.
 
-    return Assignment("docs", make_goal, is_graded=False)
+    return Assignment("docs", make_goal, is_graded=False, gives_back=True)
 
 
 def repair_step(label: str) -> Step:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 
 from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, commit_message, prompts
-from wiggum.engine.checkout import commits
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
@@ -175,7 +174,7 @@ class PlanGoal(Goal):
             self._run.recorder.warn(text)
             self._run.recorder.remark(f"Before any task, {text}")
         yield from self._land_ticks("phase1")
-        commits.commit_bookkeeping(self._checkout, [self._checkout.relative(path)], SYNC_SUBJECT, "phase1-commit")
+        self._workspace.commit_bookkeeping(SYNC_SUBJECT, "phase1-commit")
 
     def _land_ticks(self, label: str) -> Steps:
         claims = self._plan_file.claims
@@ -186,7 +185,6 @@ class PlanGoal(Goal):
         yield Step(phase="sync", labels=Labels.after(label), subject=message, may_fix=False, scope=Scope.SYNC)
 
     def next_step(self) -> Step | None:
-        self._plan_file.refresh()
         self._plan_file.accept()  # Between steps, any new tick is the user's.
         self._give_each_section_a_box()
         self._unsettle_open_tasks()
@@ -329,7 +327,7 @@ class PlanGoal(Goal):
         moved_to = self._run.recorder.state.plan_moved_to
         if moved_to and not self._is_partial and os.path.isfile(self._checkout.full(moved_to)):
             self._plan_file.move_to(self._checkout.full(moved_to))
-            self._checkout.ownership.rescan(Author.AGENT)
+            self._checkout.rescan(Author.TOOL)
             self._run.recorder.emit(events.Moved(type="moved", path=""))
             self._run.recorder.remark(f"The plan has moved to {self._checkout.from_cwd(moved_to)}.")
 
@@ -361,10 +359,10 @@ class PlanGoal(Goal):
         checked = not self._run.settings.skip_verify
         doubt = self._doubt() if finished else ""
         plan = self._plan_file.plan
-        if not finished and not self._checkout.is_disturbed:
+        if not finished and self._checkout.is_the_runs:
             self._remark_on_the_result(finished)
             self._write_up.finish(ending)
-            if not isinstance(ending, (Killed, Failed)) and not self._checkout.unproven:
+            if not isinstance(ending, (Killed, Failed)):
                 self._commit_plan_and_summary(ending)
         summary = self._write_up.path
         closing = events.Closing(
@@ -394,14 +392,11 @@ class PlanGoal(Goal):
         return f"Record the run of {os.path.basename(self._plan_file.path)}: {status}"
 
     def _commit_plan_and_summary(self, ending: Ending) -> None:
-        checkout = self._checkout
         lines = []
         if isinstance(ending, Finished) and not self._is_partial:
             lines.append(trailers.plan_line(self._run.place.subject, self._run.cwd))
             lines.append(trailers.line(trailers.STATUS, "complete" if isinstance(ending, Complete) else "landed"))
-        refusal = commits.commit_bookkeeping(
-            checkout, checkout.bookkeeping, self._closing_subject(ending), "phase3-commit", lines
-        )
+        refusal = self._workspace.commit_bookkeeping(self._closing_subject(ending), "phase3-commit", lines)
         if refusal:
             self._run.recorder.remark(
                 f"The plan and summary stay uncommitted, since {refusal.what} refused them: {one_line(refusal.output)}"

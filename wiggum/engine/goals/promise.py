@@ -94,7 +94,7 @@ class PromiseGoal(Goal):
         return plan
 
     def _has_checks(self) -> bool:
-        return bool(self._run.settings.steps or self._final_commands())
+        return self._workspace.checks.any_step_counts or bool(self._final_commands())
 
     def _agent(self) -> AgentChoice | None:
         return None
@@ -355,8 +355,9 @@ class PromiseGoal(Goal):
 
     def close(self, ending: Ending) -> events.Closing:
         remark_on_drops(self._workspace)
-        verified = self._met and self._has_checks() and not self._run.settings.skip_verify
-        if self._met and not verified:
+        finished = isinstance(ending, Finished)
+        verified = finished and self._has_checks() and not self._run.settings.skip_verify
+        if finished and not verified:
             self._run.recorder.remark("The result is unverified: nothing but the agent's promise says that it is done.")
         return events.Closing(verified=verified)
 

@@ -146,7 +146,8 @@ class RalphGoal(PromiseGoal):
         return f"If it cannot be done at all, give <promise>{promise}</promise> in the same way."
 
     def _other_plans(self) -> list[Plan]:
-        return list(_feature_lists(self._state["prompt"], self._workspace.checkout.cwd).values())
+        cwd = self._workspace.checkout.cwd
+        return list(_feature_lists(self._run.children.relocated(self._state["prompt"], cwd), cwd).values())
 
     def _what_is_missing(self) -> str:
         if self._state["tasksMode"] and not self._workspace.plan_files[0].plan.counts.done:

@@ -29,7 +29,7 @@ def mend(workspace: Workspace, attempts: Attempts, repair: Step, red: Rejection)
     if bisection.failed_so_at_the_start(red.output):
         advice = "Mend it, or run wiggum check."
         if recorder.state.branch:
-            advice = f"Mend it on the branch {recorder.state.branch['name']}, or add the `setup` that a worktree lacks."
+            advice = f"Mend it on the branch {recorder.state.branch['name']}."
         raise NeedsAPerson(f"{red.description} is red, as it was before this work", advice)
     commit = bisection.first_red_commit()
     task = _task_of(workspace, commit) if commit else None

@@ -131,6 +131,7 @@ class WriteUp:
             checkout.git.restore(checkout.head, [path])
         else:
             files.remove(self.path)
+        checkout.rescan(Author.CHECK)
         self.path = elsewhere
         return True
 
@@ -155,4 +156,4 @@ class WriteUp:
     def _save(self, ending: Ending) -> None:
         files.replace(self.path, self._text(ending))
         self._is_written = True
-        self._checkout.ownership.rescan(Author.CHECK)
+        self._checkout.rescan(Author.CHECK)

@@ -1,1 +1,1 @@
-"""Running independent tasks side by side: the scheduler, a worker, and the merge queue."""
+"""Running independent tasks side by side: the scheduler, and a worker."""

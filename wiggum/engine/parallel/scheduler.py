@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
-from wiggum.engine.checkout import recovery, worktrees
-from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.checkout.worktrees import Worktree
+from wiggum.engine import pausing
 from wiggum.engine.ending import Ending
 from wiggum.engine.goal import Tasks
-from wiggum.engine.parallel.merge_queue import MergeQueue
+from wiggum.engine.parallel import worker
 from wiggum.engine.parallel.worker import Worker
-from wiggum.engine.proof import worktree_trial
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.order import chain_lengths, share_files
@@ -33,7 +28,6 @@ class ParallelScheduler:
         self._workspace = workspace
         self._tasks = tasks
         self._otherwise = otherwise
-        self._is_tried = False
 
     def prepare(self) -> None:
         plan = self._workspace.plan_files[0].plan
@@ -41,32 +35,17 @@ class ParallelScheduler:
             self._workspace.run.recorder.say(
                 "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
             )
-        checkout = self._workspace.checkout
-        if checkout.head and not checkout.unproven and self._can_overlap(plan):
-            self._try_a_worktree()
-
-    def _try_a_worktree(self) -> None:
-        """It becomes the first worker's."""
-        main = self._workspace
-        assert main.checkout.git
-        if not self._is_tried:
-            self._is_tried = True
-            tree = Worktree(main.run, main.checkout.git, os.path.join(_workers_folder(main), "1"))
-            green = [step for step in main.checks.commands if step not in main.baseline.failing]
-            worktree_trial.try_for_workers(main.checkout, main.checks, green, tree, main.env)
 
     def advance(self) -> bool:
         """Have workers take all the tasks that they can. If they can take none, the next step is performed here."""
         attempts_before = self._tasks.attempts_made
         if self._workers_can_start():
-            self._try_a_worktree()
-            merge_queue = MergeQueue(self._workspace)
-            refusal = merge_queue.commit_plan()
+            refusal = self._workspace.commit_bookkeeping("Update the plan", "plan-commit")
             if refusal:
                 complaint = one_line(refusal.output)
                 self._workspace.run.recorder.warn(f"-j needs the plan committed, and that was refused: {complaint}")
             else:
-                _Dispatcher(merge_queue, self._tasks).work()
+                _Dispatcher(self._workspace, self._tasks).work()
         if self._tasks.attempts_made > attempts_before:
             return True
         return self._otherwise()
@@ -88,53 +67,39 @@ class ParallelScheduler:
 
 
 def clear_away_workers(main: Workspace) -> None:
-    """Remove the worktrees that a dead run's workers left, once the work in them is saved."""
-    if not main.checkout.git or not main.plan_files:
+    """Remove the copies that a dead run's workers left, once the work in them is saved."""
+    if not main.checkout.copy or not main.plan_files:
         return
-    if _workers_trees(main) or os.path.exists(recovery.landing_note(main.run)):
-        _clear_away(MergeQueue(main))
-        main.checkout.ownership.rescan(Author.CHECK)
-
-
-def _clear_away(merge_queue: MergeQueue) -> None:
-    merge_queue.recover()
-    for tree in _workers_trees(merge_queue.main):
-        if tree.exists:
-            Worker(merge_queue, tree).clear_away()
+    workers = []
+    for name in files.names(worker.folder(main)):
+        if worker.copy_for(main, name).exists:
+            workers.append(Worker(main, name))
         else:
-            tree.remove()
-    with contextlib.suppress(OSError):
-        os.rmdir(_workers_folder(merge_queue.main))
+            worker.copy_for(main, name).remove()
+    _clear_away(main, workers)
 
 
-def _workers_folder(main: Workspace) -> str:
-    return worktrees.folder(main.run.place.home)
-
-
-def _workers_trees(main: Workspace) -> list[Worktree]:
-    """After a crash, one may be on disk and unknown to git, or the other way round."""
-    git = main.checkout.git
-    assert git
-    folder = _workers_folder(main)
-    paths = {os.path.join(folder, name) for name in files.names(folder) if name.isdigit()}
-    paths.update(path for path in git.repo.worktrees() if os.path.dirname(path) == folder)
-    return [Worktree(main.run, git, path) for path in sorted(paths)]
+def _clear_away(main: Workspace, workers: Collection[Worker]) -> None:
+    if workers:
+        main.landing.catch_up()
+        for each in workers:
+            each.clear_away()
+        main.checks.take_stock()
 
 
 class _Dispatcher:
     """Gives ready tasks to idle workers. Each worker has a thread, and reports through one queue."""
 
-    def __init__(self, merge_queue: MergeQueue, tasks: Tasks) -> None:
-        self._merge_queue = merge_queue
-        self._main = merge_queue.main
-        self._run = merge_queue.main.run
+    def __init__(self, main: Workspace, tasks: Tasks) -> None:
+        assert main.delivery
+        self._main = main
+        self._run = main.run
+        self._delivery = main.delivery
         self._tasks = tasks
-        folder = _workers_folder(self._main)
-        numbers = range(min(self._run.settings.jobs, MAX_WORKERS), 0, -1)
-        self._idle = [Worktree(self._run, merge_queue.git, os.path.join(folder, str(number))) for number in numbers]
-        self._busy: dict[Worktree, Task] = {}
-        self._workers: dict[Worktree, Worker] = {}
-        self._reports: queue.Queue[tuple[Worktree, BaseException | None]] = queue.Queue()
+        self._idle = [str(number) for number in range(min(self._run.settings.jobs, MAX_WORKERS), 0, -1)]
+        self._busy: dict[str, Task] = {}
+        self._workers: dict[str, Worker] = {}
+        self._reports: queue.Queue[tuple[str, BaseException | None]] = queue.Queue()
         self._errors: list[BaseException] = []
 
     def work(self) -> None:
@@ -143,13 +108,16 @@ class _Dispatcher:
             while self._dispatch():
                 self._wait_for_a_report()
         finally:
-            with self._main.left_to_the_user(), self._main.lock.given_up():
-                _clear_away(self._merge_queue)
+            self._clear_away()
         for error in self._errors:
             if not isinstance(error, Ending):  # A signal or a fault matters more than an ordinary ending.
                 raise error
         if self._errors:
             raise self._errors[0]
+
+    def _clear_away(self) -> None:
+        _clear_away(self._main, self._workers.values())
+        self._workers = {}
 
     def _dispatch(self) -> bool:
         """Returns whether there is anything to wait for."""
@@ -165,43 +133,42 @@ class _Dispatcher:
     def _start_ready_tasks(self) -> None:
         """The task with the longest chain behind it starts first."""
         if not self._busy:
-            self._main.between_steps()
-            self._merge_queue.refresh()
+            if self._run.inbox.has(PAUSE):  # Their copies would lack what the user lends afterwards.
+                self._clear_away()
+            pausing.between_steps(self._main)
         if self._run.inbox.has(PAUSE):
             return
-        plan = self._merge_queue.tip.plan
+        plan = self._delivery.plans[0].latest
         waits = self._tasks.order(plan).waits(plan, self._tasks.skipped)
         lengths = chain_lengths(waits)
         ready = [task for task, needs in waits.items() if not needs]
         for task in sorted(ready, key=lambda task: -lengths[task]):
             if self._idle and task.key not in self._tasks.skipped and not self._clashes(task):
-                tree = self._idle.pop()
-                self._busy[tree] = task
-                threading.Thread(target=self._serve, args=(tree, task)).start()
+                name = self._idle.pop()
+                self._busy[name] = task
+                threading.Thread(target=self._serve, args=(name, task)).start()
 
     def _clashes(self, task: Task) -> bool:
         return any(task.key == other.key or share_files(task, other) for other in self._busy.values())
 
     def _wait_for_a_report(self) -> None:
         try:
-            tree, error = self._reports.get(timeout=LOOK_EVERY)
+            name, error = self._reports.get(timeout=LOOK_EVERY)
         except queue.Empty:
             return
-        del self._busy[tree]
-        self._idle.append(tree)
+        del self._busy[name]
+        self._idle.append(name)
         if error:
             self._errors.append(error)
 
-    def _serve(self, tree: Worktree, task: Task) -> None:
+    def _serve(self, name: str, task: Task) -> None:
         """This runs in the worker's thread."""
         try:
-            with self._run.recorder.as_worker(os.path.basename(tree.path)):
-                if tree not in self._workers:
-                    if not tree.exists:
-                        tree.create(self._main.checkout.cwd, self._merge_queue.tip.commit, ["--detach"])
-                    self._workers[tree] = Worker(self._merge_queue, tree)
-                self._workers[tree].work_on(task, self._tasks)
+            with self._run.recorder.as_worker(name):
+                if name not in self._workers:
+                    self._workers[name] = Worker(self._main, name)
+                self._workers[name].work_on(task, self._tasks)
         except BaseException as error:
-            self._reports.put((tree, error))
+            self._reports.put((name, error))
         else:
-            self._reports.put((tree, None))
+            self._reports.put((name, None))

@@ -1,47 +1,63 @@
-"""A parallel worker: a workspace in its own worktree, which takes one task at a time."""
+"""A parallel worker: a workspace in a copy of its own, which takes one task at a time."""
 
 from __future__ import annotations
 
-import contextlib
+import json
 import os
-from collections.abc import Iterator
 
 from wiggum.engine import opening
 from wiggum.engine.checkout.aside import TaskName
-from wiggum.engine.checkout.checkout import Checkout, Use
-from wiggum.engine.checkout.worktrees import Worktree
-from wiggum.engine.ending import Failed
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.copy import Copy
+from wiggum.engine.delivery import leftovers
 from wiggum.engine.goal import AfterStep, Tasks
-from wiggum.engine.parallel.landing import Landing, task_note
-from wiggum.engine.parallel.merge_queue import MergeQueue
 from wiggum.engine.step import perform
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.task import Task
-from wiggum.system import files, git
+from wiggum.system import files
 
-PRIVATE_PLANS = ".wiggum/plan"  # A plan that git does not carry is copied to this folder of each worktree.
+
+def folder(main: Workspace) -> str:
+    """The workers' copies lie beside the run's first, and are made from that."""
+    assert main.checkout.copy
+    return os.path.join(main.checkout.copy.holder, "workers")
+
+
+def copy_for(main: Workspace, name: str) -> Copy:
+    assert main.checkout.git
+    return Copy(main.run, main.checkout.git, os.path.join(folder(main), name))
 
 
 class Worker:
-    def __init__(self, queue: MergeQueue, tree: Worktree) -> None:
-        main = queue.main
-        if queue.plan_is_committed:
-            plan_path = tree.local(queue.plan_file.path)
+    def __init__(self, main: Workspace, name: str) -> None:
+        """If a worker has died in this copy, its work is set aside."""
+        assert main.delivery
+        self._main = main
+        self._copy = copy = copy_for(main, name)
+        self._task_note = os.path.join(copy.holder, "task.json")
+        if not copy.exists:
+            copy.make()
+        plan_path = copy.local(main.plan_files[0].path)
+        checkout = Checkout(main.run, copy, [plan_path])
+        self._workspace = workspace = Workspace(
+            checkout, main.pool, {plan_path: main.delivery.plans[0].latest}, copy.holder
+        )
+        workspace.worker = name
+        if opening.take_over(workspace):
+            self._keep_what_did_not_land()
         else:
-            plan_path = os.path.join(tree.path, PRIVATE_PLANS, os.path.basename(queue.plan_file.path))
-            git.hide(queue.git.repo, [], [f"/{PRIVATE_PLANS}/"])
-        name = "worker-" + os.path.basename(tree.path)
-        checkout = Checkout(main.run, tree.local(main.checkout.cwd), name, [plan_path], sidecars=set(), use=Use.PRIVATE)
-        self._workspace = Workspace(checkout, main.pool, {plan_path: queue.tip.plan})
-        self._queue = queue
-        self._tree = tree
+            checkout.open()
+            checkout.ownership.count_as_byproducts(main.checkout.ownership.byproducts)
+        workspace.deliver_through(main.delivery, main.baseline)
 
     def work_on(self, task: Task, tasks: Tasks) -> None:
         """Perform steps until the task is finished, or is given up on."""
         workspace = self._workspace
-        landing = Landing(workspace, self._queue, TaskName.of(task), base=self._queue.tip)
-        landing.begin()
-        with self._keeping_work(landing):
+        files.replace(self._task_note, json.dumps(TaskName.of(task)), durable=False)
+        workspace.landing.catch_up()
+        workspace.checks.setup.run_once()
+        workspace.judge.move_on()
+        try:
             after_step = AfterStep.GO_ON
             while after_step is AfterStep.GO_ON:
                 plan = workspace.plan_files[0].plan
@@ -49,42 +65,25 @@ class Worker:
                 if current is None or not plan.is_open(current):
                     break
                 step = tasks.step_for(workspace, current)
-                result = perform(workspace, step, landing)
-                after_step = tasks.learn(workspace, step, result)
+                after_step = tasks.learn(workspace, step, perform(workspace, step))
                 workspace.benchmark()
+        finally:
+            self._keep_what_did_not_land()
+
+    def _keep_what_did_not_land(self) -> None:
+        task = files.read_note(self._task_note)
+        if task:
+            self._workspace.reject()
+            self._workspace.set_aside(TaskName(*task))
+            files.remove(self._task_note)
 
     def clear_away(self) -> None:
-        """If the work cannot be put on a branch, the worktree still saves it as it goes."""
-        with contextlib.suppress(Failed):
-            self._salvage()
-        files.remove(task_note(self._workspace))
-        self._workspace.guard.remove_note()
-        self._tree.remove(self._workspace.checkout.bookkeeping)
-
-    def _salvage(self) -> None:
-        """If a worker died in this worktree, keep its work."""
-        workspace = self._workspace
-        checkout = workspace.checkout
-        note = files.read_note(task_note(workspace))
-        if note and opening.take_over_from_worker(workspace):
-            key, title, base = note
-            has_landed = not checkout.ownership.run_files and self._queue.git.contains("HEAD", checkout.head)
-            if has_landed:
-                base = checkout.head
-            landing = Landing(workspace, self._queue, TaskName(key, title), self._queue.tip._replace(commit=base))
-            with workspace.guard.armed():
-                self._keep_work(landing)
-
-    @contextlib.contextmanager
-    def _keeping_work(self, landing: Landing) -> Iterator[None]:
-        """The worktree will be reset or removed, so on the way out all that has not landed is saved."""
-        with self._workspace.guard.armed():
-            try:
-                yield
-            finally:
-                self._keep_work(landing)
-        files.remove(task_note(self._workspace))
-
-    def _keep_work(self, landing: Landing) -> None:
-        landing.keep_what_did_not_land()
-        self._tree.hand_over_submodule_commits()
+        """The ignored files that its tasks have made go to the run's first copy, and from there to the user."""
+        first = self._main.checkout.copy
+        assert first
+        self._keep_what_did_not_land()
+        if not self._main.run.jobs():
+            with first.for_the_agent():
+                leftovers.hand_over(self._workspace.checkout)
+            leftovers.keep_stray_commits(self._workspace.checkout)
+            self._copy.remove()

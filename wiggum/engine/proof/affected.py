@@ -12,7 +12,7 @@ from wiggum.system import files
 class Affected:
     def __init__(self, checkout: Checkout, file_name: str = "changed") -> None:
         self._checkout = checkout
-        self._path = os.path.join(checkout.run.place.home, checkout.name, file_name)
+        self._path = os.path.join(checkout.scratch, file_name)
         self._committed: tuple[str, str, list[str]] = ("", "", [])  # from this base, to this head
         self._written: list[str] | None = None
 

@@ -58,20 +58,11 @@ class Baseline:
         """The work in hand has left the tree."""
         self._passed_in_hand = set()
 
-    def leave_work(self) -> None:
-        """The work in hand stays in the tree, and the next run must hold it to the same checks."""
-        self.advance(self._passed_in_hand)
-
     def excuse(self, command: str) -> None:
         self._given_up_on.add(command)
         self._recorder.warn(
             f"`{command}` was red before the run and still is. It will not hold back commits until it passes."
         )
-
-    def copy(self) -> Baseline:
-        twin = Baseline(self._recorder)
-        twin.follow(self)
-        return twin
 
     def follow(self, other: Baseline) -> None:
         """This workspace has moved to the commit that `other` describes."""

@@ -1,6 +1,6 @@
 """A slow step is red on the finished work. Was it red at the start, and if not, which commit first broke it?
 
-Each commit is tried in a throw-away worktree, which is lent what the checkout has beside its commits.
+Each commit is tried in a throw-away checkout, which is lent what the checkout has beside its commits.
 """
 
 from __future__ import annotations
@@ -11,9 +11,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from wiggum.engine.checkout import worktrees
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.checkout.throw_away import throw_away
 from wiggum.engine.ending import Failed
 from wiggum.engine.proof import old_tests, surroundings
 from wiggum.engine.proof.affected import Affected
@@ -95,7 +94,6 @@ class Bisection:
             yield
         except (_CannotTell, Failed, GitError, OSError) as error:
             self._checkout.run.recorder.remark(f"What broke `{self._command}` could not be traced: {error}.")
-        self._checkout.ownership.rescan(Author.USER)  # Nobody else has had the checkout meanwhile.
 
     def _failure_at(self, commit: str, runs: int = 1) -> str | None:
         """Its output, if each of these runs fails. The steps before it run first, as they may build what it needs."""
@@ -103,15 +101,15 @@ class Bisection:
         checks = self._checks
         env = self._affected.env(self._start, commit, ())
         steps = checks.repeatable([*checks.commands, *checks.final])
-        with worktrees.throw_away(checkout, commit, ()) as tree, verification_slot(checkout.run):
+        with throw_away(checkout, commit, ()) as tree, verification_slot(checkout.run):
             surroundings.lend_dependencies(checkout, tree)
             surroundings.lend_older_files(checkout, tree, self._began)
             for step in itertools.takewhile(lambda step: step != self._command, steps):
-                checks.probe(step, "earlier", env, tree.local(checkout.cwd))
+                checks.probe(step, "earlier", env, tree.cwd)
             for _ in range(runs):
-                ran = checks.probe(self._command, "earlier", env, tree.local(checkout.cwd))
+                ran = checks.probe(self._command, "earlier", env, tree.cwd)
                 if ran.code == 0:
                     return None
         if ran.code in CANNOT_START and commit == self._start:
-            raise _CannotTell("it cannot start in a worktree of the starting commit")
-        return ran.output.replace(tree.path, checkout.root)
+            raise _CannotTell("it cannot start in a checkout of the starting commit")
+        return ran.output.replace(tree.root, checkout.root)

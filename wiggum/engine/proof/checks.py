@@ -13,10 +13,10 @@ from wiggum.config import Check
 from wiggum.engine.checkout import stock
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.children import Ran
+from wiggum.engine.children import Ran, as_in_ci
 from wiggum.engine.ending import NeedsAPerson
-from wiggum.engine.proof import side_effects
 from wiggum.engine.proof.policy import PassNumber
+from wiggum.engine.proof.setup import Setup
 from wiggum.engine.proof.slots import verification_slot
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.runs import events
@@ -26,6 +26,10 @@ CANNOT_START = (126, 127)  # The shell exits so if a program is not there, or ma
 ROUNDS_WITH_AUTOFIXES = 2  # Autofixes that keep undoing each other are then let be.
 MAX_RUNS_FOR_ONE_TREE = 4
 QUICK = 30  # A step that takes up to this many seconds is cheaper to run again than a fix call.
+
+
+def _environment(env: Mapping[str, str], as_ci: bool = True) -> dict[str, str]:
+    return {**(as_in_ci() if as_ci else {}), **env, "WIGGUM_PHASE": "verify"}
 
 
 class _Pass(NamedTuple):
@@ -43,6 +47,9 @@ class Checks:
         settings = checkout.run.settings
         self.configured: tuple[Check, ...] = () if settings.skip_verify else settings.verify
         self.final = [] if settings.skip_verify else list(dict.fromkeys(settings.verify_final))
+        self.setup = Setup(checkout)
+        self.mended: dict[str, set[str]] = {}  # by autofix: the files that it has changed
+        self.blind: list[str] = []  # These steps do not judge the copy, and could not judge the work anywhere else.
         self._checkout = checkout
         self._run = checkout.run
         self._ownership = checkout.ownership
@@ -52,12 +59,17 @@ class Checks:
         self._failed_on: dict[str, object] = {}
         self._changed_meanwhile: set[str] = set()
         self._restless: set[str] = set()  # These files change whenever the checks run.
+        self._passed_undelivered: dict[str, int] = {}  # by step: the version of the work that it last passed
         self._needs_rescan = False
         self._spoiled: dict[str, int] = {}
 
     @property
     def commands(self) -> list[str]:
         return [check.command for check in self.configured]
+
+    @property
+    def any_step_counts(self) -> bool:
+        return bool({*self.commands, *self.final}.difference(self.blind))
 
     @property
     def passed(self) -> set[str]:
@@ -96,10 +108,10 @@ class Checks:
         autofixes = {check.command for check in self.configured if check.autofix}
         return [command for command in self.runnable(commands) if command not in autofixes]
 
-    def probe(self, command: str, tree: events.Tree, env: Mapping[str, str], cwd: str = "") -> Ran:
+    def probe(self, command: str, tree: events.Tree, env: Mapping[str, str], cwd: str = "", as_ci: bool = True) -> Ran:
         """Run a command once on a tree other than the work's. Its result decides nothing here, and is not kept."""
         began = time.monotonic()
-        ran = self._run.children.shell(command, cwd or self._checkout.cwd, dict(env, WIGGUM_PHASE="verify"))
+        ran = self._run.children.shell(command, cwd or self._checkout.cwd, _environment(env, as_ci))
         seconds = round(time.monotonic() - began, 3)
         self._run.recorder.emit(
             events.Probed(type="probed", command=command, tree=tree, code=ran.code, seconds=seconds)
@@ -118,11 +130,22 @@ class Checks:
                     red[command] = ran
         return red
 
-    def take_stock_after(self, commands: Collection[str], env: Mapping[str, str]) -> set[str]:
-        """These commands have had the checkout. Returns the paths that changed."""
-        changed = stock.take(self._checkout, Author.CHECK)
-        side_effects.explain(self._checkout, commands, env)
-        return changed
+    def note_delivery(self) -> None:
+        """A step that judges the user's folder, as `docker compose exec` may, has not seen this work yet."""
+        steps = self.repeatable([*self.passed, *self.passed_final])
+        self._passed_undelivered = dict.fromkeys(steps, self._ownership.work_version)
+
+    def forget_undelivered_passes(self) -> bool:
+        """Returns whether any step must run again. One that has noticed a swap judges the copy, and need not."""
+        steps = self._passed_undelivered.keys() - self._run.recorder.state.sighted
+        for step in steps:
+            self._passed.discard(step)
+            self._final_passed_on.pop(step, None)
+        return bool(steps)
+
+    def take_stock(self) -> set[str]:
+        """Some checks have had the checkout. Returns the paths that changed."""
+        return stock.take(self._checkout, Author.CHECK)
 
     def repeat(self, commands: Collection[str], env: Mapping[str, str]) -> list[str]:
         """After a swap, run these again on the real tree, where they had passed. Returns those that the swap broke."""
@@ -133,7 +156,7 @@ class Checks:
         with verification_slot(self._run):
             red = [check for check in checks if self._judge(check, how)]
             still_red = [check for check in red if self._judge(check, how)]
-        changed = self.take_stock_after(commands, env)
+        changed = self.take_stock()
         self._needs_rescan = False
         if changed - byproducts - ownership.byproducts:  # The work itself has changed, so every check will run again.
             return []
@@ -157,6 +180,7 @@ class Checks:
 
     def _go_through(self, task_checks: Iterable[str], how: _Pass) -> list[Rejection]:
         """A green result is reused for as long as the tree stays the same."""
+        self.setup.follow_the_lock_files()
         known = set(self.passed_final).difference(self.commands)
         checks = [check for check in self._in_order(task_checks) if check.command not in known]
         if self._passed_on != self._tree():
@@ -183,7 +207,7 @@ class Checks:
         return all(check.command in self._passed for check in checks)
 
     def _until_the_tree_holds_still(self, checks: list[Check], how: _Pass) -> list[Rejection]:
-        """A result belongs to one tree. If a step or the user changes a file meanwhile, all the checks run again."""
+        """A result belongs to one tree. If a step changes a file meanwhile, all the checks run again."""
         ownership = self._ownership
         seen: set[str] = set()
         for _ in range(MAX_RUNS_FOR_ONE_TREE):
@@ -196,7 +220,6 @@ class Checks:
                 break
             seen |= changed
             self._passed.clear()
-        side_effects.explain(self._checkout, [check.command for check in checks], how.env)
         unseen = changed & ownership.run_files
         if unseen:
             self._run.recorder.remark(f"{listed(unseen)} changed in every run of the checks, also in the last.")
@@ -250,6 +273,12 @@ class Checks:
                 output=ran.output[-1500:] if ran.code else "",
             )
         )
+        passed_on = self._passed_undelivered.pop(command, None)
+        if ran.code and passed_on == self._ownership.work_version:
+            self._run.recorder.remark(
+                f"`{command}` passed, and went red once the work was delivered. If it judges your folder, and not "
+                "the run's copy, set in_place = true."
+            )
         if ran.code:
             return Rejection(Cause.CHECK, command, ran.output)
         return None
@@ -277,14 +306,16 @@ class Checks:
     def _run_autofix(self, command: str, how: _Pass) -> Ran:
         """Many fixers fail when they have had to change something. The second run gives the answer."""
         ran = self._shell(command, how)
-        changed = stock.take(self._checkout, Author.AGENT, "An autofix")
+        changed = stock.take(self._checkout, Author.TOOL)
+        if changed:
+            self.mended.setdefault(command, set()).update(changed)
         if (changed or ran.code) and not ran.timed_out:
             ran = self._shell(command, how)
-            stock.take(self._checkout, Author.AGENT, "An autofix")
+            stock.take(self._checkout, Author.TOOL)
         return ran
 
     def _shell(self, command: str, how: _Pass) -> Ran:
-        return self._run.children.shell(command, self._checkout.cwd, dict(how.env, WIGGUM_PHASE="verify"))
+        return self._run.children.shell(command, self._checkout.cwd, _environment(how.env))
 
     def _rescan(self) -> None:
         """One scan serves a whole row of plain checks."""

@@ -7,9 +7,9 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from wiggum.engine.checkout import kinds, worktrees
+from wiggum.engine.checkout import kinds
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.checkout.throw_away import throw_away
 from wiggum.engine.children import Ran
 from wiggum.engine.ending import Failed
 from wiggum.engine.proof import old_tests, surroundings
@@ -17,6 +17,7 @@ from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.reading import conventions
 from wiggum.runs import events
+from wiggum.system import secrets
 from wiggum.system.git import GitError
 from wiggum.system.output import listed
 
@@ -39,7 +40,7 @@ class _Lent(enum.Enum):
 
     NOTHING = enum.auto()
     DEPENDENCIES = enum.auto()
-    ALL_THAT_WAS_THERE = enum.auto()  # The dependencies, and the files that are older than the work.
+    ALL_THAT_WAS_THERE = enum.auto()  # The dependencies, and the ignored files that are older than the work.
 
 
 class _CannotTell(Exception):
@@ -69,13 +70,14 @@ class FreshCheckout:
         except (Failed, GitError, OSError) as error:
             self._remark(f"a fresh checkout could not be made ({error})")
             return None
-        finally:
-            checkout.ownership.rescan(Author.USER)  # Nobody else has had the checkout meanwhile.
         if not red:
             return []
         command, ran = next(iter(red.items()))
         what = f"`{command}` is red in a fresh checkout, so the work leans on a file that is in no commit."
-        return [Finding(Kind.FRESH_CHECKOUT, listed(self._likeliest(suspects)), what, old_tests.evidence(ran))]
+        likeliest = self._likeliest(suspects)
+        if checkout.makes_commits and checkout.ownership.lent.keys() & likeliest:
+            what += " If it is one of yours, commit it, or run again with --adopt."
+        return [Finding(Kind.FRESH_CHECKOUT, listed(likeliest), what, old_tests.evidence(ran))]
 
     def _red_for_the_work(self, commands: Sequence[str], uncommitted: Collection[str]) -> dict[str, Ran]:
         """The checks that are red there on account of the work, and not for want of what any checkout needs."""
@@ -136,9 +138,10 @@ class FreshCheckout:
         if not commit or not commands:
             return {}
         checkout = self._checkout
-        with worktrees.throw_away(checkout, commit, uncommitted) as fresh:
+        with throw_away(checkout, commit, uncommitted) as fresh:
             if lent is not _Lent.NOTHING:
                 surroundings.lend_dependencies(checkout, fresh)
             if lent is _Lent.ALL_THAT_WAS_THERE:
-                surroundings.lend_older_files(checkout, fresh, self._start.at)
-            return self._checks.red_among(commands, tree, self._env, fresh.local(checkout.cwd))
+                could_be_work = [path for path in checkout.ownership.lent if not secrets.is_a_file_of_secrets(path)]
+                surroundings.lend_older_files(checkout, fresh, self._start.at, less=could_be_work)
+            return self._checks.red_among(commands, tree, self._env, fresh.cwd)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from wiggum.engine.checkout import changes
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.worktrees import ThrowAway
+from wiggum.engine.checkout.throw_away import ThrowAway
 from wiggum.engine.proof import trials
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
@@ -70,6 +70,7 @@ class Judge:
             return Judgement()
         subject = self._subject(scope, claims)._replace(breaks=breaks)
         if scope is Scope.HAZARDS:
+            self._work.note_touched()
             return Judgement(scope, self._checkout.ownership.version, findings=list(hazards.find(subject.changes)))
         with trials.trying(self._checkout, self._checks, env) as swaps:
             examination = Examination(self._checkout, self._checks, swaps, subject)
@@ -108,11 +109,12 @@ class Judge:
     def _subject(self, scope: Scope, claims: Sequence[Claim]) -> Subject:
         work = self._work
         ownership = self._checkout.ownership
+        out_of_reach = sorted(ownership.edited | ownership.repositories.difference(ownership.start.files))
         if scope is Scope.LOOP:
             changed = work.changes_since_origin()
-            return Subject(work.origin["tree"], changed, claims, self._exit_codes_at_origin(), sorted(ownership.strays))
+            return Subject(work.origin["tree"], changed, claims, self._exit_codes_at_origin(), out_of_reach)
         changed = work.changes_in_hand()
-        return Subject(work.base, changed, claims, self.precheck.exit_codes, sorted(ownership.fresh_strays))
+        return Subject(work.base, changed, claims, self.precheck.exit_codes, out_of_reach)
 
     def _exit_codes_at_origin(self) -> dict[str, int]:
         return {step: int(step in self._work.origin["red"]) for step in self._checks.commands}
@@ -125,7 +127,6 @@ class Judge:
         if scope is Scope.LOOP:
             return [Finding(Kind.NO_CHANGE, "", "The promise came with no change to any file.")]
         claims = subject.claims[1:] if has_work else subject.claims  # Any work counts for the first.
-        claims = [claim for claim in claims if not claim.was_delegated]
         unbacked = [claim for claim in claims if claim.needs_work or not self.ledger.has_landed_in_part(claim)]
         what = "It was ticked with no change to any file."
         if scope is Scope.SYNC:
@@ -140,7 +141,7 @@ class Judge:
         for path, old in self._recorder.state.changed_tests.items():
             full = self._checkout.full(path)
             is_as_a_task_left_it = _mark(changes.text_on_disk(full), os.path.lexists(full)) == old["left_as"]
-            if path not in self._checkout.ownership.user_files and (is_as_a_task_left_it or path in sources):
+            if path not in self._checkout.ownership.lent and (is_as_a_task_left_it or path in sources):
                 sources[path] = old["source"]
                 red.update(old["red"])
         tests = []

@@ -1,4 +1,4 @@
-"""The files that the agent may not change: wiggum's own settings, and those that `protect` names."""
+"""The files that the agent may not change: wiggum's and git's settings, the hooks, and what `protect` names."""
 
 from __future__ import annotations
 
@@ -15,14 +15,18 @@ from wiggum.engine.proof import patches
 from wiggum.plan.order import covers
 from wiggum.system import files, patterns
 
+MAX_HOOK_FILES = 200
+MAX_HOOK_BYTES = 64 * 1024 * 1024
+
 
 class Protection:
     def __init__(self, checkout: Checkout) -> None:
         settings = checkout.run.settings
         self._checkout = checkout
         self._pattern = patterns.matcher([*settings.protect, "/" + config.NAME])
-        self._settings_files = _settings_files(checkout.cwd, settings)
-        self._settings_names = {os.path.relpath(full, checkout.cwd) for full in self._settings_files}
+        self._settings_files = _settings_files(checkout, settings)
+        self._gits_files = _gits_files(checkout)
+        self._settings_names = {os.path.relpath(full, checkout.cwd) for full in self._settings_files | self._gits_files}
         # Git does not report changes to an ignored file, so one is protected only if `protect` names it exactly.
         self._named = {os.path.normpath(os.path.join(checkout.cwd, glob.lstrip("/"))) for glob in settings.protect}
         self._watched: dict[str, str] = {}  # These are the digests of files that git could not give back, by full path.
@@ -66,7 +70,7 @@ class Protection:
     def watch(self) -> None:
         """Note the protected files that git could not give back, and keep a copy of each."""
         checkout = self._checkout
-        watched = set(self._settings_files)
+        watched = self._settings_files | self._gits_files
         watched.update(full for full in self._named if os.path.isfile(full))
         for path in checkout.ownership.scan.files:
             if self._is_protected(self._checkout.from_cwd(path)):
@@ -103,7 +107,7 @@ class Protection:
         checkout = self._checkout
         ownership = checkout.ownership
         if checkout.git:
-            tracked = checkout.git.listing(checkout.head, paths - ownership.user_files)
+            tracked = checkout.git.listing(checkout.head, paths.difference(ownership.lent))
             checkout.git.restore(checkout.head, tracked.keys() - ownership.scan.files.keys())
         for path in paths:
             full = checkout.full(path)
@@ -123,7 +127,7 @@ class Protection:
         return any(self._gives_leave(entry, self._checkout.from_cwd(path)) for entry in self._allowed)
 
     def _gives_leave(self, entry: str, name: str) -> bool:
-        """A glob such as `*.md` never reaches wiggum's own settings."""
+        """A glob such as `*.md` never reaches wiggum's or git's settings."""
         if name in self._settings_names:
             return files.inside(name, entry.rstrip("/"))
         return covers(entry, name)
@@ -147,11 +151,23 @@ class Protection:
         return None
 
 
-def _settings_files(cwd: str, settings: config.Settings) -> set[str]:
+def _settings_files(checkout: Checkout, settings: config.Settings) -> set[str]:
     """Changing any of these would change the next run. Each counts under its own name, and where it links to."""
-    paths = {os.path.join(cwd, config.NAME), *prompts.overrides(cwd).values()}
+    paths = {os.path.join(checkout.cwd, config.NAME), *prompts.overrides(checkout.cwd).values()}
     if settings.personal_path:
-        paths.add(settings.personal_path)
+        paths.add(checkout.local(settings.personal_path))
     if settings.path:
-        paths.add(settings.path)
+        paths.add(checkout.local(settings.path))
     return paths | {os.path.realpath(path) for path in paths}
+
+
+def _gits_files(checkout: Checkout) -> set[str]:
+    """What decides how a commit is made. Husky keeps its hooks in the folder above the one that git is given."""
+    git = checkout.git
+    if git is None:
+        return set()
+    folder = os.path.normpath(git.hooks_folder).removesuffix("/_")
+    is_the_projects = files.inside(folder, checkout.root) and folder != checkout.root
+    hooks = files.small_tree(folder, MAX_HOOK_FILES, MAX_HOOK_BYTES) if is_the_projects else None
+    paths = [os.path.join(git.repo.common_dir, "config"), *(hooks or ())]
+    return {path for path in paths if os.path.lexists(path) and not path.endswith(".sample")}

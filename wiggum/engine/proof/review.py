@@ -114,7 +114,7 @@ def _diff(checkout: Checkout) -> str:
     run_files = checkout.ownership.run_files
     if not git:
         return f"There is no git repository. These files changed: {listed(run_files, 100)}"
-    tree = git.tree(checkout.head, run_files)
+    tree = checkout.tree(checkout.authored)
     left_out = excluding(checkout.bookkeeping_in_tree)
     diff = git.raw("diff-tree", "-r", "-p", "-M", git.or_empty(checkout.base), tree, "--", *left_out)
     shown = prompts.quoted(diff[:MAX_DIFF_BYTES].decode("utf-8", "replace") or "(nothing changed)")

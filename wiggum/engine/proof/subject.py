@@ -18,7 +18,6 @@ class Claim(NamedTuple):
     finished: bool = True  # It is False if only some of a task's subtasks are ticked.
     needs_work: bool = True  # It is False if each box that was ticked has subtasks or a `Check:` to speak for it.
     is_along: bool = False  # It was ticked in the course of other work.
-    was_delegated: bool = False  # The agent had a nested run do it, which has judged and committed that work.
 
 
 NO_TASK = Claim(key="", title="")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import glob
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 
-from wiggum.engine.checkout import furnishing, kinds
+from wiggum.engine.checkout import kinds
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.worktrees import ThrowAway
-from wiggum.system import files
+from wiggum.engine.checkout.throw_away import ThrowAway
+from wiggum.system import copying, files
 
 MAX_FILES_COPIED = 10_000
 MAX_BYTES_COPIED = 256 * 1024 * 1024
@@ -29,7 +30,7 @@ def _is_harmless(checkout: Checkout, path: str) -> bool:
 
 
 def dependency_folders(checkout: Checkout) -> list[str]:
-    paths = [*checkout.scanner.ignored, *checkout.ownership.scan.caches, *checkout.ownership.user_files]
+    paths = [*checkout.scanner.ignored, *checkout.ownership.scan.caches, *checkout.ownership.lent]
     return [path for path in paths if kinds.holds_dependencies(checkout.root, path)]
 
 
@@ -37,7 +38,7 @@ def in_no_commit(checkout: Checkout, work: Iterable[str]) -> list[str]:
     """All that a fresh checkout of the `work` would lack, whatever its name."""
     assert checkout.git
     ownership = checkout.ownership
-    paths = {*checkout.scanner.ignored, *ownership.scan.caches, *ownership.user_files}
+    paths = {*checkout.scanner.ignored, *ownership.scan.caches, *ownership.lent}
     untracked = checkout.git.records("ls-files", "-z", "--others", "--directory", "--exclude-standard")
     empty_folders = [path for path in untracked if files.small_tree(checkout.full(path), 0, 0) == []]
     return sorted(paths.union(empty_folders).difference(work, checkout.bookkeeping))
@@ -46,38 +47,42 @@ def in_no_commit(checkout: Checkout, work: Iterable[str]) -> list[str]:
 def lend_dependencies(checkout: Checkout, tree: ThrowAway) -> None:
     for folder in dependency_folders(checkout):
         full = checkout.full(folder).rstrip("/")
-        if _must_be_linked(checkout, folder):
+        if kinds.is_a_virtualenv(checkout.root, folder):  # It knows its own path, so a copy would gain nothing.
             tree.link(full)
-        elif files.is_folder(full):  # Through a link, a step such as `npm ci` would change the user's own.
+        elif files.is_folder(full):  # Through a link, a step such as `npm ci` would change the original.
             tree.copy_folder(full)
         else:
             tree.copy(full)
 
 
-def _must_be_linked(checkout: Checkout, folder: str) -> bool:
-    """A virtualenv knows its own path, so a copy would gain nothing."""
-    assert checkout.git
-    if not kinds.is_a_virtualenv(checkout.root, folder):
-        return False
-    return not furnishing.links_to_project_code(checkout.git, checkout.root, [folder])
-
-
-def lend_older_files(checkout: Checkout, tree: ThrowAway, work_began: float) -> None:
-    """Built output is left behind, and so is what has been written since the work began."""
-    for path in in_no_commit(checkout, checkout.ownership.run_files):
-        if not _is_harmless(checkout, path) and not kinds.needs_no_copy(checkout.root, path):
-            for full in files.small_tree(checkout.full(path), MAX_FILES_COPIED, MAX_BYTES_COPIED) or ():
-                if not _was_written_since(full, work_began):
-                    tree.copy(full)
+def lend_older_files(checkout: Checkout, tree: ThrowAway, work_began: float, less: Iterable[str] = ()) -> None:
+    """Built output is left behind, and so is what has been written since the work began. A large folder is linked."""
+    for path in in_no_commit(checkout, checkout.ownership.run_files.union(less)):
+        if _is_harmless(checkout, path) or kinds.is_built(checkout.root, path):
+            continue
+        inside = files.small_tree(checkout.full(path), MAX_FILES_COPIED, MAX_BYTES_COPIED)
+        if inside is None and not written_since(checkout, [path], work_began):
+            tree.link(checkout.full(path))
+        for full in inside or ():
+            if not _was_written_since(checkout, full, work_began):
+                tree.copy(full)
 
 
 def written_since(checkout: Checkout, paths: Iterable[str], moment: float) -> list[str]:
-    return [path for path in paths if _was_written_since(checkout.full(path), moment)]
-
-
-def _was_written_since(full: str, moment: float) -> bool:
     """A folder that was made since counts, though it be empty."""
-    return (files.changed_at(full) or 0) >= moment or files.changed_since(full, moment)
+    found = []
+    for path in paths:
+        below = (entry.path for _, entry in copying.walk(checkout.root, path.rstrip("/"), enters=lambda _: True))
+        if any(_was_written_since(checkout, full, moment) for full in itertools.chain([checkout.full(path)], below)):
+            found.append(path)
+    return found
+
+
+def _was_written_since(checkout: Checkout, full: str, moment: float) -> bool:
+    """Copying the project has dated every file anew, so for one that is as it was copied, the original tells."""
+    original = os.path.join(checkout.users_git.repo.root, checkout.relative(full)) if checkout.users_git else full
+    is_as_copied = files.modified_at(original) == files.modified_at(full)
+    return (files.changed_at(original if is_as_copied else full) or 0) >= moment
 
 
 def built_from(checkout: Checkout, sources: Iterable[str]) -> set[str]:

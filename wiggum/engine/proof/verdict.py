@@ -52,7 +52,7 @@ def broken(tasks: list[Task], verdict: Verdict) -> dict[Task, Rejection]:
 
 def unverified(plan: Plan, checks: Checks) -> str:
     """A remark on the finished tasks that nothing has checked, if there are any."""
-    if checks.configured or checks.final:
+    if checks.any_step_counts:
         return ""
     finished = 0
     unchecked = 0
@@ -63,6 +63,8 @@ def unverified(plan: Plan, checks: Checks) -> str:
             if not checks_of(ticked):
                 unchecked += 1
     why = "there is no verify step in .wiggumrc, and no Check: line to go by."
+    if checks.blind:
+        why = "no step has judged the work, and there is no Check: line to go by."
     if unchecked == finished:
         return f"The result is unverified: {why}"
     if unchecked:
@@ -73,5 +75,6 @@ def unverified(plan: Plan, checks: Checks) -> str:
 def fingerprint(checkout: Checkout, plan: Plan) -> str:
     """This is equal at two moments only if neither the plan nor the repository has changed."""
     scan = checkout.ownership.scan
-    uncommitted = [(path, file.digest) for path, file in scan.files.items() if path not in checkout.bookkeeping]
+    left_out = checkout.bookkeeping | checkout.ownership.byproducts
+    uncommitted = [(path, file.digest) for path, file in scan.files.items() if path not in left_out]
     return digest(repr((scan.head, sorted(uncommitted), plan.text)))

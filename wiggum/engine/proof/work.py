@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from wiggum.engine.checkout import changes
 from wiggum.engine.checkout.changes import FileChange
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.history import Commits
 from wiggum.runs import events
 
 
@@ -22,12 +21,21 @@ class Work:
         checkout = self._checkout
         carries_on = self._can_carry_on()
         if self._keeps_a_tree:
-            self._uncommitted_base = self._as_last_landed() if carries_on else self.latest()
+            self._uncommitted_base = self._as_last_landed() if carries_on else self._kept()
         if not carries_on:
             event = events.Origin(
                 type="origin", run=checkout.run.id, head=checkout.base, tree=self.base, red=sorted(red)
             )
             self._recorder.emit(event)
+        if self._recorder.state.touched is None and checkout.git:  # An earlier release kept no such list.
+            self._recorder.emit(
+                events.Touched(type="touched", paths=checkout.git.changed(self.origin["head"], checkout.head))
+            )
+
+    def note_touched(self) -> None:
+        paths = self._checkout.authored.difference(self._recorder.state.touched or ())
+        if paths and self._checkout.git:
+            self._recorder.emit(events.Touched(type="touched", paths=sorted(paths)))
 
     @property
     def _keeps_a_tree(self) -> bool:
@@ -55,7 +63,7 @@ class Work:
     def move_on(self) -> None:
         """Work has landed."""
         if self._keeps_a_tree:
-            self._uncommitted_base = self.latest()
+            self._uncommitted_base = self._kept()
             self._recorder.emit(events.Kept(type="kept", tree=self._uncommitted_base))
 
     @property
@@ -74,20 +82,29 @@ class Work:
         checkout = self._checkout
         if checkout.makes_commits or not checkout.git:
             return checkout.head
-        return checkout.git.tree(checkout.head, checkout.ownership.run_files)
+        return checkout.tree(checkout.ownership.run_files)
+
+    def _kept(self) -> str:
+        """The same, with the user's repository holding it too, since the copy will go."""
+        checkout = self._checkout
+        assert checkout.git and checkout.users_git
+        tree = self.latest()
+        checkout.git.send(checkout.users_git, tree, known=checkout.head)
+        return tree
 
     def changes_since(self, before: str) -> list[FileChange]:
         return changes.since(self._checkout, before, self._paths_since(before))
 
     def changes_in_hand(self) -> list[FileChange]:
-        paths = self._paths_since(self.base) - self._only_others_changed(self._checkout.base)
+        checkout = self._checkout
+        paths = self._paths_since(self.base) - (checkout.ownership.run_files - checkout.authored)
         return changes.since(self._checkout, self.base, paths)
 
     def changes_since_origin(self) -> list[FileChange]:
         checkout = self._checkout
         if not checkout.git:
             return changes.since(checkout, "", checkout.ownership.run_files)
-        paths = self._paths_since(self.origin["tree"]) - self._only_others_changed(self.origin["head"])
+        paths = self._paths_since(self.origin["tree"]) & checkout.authored.union(self._recorder.state.touched or ())
         return changes.since(checkout, self.origin["tree"], paths)
 
     def _paths_since(self, before: str) -> set[str]:
@@ -100,12 +117,4 @@ class Work:
             paths = {*ownership.run_files, *checkout.git.changed(before, checkout.head)}
         else:
             paths = set(checkout.git.changed(before, self.latest()))
-        return paths - checkout.bookkeeping - ownership.user_files
-
-    def _only_others_changed(self, commit: str) -> set[str]:
-        """The paths that a person has committed to since then, and that the run has left alone."""
-        checkout = self._checkout
-        if not checkout.git:
-            return set()
-        commits = Commits(checkout.git, commit, checkout.head)
-        return commits.their_paths - commits.work_paths - checkout.ownership.run_files
+        return paths.difference(checkout.bookkeeping, ownership.lent)

@@ -1,0 +1,1 @@
+"""The way from a copy to the user's folder. A delivery overwrites nothing of theirs."""

@@ -1,0 +1,49 @@
+"""The `setup` lines in a copy. It has the user's dependencies, so most runs need none."""
+
+from __future__ import annotations
+
+from wiggum.engine.checkout import stock, throw_away
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.ownership import Author
+from wiggum.engine.ending import Failed
+from wiggum.engine.proof.reading import conventions
+
+
+class Setup:
+    def __init__(self, checkout: Checkout) -> None:
+        """A line that uses WIGGUM_PROJECT brings files from the project, which a copy has already."""
+        lines = checkout.run.settings.setup if checkout.copy else ()
+        self._lines = [line for line in lines if "WIGGUM_PROJECT" not in line]
+        self._checkout = checkout
+        self._installed: dict[str, str] = {}  # the lock files that had changed when it last ran, with their digests
+        self._has_run = False
+
+    def run_once(self) -> bool:
+        """Returns whether it ran now."""
+        is_due = bool(self._lines) and not self._has_run
+        if is_due:
+            self._run()
+        return is_due
+
+    def follow_the_lock_files(self) -> None:
+        """If it fails, the work may have broken a lock file. That is for the checks to tell."""
+        if self._lines and self._lock_files() != self._installed:
+            try:
+                self._run()
+            except Failed as failure:
+                self._checkout.run.recorder.warn(f"a lock file has changed, and {failure.reason}")
+
+    def _lock_files(self) -> dict[str, str]:
+        paths = filter(conventions.is_lock_file, self._checkout.ownership.ever_changed)
+        return {path: self._checkout.scanner.digest(path) for path in paths}
+
+    def _run(self) -> None:
+        checkout = self._checkout
+        self._has_run = True
+        self._installed = self._lock_files()
+        try:
+            for line in self._lines:
+                throw_away.set_up(checkout, line, checkout.cwd)
+        finally:
+            stock.discard_changes(checkout)  # What it did to tracked files is no task's work.
+            stock.take(checkout, Author.CHECK)
