@@ -228,7 +228,7 @@ def test_steps(project, files, expected):
         ("$(MAKE) ship", "it deploys or publishes"),
         ("cargo watch -x test", "it watches for changes"),
         ("git add docs", "it changes git's index or history"),
-        ("pip install -e .", "it would point your virtualenv at a worktree"),
+        ("pip install -e .", "it would point your virtualenv at the run's copy"),
     ],
 )
 def test_a_target_that_is_unfit_gives_way_to_the_tool(project, recipe, reason):

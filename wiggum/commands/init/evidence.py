@@ -138,7 +138,7 @@ def ignored(name: str) -> Evidence:
 
 
 def committed(name: str) -> Evidence:
-    """A worktree has this file too."""
+    """A fresh checkout has this file too."""
     return AllOf(File(name), Not(ignored(name)))
 
 

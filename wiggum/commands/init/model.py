@@ -49,7 +49,7 @@ class Stack(NamedTuple):
     rules: tuple[Rule, ...]  # the best first
     signs: Mapping[Purpose, str]  # patterns that tell what a target's recipe does
     workspace: Evidence = NEVER  # With this, the folder's tests take in the projects below it.
-    dependencies: tuple[Option, ...] = ()  # folders to give to a worktree
+    dependencies: tuple[Option, ...] = ()  # folders to give to a fresh checkout
     install: tuple[Option, ...] = ()  # for when there is no such folder
     yields_to_any_test: bool = True  # A test target is taken to run its tests, even if the recipe does not show it.
 

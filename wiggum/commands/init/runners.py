@@ -10,7 +10,7 @@ OBSTACLES = {
     "it deploys or publishes": (
         r"(?<![\w./-])(?:deploy|publish|kubectl|twine upload|git push|terraform apply)(?![\w./-])"
     ),
-    "it would point your virtualenv at a worktree": r"\bpip3? install\b.* (?:-e|--editable)\b",
+    "it would point your virtualenv at the run's copy": r"\bpip3? install\b.* (?:-e|--editable)\b",
     "it changes git's index or history": r"\bgit (?:add|commit|stash|reset|checkout|clean)\b",
     "it needs root": r"\bsudo\s",
     "it watches for changes": (

@@ -1,4 +1,4 @@
-"""The `setup` lines that give a fresh worktree the dependencies of each project."""
+"""The `setup` lines that give a fresh checkout the dependencies of each project."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def _dependency_folders(stack: Stack, folder: str) -> Iterator[str]:
         if not os.path.isdir(path) or not option.evidence.find(folder):
             continue
         is_virtualenv = os.path.exists(os.path.join(path, "pyvenv.cfg"))
-        if is_virtualenv or not os.path.islink(path):  # The copy of a link would lead back to the checkout.
+        if is_virtualenv or not os.path.islink(path):  # The copy of a link would lead back to the project.
             yield path
 
 

@@ -102,7 +102,7 @@ _PYTHON = Stack(
         TEST: r"\bpy\.?test\b|\bunittest\b|manage\.py test|\b[tn]ox$",
     },
     workspace=Text("pyproject.toml", r"^\[tool\.uv\.workspace\]"),
-    # `uv run` would point a shared virtualenv at the worktree's code, so a uv project installs its own.
+    # `uv run` would point a shared virtualenv at a fresh checkout's code, so a uv project installs its own.
     dependencies=(Option(".venv", Not(UV)), Option("venv", Not(UV))),
     install=(
         Option("uv sync --frozen", committed("uv.lock")),
