@@ -32,7 +32,7 @@ def bubblewrap_works():
 def test_the_manuals_bubblewrap_recipe_confines_writes(project):
     if not bubblewrap_works():
         pytest.skip("needs bubblewrap")
-    manual = project.ok("help", "safety").out
+    manual = project.ok("help", "copy").out
     recipe = re.search(r"sandbox = bwrap.*", manual)[0]
     # The recipe binds Claude Code's own files, and the scripted agent needs the rig's.
     for name in (".claude", ".claude.json"):

@@ -85,7 +85,7 @@ def test_every_event_is_listed_with_its_fields():
 
 def test_the_architecture_page_names_only_code_that_exists():
     page = (ROOT / "wiggum/manual/architecture.md").read_text()
-    paths = re.findall(r"`([\w/]+(?:\.py|\.md|/))`", page.split("## Ownership")[0] + page.split("## One record")[1])
+    paths = re.findall(r"`([\w/]+(?:\.py|\.md|/))`", page)
     classes = re.findall(r"`([A-Z][a-z]\w+)[`.]", page)
     folders = (ROOT, ROOT / "wiggum", ROOT / "wiggum/engine")
 

@@ -16,6 +16,7 @@ TOPICS = (
     "proof",
     "suites",
     "safety",
+    "copy",
     "secrets",
     "supervision",
     "morning",
