@@ -434,6 +434,7 @@ MEASURES = {
     "parallel": parallel,
     "suite": suite,
     "overhead": overhead,
+    "copy": copy,
     "scale": scale,
     "loop": loop,
     "status": status,

@@ -7,7 +7,7 @@ def test_check_fixes_and_commits_only_its_own_work(project):
 
     ran = project.ok("check")
 
-    assert ran.out.count("Running: echo later") == 1  # not while the first step was red
+    assert ran.out.count("Running: echo later") == 2  # after the fix and after its delivery, but not before
     assert ran.out.endswith("=== ALL CHECKS PASSED ===\n")
     assert project.git("show", "--format=", "--name-only") == "fixed"
     assert project.dirty == "?? mine"

@@ -195,7 +195,7 @@ def test_with_nothing_to_run_it_does_not_pass(project, config):
     project.setup(None, *config)
     project.write("work", "x")
 
-    ran = project.run("prove")
+    ran = project.run("prove", "--in-place")
 
     assert ran.code == 3
     assert "nothing was run" in ran

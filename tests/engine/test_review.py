@@ -89,7 +89,7 @@ def test_all_committed_code_is_reviewed(project, scripts, flags):
     project.execute(*flags, "--review", code=4)
 
     assert "unwanted" not in project.ever_landed()
-    assert project.read("unwanted") == "code\n"
+    assert project.waiting("unwanted") == "code"
 
 
 def test_the_repair_at_the_verdict_is_reviewed(project):

@@ -197,7 +197,7 @@ def chain_past(where: Place) -> Standing | None:
 
 
 def plan_of(found: Standing) -> Plan | None:
-    """The plan or task file as it is now. Under --worktree, that is the branch's while its checkout lasts."""
+    """The plan or task file as it is now. Under --worktree, that is the branch's while the run's copy lasts."""
     state = found.state
     paths = []
     if state.branch:
@@ -215,8 +215,8 @@ def plan_of(found: Standing) -> Plan | None:
 def counts(found: Standing) -> Counts | None:
     """Count the plan's tasks. If the plan that the run worked on is gone, the journal has its last counts."""
     state = found.state
-    worktree_is_gone = state.branch is not None and not os.path.exists(state.branch["path"])
-    plan = None if worktree_is_gone else plan_of(found)
+    copy_is_gone = state.branch is not None and not os.path.exists(state.branch["path"])
+    plan = None if copy_is_gone else plan_of(found)
     if plan:
         return plan.counts
     if state.counts:

@@ -86,7 +86,7 @@ def _name_what_the_folder_lacks(workspace: Workspace, delivery: Delivery) -> Non
         uncommitted = delivery.folder.checkout.scanner.scan().files
         plans = [delivery.folder.checkout.relative(shared.path) for shared in delivery.plans]
         in_the_way = listed(uncommitted.keys() & plans)
-        _state(run, "{} is not committed in your checkout. Move it away before you merge.", in_the_way)
+        _state(run, "{} is not committed in your folder. Move it away before you merge.", in_the_way)
     lock_files = filter(conventions.is_lock_file, delivery.landed_paths)
     _state(run, "The work has changed {}, so install your dependencies again.", listed(lock_files))
 

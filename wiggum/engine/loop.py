@@ -118,7 +118,7 @@ def _insist_on_delivery(workspace: Workspace) -> None:
         return
     if not workspace.checkout.unproven:
         rejection = perform(workspace, LAST_DELIVERY).rejection
-        if rejection:
+        if rejection and workspace.checkout.pulled:
             aside.drop_work(workspace.checkout)
             delivery.obstacle = f"with your commits it fails {rejection.description}"
     if delivery.obstacle:
@@ -167,6 +167,8 @@ class SerialScheduler(Scheduler):
             self._workspace.set_aside(step.task)
         elif after_step is AfterStep.GIVE_VERDICT:
             _put_verdict_to_goal(self._workspace, self._goal)
+        if self._goal.met:  # A benchmark may leave files that the checks would mind.
+            _check_after_the_last_delivery(self._workspace)
         self._workspace.benchmark()
         return True
 
@@ -206,10 +208,15 @@ def _wrap_up(workspace: Workspace, goal: Goal, ending: Ending) -> Ending:
     leaving.name_what_stays(workspace)
     _perform_each(workspace, goal.confirm(lambda: _give_verdict(workspace, goal)))
     _insist_on_delivery(workspace)
+    _check_after_the_last_delivery(workspace)
+    return goal.ending()
+
+
+def _check_after_the_last_delivery(workspace: Workspace) -> None:
+    """A step that judges the user's folder sees the work only now."""
     if workspace.checks.forget_undelivered_passes():
         for rejection in workspace.survey(workspace.checks.final).values():
             raise Incomplete(f"{rejection.description} is red on the final tree")
-    return goal.ending()
 
 
 def _perform_each(workspace: Workspace, steps: Steps) -> None:

@@ -355,8 +355,6 @@ class Attempt:
                 commits.take_back(checkout, pulled)
             elif tasks:
                 self._run.recorder.emit(events.Delivered(type="delivered", tasks=dict(tasks), commits=made))
-        if rejection is None and self._step.task and checkout.users_git:
-            aside.clear(self._run, checkout.users_git, self._step.task.key)
         return rejection
 
     def _tasks_done(self) -> list[TaskName]:
@@ -453,7 +451,8 @@ class Attempt:
     def give_up(self, rejection: Rejection) -> Result:
         passes = self._policy.fixes_for(rejection.cause) + 1
         event = events.GaveUp(type="gave-up", what=rejection.what, kind=rejection.cause.value, passes=passes)
-        self._run.recorder.emit(event)
+        if rejection.cause is not Cause.STUCK:  # No check has failed.
+            self._run.recorder.emit(event)
         return self.reject(rejection)
 
     def reject(self, rejection: Rejection | None = None) -> Result:

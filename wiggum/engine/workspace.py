@@ -230,6 +230,7 @@ class Workspace:
             self.checks.note_delivery()
         self.accept_ticks()
         self.baseline.advance(self.checks.passed)
+        aside.forget_version_before_the_merge(self.checkout)
         self.checkout.accept()
         self.judge.move_on()
         return True
@@ -254,16 +255,20 @@ class Workspace:
         return OVERTAKEN
 
     def set_aside(self, task: TaskName) -> None:
-        aside.set_aside(self.checkout, task)
+        aside.set_aside(self.checkout, task, self.baseline.passed_in_hand)
         self.baseline.forget_work()
         self.judge.precheck.forget()
 
     def take_up(self, task: TaskName) -> str:
         """Bring back the work that was set aside for a task, which may have been reworded since."""
-        keys = [key for key, entry in self.run.recorder.snapshot().aside.items() if self._is_of(task, entry)]
-        if keys:
-            self.is_as_the_users_folder = False
-        return prompts.joined(dict.fromkeys(aside.take_up(self.checkout, key) for key in keys))
+        news = []
+        for entry in self.run.recorder.snapshot().aside.values():
+            taken_up = aside.take_up(self.checkout, entry["key"]) if self._is_of(task, entry) else ""
+            if taken_up:
+                news.append(taken_up)
+                self.is_as_the_users_folder = False
+                self.baseline.hold_work_to(entry.get("passed", ()))
+        return prompts.joined(dict.fromkeys(news))
 
     def take_up_work_of_no_task(self) -> None:
         news = self.take_up(aside.of_no_task(self.run))

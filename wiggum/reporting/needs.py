@@ -33,7 +33,10 @@ def of_the_work(record: Record) -> list[Need]:
         needs = [need for need in needs if need["kind"] != "answered"]
     for task, setback in waiting.items():
         if setback["result"] in ("failed", "no progress"):
-            needs.append(_stall(task.label, setback, record.command("note", "--task", record.names[task], _HINT)))
+            hint = record.command("note", "--task", record.names[task], _HINT)
+            needs.append(
+                _stall(task.label, setback, f"{rerun(record)} --adopt" if "--adopt" in setback["why"] else hint)
+            )
     needs += _of_a_loop(record)
     return needs + [_concern(record, concern) for concern in proof.open_concerns(record.state, record.place.home)]
 

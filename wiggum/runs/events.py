@@ -598,6 +598,7 @@ class Undone(_Stamp):
 
 class _AsideDetails(_Stamp, total=False):
     beside: dict[str, list[str]]  # by a path that no commit may take: its digest before the work, and where it is kept
+    passed: list[str]  # The work has made these steps pass, and must go on doing so.
 
 
 class Aside(_AsideDetails):

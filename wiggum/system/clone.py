@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import pathlib
 import re
 import shutil
 
 from wiggum.system import copying, files
-from wiggum.system.git import Git
+from wiggum.system.git import Git, hide
 from wiggum.system.repo import Repo
 
 NOWHERE = "/dev/null/wiggum-allows-no-push-from-its-copy/"  # Git would take "name:" for an ssh host.
-_COPIED = ("hooks", "info", "git-crypt", "shallow")
+_COPIED = ("hooks", "info/attributes", "git-crypt", "shallow")
 _NOT_SHARED_REFS = ("refs/stash", "refs/wiggum/", "refs/bisect/", "refs/worktree/")
 _NOT_CARRIED = re.compile(
     r"core\.(?:repositoryformatversion|bare|worktree)|(?:extensions|include|includeif)\..*|remote\..*\.pushurl"
@@ -50,6 +51,7 @@ def configure(git: Git, source: Git) -> Settings:
     for name in _COPIED:
         _copy(os.path.join(common, name), os.path.join(folder, name))
     _copy(os.path.join(source.repo.git_dir, "info/sparse-checkout"), os.path.join(folder, "info/sparse-checkout"))
+    hide(git.repo, [], _lines(os.path.join(common, "info/exclude")))
     _add_settings(git, _carried(settings, source, git) | _overrides(settings, common))
     return settings
 
@@ -58,12 +60,16 @@ def _write(path: str, text: str) -> None:
     files.replace(path, os.fsencode(text), durable=False)
 
 
+def _lines(path: str) -> list[str]:
+    return os.fsdecode(pathlib.Path(path).read_bytes()).splitlines() if os.path.isfile(path) else []
+
+
 def _copy(source: str, target: str) -> None:
     copying.remove(target)
     if os.path.isdir(source):
         shutil.copytree(source, target, symlinks=True)
     elif os.path.isfile(source):
-        shutil.copy(source, target)
+        copying.over(os.path.realpath(source), target)
 
 
 def _refs(source: Git) -> str:

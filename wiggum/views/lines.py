@@ -33,7 +33,7 @@ TREE_WORDS: dict[events.Tree, str] = {
     "fresh": "In a fresh checkout",
     "fresh-start": "In a fresh checkout of the start",
     "worktree": "In a new worktree",
-    "yours": "In your checkout",
+    "yours": "In your folder",
     "earlier": "On an earlier commit",
     "garbled": "With the code garbled",
 }

@@ -100,7 +100,7 @@ def _new_feedback(publisher: Publisher, record: Record) -> list[feedback.Item]:
 
 
 def _fix(args: argparse.Namespace, found: Standing, git: Git, publisher: Publisher, items: list[feedback.Item]) -> int:
-    """If the branch was made in a worktree, and is not checked out here, the fixes are made in one too."""
+    """If `--worktree` made the branch, and it is not checked out here, it stays that way."""
     path = found.place.subject
     settings = preflight.settings(args, "model_execute", plan=path)
     if settings.skip_commit:

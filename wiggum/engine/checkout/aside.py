@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wiggum.engine import commit_message
@@ -46,14 +47,27 @@ def of_no_task(run: Run) -> TaskName:
     return TaskName(NO_TASK_KEY, os.path.basename(run.place.subject))
 
 
-def set_aside(checkout: Checkout, task: TaskName) -> None:
+def set_aside(checkout: Checkout, task: TaskName, passed: Iterable[str]) -> None:
     """Save the work in hand, then put the checkout back as it was before the task."""
     if not checkout.unproven and not checkout.held_back:
         return
-    has_its_branch = checkout.conflicts.unresolved and task.key in checkout.run.recorder.state.aside
-    if not has_its_branch:  # Otherwise that has the work as it was before the merge.
-        save(checkout, task)
+    conflicts = checkout.conflicts
+    if not conflicts.unresolved or conflicts.saved_as is None:  # Otherwise a branch has it as before the merge.
+        save(checkout, task, passed)
+        if conflicts.saved_as != task.key:
+            forget_version_before_the_merge(checkout)
     drop_work(checkout)
+
+
+def save_before_a_merge(checkout: Checkout, task: TaskName) -> None:
+    if checkout.conflicts.saved_as is None:
+        save(checkout, task, quiet=True)
+        checkout.conflicts.saved_as = task.key
+
+
+def forget_version_before_the_merge(checkout: Checkout) -> None:
+    if checkout.users_git and checkout.conflicts.saved_as is not None:
+        clear(checkout.run, checkout.users_git, checkout.conflicts.saved_as)
 
 
 def drop_work(checkout: Checkout) -> None:
@@ -67,8 +81,8 @@ def drop_work(checkout: Checkout) -> None:
     checkout.accept()
 
 
-def save(checkout: Checkout, task: TaskName, quiet: bool = False) -> None:
-    """Put the work in hand on the task's branch. What no commit may take is kept beside it."""
+def save(checkout: Checkout, task: TaskName, passed: Iterable[str] = (), quiet: bool = False) -> None:
+    """Put the work in hand, which has `passed` these steps, on the task's branch. What no commit may take is kept."""
     git, users = checkout.git, checkout.users_git
     assert git and users
     if not checkout.authored and not checkout.held_back:
@@ -82,7 +96,17 @@ def save(checkout: Checkout, task: TaskName, quiet: bool = False) -> None:
     tree = checkout.tree(checkout.ownership.run_files - with_secrets)
     commit = git.snapshot(tree, [checkout.base, *checkout.pulled], task.unfinished)
     git.send(users, commit, known=checkout.base)
-    put_on_branch(checkout.run, users, task, checkout.base, commit, quiet, beside)
+    with _NAMING:
+        branch = _branch_for(checkout.run, users, task)
+        earlier = _tip(users, branch)
+        if earlier:  # A task has one branch. What that held before stays in its history.
+            commit = users.snapshot(commit, [commit, earlier], task.unfinished)
+        event = events.Aside(
+            type="aside", key=task.key, task=task.title, branch=branch, base=checkout.base, commit=commit, quiet=quiet
+        )
+        event.update({"beside": beside, "passed": sorted(passed)})
+        checkout.run.recorder.emit(event)
+        users("update-ref", f"refs/heads/{branch}", commit)
 
 
 def undo_edits(checkout: Checkout) -> None:
@@ -96,28 +120,11 @@ def undo_edits(checkout: Checkout) -> None:
 
 
 def keep_edit(checkout: Checkout, path: str) -> list[str]:
-    """Returns the digest of a lent file, and where the agent's version of it is kept."""
-    kept = checkout.backups.rescue(checkout.full(path))
-    where = f"Its version is in {files.shown(kept)}" if os.path.lexists(kept) else "It had removed it."
+    """Returns the digest of a lent file, and where the agent's version of it is kept, unless it removed that."""
+    kept = checkout.backups.rescue(checkout.full(path)) if os.path.lexists(checkout.full(path)) else ""
+    where = f"Its version is in {files.shown(kept)}" if kept else "It had removed it."
     checkout.run.recorder.remark(f"The agent changed your uncommitted {path}, which stays as you had it. {where}")
     return [checkout.ownership.lent[path].digest, kept]
-
-
-def put_on_branch(
-    run: Run, git: Git, task: TaskName, base: str, commit: str, quiet: bool, beside: dict[str, list[str]]
-) -> None:
-    """A task has one branch. What the branch held before stays in its history."""
-    with _NAMING:
-        branch = _branch_for(run, git, task)
-        earlier = _tip(git, branch)
-        if earlier:
-            commit = git.snapshot(commit, [commit, earlier], task.unfinished)
-        event = events.Aside(
-            type="aside", key=task.key, task=task.title, branch=branch, base=base, commit=commit, quiet=quiet
-        )
-        event["beside"] = beside
-        run.recorder.emit(event)
-        git("update-ref", f"refs/heads/{branch}", commit)
 
 
 def take_up(checkout: Checkout, key: str) -> str:
@@ -126,16 +133,18 @@ def take_up(checkout: Checkout, key: str) -> str:
     git = checkout.users_git
     entry = run.recorder.state.aside.get(key)
     tip = _tip(git, entry["branch"]) if git and entry else ""
-    if not git or not entry or not tip:
+    if not git or not entry or not tip or checkout.conflicts.saved_as == key:
         return ""
     merge = merging.of(checkout, entry["base"], tip)
     merging.apply(checkout, merge, checkout.base)
     for path, (before, kept) in entry.get("beside", {}).items():
-        if path not in checkout.ownership.lent and before in (ANY_VERSION, checkout.scanner.digest(path)):
+        is_as_before = path not in checkout.ownership.lent and before in (ANY_VERSION, checkout.scanner.digest(path))
+        if is_as_before and (not kept or os.path.lexists(kept)):  # Old copies are pruned.
             copying.over(kept, checkout.full(path))
     checkout.rescan(Author.TOOL)
     run.recorder.say(f"Took up the work that was set aside on {entry['branch']}.")
     if merge.conflicts:
+        checkout.conflicts.saved_as = key
         return f"The work of an earlier attempt is in the tree. Resolve its conflicts: {listed(merge.conflicts, 50)}"
     checkout.on_change()
     clear(run, git, key)

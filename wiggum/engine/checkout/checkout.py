@@ -52,6 +52,7 @@ class Checkout:
         self.ownership = Ownership(self.scanner, run.recorder, self.bookkeeping, gives_back)
         self.conflicts = Conflicts(self.root)
         self.agents_subjects: list[str] = []  # of the commits that it made of the work in hand
+        self._staged_bookkeeping: dict[str, str] = {}
         self.brought_again: set[str] = set()
         self.is_the_runs = copy is not None  # Otherwise its index and its HEAD are left alone.
         self.on_change: Callable[[], None] = lambda: None  # The guard must know of a new base, or of new lent files.
@@ -175,6 +176,7 @@ class Checkout:
         scanned = ownership.scan.files
         if not self.git or not self.is_the_runs:
             return
+        self._staged_bookkeeping = self._bookkeeping_now()
         ours = scanned.keys() & (ownership.run_files | self.bookkeeping)
         self.conflicts.add_if_marked(path for path in ours if scanned[path].staged == UNMERGED)
         self.git.stage(path for path in ours if scanned[path].unstaged)
@@ -183,6 +185,14 @@ class Checkout:
         wrong = {path for path in wanted if wanted[path] != _as_staged(scanned[path].staged if path in scanned else "")}
         self.git.unstage(self.head, wrong.union(self.scanner.staged_caches))
         self.git.set_index({path: _entry(wanted[path]) for path in wrong if wanted[path]})
+
+    def stage_bookkeeping(self) -> None:
+        """wiggum may have written the plan since the last scan."""
+        if self._staged_bookkeeping != self._bookkeeping_now():
+            self.rescan(Author.TOOL)
+
+    def _bookkeeping_now(self) -> dict[str, str]:
+        return {path: self.scanner.digest(path) for path in self.bookkeeping_in_tree}
 
     def accept(self) -> None:
         """The work in hand has landed, or is gone."""
@@ -194,11 +204,12 @@ class Checkout:
     # What a run that follows a crash needs. These keys are stored.
 
     def saved(self) -> dict[str, object]:
-        return {**self.ownership.saved(), "conflicts": self.conflicts.paths, "subjects": self.agents_subjects}
+        conflicts = [self.conflicts.paths, self.conflicts.saved_as]
+        return {**self.ownership.saved(), "conflicts": conflicts, "subjects": self.agents_subjects}
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         self.ownership.restore(saved)
-        self.conflicts.paths = saved.get("conflicts", {})
+        self.conflicts.paths, self.conflicts.saved_as = saved.get("conflicts", ({}, None))
         self.agents_subjects = saved.get("subjects", [])
 
 

@@ -25,6 +25,7 @@ def commit(checkout: Checkout, paths: Iterable[str], messages: Sequence[str], la
     """Commit those of the paths that are uncommitted. Each message is barer than the one before."""
     if not checkout.git or not checkout.makes_commits:
         return None
+    checkout.stage_bookkeeping()
     refusals = []
     for message in while_the_message_is_read(checkout.git, messages):
         rejection = _commit_with(checkout, checkout.git, paths, message, label)

@@ -15,6 +15,7 @@ _MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 class Conflicts:
     def __init__(self, root: str) -> None:
         self.paths: dict[str, float | None] = {}  # One that has no markers is resolved when this time of it changes.
+        self.saved_as: str | None = None  # The work, as it was before the merge, is set aside under this key.
         self._root = root
 
     def add(self, paths: Iterable[str]) -> None:
@@ -27,6 +28,7 @@ class Conflicts:
 
     def clear(self) -> None:
         self.paths = {}
+        self.saved_as = None
 
     @property
     def unresolved(self) -> list[str]:

@@ -16,7 +16,7 @@ from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.runs import place
 from wiggum.system import clone, copying, files, patterns, repo, secrets
-from wiggum.system.git import Git, GitError
+from wiggum.system.git import Git, GitError, hide
 from wiggum.system.output import listed
 from wiggum.system.relocation import Relocation
 
@@ -162,6 +162,7 @@ class Copy:
             if os.path.isdir(os.path.dirname(os.path.join(self.root, path))):
                 os.symlink(os.path.realpath(self.original(path)), os.path.join(self.root, path))
         git = clone.make(source, self.root, head, branch)
+        hide(git.repo, [os.path.join(self.root, path) for path in survey.shared])  # `data/` would not match a link.
         for folder in filter(None, survey.repositories):
             with contextlib.suppress(GitError):  # What git cannot read is no use to the agent either.
                 self._clone_inner(folder)

@@ -32,7 +32,7 @@ class FolderLock:
 
     def _take(self) -> None:
         if not self._try_to_take():
-            self._run.wait("turn", "another run is at work in this checkout", self._try_to_take)
+            self._run.wait("turn", "another run is at work in this folder", self._try_to_take)
 
     def _try_to_take(self) -> bool:
         if self._turn.take(self._run.id):

@@ -123,8 +123,8 @@ class Landing(InPlace):
         tip = self.delivery.branch.tip
         if tip != checkout.base:
             merged = merging.of(checkout, checkout.base, tip)
-            if merged.conflicts and task:
-                aside.save(checkout, task, quiet=True)
+            if merged.conflicts:
+                aside.save_before_a_merge(checkout, task or aside.of_no_task(checkout.run))
             self._has_moved = bool(checkout.ownership.run_files)
             merging.apply(checkout, merged, tip)
             self._take_in_plans(must_write=True)

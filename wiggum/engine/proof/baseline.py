@@ -15,13 +15,13 @@ class Baseline:
         self._recorder = recorder
         self._red = frozenset[str]()
         self._failing = frozenset[str]()
-        self._passed_in_hand: set[str] = set()
+        self.passed_in_hand: set[str] = set()
         self._given_up_on: set[str] = set()  # All the workspaces of a run share this set.
 
     @property
     def red(self) -> frozenset[str]:
         """The checks that may be excused. One that has passed on the work in hand must pass again."""
-        return self._red.difference(self._passed_in_hand)
+        return self._red.difference(self.passed_in_hand)
 
     @property
     def failing(self) -> frozenset[str]:
@@ -52,11 +52,11 @@ class Baseline:
 
     def hold_work_to(self, passed: Iterable[str]) -> None:
         """These checks pass on the work in hand, which has not landed yet."""
-        self._passed_in_hand.update(passed)
+        self.passed_in_hand.update(passed)
 
     def forget_work(self) -> None:
         """The work in hand has left the tree."""
-        self._passed_in_hand = set()
+        self.passed_in_hand = set()
 
     def excuse(self, command: str) -> None:
         self._given_up_on.add(command)
