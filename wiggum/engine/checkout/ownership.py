@@ -178,6 +178,7 @@ class Ownership:
     def restore(self, saved: Mapping[str, Any]) -> None:
         self.scan = Scan.from_stored(saved["scan"])
         self.start = Scan.from_stored(saved["start"])
+        self._scanner.known_caches.update(self.scan.caches)
         self.run_files = frozenset(saved["own"])
         lent = saved.get("lent") or {path: self.scan.files[path] for path in saved.get("yours", ())}
         self.lent = {path: File(*file) for path, file in lent.items()}

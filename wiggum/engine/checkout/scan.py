@@ -57,7 +57,7 @@ def _changed_or_removed_at(path: str) -> float:
 class Scanner:
     def __init__(self, root: str, git: Git | None, sidecars: set[str]) -> None:
         self.staged_caches: list[str] = []  # As of the latest scan, `git add` has swept up these files of caches.
-        self._caches: set[str] = set()
+        self.known_caches: set[str] = set()  # These were untracked once. A scan may come while a commit has them.
         self.root = root
         self.in_git = git is not None
         self._git = git
@@ -89,12 +89,12 @@ class Scanner:
             cache = _cache_around(path) if entry.new else ""
             if cache and entry.staged == UNTRACKED:
                 caches.add(cache)
-            elif cache in self._caches:
+            elif cache in self.known_caches:
                 caches.add(cache)
                 self.staged_caches.append(path)
             elif not self.is_ours(path):
                 found[path] = File(self.digest(path), entry.staged, entry.new, entry.unstaged)
-        self._caches = caches
+        self.known_caches |= caches
         self._ignored_and_gone |= self._ignored.difference(status.ignored)
         self._ignored = set(status.ignored)
         return Scan(status.head, found, at, status.branch, sorted(caches))
