@@ -242,6 +242,19 @@ class Copy:
             self._relocation.of_link(target)
         for file in _with_paths(target):
             self._relocation.in_file(file)
+        self._own_the_repositories_in(path)
+
+    def _own_the_repositories_in(self, top: str) -> None:
+        """A submodule's `.git` is a file, which leads to nothing from here, or to the user's repository."""
+        if not files.is_folder(os.path.join(self.root, top)):
+            return
+        below = copying.walk(self.root, top, enters=lambda path: os.path.basename(path) != ".git")
+        for folder in [os.path.dirname(path) for path, entry in below if entry.name == ".git"]:
+            found = repo.find(self.original(folder))
+            if found and found.root == self.original(folder):
+                copying.remove(os.path.join(self.root, folder, ".git"))
+                with contextlib.suppress(GitError):
+                    self._clone_inner(folder)
 
     def redirect_children(self) -> None:
         """An editable install leads to the user's code, so Python is pointed at the copy's."""
