@@ -56,7 +56,8 @@ def _wiped(checkout: Checkout, scan: Scan) -> list[str]:
     """As after `git stash`, `git clean` or `git reset --hard`. One that was only moved stays lent where it is now."""
     ownership = checkout.ownership
     digest = checkout.scanner.digest
-    gone = [path for path, file in ownership.lent.items() if path not in scan.files and digest(path) != file.digest]
+    differing = {path for path, file in scan.files.items() if not (file.new and file.digest == MISSING)}
+    gone = [path for path, file in ownership.lent.items() if path not in differing and digest(path) != file.digest]
     gone = [path for path in gone if path not in checkout.scanner.ignored or digest(path) == MISSING]
     if not gone:
         return []
