@@ -83,6 +83,12 @@ class Backups:
         os.utime(original, follow_symlinks=False)  # Otherwise a build might take its own output for newer.
         return True
 
+    def rename(self, original: str, old_digest: str, digest: str) -> None:
+        """A large file is known by its size and time, so it has a new digest once it is restored."""
+        if digest != old_digest:
+            os.replace(self.path(original, old_digest), self.path(original, digest))
+            self._seen.discard(self.path(original, old_digest))
+
     def rescue(self, original: str, name: str = "") -> str:
         """Copy a file or folder of any size. Returns where the copy is."""
         copy = self.path(name or original, os.urandom(6).hex())

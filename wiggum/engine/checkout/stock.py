@@ -74,7 +74,9 @@ def put_back_lent(checkout: Checkout, paths: list[str]) -> None:
     for path in paths:
         if checkout.copy:
             checkout.copy.bring(path)
-        elif not checkout.backups.restore(checkout.full(path), lent[path].digest):
+        elif checkout.backups.restore(checkout.full(path), lent[path].digest):
+            checkout.backups.rename(checkout.full(path), lent[path].digest, checkout.scanner.digest(path))
+        else:
             lost.append(path)
     checkout.ownership.lend(paths)
     if lost:
