@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 
 from wiggum.engine.checkout import head, kinds
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.scan import MISSING, Scan
-from wiggum.system import files, git_state
+from wiggum.system import copying, files, git_state
 from wiggum.system.output import listed
 
 
@@ -85,10 +86,35 @@ def put_back_lent(checkout: Checkout, paths: list[str]) -> None:
 
 def bring_back_ignored(checkout: Checkout) -> None:
     """The checks may need what `git clean -x` took. If the agent removes it a second time, that is meant."""
+    brought = []
     for path in set(checkout.ownership.ignored_when_lent) - checkout.brought_again - checkout.bookkeeping:
         if checkout.copy and not os.path.lexists(checkout.full(path)) and not kinds.is_built(checkout.root, path):
             checkout.brought_again.add(path)
             checkout.copy.bring(path)
+            brought.append(path)
+    if brought:
+        _lend_what_was_moved(checkout, [path for path in brought if not kinds.is_a_tools_own(checkout.root, path)])
+
+
+def _lend_what_was_moved(checkout: Checkout, tops: list[str]) -> None:
+    """These ignored paths were gone. A new file with the content of any file of theirs is still the user's."""
+    scanner = checkout.scanner
+    below = (path for top in tops for path, _ in copying.walk(checkout.root, top, enters=lambda _: True))
+    by_size = defaultdict(list)
+    for path in (*tops, *below):
+        by_size[_size(checkout.full(path))].append(path)
+    known = checkout.ownership.scan
+    for path in sorted(scanner.changed(known, scanner.scan()).difference(known.files, checkout.bookkeeping)):
+        size = _size(checkout.full(path))
+        if size and scanner.digest(path) in map(scanner.digest, by_size[size]):
+            checkout.ownership.lend([path])
+            checkout.run.recorder.remark(
+                f"{path} is an ignored file of yours under a new name, so it is not committed."
+            )
+
+
+def _size(full: str) -> int:
+    return os.path.getsize(full) if files.is_plain_file(full) else 0
 
 
 def discard_changes(checkout: Checkout) -> None:
