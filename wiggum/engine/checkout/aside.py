@@ -137,10 +137,7 @@ def take_up(checkout: Checkout, key: str) -> str:
         return ""
     merge = merging.of(checkout, entry["base"], tip)
     merging.apply(checkout, merge, checkout.base)
-    for path, (before, kept) in entry.get("beside", {}).items():
-        is_as_before = path not in checkout.ownership.lent and before in (ANY_VERSION, checkout.scanner.digest(path))
-        if is_as_before and (not kept or os.path.lexists(kept)):  # Old copies are pruned.
-            copying.over(kept, checkout.full(path))
+    _take_up_beside(checkout, entry.get("beside", {}))
     checkout.rescan(Author.TOOL)
     run.recorder.say(f"Took up the work that was set aside on {entry['branch']}.")
     if merge.conflicts:
@@ -149,6 +146,17 @@ def take_up(checkout: Checkout, key: str) -> str:
     checkout.on_change()
     clear(run, git, key)
     return "The work of an earlier attempt is in the tree, uncommitted."
+
+
+def _take_up_beside(checkout: Checkout, beside: dict[str, list[str]]) -> None:
+    """The edits to lent files come back all together or not at all, since a new file may be a lent one that moved."""
+    lent = checkout.ownership.lent
+    edits = {path: before for path, (before, _) in beside.items() if before != ANY_VERSION}
+    are_free = all(path not in lent and before == checkout.scanner.digest(path) for path, before in edits.items())
+    for path, (_, kept) in beside.items():
+        is_free = are_free if path in edits else path not in lent
+        if is_free and (not kept or os.path.lexists(kept)):  # Old copies are pruned.
+            copying.over(kept, checkout.full(path))
 
 
 def clear(run: Run, git: Git, key: str) -> None:
