@@ -15,6 +15,7 @@ from wiggum.engine.proof.guard import DeadRun
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.system import files, repo, secrets, witness
+from wiggum.system.git import UNTRACKED
 from wiggum.system.output import listed
 
 
@@ -75,8 +76,10 @@ def _enforce(workspace: Workspace, dead: DeadRun, by_user: Callable[[str], bool]
     known = checkout.ownership.run_files | work(checkout)
     if git and not dead.shared_the_folder:
         log = os.path.join(git.repo.git_dir, "reftable/tables.list" if git.repo.uses_reftable else "logs/HEAD")
-        if os.path.exists(log) and not by_user(log):
-            head.put_back(checkout, git, checkout.scanner.scan())
+        has_moved = os.path.exists(log) and not by_user(log) and head.put_back(checkout, git, checkout.scanner.scan())
+        if has_moved or not by_user(os.path.join(git.repo.git_dir, "index")):
+            lent = checkout.ownership.lent
+            git.unstage(git.resolve("HEAD"), [path for path in lent if lent[path].staged in ("", UNTRACKED)])
     changed = workspace.guard.enforce(by_user) - workspace.guard.restored
     paths = checkout.ownership.run_files - set(filter(by_user, changed))
     if not dead.was_in_a_call:
