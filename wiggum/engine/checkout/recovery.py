@@ -5,10 +5,11 @@ from __future__ import annotations
 import glob
 import os
 
-from wiggum.engine.checkout import backups
+from wiggum.engine.checkout import backups, plan_file
 from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.children import git_mark
 from wiggum.engine.run import Run
+from wiggum.plan import merge
 from wiggum.system import family, files, git_state, repo, signals
 
 GIT_PATIENCE = 10  # The dead run's last git command has this many seconds to finish.
@@ -58,9 +59,22 @@ def _undo_half_a_landing(run: Run) -> None:
     git = git_for(run, note["root"])
     if not git or git.resolve("HEAD") != note["base"]:
         return
-    paths = set(git.changed(note["base"], note["commit"])).difference(note["yours"])
+    changed = set(git.changed(note["base"], note["commit"]))
+    git.unstage(note["base"], changed.intersection(note["yours"]))
+    for path in changed.intersection(note.get("plans", ())):
+        _take_back_ticks(run, os.path.join(note["root"], path), *note["plans"][path])
+    paths = changed.difference(note["yours"])
     on_disk = git.tree(note["base"], paths)
     for path in git.changed(on_disk, note["commit"]):
         if backups.content(os.path.join(note["root"], path)):  # It was not written yet, or has been edited since.
             paths.discard(path)
     git.restore(note["base"], paths)
+
+
+def _take_back_ticks(run: Run, path: str, before: str, delivered: str) -> None:
+    """In the user's plan, they would pass for the user's own. Any edit that they have made since stays."""
+    if os.path.exists(path):
+        theirs = plan_file.load(path, run.settings.skip_optional)
+        undone = merge.carried(theirs.revised(delivered), theirs.revised(before), theirs)
+        if undone.text != theirs.text:
+            files.replace(path, undone.text)
