@@ -163,8 +163,19 @@ def clear(run: Run, git: Git, key: str) -> None:
     """The work has landed, or is back in a tree. A branch that someone has added to is kept."""
     entry = run.recorder.state.aside.get(key)
     if entry:
-        git.attempt("update-ref", "-d", f"refs/heads/{entry['branch']}", entry["commit"])
+        delete_if_unused(git, entry["branch"], entry["commit"])
         run.recorder.emit(events.Reclaimed(type="reclaimed", key=key))
+
+
+def delete_if_unused(git: Git, branch: str, commit: str) -> None:
+    """Not if the user has moved it from that commit, or has it checked out."""
+    if not checked_out_in(git, branch):
+        git.attempt("update-ref", "-d", f"refs/heads/{branch}", commit)
+
+
+def checked_out_in(git: Git, branch: str) -> str:
+    """The work tree that has the branch, or "" if none does."""
+    return git("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
 
 
 def waiting(run: Run, git: Git) -> list[events.Aside]:
@@ -178,7 +189,7 @@ def waiting_paths(run: Run, git: Git) -> set[str]:
 
 def _branch_for(run: Run, git: Git, task: TaskName) -> str:
     entry = run.recorder.state.aside.get(task.key)
-    if entry:
+    if entry and not checked_out_in(git, entry["branch"]):
         return entry["branch"]
     name = slug(task.title)[:40].rstrip("-") or task.key or "work"
     names = files.numbered(f"{git.branch_prefix}/{os.path.basename(run.place.home)}/{name}")

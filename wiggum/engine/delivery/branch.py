@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 
+from wiggum.engine.checkout import aside
 from wiggum.engine.run import Run
-from wiggum.system import git_state
+from wiggum.system import files, git_state
 from wiggum.system.git import Git
 
 
 class Branch:
-    def __init__(self, run: Run, git: Git, name: str, last_delivered: str) -> None:
+    def __init__(self, run: Run, git: Git, name: str, last_delivered: str, last_waiting: str) -> None:
         """With no `name`, it is a detached HEAD. An earlier run may have left work that waits."""
         self.name = name
         self.ref = f"refs/heads/{name}" if name else "HEAD"
-        self.waiting = f"{git.branch_prefix}/{os.path.basename(run.place.home)}/for/{name or 'no-branch'}"
+        self._usual_waiting = f"{git.branch_prefix}/{os.path.basename(run.place.home)}/for/{name or 'no-branch'}"
+        self.waiting = last_waiting or self._usual_waiting
         self.theirs = git.resolve(self.ref)  # the user's branch, as last seen
-        self.tip = git.resolve(f"refs/heads/{self.waiting}") or self.theirs  # the latest commit that has landed
+        waits = git.resolve(f"refs/heads/{self.waiting}")
+        if waits and git.contains(self.theirs, waits):  # The user has merged it.
+            aside.delete_if_unused(git, self.waiting, waits)
+            waits = ""
+        self.tip = waits or self.theirs  # the latest commit that has landed
         self.delivered = self.theirs  # the last commit of the user's branch that the tip is known to hold
         self.is_checked_out = False
         self.is_lost = False  # It was deleted, or the detached HEAD has gone elsewhere.
@@ -70,7 +77,7 @@ class Branch:
         operation = git_state.unfinished(git)
         if operation and (self.is_checked_out or operation.name in ("rebase", "bisect")):
             return f"your git {operation.name} is unfinished"
-        elsewhere = "" if self.is_checked_out else git("for-each-ref", "--format=%(worktreepath)", self.ref)
+        elsewhere = "" if self.is_checked_out else aside.checked_out_in(git, self.name)
         return f"{self.name} is checked out in {elsewhere}" if elsewhere else ""
 
     @property
@@ -84,11 +91,18 @@ class Branch:
     def arrive_at(self, commit: str) -> None:
         """The user's branch is at this commit, and has all that has landed."""
         if self.has_work_waiting:
-            self._git.attempt("update-ref", "-d", f"refs/heads/{self.waiting}", self.tip)
+            aside.delete_if_unused(self._git, self.waiting, self.tip)
         self.tip = self.delivered = self.theirs = commit
 
     def wait_with(self, commit: str) -> None:
-        self._git.move(f"refs/heads/{self.waiting}", commit, "wait for a delivery")
+        """If the user has checked that branch out, or committed on it, it is theirs. The work then gets another."""
+        git = self._git
+        for name in itertools.chain([self.waiting], files.numbered(self._usual_waiting)):
+            tip = git.resolve(f"refs/heads/{name}")
+            if not tip or (git.contains(commit, tip) and not aside.checked_out_in(git, name)):
+                git("update-ref", "-m", "wiggum: wait for a delivery", f"refs/heads/{name}", commit, tip)
+                self.waiting = name
+                break
         self.tip = commit
 
 

@@ -32,7 +32,8 @@ class Delivery:
         name = own_branch or self._users_branch
         note = files.read_note(self._note) or {}
         self._earlier = note if note.get("branch") == name else {}
-        self.branch = Branch(self._run, self._git, name, self._earlier.get("delivered", ""))
+        delivered, waiting = (self._earlier.get(key, "") for key in ("delivered", "waiting"))
+        self.branch = Branch(self._run, self._git, name, delivered, waiting)
         self.obstacle = "an earlier run could not deliver it" if self.branch.has_work_waiting else ""
         self.plans = [self._open_plan(path, plan) for path, plan in plans.items()]
         self.bookkeeping_at_the_start = {
@@ -199,6 +200,7 @@ class Delivery:
             "moving": bool(moving_to),
             "base": branch.theirs,
             "delivered": branch.delivered,
+            "waiting": branch.waiting,
             "commit": moving_to or branch.tip,
             "yours": sorted(spared.union(self.folder.handed)),
             "plans": {relative(shared.path): (shared.seen.text, shared.latest.text) for shared in self.plans},
