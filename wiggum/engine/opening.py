@@ -29,10 +29,11 @@ from wiggum.plan import lint, merge
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 from wiggum.runs import events
-from wiggum.system import files, git
+from wiggum.system import files, git, git_state, signals
 from wiggum.system.git import UNTRACKED
 from wiggum.system.output import in_quotes, listed
 
+LOCK_PATIENCE = 1  # seconds
 OUTSIDE_PLANS = ".wiggum/plan"  # A plan that lies outside the project has its copy in this folder.
 
 
@@ -249,6 +250,7 @@ def announce(workspace: Workspace) -> None:
 
 def refuse_what_is_faulty(workspace: Workspace) -> None:
     checkout = workspace.checkout
+    _refuse_an_abandoned_lock(workspace)
     leak = secret_gate.in_the_bookkeeping(checkout)
     if leak:
         raise Failed(f"a secret would be committed with the plan{leak.complaint}", PUT_RIGHT)
@@ -258,6 +260,17 @@ def refuse_what_is_faulty(workspace: Workspace) -> None:
         _refuse_ticks_without_their_work(workspace, each)
     if checkout.copy and not workspace.run.settings.skip_verify:
         editable.refuse_steps_that_lead_back(checkout)
+
+
+def _refuse_an_abandoned_lock(workspace: Workspace) -> None:
+    """Nothing could be delivered past it. An editor may hold the lock for a moment, with no git of its own."""
+    users = workspace.checkout.users_git
+    is_needed = workspace.checkout.makes_commits and (
+        not workspace.delivery or workspace.delivery.branch.is_checked_out
+    )
+    lock = git_state.index_lock(users.repo) if users and is_needed else ""
+    if users and lock and not signals.wait_briefly(lambda: not git_state.is_abandoned(users.repo, lock), LOCK_PATIENCE):
+        raise Failed(f"{files.shown(lock)} is there, and no git is running", "Remove it, then run this again.")
 
 
 def _refuse_ticks_without_their_work(workspace: Workspace, each: PlanFile) -> None:
