@@ -62,6 +62,11 @@ def _with_paths(full: str) -> list[str]:
     return [full] if secrets.is_an_env_file(full) else []
 
 
+def _tracked_folders(git: Git, commit: str) -> set[str]:
+    records = git.records("ls-tree", "-r", "-d", "-z", git.or_empty(commit))
+    return {record.partition("\t")[2] for record in records if record.split()[1] == "tree"}
+
+
 class _Survey:
     """What a walk through the project finds. Paths are from its root."""
 
@@ -158,15 +163,34 @@ class Copy:
         head, branch = source.position()
         self.pin(head)
         copying.tree(source.repo.root, self.root, survey.left_out, source.env)
+        tracked_folders = _tracked_folders(source, head) if survey.shared else set()
         for path in survey.shared:
             if os.path.isdir(os.path.dirname(os.path.join(self.root, path))):
-                os.symlink(os.path.realpath(self.original(path)), os.path.join(self.root, path))
+                self._link(path, tracked_folders)
         git = clone.make(source, self.root, head, branch)
         hide(git.repo, [os.path.join(self.root, path) for path in survey.shared])  # `data/` would not match a link.
         for folder in filter(None, survey.repositories):
             with contextlib.suppress(GitError):  # What git cannot read is no use to the agent either.
                 self._clone_inner(folder)
         self._relocate(git, survey)
+
+    def _link(self, path: str, tracked_folders: set[str]) -> None:
+        """A folder with tracked files is shared entry by entry. Otherwise git would see those as deleted."""
+        target = os.path.join(self.root, path)
+        if path in tracked_folders and files.is_folder(self.original(path)):
+            os.makedirs(target, exist_ok=True)
+            for inner in (f"{path}/{name}" for name in files.names(self.original(path))):
+                if inner in tracked_folders or not os.path.lexists(os.path.join(self.root, inner)):
+                    self._link(inner, tracked_folders)
+        else:
+            copying.remove(target)
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.symlink(os.path.realpath(self.original(path)), target)
+
+    def is_to_be_shared(self, path: str) -> bool:
+        share = self._run.settings.share
+        below = os.path.relpath(self.original(path), self.source.repo.root + self._below_the_root)
+        return bool(share and patterns.matcher(share).fullmatch(below))
 
     @property
     def _below_the_root(self) -> str:
@@ -236,6 +260,10 @@ class Copy:
         """Copy it again, as it is now."""
         target = os.path.join(self.root, path)
         if self.shares(path):
+            return
+        if self.is_to_be_shared(path) and os.path.lexists(self.original(path)):
+            git = Git(repo.Repo(self.root, os.path.join(self.root, ".git")), self.source.env)
+            self._link(path, _tracked_folders(git, git.resolve("HEAD")))
             return
         copying.over(self.original(path), target)
         if os.path.islink(target):

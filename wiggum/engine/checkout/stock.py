@@ -80,6 +80,9 @@ def put_back_lent(checkout: Checkout, paths: list[str]) -> None:
         else:
             lost.append(path)
     checkout.ownership.lend(paths)
+    copy = checkout.copy
+    if copy and any(map(copy.is_to_be_shared, paths)):  # A folder may have come back as a link for each entry.
+        checkout.ownership.lend(filter(copy.shares, checkout.scanner.scan().files))
     if lost:
         checkout.run.recorder.remark(f"Your uncommitted changes to {listed(lost)} are gone, and had no copy.")
 
