@@ -60,10 +60,11 @@ def _wiped(checkout: Checkout, scan: Scan) -> list[str]:
     differing = {path for path, file in scan.files.items() if not (file.new and file.digest == MISSING)}
     gone = [path for path, file in ownership.lent.items() if path not in differing and digest(path) != file.digest]
     gone = [path for path in gone if path not in checkout.scanner.ignored or digest(path) == MISSING]
-    if not gone:
+    missing = [path for path, file in ownership.lent.items() if digest(path) == MISSING != file.digest]
+    if not gone and not missing:
         return []
     new = {scan.files[path].digest: path for path in scan.files.keys() - ownership.scan.files.keys()}
-    moved = {path: new[ownership.lent[path].digest] for path in gone if ownership.lent[path].digest in new}
+    moved = {path: new[ownership.lent[path].digest] for path in {*gone, *missing} if ownership.lent[path].digest in new}
     moved = {old: path for old, path in moved.items() if digest(path) and os.lstat(checkout.full(path)).st_size}
     ownership.lend(moved.values(), is_made_of_another=True)
     return [path for path in gone if path not in moved]
