@@ -92,12 +92,20 @@ def bring_back_ignored(checkout: Checkout) -> None:
     """The checks may need what `git clean -x` took. If the agent removes it a second time, that is meant."""
     brought = []
     for path in set(checkout.ownership.ignored_when_lent) - checkout.brought_again - checkout.bookkeeping:
-        if checkout.copy and not os.path.lexists(checkout.full(path)) and not kinds.is_built(checkout.root, path):
+        if checkout.copy and has_room(checkout.root, path) and not kinds.is_built(checkout.root, path):
             checkout.brought_again.add(path)
             checkout.copy.bring(path)
             brought.append(path)
     if brought:
         _lend_what_was_moved(checkout, [path for path in brought if not kinds.is_a_tools_own(checkout.root, path)])
+
+
+def has_room(root: str, path: str) -> bool:
+    """Nothing is there, and nothing but folders lies on the way."""
+    folder, _ = os.path.split(path)
+    if os.path.lexists(os.path.join(root, path)):
+        return False
+    return not folder or files.is_folder(os.path.join(root, folder)) or has_room(root, folder)
 
 
 def _lend_what_was_moved(checkout: Checkout, tops: list[str]) -> None:

@@ -7,7 +7,7 @@ import filecmp
 import os
 from collections.abc import Iterator
 
-from wiggum.engine.checkout import backups, kinds, submodules
+from wiggum.engine.checkout import backups, kinds, stock, submodules
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.copy import Copy
 from wiggum.system import copying, files
@@ -22,7 +22,7 @@ def hand_over(checkout: Checkout) -> None:
     kept_folder = os.path.join(checkout.backups.folder, checkout.run.id)
     new, changed = [], []
     for path in _written_by_the_agent(checkout, copy):
-        if _has_room(copy.source.repo.root, path):
+        if stock.has_room(copy.source.repo.root, path):
             copying.over(checkout.full(path), copy.original(path))
             new.append(path)
         elif not _are_alike(checkout.full(path), copy.original(path)):
@@ -69,14 +69,6 @@ def _in_no_commit(checkout: Checkout, copy: Copy) -> Iterator[str]:
         elif enters(top):
             below = copying.walk(root, top, enters)
             yield from (path for path, entry in below if entry.is_symlink() or entry.is_file())
-
-
-def _has_room(root: str, path: str) -> bool:
-    """Nothing is there, and nothing but folders lies on the way."""
-    folder, _ = os.path.split(path)
-    if os.path.lexists(os.path.join(root, path)):
-        return False
-    return not folder or files.is_folder(os.path.join(root, folder)) or _has_room(root, folder)
 
 
 def _are_alike(one: str, other: str) -> bool:
