@@ -68,7 +68,8 @@ def _in_no_commit(checkout: Checkout, copy: Copy) -> Iterator[str]:
             yield top
         elif enters(top):
             below = copying.walk(root, top, enters)
-            yield from (path for path, entry in below if entry.is_symlink() or entry.is_file())
+            found = (path for path, entry in below if entry.is_symlink() or entry.is_file())
+            yield from (path for path in found if os.path.basename(path) != ".git")  # Such a file leads into the copy.
 
 
 def _are_alike(one: str, other: str) -> bool:
