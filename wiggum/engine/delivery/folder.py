@@ -63,7 +63,9 @@ class Folder:
             return ""
         ours |= {path for path in changes if self._digest(path) == copy.scanner.digest(path)}
         only_in_the_index = untracked | copy.bookkeeping.intersection(changes)
-        obstacle = _in_the_way(strangers - ours) or self._follow_except(ours | only_in_the_index, old, new)
+        staged = (self._staged_against(old) & self._staged_against(new)).intersection(changes)
+        theirs = (strangers - ours) | (staged - self.handed.keys() - copy.bookkeeping)
+        obstacle = _in_the_way(theirs) or self._follow_except(ours | only_in_the_index, old, new)
         if not obstacle:
             git.unstage(new, only_in_the_index)
             self._keep_what_no_commit_has(ours - only_in_the_index, copy)
@@ -71,6 +73,10 @@ class Folder:
             self.take(self.still_handed - ours)
             submodules.bring_up_to_date(git, old, new)
         return obstacle
+
+    def _staged_against(self, commit: str) -> set[str]:
+        """The index may have the only version of an edit."""
+        return set(self.git.records("diff-index", "--cached", "--name-only", "-z", commit))
 
     def _is_still_in(self, copy: Checkout, path: str) -> bool:
         """The work only stops tracking it. A folder, a link, or a name in another case may be there instead."""
