@@ -177,7 +177,7 @@ class Delivery:
             return obstacle
         if not branch.move_to(commit):
             if branch.is_checked_out:
-                self._git.attempt("read-tree", "-m", "-u", commit, self._git.or_empty(branch.theirs))
+                self._git.attempt("read-tree", "-m", "-u", commit, self._git.or_empty(self._git.resolve("HEAD")))
             return f"{branch.name or 'HEAD'} could not be moved"
         for shared in self.plans:
             if shared.is_committed and branch.is_checked_out and os.path.exists(shared.path):
