@@ -125,7 +125,7 @@ def _in_a_copy(folder: Checkout, pool: AgentPool, assignment: Assignment) -> Wor
     own_branch = _own_branch(folder, assignment)
     handed = left_in_the_folder.work(folder) if run.settings.adopt or not own_branch else set()
     delivery = Delivery(Folder(folder, handed), own_branch, _plans(run, assignment))
-    copy = Copy(run, folder.git, _holder(run, assignment))
+    copy = Copy(run, folder.git, _holder(run, folder.git, assignment))
     is_new = not copy.exists
     if is_new:
         copy.make()
@@ -155,7 +155,7 @@ def _own_branch(folder: Checkout, assignment: Assignment) -> str:
     return name
 
 
-def _holder(run: Run, assignment: Assignment) -> str:
+def _holder(run: Run, source: git.Git, assignment: Assignment) -> str:
     """The copy that still holds this plan's work, or else the first that holds nobody's."""
     home = run.place.home
     earlier = run.recorder.state.copy_holder
@@ -164,6 +164,8 @@ def _holder(run: Run, assignment: Assignment) -> str:
         note = guard.note_path(holder)
         if os.path.exists(note) and files.read_note(note) is None:
             run.recorder.remark(f"A power loss has damaged the copy in {holder}. Take what you need, and delete it.")
+        elif owner_of(holder) == home and Copy(run, source, holder).has_lost_its_history:
+            run.recorder.remark(f"The copy in {holder} has lost its repository. Take what you need, and delete it.")
         elif owner_of(holder) in ("", home):
             return holder
     raise AssertionError("the names never run out")

@@ -131,6 +131,11 @@ class Copy:
     def exists(self) -> bool:
         return os.path.exists(os.path.join(self.holder, "owner.json")) and os.path.isdir(self.root)
 
+    @property
+    def has_lost_its_history(self) -> bool:
+        """As after `rm -rf .git`, with or without a `git init`."""
+        return self.exists and not os.path.exists(os.path.join(self.root, ".git/objects/info/alternates"))
+
     def local(self, path: str) -> str:
         """The same place in this copy. A path outside the project stays as it is."""
         for source in reversed(self._sources):
