@@ -199,6 +199,7 @@ class Checkout:
         self.ownership.accept()
         self.conflicts.clear()
         self.agents_subjects = []
+        self.brought_again = {path for path in self.brought_again if not os.path.lexists(self.full(path))}
         self.on_change()
 
     # What a run that follows a crash needs. These keys are stored.
