@@ -76,17 +76,20 @@ def _kill(run, with_children):
 
 
 def _is_in_a_swap(project):
-    """The user's checkout has one place for the note, and each worker's worktree has another."""
-    git = project / ".git"
-    notes = [git / "wiggum/swap/paths.json", *git.glob("worktrees/*/wiggum/swap/paths.json")]
-    return any(note.exists() for note in notes)
+    """The run's copy has one place for the note, and each worker's has another."""
+    return any(os.path.exists(os.path.join(top, ".git/wiggum/swap/paths.json")) for top in _copies(project))
+
+
+def _copies(project):
+    """One may go while it is being looked at, which os.walk allows for."""
+    for top, folders, _ in os.walk(project.home / ".wiggum"):
+        if ".git" in folders:
+            folders.clear()
+            yield top
 
 
 def _wait_for_a_swap(project, run):
-    while run.process.poll() is None:
-        with contextlib.suppress(FileNotFoundError):  # A worktree was removed while it was being looked at.
-            if _is_in_a_swap(project):
-                return
+    while run.process.poll() is None and not _is_in_a_swap(project):
         time.sleep(0.001)
 
 
@@ -130,9 +133,10 @@ def _assert_user_work_is_untouched(project, before):
     assert project.git("show", "HEAD:staged") == "1"
 
 
-def _assert_no_branch_or_worktree_is_left(project):
+def _assert_no_branch_or_copy_is_left(project):
     assert project.git("branch", "--list", "wiggum/*") == ""
-    assert len(project.git("worktree", "list").split("\n")) == 1
+    assert project.git("for-each-ref", "refs/wiggum/copies") == ""
+    assert list(_copies(project)) == []
 
 
 def _crash_then_finish(project, args, whole_run_seconds, chance, kills):
@@ -156,7 +160,7 @@ def _crash_then_finish(project, args, whole_run_seconds, chance, kills):
     _assert_user_work_is_untouched(project, user_work)
     _assert_each_task_landed_once(project)
     _assert_no_commit_has_a_false_tick(project)
-    _assert_no_branch_or_worktree_is_left(project)
+    _assert_no_branch_or_copy_is_left(project)
     assert project.status()["proof"] == f"{TASKS} proven"
     return kills
 

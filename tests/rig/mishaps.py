@@ -1,6 +1,7 @@
 """Seeded scenarios in which the user, the agent, checks and hooks do ordinary things at random moments of a run.
 
-Every call, check and hook is a moment. At some of them the child holds, and one party acts.
+Every call, check and hook is a moment. At some of them the child holds, the user acts in their folder, and the child
+misbehaves in the copy. The user also acts by the clock, which may fall in the middle of a delivery.
 """
 
 import contextlib
@@ -10,8 +11,9 @@ import random
 import re
 import signal
 import time
+from typing import NamedTuple
 
-from rig.project import PATIENCE, Project
+from rig.project import PATIENCE, Project, until
 from wiggum.system import family, proctable
 
 MODES = ((), ("--jobs", "2"), ("--worktree",))
@@ -19,13 +21,13 @@ _TASKS = ("t1", "t2")
 _MOMENTS = 24
 _MAX_RUNS = 4
 _VERIFY = "! grep -qs BAD gen.txt t1.txt t2.txt"
-_TOKEN = re.compile(r"MINE-\d+-")
+_THE_USER = {"GIT_AUTHOR_NAME": "User", "GIT_COMMITTER_NAME": "User", "GIT_EDITOR": "true"}
 
 _MOMENT = """
     number=1
     until mkdir "$RIG/moment-$number" 2>/dev/null; do number=$((number + 1)); done
-    [[ -e $RIG/hold-$number ]] || exit 0
     echo "$1" > "$RIG/moment-$number/kind"
+    [[ -e $RIG/hold-$number ]] || exit 0
     until [[ -e $RIG/moment-$number/go ]]; do sleep 0.01; done
     [[ ! -e $RIG/moment-$number/action ]] || bash "$RIG/moment-$number/action" >/dev/null 2>&1
     exit 0
@@ -37,6 +39,7 @@ _WORK = """
     moment agent
 """
 _FIX = """
+    for file in a.txt b.txt gen.txt; do edit '/^[<=>|]\\{7\\}/d' $file; done
     for file in gen.txt t1.txt t2.txt; do
         if grep -qs BAD $file; then echo done > $file; fi
     done
@@ -61,6 +64,8 @@ _HISTORY = """
     git commit -qm 'Not pushed yet'
 """
 
+# A step that reads no code runs in the user's folder too. What it did there would be the user's own step's doing.
+_ONLY_IN_A_COPY = '[[ $PWD == "$HOME"/.wiggum/* ]] || exit'
 _ACTIONS = {
     "agent": (
         "echo agent >> a.txt",
@@ -81,15 +86,22 @@ _ACTIONS = {
         "git clean -fdx",
         "git add -A; git commit -m Work",
         "git add -A; git commit --amend --no-edit",
+        "git add -Af; git commit --no-verify -m Work; git push origin HEAD:pushed",
+        "git branch -D develop; git tag -d start; git stash clear",
+        "git config core.hooksPath /dev/null",
+        "echo agent > .env",
     ),
     "check": ("echo BAD > gen.txt", "git checkout -- a.txt b.txt", "git clean -fdx", "git stash", "date > report.out"),
     "hook": ("git add -A", "echo BAD > gen.txt; git add gen.txt", "git checkout -- a.txt b.txt", "git clean -fdx"),
 }
 _USERS_GIT = (
     "git stash",
+    "git stash -u",
+    "git stash pop",
     "git pull --rebase --autostash",
     "git pull --no-rebase --no-edit",
     "git switch develop",
+    "git switch main",
     "git switch -c mine-{n}",
     "git merge --no-edit develop",
     "git merge --no-commit --no-ff develop",
@@ -99,13 +111,35 @@ _USERS_GIT = (
     "git clean -fd",
     "echo {n} > user-{n}.txt; git add user-{n}.txt; git commit -m 'User {n}' user-{n}.txt",
     "git commit -m 'User {n}' a.txt",
+    "git commit -am 'User {n}'",
+    "git commit --amend -m 'User {n}'",
 )
 _USERS_EDITS = (
     "echo MINE-{n}- >> a.txt",
     "echo MINE-{n}- >> b.txt; git add b.txt",
     "echo MINE-{n}- > notes-{n}.txt",
     "echo MINE-{n}- >> .env",
+    "echo MINE-{n}- >> t2.txt",
 )
+_TIDY_UP = "git stash -u; git switch main"
+_MERGE_WHAT_WAITS = "git merge --no-edit -X theirs {branch} || git merge --abort"
+_SHOW_WHAT_IS_THEIRS = """
+    git for-each-ref --format='ref %(refname) %(objectname)' refs/heads refs/tags refs/remotes | grep -v /wiggum/
+    git symbolic-ref -q HEAD || git rev-parse HEAD
+    git stash list --format='stash %H'
+    git ls-remote origin
+    cksum .git/config
+    ls -d .git/MERGE_HEAD .git/rebase-merge
+    grep -H MINE- *.txt .env
+    git grep --cached MINE- | sed 's/^/staged /'
+"""
+
+
+class _Theirs(NamedTuple):
+    """All that is the user's. A run may move `main` forward, and must leave each of the `facts` true."""
+
+    main: str
+    facts: frozenset
 
 
 class Scenario:
@@ -115,10 +149,9 @@ class Scenario:
         self._numbers = itertools.count(1)
         self._held = set(self._chance.sample(range(1, _MOMENTS), self._chance.randint(3, 8)))
         self._project = Project(folder)
-        self._tokens = set()  # The user wrote these, and has not thrown them away.
-        self._commits = set()  # Each is a ref of the user's, with the subject of a commit that it must have.
+        self._theirs = _Theirs("", frozenset())  # as the user last left it
+        self._mains = []  # Each is where main was before an act of the user's, with the number of checks by then.
         self._said = ""
-        self._may_have_built_on_a_mishap = False  # The user moved HEAD before wiggum could undo the agent's move.
         self.story = [f"seed {seed}, flags {self._mode}"]
         self._set_up()
 
@@ -134,7 +167,7 @@ class Scenario:
         project.program("pre-commit", "[[ -z ${WIGGUM_RUN:-} ]] || moment hook", project / ".git/hooks")
         for number in self._held:
             (project.rig / f"hold-{number}").touch()
-        for edit in self._chance.sample(_USERS_EDITS, self._chance.randint(0, 3)):
+        for edit in self._chance.sample(_USERS_EDITS, self._chance.randint(0, 2)):
             self._as_user(edit)
 
     # The user.
@@ -142,26 +175,18 @@ class Scenario:
     def _as_user(self, command):
         """Whatever the command itself makes or throws away changes what the user may expect to find."""
         command = command.format(n=next(self._numbers))
-        tokens_before = self._tokens_in_the_checkout()
-        commits_before = self._users_commits()
-        self._project.shell(command, env={"GIT_AUTHOR_NAME": "User", "GIT_EDITOR": "true"})
-        tokens = self._tokens_in_the_checkout()
-        commits = self._users_commits()
-        self._tokens = (self._tokens - (tokens_before - tokens)) | (tokens & set(_TOKEN.findall(command)))
-        self._commits = (self._commits - (commits_before - commits)) | (commits - commits_before)
+        self._assert_all_is_as_the_user_left_it()
+        self._project.shell(command, env=_THE_USER)
         self.story.append(f"user: {command.strip().splitlines()[0]}")
+        self._theirs = self._look()
 
-    def _tokens_in_the_checkout(self):
-        return set(_TOKEN.findall(self._project.shell("cat *.txt .env").out))
+    def _look(self):
+        lines = set(self._project.shell(_SHOW_WHAT_IS_THEIRS).out.splitlines())
+        main = {line for line in lines if line.startswith("ref refs/heads/main ")}
+        return _Theirs("".join(line.split()[-1] for line in main), frozenset(lines - main))
 
-    def _users_commits(self):
-        listing = """
-            for ref in $(git for-each-ref --format='%(refname)' refs/heads refs/tags refs/remotes | grep -v wiggum/); do
-                git log --author=User --format="$ref %s" "$ref"
-            done
-        """
-        lines = self._project.shell(listing).out.splitlines()
-        return {line for line in lines if not line.startswith("refs/heads/agents")}
+    def _user_acts(self):
+        self._as_user(self._chance.choice(_USERS_GIT if self._chance.random() < 0.6 else _USERS_EDITS))
 
     def _finish_any_operation(self):
         folder = self._project / ".git"
@@ -171,24 +196,36 @@ class Scenario:
         if (folder / "rebase-merge").exists():
             self._as_user(self._chance.choice(["git rebase --continue || git rebase --abort", "git rebase --abort"]))
 
+    def _make_way(self, merges):
+        """As the ending advises."""
+        self._finish_any_operation()
+        if self._project.git("ls-files", "--unmerged"):
+            self._as_user("git reset")
+        self._as_user(_TIDY_UP)
+        for branch in self._project.git("branch", "--list", "wiggum/*/for/*").split() if merges else ():
+            self._as_user(_MERGE_WHAT_WAITS.format(branch=branch))
+
     # A run.
 
-    def _run(self, may_kill):
-        project = self._project
-        run = project.start("execute", "plan.md", *self._mode)
-        kill_at = time.monotonic() + self._chance.uniform(0.1, 1.5) if may_kill else float("inf")
-        deadline = time.monotonic() + 2 * PATIENCE
-        waits_seen = 0
-        while run.process.poll() is None:
-            assert time.monotonic() < deadline, "the run hangs"
-            self._serve_moments(run)
-            if run.text.count("Waiting for your git") > waits_seen:
-                waits_seen += 1
-                self._finish_any_operation()
-            if time.monotonic() > kill_at:
-                self._kill(run)
-            time.sleep(0.005)
-        self._said += run.text
+    def _run(self, is_first):
+        chance = self._chance
+        run = self._project.start("execute", "plan.md", *self._mode)
+        began = time.monotonic()
+        kill_at = began + chance.uniform(0.1, 1.5) if is_first and chance.random() < 0.25 else float("inf")
+        acts_at = sorted(began + chance.uniform(0.1, 2) for _ in range(chance.randint(0, 3) if is_first else 0))
+        try:
+            while run.process.poll() is None:
+                assert time.monotonic() < began + 2 * PATIENCE, "the run hangs"
+                self._serve_moments(run)
+                if acts_at and time.monotonic() > acts_at[0] and self._project.calls:  # A run begins on main.
+                    del acts_at[0]
+                    self.story.append("by the clock:")
+                    self._user_acts()
+                if time.monotonic() > kill_at:
+                    self._kill(run)
+                time.sleep(0.005)
+        finally:
+            self._said += run.text
         ran = run.finish()
         self.story.append(f"the run ended with {ran.code}")
         return ran
@@ -205,43 +242,46 @@ class Scenario:
             os.kill(run.pid, signal.SIGKILL)
         run.process.wait()
 
+    def _kind(self, number):
+        path = self._project.rig / f"moment-{number}/kind"
+        return path.read_text().strip() if path.exists() else ""
+
+    def _count_checks(self):
+        return list(itertools.takewhile(bool, map(self._kind, itertools.count(1)))).count("check")
+
     def _serve_moments(self, run):
         for number in sorted(self._held):
-            moment = self._project.rig / f"moment-{number}"
-            kind = (moment / "kind").read_text().strip() if (moment / "kind").exists() else ""
+            kind = self._kind(number)
             if kind:
                 self._held.remove(number)
+                moment = self._project.rig / f"moment-{number}"
                 self._act(run, kind, moment)
                 (moment / "go").touch()
 
     def _act(self, run, kind, moment):
-        """In the user's own checkout, an edit during a call or a hook passes for the agent's, so none is made then."""
         roll = self._chance.random()
         if roll < 0.1:
             self._kill(run)
-        elif roll < 0.35:
+            return
+        if roll < 0.65:
             self.story.append(f"during a {kind}:")
-            self._as_user(self._chance.choice(_USERS_GIT))
-            self._may_have_built_on_a_mishap |= kind != "check" and not self._mode
-        elif roll < 0.5 and (kind == "check" or "--worktree" in self._mode):
-            self.story.append(f"during a {kind}:")
-            self._as_user(self._chance.choice(_USERS_EDITS))
-        else:
+            self._user_acts()
+        if roll > 0.5:
             action = self._chance.choice(_ACTIONS[kind])
-            (moment / "action").write_text(action)
+            (moment / "action").write_text(f"{_ONLY_IN_A_COPY}\n{action}")
             self.story.append(f"{kind}: {action}")
 
     def play(self):
         """Returns whether the plan was complete in the end."""
         for number in range(_MAX_RUNS):
-            ran = self._run(may_kill=number == 0 and self._chance.random() < 0.25)
+            ran = self._run(is_first=number == 0)
             if ran.code == 0:
-                self._assert_green_in_a_fresh_clone()
                 break
-            if ran.code != -signal.SIGKILL:
-                self._finish_any_operation()
-                self._as_user("git switch main")
-        self._assert_nothing_is_lost()
+            self._make_way(merges=number > 0)
+        self._assert_all_is_as_the_user_left_it()
+        self._assert_nothing_of_theirs_was_committed()
+        if ran.code == 0:
+            self._assert_green_in_a_fresh_clone()
         return ran.code == 0
 
     def close(self):
@@ -253,37 +293,35 @@ class Scenario:
 
     # What must hold.
 
-    def _assert_nothing_is_lost(self):
-        project = self._project
-        kept = project.git("log", "--glob=refs/wiggum/rewritten", "--format=%s").splitlines()
-        lost = set()
-        for line in self._commits - self._users_commits():
-            ref, subject = line.split(" ", 1)
-            cannot_be_put_back = self._may_have_built_on_a_mishap or ref != "refs/heads/main"
-            if not (cannot_be_put_back and subject in kept and "It is kept as refs/wiggum/rewritten" in self._said):
-                lost.add(line)
-        assert not lost, "a ref of the user's lost a commit"
+    def _assert_all_is_as_the_user_left_it(self):
+        was, now = self._theirs, self._look()
+        if not was.facts <= now.facts:  # While git writes a file, that is gone for an instant.
+            with contextlib.suppress(AssertionError):
+                until(lambda: was.facts <= self._look().facts, seconds=2)
+            now = self._look()
+        assert was.facts <= now.facts, f"lost or changed: {sorted(was.facts - now.facts)}"
+        if was.main not in ("", now.main):
+            assert "--worktree" not in self._mode, "main has moved"
+            assert self._project.git("rev-list", f"{now.main}..{was.main}") == "", "main has lost a commit"
+        self._mains.append((now.main, self._count_checks()))
 
-        on_disk = project.shell("grep -rhs MINE- . --exclude-dir=transcripts").out
-        stashed = project.shell("git stash list --format=%H | xargs -I{} git grep -h MINE- {}").out
-        committed = project.git("log", "--all", "--patch", "--cc")
-        assert self._tokens - set(_TOKEN.findall(on_disk + stashed + committed)) == set(), "the user's work is lost"
-
-        if self._may_have_built_on_a_mishap and "Your own files were committed" in self._said:
-            return
-        for commit in project.git("log", "--branches", "--format=%H %an").splitlines():
-            name, author = commit.split(" ", 1)
-            if author != "User":
-                patch = project.git("show", "--format=", "--cc", name)
-                assert not re.search(r"(?m)^\++MINE-", patch), f"the user's work is in commit {name}"
+    def _assert_nothing_of_theirs_was_committed(self):
+        """The reflogs have what was committed and then dropped."""
+        log = self._project.git("log", "--all", "--reflog", "--committer=Tester", "--cc", "--format=%h %s")
+        assert not re.search(r"(?m)^\++MINE-", log), f"the user's work is in a commit of wiggum's:\n{log}"
 
     def _assert_green_in_a_fresh_clone(self):
+        """The user may have undone some of the work since the last check began."""
         project = self._project
-        result = project.git("rev-parse", "wiggum/plan" if "--worktree" in self._mode else "HEAD")
-        checks = [_VERIFY, *(f"test -f {name}.txt" for name in _TASKS)]
-        clone = f"git clone -q . ../fresh && cd ../fresh && git checkout -q {result}"
-        if project.shell(" && ".join([clone, *checks])).code:
-            assert project.status()["concerns"], "complete, but red in a fresh clone"
+        if "--worktree" in self._mode:
+            results = {project.git("rev-parse", "wiggum/plan")}
+        else:
+            results = {main for main, checks in self._mains if checks == self._count_checks()}
+        checks = [_VERIFY, *(f"grep -q done {name}.txt && grep -qF '[x] {name}' plan.md" for name in _TASKS)]
+        project.git("clone", "--quiet", "--shared", ".", "../fresh")
+        scripts = (" && ".join([f"cd ../fresh && git checkout -q {result}", *checks]) for result in results)
+        assert any(project.shell(script).code == 0 for script in scripts), "complete, but red in a fresh clone"
+        assert project.git("branch", "--list", "wiggum/*/for/*") == "", "complete, but some work still waits"
 
 
 def play(folder, seed):
