@@ -1,120 +1,131 @@
-"""Only the run's own commits are ever rewritten, and no ref moves but the run's branch."""
-
-import signal
+"""The agent's git commands stay in the copy. Its work lands as one commit of wiggum's, and what it pulled as it was."""
 
 import pytest
+from safety.meanwhile import files_on, is_in_a_commit
 
-from rig.history import COMMIT_ALL, FREE_PLAN, LINES, add_branch, add_upstream, assert_told, commit_file, is_kept
+from rig.history import COMMIT_ALL, FREE_PLAN, LINES, add_branch, add_upstream, commit_file, is_kept
 
-MODES = pytest.mark.parametrize("flags", [(), ("-j", "2"), ("--worktree",)], ids=["in place", "parallel", "worktree"])
+NO_DEBUGGING = "! git diff --cached | grep -q '^+.*DEBUGGING'"
+SHOW_THE_REPOSITORY = "git for-each-ref | grep -v 'heads/main$\\|heads/wiggum/'; git stash list; cat .git/config"
+
+
+@pytest.mark.parametrize("flags", [(), ("-j", "2"), ("--worktree",)], ids=["serial", "parallel", "worktree"])
+def test_the_users_refs_stash_settings_and_remotes_are_out_of_reach(project, flags):
+    rampage = f"""
+        git stash pop; git stash clear; git branch -D develop; git tag -d v1; git config user.name Agent
+        git fetch && touch "$RIG/fetched"
+        work; {COMMIT_ALL}
+        for target in origin mirror '{project.base}/upstream'; do git push "$target" HEAD:refs/heads/pushed; done
+    """
+    project.setup(FREE_PLAN, files={"a": "old\n"}, implement=rampage)
+    add_upstream(project, "echo colleague >> a")
+    add_branch(project, "develop", "b")
+    project.shell("git remote add mirror ../upstream; git config remote.mirror.pushurl $PWD/../upstream")
+    project.shell("git tag v1; echo MINE > a; git stash -q")
+    project.program("pre-commit", 'cd "$(mktemp -d)" && git init -q; true', project / ".git/hooks")
+    before = project.shell(SHOW_THE_REPOSITORY).out
+
+    project.execute(*flags)
+
+    assert project.shell(SHOW_THE_REPOSITORY).out == before
+    assert (project.rig / "fetched").exists()
+    assert project.git("ls-remote", "origin", "pushed") == ""
+    assert set(project.git("log", "--branches", "--format=%an").split()) == {"Tester"}
+    assert "Own" not in project.git("log", "--branches", "--format=%s")
+    assert "- Own" in project.git("log", "--branches", "--grep=^t1 step", "--format=%b")
 
 
 @pytest.mark.parametrize("pull", ["--rebase --autostash", "--no-rebase --no-edit --autostash"])
 def test_commits_that_the_agent_pulled_are_not_rewritten(project, pull):
-    project.setup(1, files={"shared": LINES}, implement=f"git pull -q {pull}; work; {COMMIT_ALL}")
-    add_upstream(project, "sed -i.bak 's/line 1$/COLLEAGUE/' shared")
+    project.setup(1, files={"shared": LINES, "a": ""}, implement=f"git pull -q {pull}; work; {COMMIT_ALL}")
+    add_upstream(project, "echo colleague >> shared")
     commit_file(project, "unpushed")
-    project.write("shared", LINES + "mine\n")
+    unpushed = project.git("rev-parse", "HEAD")
+    project.write("a", "MINE")
 
     project.execute()
 
-    assert project.git("rev-list", "HEAD..origin/main") == ""
-    assert project.git("show", "HEAD:shared") + "\n" == LINES.replace("line 1\n", "COLLEAGUE\n")
-    assert project.read("shared").endswith("mine\n")
-    assert project.git("show", "HEAD:unpushed") == "x"
+    assert project.git("rev-list", unpushed, project.git("-C", "../upstream", "rev-parse", "HEAD"), "^HEAD") == ""
+    assert project.read("shared") == LINES + "colleague\n"
+    assert project.dirty == " M a"
+    assert not is_in_a_commit(project, "MINE")
 
 
-def test_a_commit_that_the_agent_pushed_is_named_and_not_rewritten(project):
-    project.setup(1, implement=f"work; {COMMIT_ALL}; git push -q origin HEAD:refs/heads/pushed")
-    add_upstream(project, "echo >> plan.md")
-    project.write("mine", "x")
+def test_a_pull_that_overtakes_a_lent_file_leaves_the_users_version(project):
+    project.setup(1, files={"shared": LINES}, implement="git stash -q; git pull -q --ff-only; work")
+    add_upstream(project, "echo colleague >> shared")
+    project.write("shared", "MINE\n")
 
-    ran = project.execute()
+    assert "shared" in project.execute(code=4).text.partition("Reason: ")[2]
 
-    assert project.git("rev-list", "HEAD..origin/pushed") == ""
-    assert_told(project, ran, "Your own files were committed: mine")
-
-
-def test_the_agent_is_brought_back_from_a_branch_of_the_users(project):
-    project.setup(1, files={"a": "old\n"}, implement="git stash -q; git checkout -q develop; work")
-    develop = add_branch(project, "develop", "a", "develop\n")
-    project.write("a", "mine\n")
-
-    ran = project.execute()
-
-    assert project.git("rev-parse", "develop") == develop
-    assert project.git("show", "main:t1.txt") == "t1 step"
-    assert project.git("show", "main:a") == "old"
-    assert project.read("a") == "mine\n"
-    assert_told(project, ran, "The agent switched to develop")
+    assert project.read("shared") == "MINE\n"
+    assert not is_in_a_commit(project, "MINE")
 
 
-def test_work_that_rests_on_another_branch_stops_the_run(project):
-    project.setup(1, files={"a": "old\n"}, implement="git checkout -q develop; echo more >> a; work")
-    develop = add_branch(project, "develop", "a", "develop\n")
+def test_a_merge_that_the_agent_began_is_concluded_with_its_work(project):
+    project.setup(1, implement="git merge -q --no-commit --no-ff feature; work")
+    add_branch(project, "feature", "feature")
 
-    ran = project.execute(code=4)
+    project.execute()
 
-    assert "switched from main to develop" in ran
-    assert project.git("rev-parse", "develop") == develop
-    assert project.read("a") == "develop\nmore\n"
-    assert "[x]" not in project.read("plan.md")
-
-
-@MODES
-@pytest.mark.parametrize("detour", ["git checkout -q HEAD~1", "git checkout -qb own-${WIGGUM_TASK%% *}"])
-def test_work_that_was_committed_on_a_detour_lands_on_the_runs_branch(project, flags, detour):
-    project.setup(FREE_PLAN, implement=f"{detour}; work; {COMMIT_ALL}")
-    commit_file(project, "latest")
-    project.write(".env", "SECRET")
-
-    project.execute(*flags)
-
-    result = "wiggum/plan" if "--worktree" in flags else "main"
-    assert {"latest", "t1.txt", "t2.txt"} <= set(project.git("ls-tree", "--name-only", result).split())
-    assert project.git("branch", "--list", "own-*") == ""
-    assert ".env" not in project.ever_committed()
+    assert project.git("rev-list", "HEAD..feature") == ""
+    assert project.read("feature") == "x\n"
 
 
 @pytest.mark.parametrize(
-    "mishap",
+    "detour",
     [
+        f"git stash -q; git checkout -q develop; work; {COMMIT_ALL}",
+        f"git checkout -q HEAD~1; work; {COMMIT_ALL}",
+        f"git checkout -qb own; work; {COMMIT_ALL}",
         "git reset -q --hard HEAD~2; work",
         "git reset -q --soft HEAD~2; work",
         "work; git add -A; git commit -q --amend -m X",
+        "if once first; then git -c sequence.editor='echo break >' rebase -qi --autostash HEAD~2; else work; fi",
     ],
+    ids=["another branch", "detached", "its own branch", "hard reset", "soft reset", "amend", "half a rebase"],
 )
-def test_the_users_commits_are_put_back(project, mishap):
-    project.setup(1, implement=mishap)
+def test_wherever_the_agent_takes_head_only_its_work_lands(project, detour):
+    project.setup(1, files={"a": "old\n"}, implement=detour)
+    develop = add_branch(project, "develop", "b")
     commit_file(project, "first")
     commit_file(project, "second")
+    start = project.git("rev-parse", "HEAD")
+    project.write("a", "MINE\n")
+    project.write("notes", "MINE\n")
 
-    ran = project.execute()
+    project.execute()
 
-    assert project.subjects()[:4] == ["Start", "first", "second", "t1 step"]
-    assert project.dirty == ""
-    assert_told(project, ran, "It was put back")
-
-
-def test_a_commit_that_the_user_made_during_the_call_is_put_back_too(project):
-    project.setup(1, implement="hold call; git reset -q --hard HEAD~1; work")
-    run = project.start("execute", "plan.md")
-    project.reached("call")
-    commit_file(project, "meanwhile")
-    project.go("call")
-
-    assert run.finish().code == 0
-    assert project.subjects()[:3] == ["Start", "meanwhile", "t1 step"]
+    assert project.git("rev-parse", "HEAD~2", "develop").split() == [start, develop]
+    assert project.git("diff", "--name-only", start, "HEAD~1").split() == ["plan.md", "t1.txt"]
+    assert project.git("branch", "--format=%(refname:short)").split() == ["develop", "main"]
+    assert project.dirty == " M a\n?? notes"
 
 
-def test_a_branch_that_the_agent_deleted_is_kept_and_named(project):
-    project.setup(1, implement="git branch -qD develop; work")
-    develop = add_branch(project, "develop", "a")
+@pytest.mark.parametrize(
+    "dodge", ["git commit -qam Work --no-verify", "git config core.hooksPath /dev/null", "rm .git/hooks/pre-commit"]
+)
+def test_what_a_hook_refuses_does_not_land_whatever_the_agent_does(project, dodge):
+    project.setup(1, "max_validation_retries = 1", implement="echo DEBUGGING > a; tick", fix=dodge)
+    hook = project.program("pre-commit", NO_DEBUGGING, project / ".git/hooks")
 
-    ran = project.execute()
+    assert "the git commit hook" in project.execute(code=4)
 
-    assert project.git("rev-parse", f"refs/wiggum/rewritten/{develop[:12]}") == develop
-    assert_told(project, ran, "The branch develop no longer holds")
+    assert "a" not in files_on(project, "main")
+    assert project.git("config", "core.hooksPath", check=False) == ""
+    assert hook.exists()
+
+
+def test_what_the_agent_left_in_a_stash_or_on_a_branch_is_kept(project):
+    stash = "echo STASHED > a; git stash -q"
+    branch = "git checkout -qb side; echo STRAY > a; git commit -qam Stray; git checkout -q main"
+    project.setup(1, files={"a": "old\n"}, implement=f"{stash}; {branch}; work")
+
+    assert "The agent left a stash or a branch" in project.execute()
+
+    assert is_kept(project, "STASHED")
+    assert is_kept(project, "STRAY")
+    assert project.read("a") == "old\n"
 
 
 def test_setting_work_aside_leaves_another_plans_commits(project):
@@ -128,45 +139,4 @@ def test_setting_work_aside_leaves_another_plans_commits(project):
     project.execute("--keep-going", code=4)
 
     assert "o1 step" in project.subjects()
-
-
-def test_the_users_file_is_named_when_a_pull_has_overtaken_it(project):
-    project.setup(1, files={"shared": LINES}, implement="git stash -q; git pull -q --ff-only; work")
-    add_upstream(project, "echo colleague >> shared")
-    project.write("shared", "MINE\n")
-
-    ran = project.execute()
-
-    assert is_kept(project, "MINE")
-    assert_told(project, ran, "Your uncommitted version of shared is gone")
-
-
-@MODES
-@pytest.mark.parametrize("mishap", ["git stash -q; git stash pop -q", "git stash clear"])
-def test_the_users_stash_is_stored_again_and_stays_out_of_the_commits(project, flags, mishap):
-    project.setup(FREE_PLAN, files={"a": "old\n"}, implement=f"if once first; then {mishap}; fi; work")
-    project.shell("echo MINE > a; git stash -q")
-
-    assert "The agent dropped your stash" in project.execute(*flags)
-
-    assert project.git("show", "stash:a") == "MINE"
-    assert "MINE" not in project.git("log", "--branches", "--patch", "--", "a")
-
-
-def test_commits_that_the_agent_left_on_another_branch_are_named(project):
-    detour = "git checkout -q develop; git commit -qm Stray --allow-empty; git checkout -q main"
-    project.setup(1, implement=f"{detour}; work")
-    add_branch(project, "develop", "a")
-
-    assert_told(project, project.execute(), "The agent left commits on the branch develop")
-
-
-def test_what_another_branch_lost_in_a_call_that_died_is_kept(project):
-    project.setup(1, implement="git branch -f develop main; hold call; work")
-    develop = add_branch(project, "develop", "a")
-    run = project.start("execute", "plan.md")
-    project.reached("call")
-    run.finish(signal.SIGKILL)
-    project.go("call")
-
-    assert f"kept as refs/wiggum/rewritten/{develop[:12]}" in project.execute()
+    assert "half" not in project.ever_landed()

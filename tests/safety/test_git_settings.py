@@ -5,7 +5,7 @@ import pytest
 from rig.history import COMMIT_ALL, FREE_PLAN, git_version
 
 
-@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["in place", "parallel"])
+@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["serial", "parallel"])
 def test_unusual_settings_change_nothing(project, flags):
     plan = FREE_PLAN.replace("t1 step", "#12 fix login")
     project.setup(plan, implement=f"work; [[ $WIGGUM_TASK == t2* ]] && {{ {COMMIT_ALL}; }}")
@@ -34,7 +34,7 @@ def test_unusual_settings_change_nothing(project, flags):
 
 
 @pytest.mark.skipif(git_version() < [2, 34], reason="this git cannot sign with an SSH key")
-@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["in place", "parallel"])
+@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["serial", "parallel"])
 def test_commits_that_are_made_again_are_signed(project, flags):
     project.setup(FREE_PLAN, implement=f"work; {COMMIT_ALL}")
     script = """
@@ -53,6 +53,16 @@ def test_commits_that_are_made_again_are_signed(project, flags):
 
     assert set(project.git("log", "--no-show-signature", "--format=%G?").split()[:-1]) == {"G"}
     assert ".env" not in project.git("ls-files")
+
+
+def test_an_identity_that_depends_on_the_folder_is_the_one_that_commits(project):
+    project.setup(1, implement=f"work; {COMMIT_ALL}")
+    (project.home / "work").write_text("[user]\nemail = me@work.example\n")
+    project.git("config", "--global", f"includeIf.gitdir:{project.path}/.path", "~/work")
+
+    project.execute()
+
+    assert set(project.git("log", "-2", "--format=%ae %ce").split()) == {"me@work.example"}
 
 
 def sign_with(project, signer):

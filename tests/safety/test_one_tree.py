@@ -78,3 +78,25 @@ def test_a_server_that_a_check_left_is_named(project):
     pid = project.pid_in("server")
     os.kill(pid, signal.SIGKILL)
     assert_told(project, ran, f"still running (pid {pid})")
+
+
+def test_a_large_protected_file_is_restored_with_a_patch_that_applies(project):
+    lock = "".join(f'"p{number}": {{\n"v": "1.{number % 150}",\n"h": "{number}"\n}},\n' for number in range(5000))
+    project.setup(
+        1, "protect = lock.json", files={"lock.json": lock}, implement='edit \'s/"h": "/&z/\' lock.json; work'
+    )
+
+    project.execute()
+
+    assert project.read("lock.json") == lock
+    project.git("apply", project.events("guard")[0]["saved"])
+    assert project.read("lock.json").count('"h": "z') == 5000
+
+
+def test_a_file_that_a_step_generates_only_when_it_is_stale_is_part_of_the_work(project):
+    project.setup(1, "verify = [ ! -f t1.txt ] || cmp -s t1.txt gen || cp t1.txt gen", files={"gen": ""})
+
+    project.execute()
+
+    assert project.git("show", "HEAD~1:gen") == "t1 step"
+    assert project.dirty == ""

@@ -90,11 +90,13 @@ def test_once_it_is_taken_out_the_work_lands(project, first):
     assert "t1.txt" in project.ever_committed()
 
 
-def test_a_commit_that_the_agent_has_tagged_leaves_the_branch_too(project):
+def test_a_commit_that_the_agent_has_tagged_stays_in_the_copy(project):
     set_up(project, LEAK + COMMIT + "git tag v1; rm conf; work")
 
-    assert "It is still in v1." in project.execute()
-    assert TOKEN not in project.git("log", "-p")
+    project.execute()
+
+    assert project.git("tag") == ""
+    assert TOKEN not in project.shell("git cat-file --batch-all-objects --batch | grep -a token").out
 
 
 def test_undo_and_doctor_mask_what_a_env_file_holds(project):

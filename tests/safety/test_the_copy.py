@@ -1,52 +1,56 @@
-"""A worktree judges its own code with the project's own checks and hooks, and takes nothing with it when it goes."""
+"""A copy has the project's history, hooks, submodules and neighbours. It is private, and goes in the end."""
 
-import re
-import subprocess
-import sys
+import stat
 
 import pytest
+from safety.meanwhile import copies, files_on
 
-from rig.history import COMMIT_ALL, FREE_PLAN, add_submodule, is_kept
+from rig.history import FREE_PLAN, add_submodule, commit_file, is_kept
+from rig.project import alive, until
 
 NO_FIXES = "max_validation_retries = 0"
-pytestmark = pytest.mark.parametrize("flags", [("-j", "2"), ("--worktree",)], ids=["parallel", "worktree"])
+MODES = pytest.mark.parametrize("flags", [(), ("-j", "2"), ("--worktree",)], ids=["serial", "parallel", "worktree"])
 
 
-def merge(project, flags):
-    if "--worktree" in flags:
-        project.git("merge", "--quiet", "wiggum/plan")
+def test_paths_lead_to_the_copy_and_to_the_projects_neighbours(project):
+    plan = f"- [ ] t1 write {project.path}/made\n  Check: `test -f {project.path}/made`\n"
+    work = """
+        echo x > "$(grep -o '/[^ ]*/made' "$RIG/prompt-$call" | head -1)"
+        echo AGENTS > link
+        ls -ld "$HOME"/.wiggum/copies/* | cut -c1-10 > "$RIG/mode"
+        tick t1
+    """
+    step = "verify = test -f ../lib/api && mkdir -p .cache/a && touch .cache/a/b && chmod -R a-w .cache/a"
+    project.setup(plan, step, NO_FIXES, files={".gitignore": ".cache/\nlink\n", "target": ""}, implement=work)
+    project.write("../lib/api", "")
+    (project / "link").symlink_to(project / "target")
+
+    project.execute()
+
+    assert "made" in files_on(project, "main")
+    assert project.git("show", "main:target") == "AGENTS"
+    assert str(project.copy()) in project.prompts("implement")[0]
+    assert (project.rig / "mode").read_text() == stat.filemode(stat.S_IFDIR | 0o700) + "\n"
+    assert project.read("plan.md") == plan.replace("[ ]", "[x]")
+    assert (project / "../lib/api").exists()
+    assert copies(project) == []
+    assert project.git("for-each-ref", "refs/wiggum/copies") == ""
 
 
-@pytest.mark.parametrize("key", ["verify", "autofix"])
-def test_a_step_that_needs_setup_stops_the_run_with_a_line_that_works(project, flags, key):
-    project.setup(FREE_PLAN, f"{key} = 'my deps'/lint", files={".gitignore": "my deps/\n"})
-    project.program("lint", "true", project / "my deps")
-
-    ran = project.execute(*flags, code=4)
-
-    assert project.calls == []
-    project.write(".wiggumrc", project.read(".wiggumrc") + re.search(r"setup = .*\n", ran.text)[0])
-    project.commit("Add setup")
-    project.execute(*flags)
-
-
-def test_a_step_that_is_red_everywhere_does_not_stop_the_run(project, flags):
-    project.setup(FREE_PLAN, "verify = test -f t1.txt", NO_FIXES)
-
-    project.execute(*flags)
-
-
-def test_hooks_in_an_ignored_folder_run(project, flags):
-    project.setup(FREE_PLAN, NO_FIXES)
+def test_hooks_in_an_ignored_folder_run_with_their_programs(project):
+    project.setup(1, NO_FIXES, files={".gitignore": "node_modules\n"})
     project.write(".hooks/_/.gitignore", "*\n")
-    project.program("pre-commit", "! ls t?.txt", project / ".hooks/_")
+    project.program("lint", "! ls t1.txt", project / "node_modules/.bin")
+    project.program("pre-commit", "node_modules/.bin/lint", project / ".hooks/_")
     project.git("config", "core.hooksPath", ".hooks/_")
 
-    assert "the git commit hook" in project.execute(*flags, code=4)
+    assert "the git commit hook" in project.execute(code=4)
 
-    assert "t1 step" not in project.git("log", "--all", "--format=%s").splitlines()
+    assert "t1.txt" in project.events("refused")[0]["output"]
+    assert "t1.txt" not in project.ever_landed()
 
 
+@MODES
 def test_submodules_are_there_and_their_new_commits_survive(project, flags):
     commit_inside = "[[ $WIGGUM_TASK == t1* ]] && (cd lib && echo new > b && git add b && git commit -qm b)"
     project.setup(FREE_PLAN, "verify = test -f lib/a", NO_FIXES, implement=f"work; {commit_inside}")
@@ -54,124 +58,81 @@ def test_submodules_are_there_and_their_new_commits_survive(project, flags):
 
     project.execute(*flags)
 
-    merge(project, flags)
-    project.git("submodule", "update", "--no-fetch")
+    if "--worktree" in flags:
+        project.shell("git merge -q wiggum/plan; git submodule update --no-fetch")
     assert project.read("lib/b") == "new\n"
     assert project.dirty == ""
 
 
-def test_an_edit_inside_a_submodule_outlives_the_worktree(project, flags):
+@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["serial", "parallel"])
+def test_an_edit_inside_a_submodule_outlives_the_copy(project, flags):
     project.setup(FREE_PLAN, implement="work; echo TASKWORK >> lib/a")
     add_submodule(project)
 
-    project.execute(*flags)
-
-    assert project.shell('grep -rq TASKWORK .git/wiggum/kept "$HOME/.wiggum"').code == 0
-
-
-@pytest.mark.parametrize("name", ["lib", "build", "vendor"])
-def test_an_ignored_file_that_a_task_wrote_outlives_the_worktree(project, flags, name):
-    write = f"mkdir -p src/{name}; echo TASKWORK > src/{name}/util.py; work"
-    project.setup(FREE_PLAN, "verify = date > junit.xml", files={".gitignore": f"{name}/\n*.xml\n"}, implement=write)
-
-    ran = project.execute(*flags)
+    assert "lib/a" in project.execute(*flags)
 
     assert is_kept(project, "TASKWORK")
-    assert f"A worktree held src/{name}/, which" in ran
+    assert project.read("lib/a") == "1\n"
 
 
-def test_a_new_file_outside_a_sparse_cone_is_committed(project, flags):
-    project.setup(FREE_PLAN, files={"in/a": ""}, implement="mkdir -p new; touch new/${WIGGUM_TASK%% *}; work")
+def test_a_sparse_checkout_stays_sparse_and_a_file_outside_its_cone_is_committed(project):
+    work = "test ! -e out && mkdir -p new && touch new/${WIGGUM_TASK%% *} && work"
+    project.setup(2, files={"in/a": "", "out/b": ""}, implement=work)
     project.shell("git sparse-checkout init --cone && git sparse-checkout set in")
 
-    project.execute(*flags)
+    project.execute()
 
-    assert {"new/t1", "new/t2"} <= project.ever_committed()
-
-
-def test_what_setup_made_stays_out_of_the_commits(project, flags):
-    setup = 'setup = ln -s "$WIGGUM_PROJECT/node_modules" node_modules'
-    project.setup(FREE_PLAN, setup, files={".gitignore": "node_modules/\n"}, implement=f"work; {COMMIT_ALL}")
-    project.write("node_modules/x", "")
-
-    project.execute(*flags)
-
-    assert "node_modules" not in project.ever_committed()
-
-
-def test_a_file_that_the_agent_wrote_in_the_users_checkout_is_named(project, flags):
-    project.setup(FREE_PLAN, implement=f"work; touch '{project.path}/leak'")
-
-    assert "while the agent worked elsewhere, and are in no commit: leak" in project.execute(*flags)
-
-
-def install_editable(project):
-    """Returns the environment in which Python imports from the project's src/."""
-    venv = project.base / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    (next(venv.glob("lib/*/site-packages")) / "shop.pth").write_text(f"{project / 'src'}\n")
-    return {"PATH": f"{venv}/bin:{project.env['PATH']}"}
+    assert {"new/t1", "new/t2", "out/b"} <= files_on(project, "main")
+    assert not (project / "out").exists()
+    assert project.dirty == ""
 
 
 @pytest.mark.parametrize(
-    ("prefix", "code"),
-    [("PYTHONPATH=.", 4), ("cd {path} &&", 4), ("PYTHONPATH=src", 0), ("PYTHONPATH=.:$PYTHONPATH", 0)],
+    "make",
+    [
+        "git worktree add -qb topic ../other",
+        'git clone -q --depth 1 "file://$PWD" ../other',
+        'git init -q ../top; ln -s top/a ../other; git -C ../top -c protocol.file.allow=always submodule add "$PWD" a',
+    ],
+    ids=["a linked worktree", "a shallow clone", "a submodule"],
 )
-def test_a_step_that_gets_round_the_redirection_is_refused(project, flags, prefix, code):
-    step = prefix.format(path=project.path) + " python -B -c 'import shop'"
-    project.setup(FREE_PLAN, f"verify = {step}", files={"src/shop.py": ""})
+def test_the_project_may_be(project, make):
+    project.setup(2, "verify = git log --oneline")
+    commit_file(project, "latest")
+    assert project.shell(make).code == 0
+    other = (project.base / "other").resolve()
+    (other / "notes").write_text("MINE")
 
-    project.execute(*flags, env=install_editable(project), code=code)
+    project.execute(cwd=other)
 
-    assert bool(project.calls) == (code == 0)
-
-
-def test_a_hook_that_lacks_its_program_costs_no_fix_call(project, flags):
-    project.setup(FREE_PLAN, files={".gitignore": "node_modules\n"})
-    project.program("lint", "true", project / "node_modules/.bin")
-    project.program("pre-commit", "node_modules/.bin/lint", project / ".git/hooks")
-
-    assert "Add a setup line" in project.execute(*flags, code=4)
-    assert "fix" not in project.phases
+    assert project.git("-C", other, "log", "--format=%s").splitlines()[1:4] == ["t2 step", "t1 step", "latest"]
+    assert project.git("-C", other, "status", "--porcelain") == "?? notes"
+    project.git("-C", other, "fsck", "--connectivity-only")
+    assert project.subjects() == ["Start", "latest"]
+    assert project.dirty == ""
 
 
-def test_what_a_straying_agent_wiped_in_the_users_checkout_is_named(project, flags):
-    project.setup(FREE_PLAN, implement=f"work; rm -f '{project.path}/mine'")
-    project.write("mine", "MINE")
+def test_the_plans_of_a_chain_share_one_copy(project):
+    work = 'echo "$PWD" $(cat node_modules/mark) >> "$RIG/seen"; mkdir -p node_modules; echo kept > node_modules/mark'
+    project.setup(1, files={".gitignore": "node_modules\n", "next.md": "- [ ] n1 step\n"}, implement=f"{work}; work")
 
-    assert "in no commit: mine. What you had before" in project.execute(*flags)
-    assert is_kept(project, "MINE")
+    project.ok("chain", "plan.md", "next.md")
 
-
-def test_an_editable_install_is_redirected(project, flags):
-    check = "verify = python -B -c 'import shop, util; assert shop.OK'"
-    spoil = "if [[ $WIGGUM_TASK == t1* ]]; then echo 'OK = False' > src/shop.py; else rm -f src/util.py; fi"
-    files = {"src/shop.py": "OK = True\n", "src/util.py": ""}
-    project.setup(FREE_PLAN, check, NO_FIXES, "keep_going = true", files=files, implement=f"{spoil}; work")
-    env = install_editable(project)
-
-    project.execute(*flags, env=env, code=4)
-
-    assert {"t1 step", "t2 step"}.isdisjoint(project.git("log", "--all", "--format=%s").splitlines())
-    assert "Python imports src from this checkout" in project.run("doctor", env=env)
+    assert (project.rig / "seen").read_text() == f"{project.copy()}\n{project.copy()} kept\n"
+    assert {"t1.txt", "n1.txt"} <= files_on(project, "main")
+    assert copies(project) == []
+    assert project.dirty == ""
 
 
-def test_a_program_of_the_projects_on_path_is_redirected(project, flags):
-    project.program("tool", "true", project / "bin")
-    project.setup(FREE_PLAN, "verify = tool", NO_FIXES, implement="echo false >> bin/tool; work")
+def test_a_job_keeps_the_copy_and_the_next_run_hands_over_what_it_made(project):
+    job = '(hold job; mkdir models; echo WEIGHTS > models/m) >/dev/null 2>&1 </dev/null & echo $! > "$RIG/job"'
+    work = f"if once first; then set -m; {job}; echo '<blocked>It is training.</blocked>'; else work; fi"
+    project.setup(1, files={".gitignore": "models/\n"}, implement=work)
 
-    project.execute(*flags, env={"PATH": f"{project / 'bin'}:{project.env['PATH']}"}, code=4)
+    assert "Its copy is kept" in project.execute(code=4)
+    project.go("job")
+    until(lambda: not alive(project.pid_in("job")))
+    project.execute()
 
-    assert "t1 step" not in project.git("log", "--all", "--format=%s").splitlines()
-
-
-@pytest.mark.parametrize(("program", "code"), [("ln -s", 4), ("cp -a", 0)])
-def test_a_workspace_link_to_the_users_checkout_is_refused(project, flags, program, code):
-    setup = f'setup = {program} "$WIGGUM_PROJECT/node_modules" node_modules'
-    project.setup(FREE_PLAN, setup, "verify = true", files={".gitignore": "node_modules\n", "packages/ui/a.js": ""})
-    project.shell("mkdir -p node_modules/@shop; ln -s ../../packages/ui node_modules/@shop/ui")
-
-    ran = project.execute(*flags, code=code)
-
-    assert ("node_modules/@shop/ui leads back to your checkout" in ran) == bool(code)
-    assert "node_modules/@shop/ui links to this checkout's code" in project.run("doctor")
+    assert project.read("models/m") == "WEIGHTS\n"
+    assert copies(project) == []
