@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
-from wiggum.engine.checkout import stock
+from wiggum.engine.checkout import secret_gate, stock
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Child, Ran
@@ -26,15 +26,24 @@ def commit(checkout: Checkout, paths: Iterable[str], messages: Sequence[str], la
     if not checkout.git or not checkout.makes_commits:
         return None
     checkout.stage_bookkeeping()
+    pulled = checkout.pulled
     refusals = []
     for message in while_the_message_is_read(checkout.git, messages):
         rejection = _commit_with(checkout, checkout.git, paths, message, label)
         if rejection is None:
-            return None
+            return _take_back_if_it_leaks(checkout, checkout.git, pulled)
         refusals.append(rejection)
     subject = one_line(messages[0].partition("\n")[0])
     checkout.run.recorder.emit(events.Refused(type="refused", subject=subject, output=refusals[0].output[-1500:]))
     return refusals[0]
+
+
+def _take_back_if_it_leaks(checkout: Checkout, git: Git, pulled: list[str]) -> Rejection | None:
+    """With no hooks, the commit has only what was searched before."""
+    leak = secret_gate.in_the_commit(checkout, pulled) if checkout.head != checkout.base and git.has_hooks() else None
+    if leak:
+        take_back(checkout, pulled)
+    return leak
 
 
 def take_back(checkout: Checkout, pulled: list[str]) -> None:

@@ -47,6 +47,16 @@ def in_the_bookkeeping(checkout: Checkout) -> Rejection | None:
     return _rejection(checkout, _search(checkout).on_disk(_bookkeeping_to_commit(checkout), checkout.base))
 
 
+def in_the_commit(checkout: Checkout, pulled: Sequence[str]) -> Rejection | None:
+    """A hook may have added to it. A file that is as a pulled commit has it is not the work's."""
+    assert checkout.git
+    found = [leak for leak in _search(checkout).in_commits([checkout.head]) if leak.path]
+    for commit in pulled:
+        authored = set(checkout.git.changed(commit, checkout.head))
+        found = [leak for leak in found if leak.path in authored]
+    return _rejection(checkout, [leak._replace(commit="") for leak in found])
+
+
 def _bookkeeping_to_commit(checkout: Checkout) -> frozenset[str]:
     return checkout.bookkeeping.intersection(checkout.ownership.scan.files if checkout.makes_commits else ())
 
