@@ -117,13 +117,16 @@ def test_a_loop_and_a_check_are_held_to_it_too(project):
     assert TOKEN not in history(project)
 
 
-def test_so_is_a_hook_that_adds_one(project):
+@pytest.mark.parametrize("file", ["t1.txt", "plan_summary.md"], ids=["to the work", "to the summary"])
+def test_so_is_a_hook_that_adds_one(project, file):
     set_up(project, "work", "max_validation_retries = 0")
-    project.program("pre-commit", LEAK + "git add conf", project / ".git/hooks")
+    project.program("pre-commit", f"[[ -e {file} ]] || exit 0; {LEAK}git add conf", project / ".git/hooks")
 
-    project.execute(code=4)
+    ran = project.run("execute", "plan.md")
 
     assert TOKEN not in history(project)
+    assert "conf" in ran
+    assert ("t1.txt" in project.ever_landed()) == (file != "t1.txt")
 
 
 def test_a_commit_of_a_run_that_was_killed_is_cleaned_by_the_next(project):
