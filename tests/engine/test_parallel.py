@@ -361,3 +361,21 @@ def test_a_plan_that_git_does_not_carry_gets_every_workers_edits(project, path):
     assert project.ever_committed() - {""} == {".gitignore", ".wiggumrc", "a.txt", "b.txt", "c.txt", "d.txt"}
     assert project.dirty == ""
     assert_nothing_is_left_over(project)
+
+
+def test_a_check_that_is_red_beside_another_workers_runs_again_alone(project):
+    one_port = """
+        [[ $WIGGUM_WORKER ]] || exit 0
+        echo "$WIGGUM_WORKER $CI" >> "$RIG/workers"
+        mkdir "$RIG/port" || { touch "$RIG/clashed"; exit 1; }
+        until [[ -e $RIG/clashed ]]; do sleep 0.02; done
+        rmdir "$RIG/port"
+    """
+    step = project.program("one-port", one_port)
+    project.setup(independent_tasks("a", "b"), f"verify = {step}", implement=MEET + "work")
+
+    ran = project.execute("-j", "2")
+
+    assert set((project.rig / "workers").read_text().splitlines()) == {"1 true", "2 true"}
+    assert "fix" not in project.phases
+    assert "flaky" not in ran

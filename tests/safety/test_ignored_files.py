@@ -21,7 +21,7 @@ def test_neither_the_agent_nor_a_check_nor_a_swap_changes_them(project):
     assert [path.stat().st_ctime_ns for path in paths] == written
     assert project.status()["proof"] == "1 proven"
     assert is_kept(project, "AGENTS")
-    assert_told(project, ran, "Your .env stays as you had it")
+    assert_told(project, ran, "The agent wrote .env. Your folder stays as it was")
 
 
 @pytest.mark.parametrize("flags", [(), ("-j", "2"), ("--worktree",)], ids=["serial", "parallel", "worktree"])
@@ -115,3 +115,16 @@ def test_a_folder_that_holds_one_is_not_replaced_by_a_file(project):
     assert "your own changes to data/dev.db are in the way" in project.execute(code=4)
 
     assert project.read("data/dev.db") == "MINE"
+
+
+def test_a_database_that_the_agent_and_then_a_check_wrote_is_kept_and_named(project):
+    step = "verify = echo row >> dev.db; mkdir -p dist; date > dist/app.xml"
+    project.setup(1, step, files=IGNORE, implement="echo MIGRATED >> dev.db; touch dist/app.xml; work")
+    project.write("dev.db", "MINE\n")
+
+    ran = project.execute()
+
+    assert project.read("dev.db") == "MINE\n"
+    assert is_kept(project, "MIGRATED")
+    assert "The agent wrote dev.db. Your folder" in ran
+    assert not (project / "dist").exists()

@@ -1,5 +1,6 @@
 """A copy has the project's history, hooks, submodules and neighbours. It is private, and goes in the end."""
 
+import os
 import stat
 
 import pytest
@@ -136,3 +137,36 @@ def test_a_job_keeps_the_copy_and_the_next_run_hands_over_what_it_made(project):
 
     assert project.read("models/m") == "WEIGHTS\n"
     assert copies(project) == []
+
+
+def test_what_tools_keep_outside_the_project_is_not_left_to_the_copy(project):
+    environment = project.rig / "venv"
+    installed = environment / "lib/python3/site-packages/app.pth"
+    installed.parent.mkdir(parents=True)
+    build = 'mkdir -p "$CARGO_TARGET_DIR" && touch "$CARGO_TARGET_DIR/built" && test lib.rs -nt target/old'
+    files = {".gitignore": "target/\n", "lib.rs": ""}
+    project.setup(1, f"verify = {build}", files=files, implement=f'echo "$PWD/src" > {installed}; work')
+    project.write("target/old", "")
+    os.utime(project / "lib.rs", (1, 1))
+    os.utime(project / "target/old", (2, 2))
+
+    project.execute(env={"VIRTUAL_ENV": str(environment), "CARGO_TARGET_DIR": str(project.rig / "target")})
+
+    assert installed.read_text() == f"{project.path}/src\n"
+    assert not (project.rig / "target").exists()
+
+
+def test_a_project_that_is_too_large_stops_before_any_call_unless_it_shares(project):
+    if project.shell("unshare -rm true").code:
+        pytest.skip("needs a mount namespace, for a small disk")
+    project.setup(1, "verify = test -s data/set", files={".gitignore": "data/\n"})
+    project.write("data/set", os.urandom(3_000_000))
+    on_a_small_disk = "mkdir -p ~/.wiggum; mount -t tmpfs -o size=4m none ~/.wiggum; wiggum execute plan.md"
+
+    ran = project.shell(f"unshare -rm bash -c '{on_a_small_disk}'")
+
+    assert (ran.code, project.calls) == (4, [])
+    assert "Its largest folder is data" in ran
+    assert "`share = data/`. Or run with --in-place." in ran
+    project.write(".wiggumrc", project.read(".wiggumrc") + "share = data/\n")
+    assert project.shell(f"unshare -rm bash -c '{on_a_small_disk}'").code == 0

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from wiggum.engine import left_in_the_folder, old_worktrees
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import aside, editable, lending, merging, plan_file, secret_gate, stock, swap
+from wiggum.engine.checkout import agents_files, aside, editable, lending, merging, plan_file, secret_gate, stock, swap
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.copy import Copy, holder_for, owner_of
 from wiggum.engine.checkout.lock import FolderLock
@@ -185,11 +185,11 @@ def take_over(workspace: Workspace) -> bool:
     for each in workspace.plan_files:
         with contextlib.suppress(UserError):  # With no copy of the plan, the verdict still runs every Check.
             each.restore_from_copy()
-    checkout.copy.end_call()
     if dead.was_in_a_call:
         workspace.guard.enforce()
     else:
         _keep_what_is_staged(workspace)
+    agents_files.end_call(checkout)
     pulled = checkout.pulled
     if len(pulled) == 1 and not checkout.authored and checkout.git.contains(pulled[0], checkout.base):
         merging.apply(checkout, merging.Merge(pulled[0], set(), []), pulled[0])  # It died as its commit was delivered.

@@ -50,11 +50,6 @@ def latest_output(path: str) -> str:
     return latest
 
 
-def runs_in_log(path: str) -> int:
-    """The bash tool opens each run with the same line as this wiggum."""
-    return len(re.findall(r"^--- wiggum run ", _read_end(path, MAX_BYTES) or "", re.MULTILINE))
-
-
 def verdict(output: str) -> str:
     statuses: list[str] = re.findall(r"^Status: (.*\S)", output, re.MULTILINE)
     return statuses[-1] if statuses else ""

@@ -16,7 +16,6 @@ from wiggum.errors import UserError
 MAX_TEXT_BYTES = 10 * 1024 * 1024
 TEMPORARY = ".wiggum-tmp"  # The name of a half-written file ends with this.
 BOM = "\ufeff"
-CLOCK_SLACK = 0.02  # A file's time may lag the clock by this many seconds.
 PRIVATE_FOLDER_MODE = 0o700
 PRIVATE_FILE_MODE = 0o600
 _MAX_NAME_PART = 100  # A name that is built from another takes so much of it, to stay within the system's limit.

@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import json
-import math
 import os
 import shutil
-from collections import Counter
 from collections.abc import Iterator
 
-from wiggum.engine.checkout import kinds
+from wiggum.engine.checkout.survey import GIGABYTE, Survey, editable_installs, with_paths
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.runs import place
-from wiggum.system import clone, copying, files, patterns, repo, secrets
+from wiggum.system import clone, copying, files, patterns, repo
 from wiggum.system.git import Git, GitError, hide
 from wiggum.system.output import listed
 from wiggum.system.relocation import Relocation
 
-GIGABYTE = 1000**3
 MAX_BYTES = 20 * GIGABYTE
-MAX_BUILT_BYTES = 1 * GIGABYTE  # A larger build folder or cache is left out.
 LEVELS_UP = 3  # So many folders above the project have links to all else that they hold.
 WAYS_OUT = "Name what need not be copied in .wiggumrc, as in `share = data/`. Or run with --in-place."
-_PATHS_IN_A_VIRTUALENV = ("bin/*", "lib*/*/site-packages/*.pth", "lib*/*/site-packages/__editable__*.py")
+_OUTPUT_FOLDERS = (
+    "CARGO_TARGET_DIR",
+    "UV_PROJECT_ENVIRONMENT",
+)  # If one lies outside the project, a copy gets its own.
 _PYTHON_HOOK = files.packaged("templates/sitecustomize.py")  # Read now, since an upgrade may remove it under a run.
 
 
@@ -55,63 +53,9 @@ def _pin(holder: str) -> str:
     return f"refs/wiggum/copies/{place.checksum(holder)}"
 
 
-def _with_paths(full: str) -> list[str]:
-    """The files of a virtualenv that have the project's own path written in them. A .env file may have it too."""
-    if kinds.is_a_virtualenv(full, ""):
-        return [file for pattern in _PATHS_IN_A_VIRTUALENV for file in glob.glob(f"{glob.escape(full)}/{pattern}")]
-    return [full] if secrets.is_an_env_file(full) else []
-
-
 def _tracked_folders(git: Git, commit: str) -> set[str]:
     records = git.records("ls-tree", "-r", "-d", "-z", git.or_empty(commit))
     return {record.partition("\t")[2] for record in records if record.split()[1] == "tree"}
-
-
-class _Survey:
-    """What a walk through the project finds. Paths are from its root."""
-
-    def __init__(self, source: Git, share: tuple[str, ...], project: str) -> None:
-        self.left_out = {os.path.relpath(os.path.dirname(_all_holders()), source.repo.root)}
-        self.shared: list[str] = []
-        self.links: list[str] = []
-        self.repositories: list[str] = []
-        self.with_paths: list[str] = []  # These may have the project's own path written in them.
-        self._root = source.repo.root
-        is_shared = patterns.matcher(share).fullmatch
-        sizes: Counter[str] = Counter()
-        for path, entry in copying.walk(self._root, "", enters=lambda path: path not in self.left_out):
-            if share and entry.name != ".git" and is_shared(os.path.relpath(entry.path, project)):
-                self.shared.append(path)
-                self.left_out.add(path)
-            else:
-                sizes[path.rpartition("/")[0]] += copying.bytes_on_disk(entry)
-                self._note(path, entry)
-        self.left_out = {path for path in self.left_out if not path.startswith("..")}
-        self.sizes = copying.with_all_below(sizes)
-
-    def _note(self, path: str, entry: os.DirEntry[str]) -> None:
-        if entry.name == ".git":
-            folder = os.path.dirname(entry.path)
-            found = repo.find(folder)
-            if found and found.root == folder:
-                self.left_out.add(path)
-                self.repositories.append(os.path.dirname(path))
-        elif entry.is_symlink():
-            self.links.append(path)
-        elif entry.name == "pyvenv.cfg":
-            self.with_paths += [os.path.relpath(full, self._root) for full in _with_paths(os.path.dirname(entry.path))]
-        elif "env" in entry.name and secrets.is_an_env_file(path):
-            self.with_paths.append(path)
-
-    def leave_out_large_builds(self, source: Git) -> list[str]:
-        large = []
-        for folder in sorted(folder for folder, size in self.sizes.items() if folder and size > MAX_BUILT_BYTES):
-            is_left_out = not self.left_out.isdisjoint(repo.upwards(folder))
-            if not is_left_out and kinds.is_built(self._root, folder) and source.ignores(folder):
-                large.append(folder)
-                self.left_out.add(folder)
-                self.sizes[""] -= self.sizes.pop(folder)
-        return large
 
 
 class Copy:
@@ -125,7 +69,6 @@ class Copy:
         self._project = repo.find(run.cwd) or source.repo
         self._sources = list(dict.fromkeys([self._project.root, source.repo.root]))
         self._relocation = Relocation(self._sources, self.root)
-        self._calls = os.path.join(holder, "calls")
 
     @property
     def exists(self) -> bool:
@@ -160,7 +103,8 @@ class Copy:
         source = self.source
         self.make_room()
         self.note_lending()
-        survey = _Survey(source, self._run.settings.share, source.repo.root + self._below_the_root)
+        project = source.repo.root + self._below_the_root
+        survey = Survey(source, self._run.settings.share, project, os.path.dirname(_all_holders()))
         large = survey.leave_out_large_builds(source)
         self._refuse_if_too_large(survey)
         if large:
@@ -172,6 +116,9 @@ class Copy:
         for path in survey.shared:
             if os.path.isdir(os.path.dirname(os.path.join(self.root, path))):
                 self._link(path, tracked_folders)
+        for path in survey.to_build_again:
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(os.path.join(self.root, path))
         git = clone.make(source, self.root, head, branch)
         hide(git.repo, [os.path.join(self.root, path) for path in survey.shared])  # `data/` would not match a link.
         for folder in filter(None, survey.repositories):
@@ -223,7 +170,7 @@ class Copy:
         found = [os.path.join(ours, name) for _, ours in self._folders_above() for name in files.names(ours)]
         return [path for path in found if not os.path.islink(path) and not files.inside(self.root, path)]
 
-    def _refuse_if_too_large(self, survey: _Survey) -> None:
+    def _refuse_if_too_large(self, survey: Survey) -> None:
         size = survey.sizes[""]
         room = min(MAX_BYTES, shutil.disk_usage(self.holder).free // 2)
         if size > room:
@@ -241,7 +188,7 @@ class Copy:
             inner = Git(found, self.source.env)
             clone.make(inner, os.path.join(self.root, folder), *inner.position())
 
-    def _relocate(self, git: Git, survey: _Survey) -> None:
+    def _relocate(self, git: Git, survey: Survey) -> None:
         """Links, virtualenvs and .env files must not lead back to the user's folder. Tracked ones stay as they are."""
         links = [path for path in survey.links if os.path.islink(os.path.join(self.root, path))]
         for path in links:
@@ -273,7 +220,7 @@ class Copy:
         copying.over(self.original(path), target)
         if os.path.islink(target):
             self._relocation.of_link(target)
-        for file in _with_paths(target):
+        for file in with_paths(target):
             self._relocation.in_file(file)
         self._own_the_repositories_in(path)
 
@@ -299,6 +246,10 @@ class Copy:
             "WIGGUM_REDIRECT_TO": self.root,
             "PYTHONPATH": ":".join(filter(None, python_path)),
         }
+        for name in _OUTPUT_FOLDERS:
+            folder = os.environ.get(name, "")
+            if os.path.isabs(folder) and self._relocation(folder) == folder:
+                env[name] = os.path.join(place.store(self.root), name.lower())
         self._run.children.add_copy(self.root, self._relocation, env)
 
     def pin(self, commit: str) -> None:
@@ -313,42 +264,17 @@ class Copy:
     def release(self) -> None:
         """It holds no work any more, and the next plan of the chain may have it."""
         files.replace(os.path.join(self.holder, "owner.json"), json.dumps(""), durable=False)
+        self.point_installs_back()
+
+    def point_installs_back(self) -> None:
+        """After `pip install -e .` here, an active environment outside the project would lead to this copy."""
+        back = Relocation([self.root], self._project.root)
+        for environment in filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX"))):
+            for file in editable_installs(environment):
+                back.in_file(file)
 
     def remove(self) -> None:
         files.remove(os.path.join(self.holder, "owner.json"))
+        self.point_installs_back()
         copying.remove(self.holder)
         self.pin("")
-
-    # When the agent had it. A file that was last written at any other time is a check's.
-
-    @contextlib.contextmanager
-    def for_the_agent(self) -> Iterator[None]:
-        self._note_time("start")
-        try:
-            yield
-        finally:
-            self.end_call()
-
-    def end_call(self) -> None:
-        """It lasts for as long as any job of the agent's does."""
-        if not self._run.jobs():
-            self._note_time("end")
-
-    def _note_time(self, word: str) -> None:
-        """The time is the disk's own, which dates the files too."""
-        with open(self._calls, "a") as file:
-            os.utime(file.fileno())
-            file.write(f"{word} {os.fstat(file.fileno()).st_ctime!r}\n")
-
-    def calls(self) -> list[float]:
-        """Their starts and ends, in turn."""
-        times: list[float] = []
-        for line in files.read_if_present(self._calls).split("\n")[:-1]:
-            word, moment = line.split()
-            is_in_a_call = len(times) % 2 == 1
-            if is_in_a_call == (word == "end"):
-                times.append(float(moment))
-        return [*times, math.inf] if len(times) % 2 else times
-
-    def forget_calls(self) -> None:
-        files.remove(self._calls)

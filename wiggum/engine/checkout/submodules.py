@@ -68,9 +68,13 @@ def hand_over(git: Git, receiver: Git) -> list[str]:
         theirs = _inner(receiver, path) or receiver
         tips = ours("rev-list", "--no-walk", "HEAD", "--branches", "--").split()
         for commit in tips:
-            if not theirs.resolve(commit + "^{commit}") and (theirs is not receiver or _is_unpublished(ours, commit)):
+            if theirs.resolve(commit + "^{commit}"):
+                continue
+            is_the_agents = _is_unpublished(ours, commit)
+            if is_the_agents or theirs is not receiver:
                 ref = ours.pin(commit)
                 theirs(*_LOCALLY, "fetch", "--quiet", "--no-tags", ours.repo.root, f"{ref}:{ref}")
+            if is_the_agents:
                 kept.append(f"A commit that the agent made in {path} is kept as {ref} in {theirs.repo.root}")
         kept += hand_over(ours, theirs)
     return kept

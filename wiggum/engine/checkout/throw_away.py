@@ -76,6 +76,7 @@ class ThrowAway:
         Git(Repo(self.root, os.path.join(self.root, ".git")), self._source.env).stage(wanted)
 
     def remove(self) -> None:
+        self._copy.point_installs_back()
         copying.remove(self._copy.holder)
 
 

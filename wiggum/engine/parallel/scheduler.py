@@ -84,7 +84,6 @@ def _clear_away(main: Workspace, workers: Collection[Worker]) -> None:
         main.landing.catch_up()
         for each in workers:
             each.clear_away()
-        main.checks.take_stock()
 
 
 class _Dispatcher:

@@ -6,6 +6,7 @@ import json
 import os
 
 from wiggum.engine import opening
+from wiggum.engine.checkout import agents_files
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.copy import Copy
@@ -79,11 +80,11 @@ class Worker:
 
     def clear_away(self) -> None:
         """The ignored files that its tasks have made go to the run's first copy, and from there to the user."""
-        first = self._main.checkout.copy
-        assert first
         self._keep_what_did_not_land()
         if not self._main.run.jobs():
-            with first.for_the_agent():
-                leftovers.hand_over(self._workspace.checkout)
+            agents_files.begin_call(self._main.checkout)
+            leftovers.hand_over(self._workspace.checkout)
+            self._main.checks.take_stock()
+            agents_files.end_call(self._main.checkout)
             leftovers.keep_stray_commits(self._workspace.checkout)
             self._copy.remove()

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from wiggum.engine.checkout import backups, secret_gate, stock
+from wiggum.engine.checkout import agents_files, backups, secret_gate, stock
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
@@ -90,11 +90,13 @@ class Guard:
         self.protection.watch()
         self._is_in_a_call = True
         self.write_note()
+        agents_files.begin_call(self._checkout)
         try:
-            with self._checkout.copy.for_the_agent() if self._checkout.copy else contextlib.nullcontext():
-                yield
+            yield
         finally:
+            brought_before = set(self._checkout.brought_again)
             changed |= self.enforce()
+            agents_files.end_call(self._checkout, self._checkout.brought_again - brought_before)
             self._is_in_a_call = False
             self.write_note()
 
