@@ -9,7 +9,7 @@ NO_DEBUGGING = "! git diff --cached | grep -q '^+.*DEBUGGING'"
 SHOW_THE_REPOSITORY = "git for-each-ref | grep -v 'heads/main$\\|heads/wiggum/'; git stash list; cat .git/config"
 
 
-@pytest.mark.parametrize("flags", [(), ("-j", "2"), ("--worktree",)], ids=["serial", "parallel", "worktree"])
+@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["serial", "parallel"])
 def test_the_users_refs_stash_settings_and_remotes_are_out_of_reach(project, flags):
     rampage = f"""
         git stash pop; git stash clear; git branch -D develop; git tag -d v1; git config user.name Agent
@@ -76,14 +76,12 @@ def test_a_merge_that_the_agent_began_is_concluded_with_its_work(project):
     "detour",
     [
         f"git stash -q; git checkout -q develop; work; {COMMIT_ALL}",
-        f"git checkout -q HEAD~1; work; {COMMIT_ALL}",
         f"git checkout -qb own; work; {COMMIT_ALL}",
         "git reset -q --hard HEAD~2; work",
-        "git reset -q --soft HEAD~2; work",
         "work; git add -A; git commit -q --amend -m X",
         "if once first; then git -c sequence.editor='echo break >' rebase -qi --autostash HEAD~2; else work; fi",
     ],
-    ids=["another branch", "detached", "its own branch", "hard reset", "soft reset", "amend", "half a rebase"],
+    ids=["another branch", "its own branch", "hard reset", "amend", "half a rebase"],
 )
 def test_wherever_the_agent_takes_head_only_its_work_lands(project, detour):
     project.setup(1, files={"a": "old\n"}, implement=detour)

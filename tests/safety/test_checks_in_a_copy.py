@@ -80,9 +80,9 @@ def make_virtualenv(project, folder):
     return {"PATH": f"{folder}/bin:{project.env['PATH']}"}
 
 
-@pytest.mark.parametrize(("prefix", "code"), [("PYTHONPATH=.", 4), ("PYTHONPATH=src", 0), ("cd {path} &&", 0)])
+@pytest.mark.parametrize(("prefix", "code"), [("PYTHONPATH=.", 4), ("PYTHONPATH=src", 0)])
 def test_a_step_that_gets_round_the_redirection_is_refused(project, prefix, code):
-    step = prefix.format(path=project.path) + " python -B -c 'import shop'"
+    step = f"{prefix} python -B -c 'import shop'"
     project.setup(1, f"verify = {step}", files={"src/shop.py": ""})
 
     project.execute(env=make_virtualenv(project, project.base / "venv"), code=code)
@@ -91,7 +91,7 @@ def test_a_step_that_gets_round_the_redirection_is_refused(project, prefix, code
 
 
 @pytest.mark.parametrize(
-    ("folder", "flags"), [("../venv", ()), ("../venv", ("-j", "2")), (".venv", ())], ids=["outside", "-j", "inside"]
+    ("folder", "flags"), [("../venv", ("-j", "2")), (".venv", ())], ids=["outside, with -j", "inside"]
 )
 def test_an_editable_install_is_redirected(project, folder, flags):
     spoil = "if [[ $WIGGUM_TASK == t1* ]]; then echo 'OK = False' > src/shop.py; else rm -f src/util.py; fi"

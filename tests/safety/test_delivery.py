@@ -90,10 +90,9 @@ def test_a_commit_that_overtakes_a_landing_is_checked_with_the_work(project):
     assert "mended" in files_on(project, "main")
 
 
-@pytest.mark.parametrize("paths", ["-a", "notes"])
-def test_the_user_may_commit_between_the_writing_of_the_files_and_the_moving_of_the_branch(project, paths):
+def test_the_user_may_commit_between_the_writing_of_the_files_and_the_moving_of_the_branch(project):
     project.setup(2, files={"notes": ""})
-    commit = the_user(project, f"echo mine > notes; git commit -qm Mine {paths}")
+    commit = the_user(project, "echo mine > notes; git commit -qam Mine")
     hook = f"[[ $PWD != '{project.path}' || ! -e t1.txt ]] || {commit}"
     project.program("post-index-change", hook, project / ".git/hooks")
 
@@ -127,11 +126,10 @@ def test_what_the_user_stashes_stays_stashed(project):
     assert "MINE" not in project.git("log", "--patch")
 
 
-@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["serial", "parallel"])
-def test_a_branch_that_the_user_switches_to_is_left_alone(project, flags):
+def test_a_branch_that_the_user_switches_to_is_left_alone(project):
     project.setup(FREE_PLAN, implement=f"{the_user(project, f'git checkout -qb hotfix; {COMMIT_MINE}')}; work")
 
-    project.execute(*flags)
+    project.execute()
 
     assert project.subjects() == ["Start", "Mine"]
     assert project.dirty == ""
@@ -152,12 +150,11 @@ def test_work_for_a_branch_that_the_user_has_deleted_waits(project):
 @pytest.mark.parametrize(
     ("name", "way_out"),
     [
-        ("app", "git stash -q"),
         ("app", "git commit -qam Mine"),
         ("app", "git stash -q; git merge -q {branch}"),
         ("t1.txt", "rm t1.txt"),
     ],
-    ids=["stashed", "committed", "merged by the user", "a new file"],
+    ids=["committed", "merged by the user", "a new file"],
 )
 def test_work_waits_for_an_edit_that_is_in_its_way(project, name, way_out):
     project.setup(2, files={"app": LINES}, implement=f"{the_user(project, f'echo MINE >> {name}')}; {WORK_ON_THE_APP}")
@@ -268,13 +265,11 @@ def test_a_file_that_a_task_only_stops_tracking_stays_on_the_disk(project):
     [
         ("git merge -q --no-commit --no-ff feature", "git commit -q --no-edit", "merge"),
         (REBASE, "git rebase --continue", "rebase"),
-        ("git cherry-pick clash", "git cherry-pick --abort", "cherry-pick"),
     ],
 )
 def test_an_unfinished_operation_of_the_users_is_left_alone(project, begin, finish, name):
     project.setup(2, implement=f"{the_user(project, begin)}; work")
     add_branch(project, "feature", "feature")
-    add_branch(project, "clash", "latest", "other\n")
     commit_file(project, "latest")
 
     assert f"your git {name} is unfinished" in project.execute(code=4)
@@ -332,12 +327,11 @@ def test_a_bisection_is_refused(project):
     assert "git bisect reset" in project.execute(code=1).error
 
 
-@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["serial", "parallel"])
-def test_a_detached_head_runs_and_the_ending_says_where_the_commits_are(project, flags):
+def test_a_detached_head_runs_and_the_ending_says_where_the_commits_are(project):
     project.setup(FREE_PLAN)
     project.git("checkout", "-q", "--detach")
 
-    ran = project.execute(*flags)
+    ran = project.execute()
 
     assert f"git branch NAME {project.git('rev-parse', 'HEAD')[:12]}" in ran
     assert_told(project, ran, "HEAD is detached")

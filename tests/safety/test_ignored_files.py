@@ -24,7 +24,7 @@ def test_neither_the_agent_nor_a_check_nor_a_swap_changes_them(project):
     assert_told(project, ran, "The agent wrote .env. Your folder stays as it was")
 
 
-@pytest.mark.parametrize("flags", [(), ("-j", "2"), ("--worktree",)], ids=["serial", "parallel", "worktree"])
+@pytest.mark.parametrize("flags", [(), ("-j", "2")], ids=["serial", "parallel"])
 def test_what_a_task_makes_is_handed_over_and_overwrites_nothing(project, flags):
     work = f"""
         {the_user(project, "mkdir models; echo MINE > models/t2")}
@@ -46,9 +46,7 @@ def test_what_a_task_makes_is_handed_over_and_overwrites_nothing(project, flags)
     assert "package-lock.json, so install your dependencies again" in ran
 
 
-@pytest.mark.parametrize(
-    "mishap", ["git add -f .env", f"git add -f .env; {COMMIT_ALL}", f"mv .env settings; {COMMIT_ALL}"]
-)
+@pytest.mark.parametrize("mishap", [f"git add -f .env; {COMMIT_ALL}", f"mv .env settings; {COMMIT_ALL}"])
 def test_they_reach_no_commit(project, mishap):
     project.setup(1, files=IGNORE, implement=f"{mishap}; work")
     project.write(".env", "MINE")

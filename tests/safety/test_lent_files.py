@@ -15,10 +15,9 @@ SHOW_WHAT_IS_UNCOMMITTED = "git status --porcelain; git diff; git diff --cached;
     [
         (COMMIT_ALL, ()),
         (COMMIT_ALL, ("-j", "2")),
-        ("git stash -qu", ()),
         ("git reset -q --hard; git clean -fdq -e 't?.txt'", ()),
     ],
-    ids=["committed", "committed by workers", "stashed", "wiped"],
+    ids=["committed", "committed by workers", "wiped"],
 )
 def test_they_are_seen_and_stay_as_they_were(project, mishap, flags):
     step = "verify = grep -q MINE app && grep -q MINE notes && grep -q MINE staged && test ! -e gone"

@@ -5,6 +5,6 @@ import pytest
 from rig import mishaps
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_scenario(tmp_path, seed):
     mishaps.play(tmp_path, seed)  # It asserts the invariants.

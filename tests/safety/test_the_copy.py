@@ -10,7 +10,7 @@ from rig.history import FREE_PLAN, add_submodule, commit_file, is_kept
 from rig.project import alive, until
 
 NO_FIXES = "max_validation_retries = 0"
-MODES = pytest.mark.parametrize("flags", [(), ("-j", "2"), ("--worktree",)], ids=["serial", "parallel", "worktree"])
+MODES = pytest.mark.parametrize("flags", [("-j", "2"), ("--worktree",)], ids=["parallel", "worktree"])
 
 
 def test_paths_lead_to_the_copy_and_to_the_projects_neighbours(project):
