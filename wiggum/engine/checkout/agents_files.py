@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Iterator
 
 from wiggum.engine.checkout import kinds
-from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.checkout import Checkout, git_for
 from wiggum.engine.checkout.copy import Copy
 from wiggum.system import copying, files
 
@@ -49,6 +49,11 @@ def forget(copy: Copy) -> None:
     files.remove(_note(copy))
 
 
+def _has_uncommitted_files(checkout: Checkout, submodule: str) -> bool:
+    git = git_for(checkout.run, checkout.full(submodule))
+    return bool(git and git.status().entries)
+
+
 def _in_no_commit(checkout: Checkout, copy: Copy, but: Collection[str]) -> Iterator[str]:
     root = checkout.root
     ownership = checkout.ownership
@@ -57,9 +62,11 @@ def _in_no_commit(checkout: Checkout, copy: Copy, but: Collection[str]) -> Itera
         is_our_clone = os.path.basename(path) == ".git" and os.path.lexists(copy.original(path))
         return not is_our_clone and not kinds.is_a_tools_own(root, path)
 
-    lent_repositories = filter(checkout.scanner.is_folder, ownership.lent)
+    changed = filter(checkout.scanner.is_folder, ownership.run_files)
+    with_edits = [path for path in changed if _has_uncommitted_files(checkout, path)]
+    repositories = [*filter(checkout.scanner.is_folder, ownership.lent), *with_edits]
     others = ownership.scan.files.keys() - ownership.run_files - ownership.lent.keys()
-    tops = {path.rstrip("/") for path in (*checkout.scanner.ignored, *lent_repositories, *others)}
+    tops = {path.rstrip("/") for path in (*checkout.scanner.ignored, *repositories, *others)}
     for top in sorted(tops.difference(checkout.bookkeeping, but)):
         if not checkout.scanner.is_folder(top):
             yield top
