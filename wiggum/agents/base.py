@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
 from abc import ABC, abstractmethod
@@ -11,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
+from wiggum.system import repo
 from wiggum.system.output import Lines, Tail, one_line, printable
 
 Json = dict[str, Any]
@@ -77,6 +79,7 @@ class Request(NamedTuple):
     no_plugins: bool = False
     new_session: str = ""  # an unused id, for a CLI that names its session too late
     scratch: str = ""  # a path for a file of this call's own, relative to `cwd`
+    origin: str = ""  # the user's folder, if `cwd` is a copy of it
 
 
 class Use(NamedTuple):
@@ -265,6 +268,10 @@ class Agent(ABC):
         except ValueError:
             return None
 
+    def probe_file(self, path: str) -> str:
+        """A file of the CLI's own, whose path may have variables. What a sandbox hides from the CLI stays hidden."""
+        return self.probe(["/bin/sh", "-c", f'cat "{path}" 2>/dev/null'])
+
     def files(self, request: Request) -> dict[str, str]:
         """The text of each file that the CLI is to find as it starts, by its path from `cwd`."""
         return {}
@@ -277,6 +284,19 @@ class Agent(ABC):
     def refusal(self, mode: str) -> str | None:
         """Why the CLI would refuse to start in this mode, with the remedy."""
         return None
+
+
+def root_of(folder: str) -> str:
+    found = repo.find(folder)
+    return found.root if found else folder
+
+
+def main_root_of(folder: str) -> str:
+    """A CLI files what it knows of a linked worktree under the path of the main one."""
+    found = repo.find(folder)
+    if found and os.path.basename(found.common_dir) == ".git":
+        return os.path.dirname(found.common_dir)
+    return root_of(folder)
 
 
 def option(flag: str, value: str) -> list[str]:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
+from functools import cached_property
+from typing import Any
 
 from wiggum.agents import api_errors
 from wiggum.agents.api_errors import api_failure
@@ -16,11 +20,16 @@ from wiggum.agents.base import (
     Request,
     Update,
     describe_tool,
+    main_root_of,
     option,
     repeated,
+    root_of,
 )
+from wiggum.system import files
 
 _READ_ONLY_TOOLS = "Read,Grep,Glob"
+_LOCAL_SETTINGS = ".claude/settings.local.json"
+_PROJECT_SETTINGS = (".claude/settings.json", _LOCAL_SETTINGS)
 _ANOTHER_MODE = "choose another --permission-mode, such as acceptEdits"
 _ASKING_MODES = ("default", "manual", "dontAsk", "plan")
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -157,6 +166,41 @@ def _mode_arguments(mode: str) -> list[str]:
     return arguments
 
 
+def _value(settings: Any, kind: type, *keys: str) -> Any:
+    """What a settings file has under these keys. It is empty if the file lacks it, or has something else there."""
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings if isinstance(settings, kind) else kind()
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
+
+
+def _settings_in(folder: str, name: str) -> Any:
+    try:
+        return files.read_note(os.path.join(folder, name))
+    except OSError:
+        return None
+
+
+def _memory(origin: str) -> Json:
+    """The setting that leads to what Claude Code remembers of the user's folder, unless they keep that elsewhere."""
+    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    folder = os.path.join(home, "projects", re.sub("[^A-Za-z0-9]", "-", main_root_of(origin)), "memory")
+    theirs = [_settings_in(home, "settings.json"), *(_settings_in(origin, name) for name in _PROJECT_SETTINGS)]
+    if not os.path.isdir(folder) or any(_value(settings, str, "autoMemoryDirectory") for settings in theirs):
+        return {}
+    return {"autoMemoryDirectory": folder}
+
+
+def _carried_path(request: Request, flag: str) -> str:
+    return f"{request.scratch}{flag}.json"
+
+
 class Claude(Agent):
     name = "claude"
     install = "npm install -g @anthropic-ai/claude-code"
@@ -177,8 +221,54 @@ class Claude(Agent):
         argv += option("--model", request.model)
         argv += option("--resume", request.session)
         argv += repeated("--add-dir", request.writable)
+        argv += self._trusted_permissions(request)
+        for flag in self._carried(request):
+            argv += [flag, _carried_path(request, flag)]
         argv += request.extra
         return argv
+
+    def files(self, request: Request) -> dict[str, str]:
+        """A server's settings may hold a key, which anyone could read in argv."""
+        carried = self._carried(request).items()
+        return {_carried_path(request, flag): json.dumps(value, ensure_ascii=False) for flag, value in carried}
+
+    def _trusted_permissions(self, request: Request) -> list[str]:
+        """Claude Code ignores what a project allows until its path is trusted, and no flag trusts a copy."""
+        if request.mode == READ_ONLY or not self._of_the_origin(request, bool, "hasTrustDialogAccepted"):
+            return []
+        arguments = []
+        for name in _PROJECT_SETTINGS:
+            settings = _settings_in(request.origin, name)
+            for flag, key in (("--allowedTools", "allow"), ("--add-dir", "additionalDirectories")):
+                arguments += [f"{flag}={entry}" for entry in _value(settings, list, "permissions", key)]
+        return arguments
+
+    def _carried(self, request: Request) -> dict[str, Json]:
+        """What Claude Code would find by the path of the user's folder, under the flag that gives it to a copy."""
+        if not request.origin:
+            return {}
+        settings: Json = {}
+        main = main_root_of(request.origin)
+        if main != root_of(request.origin):
+            settings = _value(_settings_in(main, _LOCAL_SETTINGS), dict)
+        turned_off = self._of_the_origin(request, list, "disabledMcpServers")
+        for key, entries in (
+            ("deniedMcpServers", [{"serverName": name} for name in turned_off]),
+            ("disabledMcpjsonServers", self._of_the_origin(request, list, "disabledMcpjsonServers")),
+        ):
+            if entries:
+                settings[key] = _value(settings, list, key) + entries
+        servers = {} if request.mode == READ_ONLY else self._of_the_origin(request, dict, "mcpServers")
+        servers = {name: server for name, server in servers.items() if name not in turned_off}
+        carried = {"--settings": _memory(request.origin) | settings, "--mcp-config": servers and {"mcpServers": servers}}
+        return {flag: value for flag, value in carried.items() if value}
+
+    def _of_the_origin(self, request: Request, kind: type, key: str) -> Any:
+        return _value(self._projects, kind, main_root_of(request.origin), key) if request.origin else kind()
+
+    @cached_property
+    def _projects(self) -> Any:
+        return _value(_parsed(self.probe_file("${CLAUDE_CONFIG_DIR:-$HOME}/.claude.json")), dict, "projects")
 
     def env(self, request: Request) -> dict[str, str]:
         return {name: os.environ.get(name, default) for name, default in _DEFAULT_ENVIRONMENT.items()}

@@ -17,9 +17,12 @@ from wiggum.agents.base import (
     JsonReader,
     Request,
     describe_tool,
+    main_root_of,
     option,
     repeated,
+    root_of,
 )
+from wiggum.system import files
 
 _NEVER_ASK = ("-c", "approval_policy=never")
 # A command that one of the user's rules allows would run outside the sandbox, and so do the tools of apps.
@@ -37,6 +40,27 @@ _RESET = (  # such as "Try again at Jan 3rd, 2027 1:07 AM"
     r"(?:(?P<month>\w{3}) (?P<day>\d+)\w*, (?P<year>\d{4}) )?"
     r"(?P<clock>\d+:\d\d [AP]M)"
 )
+# Python 3.9 reads no TOML. This finds a table with a quoted name, be it a heading, an inline table or a dotted key.
+_NAMED_TABLE = r"""(?m)(?:"(?P<escaped>/(?:[^"\\\n]|\\.)*)"|'(?P<literal>/[^'\n]*)')[ \t]*""" + (
+    r"(?:\](?P<below>[^\[]*)|=[ \t]*\{(?P<inline>[^}]*)|\.(?P<dotted>.*))"
+)
+_TRUST_SETTING = r"""\b(trust_level|trusted_hash|enabled)\s*=\s*("[\w:]*"|'[\w:]*'|true|false)"""
+
+
+def _trust_by_path(config: str) -> dict[str, list[str]]:
+    """What the user has said of each project and of each hook, as TOML. A hook's name starts with its file's path."""
+    found: dict[str, list[str]] = {}
+    for table in re.finditer(_NAMED_TABLE, re.sub(r"(?m)(?:^|[ \t])#[^\]\n]*$|^[ \t]*#.*", "", config)):
+        path = table["literal"] or re.sub(r"\\(.)", r"\1", table["escaped"])
+        body = table["below"] or table["inline"] or table["dotted"] or ""
+        found.setdefault(path, []).extend(map("=".join, re.findall(_TRUST_SETTING, body)))
+    return found
+
+
+def _tables(key: str, tables: dict[str, list[str]]) -> list[str]:
+    """The arguments that add these tables under a key. A dotted key could not have a name with a dot in it."""
+    entries = [f"{json.dumps(name, ensure_ascii=False)}={{{','.join(lines)}}}" for name, lines in tables.items()]
+    return ["-c", f"{key}={{{','.join(entries)}}}"] if entries else []
 
 
 def _reset_time(message: str) -> float | None:
@@ -137,7 +161,9 @@ class Codex(Agent):
             argv += repeated("--add-dir", request.writable)
         else:
             argv += _READ_ONLY_ARGUMENTS
-            argv += option("-c", self._no_mcp_servers)
+            argv += self._no_mcp_servers
+        if request.origin:
+            argv += self._trust_of_the_origin(request)
         argv += ["-c", "allow_login_shell=false"]  # A login shell would replace PATH, and lose a virtualenv.
         argv += option("-m", request.model)
         if request.effort:
@@ -148,8 +174,23 @@ class Codex(Agent):
         return argv
 
     @cached_property
-    def _no_mcp_servers(self) -> str:
+    def _no_mcp_servers(self) -> list[str]:
         """The setting that turns them off. They run outside the sandbox, and each must be named."""
         servers = self.probe_json("mcp", "list", "--json") or []
-        entries = [json.dumps(server["name"], ensure_ascii=False) + "={enabled=false}" for server in servers]
-        return "mcp_servers={" + ",".join(entries) + "}" if entries else ""
+        return _tables("mcp_servers", {server["name"]: ["enabled=false"] for server in servers})
+
+    def _trust_of_the_origin(self, request: Request) -> list[str]:
+        """Codex trusts a project, and each of its hooks, by path. For one call, the copy has what its original has."""
+        root = root_of(request.cwd)
+        projects: dict[str, list[str]] = {}
+        hooks: dict[str, list[str]] = {}
+        for theirs in (main_root_of(request.origin), root_of(request.origin)):  # The later one wins.
+            for path, settings in self._trust.items():
+                if settings and files.inside(path, theirs):
+                    is_a_project = settings[0].startswith("trust_level")
+                    (projects if is_a_project else hooks)[root + path.removeprefix(theirs)] = settings
+        return _tables("projects", projects) + _tables("hooks.state", hooks)
+
+    @cached_property
+    def _trust(self) -> dict[str, list[str]]:
+        return _trust_by_path(self.probe_file("${CODEX_HOME:-$HOME/.codex}/config.toml"))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+from functools import cached_property
 
 from wiggum.agents import api_errors
 from wiggum.agents.api_errors import api_failure
@@ -16,6 +18,7 @@ from wiggum.agents.base import (
     JsonReader,
     Outcome,
     Request,
+    main_root_of,
     option,
     repeated,
 )
@@ -137,3 +140,23 @@ class Copilot(Agent):
             argv += option("--session-id", request.new_session)
         argv += request.extra
         return argv
+
+    def env(self, request: Request) -> dict[str, str]:
+        """A copy is trusted if its original is. --trust-folder cannot go with a session's id."""
+        if not request.origin:
+            return {}
+        folders = (request.origin, main_root_of(request.origin))
+        if not any(files.inside(folder, trusted) for folder in folders for trusted in self._trusted_folders):
+            return {}
+        if request.mode == "acceptEdits":  # Full trust would allow the tools of MCP servers too.
+            return {"GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true"}
+        return {"COPILOT_ALLOW_ALL": "true"}  # The other modes allow every tool that they leave it.
+
+    @cached_property
+    def _trusted_folders(self) -> list[str]:
+        text = self.probe_file("${COPILOT_HOME:-$HOME/.copilot}/config.json")
+        try:
+            folders = json.loads(re.sub(r"(?m)^\s*//.*", "", text))["trustedFolders"]
+            return [os.path.realpath(path) for path in folders if isinstance(folders, list) and os.path.isabs(path)]
+        except (ValueError, LookupError, TypeError):
+            return []

@@ -54,7 +54,7 @@ class Surroundings(NamedTuple):
 
 
 def request(
-    settings: Settings, choice: AgentChoice, around: Surroundings, read_only: bool, scratch: str = ""
+    settings: Settings, choice: AgentChoice, around: Surroundings, read_only: bool, scratch: str = "", origin: str = ""
 ) -> Request:
     session = around.session
     if session.agent != choice.agent.name:
@@ -74,6 +74,7 @@ def request(
         no_plugins=settings.no_plugins,
         new_session=str(uuid.uuid4()),
         scratch=scratch,
+        origin=origin,
     )
 
 
@@ -82,9 +83,10 @@ def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outco
     path = run.children.transcript_path(ask.label)
     scratch = os.path.join(around.scratch or os.path.dirname(path), os.path.basename(path).removesuffix(".log"))
     scratch = os.path.relpath(scratch, around.cwd)  # A sandbox may show the project elsewhere.
-    wanted = request(run.settings, choice, around, ask.read_only, scratch)
+    origin = "" if around.cwd == run.cwd else run.cwd
+    wanted = request(run.settings, choice, around, ask.read_only, scratch, origin)
     for name, text in agent.files(wanted).items():
-        files.replace(os.path.join(around.cwd, name), text, durable=False)
+        files.replace(os.path.join(around.cwd, name), run.children.relocated(text, around.cwd), durable=False)
     prompt = run.children.relocated(ask.prompt, around.cwd)
     if not wanted.session:
         prompt = prompts.joined([run.children.relocated(ask.context, around.cwd), prompt, around.whereabouts], "\n")
