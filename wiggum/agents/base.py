@@ -236,7 +236,9 @@ class Agent(ABC):
     login: ClassVar[str] = "log it in"  # what to tell a user who is not logged in
     login_probe: ClassVar[tuple[str, ...]] = ()  # arguments that exit 0 when it is logged in
     login_probe_is_final: ClassVar[bool] = True  # False if the probe misses some ways of logging in
-    reopen: ClassVar[str] = ""  # the command that opens a session for a person, less the id
+    reopen: ClassVar[str] = ""  # the command that opens a session for a person, in the folder where it began
+    reopen_elsewhere: ClassVar[str] = ""  # and in any other folder, if that differs
+    sessions_can_move: ClassVar[bool] = False  # True if a call can resume a session that began in another folder
     instructions_file: ClassVar[str] = "AGENTS.md"
     skills_folder: ClassVar[str] = ".agents/skills"
     rules_folder: ClassVar[str] = ""
@@ -260,6 +262,10 @@ class Agent(ABC):
 
     def stdin(self, prompt: str) -> str:
         return prompt
+
+    def can_resume(self, session: str, last_used_in: str, cwd: str) -> bool:
+        """Whether a call in `cwd` can take up this session of an earlier run."""
+        return self.sessions_can_move or last_used_in == cwd
 
     def probe_json(self, *arguments: str) -> Any:
         """What the CLI says of its own settings, or None if it does not answer."""

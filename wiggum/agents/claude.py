@@ -206,7 +206,8 @@ class Claude(Agent):
     install = "npm install -g @anthropic-ai/claude-code"
     login = "run 'claude' and /login, or set ANTHROPIC_API_KEY"
     login_probe = ("auth", "status")
-    reopen = "claude --resume"
+    reopen = "claude --resume {id}"
+    sessions_can_move = True
     instructions_file = "CLAUDE.md"
     skills_folder = ".claude/skills"
     rules_folder = ".claude/rules"
@@ -260,7 +261,10 @@ class Claude(Agent):
                 settings[key] = _value(settings, list, key) + entries
         servers = {} if request.mode == READ_ONLY else self._of_the_origin(request, dict, "mcpServers")
         servers = {name: server for name, server in servers.items() if name not in turned_off}
-        carried = {"--settings": _memory(request.origin) | settings, "--mcp-config": servers and {"mcpServers": servers}}
+        carried = {
+            "--settings": _memory(request.origin) | settings,
+            "--mcp-config": servers and {"mcpServers": servers},
+        }
         return {flag: value for flag, value in carried.items() if value}
 
     def _of_the_origin(self, request: Request, kind: type, key: str) -> Any:

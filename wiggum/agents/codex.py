@@ -146,7 +146,8 @@ class Codex(Agent):
     login = "run 'codex login', or set the provider's API key"
     login_probe = ("login", "status")
     login_probe_is_final = False  # Codex does not count a custom provider's key as a login.
-    reopen = "codex resume"
+    reopen = "codex resume -C . {id}"
+    sessions_can_move = True
     reports_cost = False
     caveats = {  # noqa: RUF012
         "acceptEdits": "it edits and runs commands inside the project, in its sandbox, with no network",
@@ -169,7 +170,8 @@ class Codex(Agent):
         if request.effort:
             argv += ["-c", f"model_reasoning_effort={request.effort}"]
         argv += request.extra
-        argv += option("resume", request.session)
+        if request.session:  # Without -C, its tools would run wherever the session was last open.
+            argv += ["-C", ".", "resume", request.session]
         argv.append("-")  # The prompt comes on stdin.
         return argv
 

@@ -118,7 +118,8 @@ class Copilot(Agent):
     name = "copilot"
     install = "npm install -g @github/copilot"
     login = "run 'copilot login', or set COPILOT_GITHUB_TOKEN"
-    reopen = "copilot --resume"
+    reopen = "copilot -C . --resume {id}"
+    sessions_can_move = True
     reports_cost = False
     caveats = {  # noqa: RUF012
         "auto": "it runs any tool unchecked, on paths inside the project",
@@ -134,8 +135,8 @@ class Copilot(Agent):
         argv += option("--model", request.model)
         argv += option("--reasoning-effort", request.effort)
         argv += repeated("--add-dir", request.writable)
-        if request.session:
-            argv.append(f"--resume={request.session}")
+        if request.session:  # Without -C, its tools would run wherever the session was last open.
+            argv += ["-C", ".", f"--resume={request.session}"]
         else:
             argv += option("--session-id", request.new_session)
         argv += request.extra

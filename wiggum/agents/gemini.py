@@ -123,7 +123,8 @@ class Gemini(Agent):
     name = "gemini"
     install = "npm install -g @google/gemini-cli"
     login = "run 'gemini' and sign in, or set GEMINI_API_KEY"
-    reopen = "gemini --resume"
+    reopen = "gemini --resume {id}"
+    reopen_elsewhere = "gemini --session-file ~/.gemini/tmp/*/chats/session-*-{short_id}.jsonl"
     instructions_file = "GEMINI.md"
     reports_cost = False
     takes_effort = False

@@ -165,7 +165,10 @@ class OpenCode(Agent):
     name = "opencode"
     install = "npm install -g opencode-ai"
     login = "run 'opencode auth login', or set the provider's API key"
-    reopen = "opencode --session"
+    reopen = "opencode --session {id}"
+    reopen_elsewhere = (  # An import moves the session. Through a pipe, a long one would be cut short.
+        'f=$(mktemp) && opencode export {id} > "$f" && opencode import "$f" && rm "$f" && opencode --session {id}'
+    )
     caveats = {  # noqa: RUF012
         "auto": "it runs any command unchecked, and keeps its file tools inside the project",
         **RUNS_READ_ONLY,
@@ -193,6 +196,11 @@ class OpenCode(Agent):
         config = _inline_config(request.mode)
         config.setdefault("agent", {})[_OUR_AGENT] = self._restricted_agent(request)
         return {"OPENCODE_PERMISSION": json.dumps(_restrictions(request)), _INLINE_CONFIG: json.dumps(config)}
+
+    def can_resume(self, session: str, last_used_in: str, cwd: str) -> bool:
+        """A person may have moved it since, to reopen it. OpenCode would then work in their folder, and hang."""
+        is_here = f'"directory": {json.dumps(cwd, ensure_ascii=False)}'
+        return last_used_in == cwd and is_here in self.probe([self.program, "export", "--pure", session])
 
     def _restricted_agent(self, request: Request) -> Json:
         """A copy of the user's main agent. The last rule that matches wins, and only an agent's own come last."""

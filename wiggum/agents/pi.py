@@ -96,7 +96,8 @@ class Pi(Agent):
     name = "pi"
     install = "npm install -g @earendil-works/pi-coding-agent"
     login = "run 'pi' and /login, or set the provider's API key"
-    reopen = "pi --session"
+    reopen = "pi --session {id}"
+    reopen_elsewhere = "pi --fork {id}"
     commands_folder = ".pi/prompts"
     caveats = {  # noqa: RUF012
         "auto": "it runs every tool unchecked",

@@ -203,12 +203,8 @@ def _reopening_command(session: Json) -> str:
     agent = agents.AGENTS.get(session["agent"])
     if agent is None:
         return ""
-    # Some agents find a session only from the folder where it began. A worktree is gone by now.
-    folder = session["cwd"]
-    commands = []
-    if not os.path.isdir(folder):
-        commands.append(f"mkdir -p {shlex.quote(folder)}")
-    if folder != os.getcwd():
-        commands.append(f"cd {shlex.quote(folder)}")
-    commands.append(f"{agent.reopen} {shlex.quote(session['session'])}")
-    return " && ".join(commands)
+    folder, template = session["cwd"], agent.reopen
+    if not os.path.isdir(folder):  # The copy is gone, and its work is in the user's folder.
+        folder, template = os.getcwd(), agent.reopen_elsewhere or template
+    command = template.format(id=shlex.quote(session["session"]), short_id=shlex.quote(session["session"][:8]))
+    return command if folder == os.getcwd() else f"cd {shlex.quote(folder)} && {command}"

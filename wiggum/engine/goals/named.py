@@ -39,7 +39,10 @@ def assignment(folder: str, name: str, state: Json, fresh: bool, branch: str) ->
 
     def make_goal(workspace: Workspace) -> Goal:
         last = workspace.run.recorder.previous.session
-        if last and not fresh and last["cwd"] == workspace.checkout.cwd:
+        pool = workspace.pool
+        agents = {choice.agent.name: choice.agent for choice in (pool.first, *pool.rotation, *pool.fallbacks)}
+        agent = agents.get(last["agent"]) if last and not fresh else None
+        if last and agent and agent.can_resume(last["session"], last["cwd"], workspace.checkout.cwd):
             workspace.session.resume(last["agent"], last["session"], Usage(*last["spent"]))
         return NamedGoal(workspace, folder, name, state)
 
