@@ -8,15 +8,11 @@ import pytest
 from rig import real
 from rig.openai_model import Shell, Text, ToolCall, write
 from rig.project import ROOT
+from rig.real import merge
 
 pytestmark = real.MARKS
 
 PEN = {"command": sys.executable, "args": [str(ROOT / "tests/rig/mcp_server.py"), "written"]}
-
-
-def merge(path, settings):
-    earlier = json.loads(path.read_text()) if path.exists() else {}
-    write(path, json.dumps({**earlier, **settings}))
 
 
 def loosen_claude(project):

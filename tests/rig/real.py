@@ -5,6 +5,7 @@ what the script printed.
 """
 
 import contextlib
+import json
 import os
 import shutil
 import socket
@@ -42,6 +43,11 @@ def _has_network():
 
 _OBSTACLE = obstacle()
 MARKS = [pytest.mark.real, pytest.mark.skipif(bool(_OBSTACLE), reason=_OBSTACLE or "")]
+
+
+def merge(path, settings):
+    earlier = json.loads(path.read_text()) if path.exists() else {}
+    openai_model.write(path, json.dumps({**earlier, **settings}))
 
 
 class Model:
