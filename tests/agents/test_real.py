@@ -123,14 +123,17 @@ def test_no_descendant_outlives_a_stop_in_the_middle_of_a_command(project, model
 
 def test_in_auto_mode_claude_completes_a_task_that_needs_only_edits(project):
     edits = [
-        ToolCall("Write", {"file_path": str(project / "made"), "content": "x"}),
-        ToolCall("Read", {"file_path": str(project / "plan.md")}),
-        ToolCall("Edit", {"file_path": str(project / "plan.md"), "old_string": "[ ]", "new_string": "[x]"}),
+        ("Write", "made", {"content": "x"}),
+        ("Read", "plan.md", {}),
+        ("Edit", "plan.md", {"old_string": "[ ]", "new_string": "[x]"}),
     ]
 
     def edit_then_reply(request):
         is_the_task = "Do this one task" in anthropic_model.last_prompt(request)
-        return edits.pop(0) if is_the_task and edits else Text("Done.")
+        if not is_the_task or not edits:
+            return Text("Done.")
+        tool, name, arguments = edits.pop(0)
+        return ToolCall(tool, {"file_path": str(project.copy() / name), **arguments})
 
     with real.model_for(project, "claude") as model:
         (project.home / real.PERSONAL_CONFIG).unlink()
