@@ -87,7 +87,10 @@ def test_in_a_sandbox_nothing_is_said_to_have_started(project, name, command, ne
         model.intercept = lambda request: Text("Done.") if model.api.follows_tool_call(request) else start
         project.setup(None)
         # Claude Code's sandbox has sockets there, and the project's own would make their paths too long.
-        project.shell(command, stdin="Start a loop.", env={"TMPDIR": tempfile.gettempdir()})
+        # Codex has no sandbox if its home is in there.
+        env = {"TMPDIR": tempfile.gettempdir()} if name == "claude" else {}
+        ran = project.shell(command, stdin="Start a loop.", env=env)
 
+    assert (project / "said").exists(), ran
     assert "nothing was started" in project.read("said")
     assert not (project / ".ralph").exists()
