@@ -14,7 +14,9 @@ DOCUMENTS = [ROOT / "README.md", ROOT / "examples/.wiggumrc", *PAGES, *(ROOT / "
 FLAGS = {command: set(cli.parser_for(command)._option_string_actions) for command in cli.COMMANDS}
 SCRIPTS = "".join((ROOT / name).read_text() for name in ("install.sh", "tests/run", "tests/benchmark.py"))
 SOURCE = "".join(path.read_text() for path in (ROOT / "wiggum").rglob("*.py"))
-OTHER_PROGRAMS = re.compile(r"\b(?:bwrap|curl|agent_command =|npm|npx|ruff|pip|git|claude --resume|copilot -C|gemini --session-file|pi) [^`\n]*")
+OTHER_PROGRAMS = re.compile(
+    r"\b(?:bwrap|curl|agent_command =|npm|npx|ruff|pip|git|claude --resume|copilot -C|gemini --session-file|pi) [^`\n]*"
+)
 
 
 def unknown_flags(text):
