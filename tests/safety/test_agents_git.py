@@ -138,3 +138,24 @@ def test_setting_work_aside_leaves_another_plans_commits(project):
 
     assert "o1 step" in project.subjects()
     assert "half" not in project.ever_landed()
+
+
+def test_edits_in_a_rebase_that_is_called_off_are_kept(project):
+    half = "git -c sequence.editor='echo break >' rebase -qi HEAD~1; echo AGENTS > a"
+    project.setup(1, files={"a": "old\n"}, implement=f"if once first; then {half}; else work; fi")
+    commit_file(project, "first")
+
+    ran = project.execute()
+
+    assert "Its edits went to a stash." in ran
+    assert any("+AGENTS" in patch.read_text() for patch in (project / ".git/wiggum/kept").glob("*.patch"))
+    assert project.read("a") == "old\n"
+
+
+def test_a_repository_in_the_home_folder_is_out_of_reach(project):
+    project.setup(1, implement=f"rm -rf .git; work; {COMMIT_ALL}")
+    project.shell("git -C ~ init -q")
+
+    project.execute(code=4)
+
+    assert project.git("-C", project.env["HOME"], "count-objects").startswith("0 objects")

@@ -20,10 +20,9 @@ from wiggum.system.relocation import Relocation
 MAX_BYTES = 20 * GIGABYTE
 LEVELS_UP = 3  # So many folders above the project have links to all else that they hold.
 WAYS_OUT = "Name what need not be copied in .wiggumrc, as in `share = data/`. Or run with --in-place."
-_OUTPUT_FOLDERS = (
-    "CARGO_TARGET_DIR",
-    "UV_PROJECT_ENVIRONMENT",
-)  # If one lies outside the project, a copy gets its own.
+# If one of these lies outside the project, a copy gets its own.
+_OUTPUT_FOLDERS = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT")
+_NO_REPOSITORY = "Git's search ends at this file, and cannot reach a repository in the home folder.\n"
 _PYTHON_HOOK = files.packaged("templates/sitecustomize.py")  # Read now, since an upgrade may remove it under a run.
 
 
@@ -154,6 +153,7 @@ class Copy:
         os.makedirs(_all_holders(), files.PRIVATE_FOLDER_MODE, exist_ok=True)
         os.makedirs(self.holder, files.PRIVATE_FOLDER_MODE)
         os.makedirs(self.root)
+        files.replace(os.path.join(self.holder, ".git"), _NO_REPOSITORY, durable=False)
         for theirs, ours in self._folders_above():
             with contextlib.suppress(PermissionError):
                 for name in set(files.names(theirs)).difference(files.names(ours), [".git"]):

@@ -19,8 +19,13 @@ def end_what_is_half_done(checkout: Checkout, git: Git) -> None:
     if operation and operation.name in ("cherry-pick", "revert"):
         git.attempt(operation.name, "--quit")
     elif operation and operation.name != "merge":
+        git.attempt("add", "--update")  # Git stashes no file that is marked as in conflict.
+        edits = git("stash", "create")
         git.attempt(*operation.way_out.split()[1:])
-        checkout.run.recorder.remark(f"The agent left a git {operation.name} unfinished. It was called off.")
+        if edits:
+            git("stash", "store", "--message", f"Edits from the agent's unfinished {operation.name}", edits)
+        stashed = " Its edits went to a stash." if edits else ""
+        checkout.run.recorder.remark(f"The agent left a git {operation.name} unfinished. It was called off.{stashed}")
 
 
 def put_back(checkout: Checkout, git: Git, now: Scan) -> bool:
