@@ -120,7 +120,7 @@ def _insist_on_delivery(workspace: Workspace) -> None:
         rejection = perform(workspace, LAST_DELIVERY).rejection
         if rejection and workspace.checkout.pulled:
             aside.drop_work(workspace.checkout)
-            delivery.obstacle = f"with your commits it fails {rejection.description}"
+            delivery.obstacle = f"with your commits {rejection.why}"
     if delivery.obstacle:
         where = (
             f"It waits on the branch {delivery.branch.waiting}" if delivery.branch.has_work_waiting else "It is kept"

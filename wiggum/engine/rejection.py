@@ -41,6 +41,10 @@ class Rejection(NamedTuple):
         return f": {one_line(self.output[-400:], 400)}" if self.cause is Cause.HOOK and self.output else ""
 
     @property
+    def why(self) -> str:
+        return self.output if self.cause is Cause.STUCK else f"it fails {self.description}{self.complaint}"
+
+    @property
     def lesson(self) -> str:
         """What a later attempt should know."""
         return f"It failed {self.description}:\n\n{prompts.quoted(self.output)}"

@@ -257,10 +257,8 @@ def _what_came_of_it(result: Result) -> str:
 def _why_fruitless(result: Result) -> str:
     if result.unanswered:
         return result.unanswered
-    if result.rejection and result.rejection.cause is Cause.STUCK:
-        return result.rejection.output
     if result.rejection:
-        return f"it fails {result.rejection.description}{result.rejection.complaint}"
+        return result.rejection.why
     last = result.replies[-1]
     if last.denied:
         return f"the agent was refused {last.denied[0]} (see permission_mode)"

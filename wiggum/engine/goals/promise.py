@@ -321,7 +321,7 @@ class PromiseGoal(Goal):
         recorder.emit(events.Attempt(type="attempt", result=how, progress=how in ("done", "progress")))
         if not self._met:
             rejection = iteration.result.rejection
-            why = f"it fails {rejection.description}{rejection.complaint}" if rejection else ""
+            why = rejection.why if rejection else ""
             recorder.emit(
                 events.Lesson(type="lesson", key=LOOP_KEY, task=self._rules.title, why=why, text=self._feedback)
             )
