@@ -32,7 +32,7 @@ _wiggum() {
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
     1:*) words="init doctor help plan lint explain execute chain check docs run ralph loop status watch top note pause resume kill report show accept undo prove pr" flags="--help --version" ;;
     2:init) words="next astro python node deno go rust gradle maven dotnet ruby php elixir swift cmake bash" ;;
-    2:help) words="plans init configuration agents proof suites safety secrets supervision morning github loops parallel scheduling install upgrading files performance migrating architecture config exit-codes" ;;
+    2:help) words="plans init configuration agents proof suites safety copy secrets supervision morning github loops parallel scheduling install upgrading files performance migrating architecture config exit-codes" ;;
     2:loop) words="start resume stop status list archive clean cancel nuke" ;;
     *:--agent) words="claude codex opencode pi gemini copilot" ;;
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;

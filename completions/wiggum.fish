@@ -16,7 +16,7 @@ complete -c wiggum -n '__wiggum_in doctor' -l permission-mode -x -a 'acceptEdits
 complete -c wiggum -n '__wiggum_in doctor' -l run -d 'also run each step once, and time it'
 complete -c wiggum -n '__wiggum_in doctor' -l defaults -l all -d 'also list the settings that nothing has set'
 complete -c wiggum -n __fish_use_subcommand -f -a help -d 'print a page of the manual'
-complete -c wiggum -n '__wiggum_in help' -f -a 'plans init configuration agents proof suites safety secrets supervision morning github loops parallel scheduling install upgrading files performance migrating architecture config exit-codes'
+complete -c wiggum -n '__wiggum_in help' -f -a 'plans init configuration agents proof suites safety copy secrets supervision morning github loops parallel scheduling install upgrading files performance migrating architecture config exit-codes'
 complete -c wiggum -n '__wiggum_in help' -s h -l help -d 'show this help message and exit'
 complete -c wiggum -n __fish_use_subcommand -f -a plan -d 'turn issues into a plan'
 complete -c wiggum -n '__wiggum_in plan' -s h -l help -d 'show this help message and exit'

@@ -131,7 +131,7 @@ def test_the_agents_own_commits_go_too(project, make_project, then):
         clone.git("clone", "--quiet", str(project.path), ".")
         project = clone
     elif then == "rebase":
-        project.git("checkout", "--quiet", "-b", "upstream", "HEAD~5")
+        project.git("checkout", "--quiet", "-b", "upstream", "HEAD~3")
         project.write("theirs", "x")
         project.commit("Upstream")
         project.git("rebase", "--quiet", "upstream", "main")

@@ -133,8 +133,8 @@ def test_a_check_that_names_the_new_test_is_proven(project):
 def test_built_output_ends_up_matching_the_real_code(project):
     edits = [TYPESCRIPT.code, TYPESCRIPT.test, replace("src/calc.ts", "n * 2", "n + n")]
 
-    verdict = run_task(project, TYPESCRIPT, edits, check="node --test triple.test.js")
+    verdict = run_task(project, TYPESCRIPT, edits, check="node --test triple.test.js", summary='cp -R dist "$RIG"')
 
     assert verdict == Verdict(["proven"], [], fix_calls=0)
-    assert "n + n" in project.read("dist/calc.js")
-    assert "n * 3" in project.read("dist/triple.js")
+    assert "n + n" in (project.rig / "dist/calc.js").read_text()
+    assert "n * 3" in (project.rig / "dist/triple.js").read_text()

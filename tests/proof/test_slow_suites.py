@@ -57,7 +57,8 @@ def test_a_regression_in_task_7_of_20_is_traced_to_it_and_fixed(project, flags):
     assert "prices are off" in prompt
     assert f"first went red at the commit {culprit[:7]}" in ran.text.split("Phase 3")[1]
     assert project.git("show", "HEAD:mended") == "t7 step"
-    assert suite_runs(project) <= 10  # twice red, the start, five for the bisection, the culprit again, once mended
+    # It is red twice. Then come the start, five for the bisection, the culprit again, the mended work and its delivery.
+    assert suite_runs(project) <= 11
     assert project.ok("show", "7").out.count("\nCommit ") == 2
 
 

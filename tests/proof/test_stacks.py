@@ -53,10 +53,12 @@ def test_a_test_that_passes_on_stale_built_output_is_not_blamed(project, ignored
     files = {name: text.replace("dist", output) for name, text in TYPESCRIPT.files.items()}
     sample = TYPESCRIPT.with_files({**files, ".gitignore": f"{ignored}\n"}).verified_by("sh build.sh", NODE_TEST)
 
-    verdict = run_task(project, sample, [TYPESCRIPT.code, TYPESCRIPT.test.replace("dist", output)])
+    edits = [TYPESCRIPT.code, TYPESCRIPT.test.replace("dist", output)]
+
+    verdict = run_task(project, sample, edits, summary='cp -R dist "$RIG"')
 
     assert verdict == Verdict(["proven"], [], fix_calls=0)
-    assert "n * 3" in project.read(f"{output}/triple.js")
+    assert "n * 3" in (project.rig / output / "triple.js").read_text()
 
 
 IGNORED_FILES = {".gitignore": "node_modules/\n.env\nlocal/\n", ".env": "A=1\n"}

@@ -395,12 +395,12 @@ def run_plan(project, *options):
     return Verdict([task["proof"] for task in tasks], kinds(project, "concerns"), project.phases.count("fix"))
 
 
-def run_task(project, sample, edits, check=""):
+def run_task(project, sample, edits, check="", **phases):
     """Runs a plan of one task. The agent makes the edits and ticks it, and changes nothing in a fix call."""
     plan = "- [ ] Add triple\n"
     if check:
         plan += f"  - Check: `{check}`\n"
-    set_up(project, sample, plan, implement="".join(edits) + "\ntick")
+    set_up(project, sample, plan, implement="".join(edits) + "\ntick", **phases)
     return run_plan(project)
 
 
