@@ -25,12 +25,12 @@ LAYERS = [
     {"errors", "__init__", "__version__"},
 ]
 ENGINE_LAYERS = [
-    {"loop", "audit", "rehearsal"},
-    {"goals", "parallel"},
+    {"drive", "audit", "rehearsal"},
+    {"goals"},
     {"opening", "leaving"},
     {"pausing", "left_in_the_folder", "old_worktrees"},
-    {"goal"},
-    {"step"},
+    {"assignment"},
+    {"gate"},
     {"judging"},
     {"workspace", "result"},
     {"delivery"},

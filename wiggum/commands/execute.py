@@ -19,7 +19,7 @@ from wiggum.engine.calls import call
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import plan_file
-from wiggum.engine.goals import plan as plan_goal
+from wiggum.engine.goals import execute as plan_goal
 from wiggum.errors import UserError
 from wiggum.forge import Forge
 from wiggum.plan import lookup

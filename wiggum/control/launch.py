@@ -15,10 +15,10 @@ from wiggum.config import KEYS, Settings
 from wiggum.control import background, preflight
 from wiggum.control.notify import Notifier
 from wiggum.control.run_lock import RunLock
-from wiggum.engine import loop
+from wiggum.engine.assignment import Assignment
 from wiggum.engine.calls.pool import AgentPool
+from wiggum.engine.drive import drive
 from wiggum.engine.ending import STOPS, Ending, Failed, Killed, as_ending, blame_full_disk
-from wiggum.engine.goal import Assignment
 from wiggum.engine.run import Run
 from wiggum.runs import events, inbox, old_loops, place, proof, registry, stores
 from wiggum.runs.state import State
@@ -131,7 +131,7 @@ class Launcher:
                 self.preflight()  # Much may have changed since it was scheduled.
             elif detached:
                 detached.ready()
-            return loop.drive(run, self.pool, assignment)
+            return drive(run, self.pool, assignment)
 
         try:
             return self.record(run, assignment.kind, log, work, launch)
@@ -144,7 +144,7 @@ class Launcher:
         assignment = _with_sidecars(assignment, [log] if log else [])
         run = self.open(lock, log)
         launch = self._describe(assignment)
-        return self.record(run, assignment.kind, log, lambda: loop.drive(run, self.pool, assignment), launch)
+        return self.record(run, assignment.kind, log, lambda: drive(run, self.pool, assignment), launch)
 
     def open(self, lock: RunLock, log: str) -> Run:
         """Make a run under the lock. The one before it learns what follows, and lets go of its own lock."""

@@ -11,9 +11,9 @@ from wiggum import agents, config
 from wiggum.control import branches, launch, preflight
 from wiggum.control.pull_requests import Publisher
 from wiggum.control.run_lock import RunLock
+from wiggum.engine.assignment import Assignment
 from wiggum.engine.checkout import plan_file
-from wiggum.engine.goal import Assignment
-from wiggum.engine.goals import plan as plan_goal
+from wiggum.engine.goals import execute as plan_goal
 from wiggum.errors import UserError
 from wiggum.plan import sections
 from wiggum.plan.model import Plan, slug

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 
 from wiggum.engine import pausing
+from wiggum.engine.assignment import Assignment
 from wiggum.engine.checkout import aside
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.delivery import leftovers
 from wiggum.engine.delivery.delivery import Delivery
-from wiggum.engine.goal import Assignment
 from wiggum.engine.proof.reading import conventions
 from wiggum.engine.run import Run
 from wiggum.engine.workspace import Workspace

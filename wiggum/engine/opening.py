@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator
 
 from wiggum.engine import left_in_the_folder, old_worktrees
+from wiggum.engine.assignment import Assignment
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import agents_files, aside, editable, lending, merging, plan_file, secret_gate, stock, swap
 from wiggum.engine.checkout.checkout import Checkout
@@ -19,7 +20,6 @@ from wiggum.engine.delivery import branch
 from wiggum.engine.delivery.delivery import Delivery
 from wiggum.engine.delivery.folder import Folder
 from wiggum.engine.ending import PUT_RIGHT, Failed
-from wiggum.engine.goal import Assignment
 from wiggum.engine.proof import guard
 from wiggum.engine.proof.reading import conventions
 from wiggum.engine.run import Run

@@ -12,8 +12,8 @@ from wiggum.commands.pr import gathering
 from wiggum.control import launch, plans, preflight, records, target
 from wiggum.control.pull_requests import Publisher
 from wiggum.control.run_lock import RunLock
+from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.checkout import plan_file
-from wiggum.engine.goal import Assignment, Goal
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.forge import Forge

@@ -6,12 +6,12 @@ import os
 from collections.abc import Sequence
 
 from wiggum.engine import prompts
+from wiggum.engine.assignment import AfterStep, Assignment, Goal
 from wiggum.engine.ending import Failed, Incomplete, Stalled
-from wiggum.engine.goal import AfterStep, Assignment, Goal
+from wiggum.engine.gate import Labels, Step
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.result import Result
 from wiggum.engine.run import Run
-from wiggum.engine.step import Labels, Step
 from wiggum.engine.workspace import Focus, Workspace
 
 

@@ -6,11 +6,11 @@ from collections.abc import Generator
 
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
+from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.ending import Complete, Ending, Held, NeedsAPerson, Stalled
-from wiggum.engine.goal import Assignment, Goal
-from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
+from wiggum.engine.gate import Step
+from wiggum.engine.goals.loop import Iteration, LoopRules, PromiseGoal
 from wiggum.engine.result import Result
-from wiggum.engine.step import Step
 from wiggum.engine.workspace import Workspace
 from wiggum.plan import deferral, gate
 from wiggum.plan.model import Plan

@@ -9,11 +9,11 @@ from collections import Counter
 
 from wiggum.agents import tags
 from wiggum.engine import prompts
+from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import backups, plan_file
 from wiggum.engine.ending import Complete, Ending, Failed
-from wiggum.engine.goal import Assignment, Goal
-from wiggum.engine.goals.promise import Iteration, LoopRules, PromiseGoal
+from wiggum.engine.goals.loop import Iteration, LoopRules, PromiseGoal
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan

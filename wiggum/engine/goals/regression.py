@@ -7,11 +7,11 @@ from collections.abc import Generator
 from wiggum.engine import prompts
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import NeedsAPerson
-from wiggum.engine.goals.attempts import Attempts
+from wiggum.engine.gate import Step
+from wiggum.engine.goals.tasks import Attempts
 from wiggum.engine.proof.bisection import Bisection
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
-from wiggum.engine.step import Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.task import Task
 from wiggum.reporting import story

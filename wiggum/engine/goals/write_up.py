@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from wiggum.engine.assignment import Steps
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import Ending, Finished, Incomplete
-from wiggum.engine.goal import Steps
+from wiggum.engine.gate import Labels, Lands, Step
 from wiggum.engine.goals import summary
 from wiggum.engine.goals.chores import docs_step
 from wiggum.engine.rejection import Cause, Rejection
-from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.runs import events
 from wiggum.system import files

@@ -6,13 +6,13 @@ import threading
 from collections import Counter, deque
 
 from wiggum.engine import briefing, prompts
+from wiggum.engine.assignment import AfterStep, Tasks
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
-from wiggum.engine.goal import AfterStep, Tasks
+from wiggum.engine.gate import Labels, Lands, Step
 from wiggum.engine.proof import verdict
 from wiggum.engine.rejection import Cause
 from wiggum.engine.result import Result
-from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.model import Counts, Plan
 from wiggum.plan.order import Order

@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 
 from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, commit_message, prompts
+from wiggum.engine.assignment import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
-from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
+from wiggum.engine.gate import Labels, Lands, Step
 from wiggum.engine.goals import regression
-from wiggum.engine.goals.attempts import Attempts, subject
 from wiggum.engine.goals.chores import repair_step
+from wiggum.engine.goals.tasks import Attempts, subject
 from wiggum.engine.goals.write_up import LABELS, WriteUp
 from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
@@ -23,7 +24,6 @@ from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
-from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
 from wiggum.plan import lint, lookup

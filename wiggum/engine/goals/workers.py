@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable, Collection
 
 from wiggum.engine import pausing
+from wiggum.engine.assignment import Tasks
 from wiggum.engine.ending import Ending
-from wiggum.engine.goal import Tasks
-from wiggum.engine.parallel import worker
-from wiggum.engine.parallel.worker import Worker
+from wiggum.engine.goals import worker
+from wiggum.engine.goals.worker import Worker
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.order import chain_lengths, share_files

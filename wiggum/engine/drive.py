@@ -10,17 +10,17 @@ import contextlib
 from typing import Protocol
 
 from wiggum.engine import leaving, opening, pausing
+from wiggum.engine.assignment import AfterStep, Assignment, Goal, Steps
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import aside, recovery
 from wiggum.engine.ending import STOPS, Ending, Finished, Held, Incomplete, NeedsAPerson, as_ending
-from wiggum.engine.goal import AfterStep, Assignment, Goal, Steps
-from wiggum.engine.parallel.scheduler import ParallelScheduler, clear_away_workers
+from wiggum.engine.gate import Labels, Lands, Step, perform
+from wiggum.engine.goals.workers import ParallelScheduler, clear_away_workers
 from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.run import Run
-from wiggum.engine.step import Labels, Lands, Step, perform
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.reporting import needs
 from wiggum.runs import events

@@ -6,13 +6,13 @@ import json
 import os
 
 from wiggum.engine import opening
+from wiggum.engine.assignment import AfterStep, Tasks
 from wiggum.engine.checkout import agents_files
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.copy import Copy
 from wiggum.engine.delivery import leftovers
-from wiggum.engine.goal import AfterStep, Tasks
-from wiggum.engine.step import perform
+from wiggum.engine.gate import perform
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.task import Task
 from wiggum.system import files

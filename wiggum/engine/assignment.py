@@ -7,9 +7,9 @@ from collections.abc import Callable, Generator
 from typing import NamedTuple, Protocol
 
 from wiggum.engine.ending import Complete, Ending, Finished
+from wiggum.engine.gate import Step
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.result import Result
-from wiggum.engine.step import Step
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from wiggum.agents import tags
 from wiggum.engine import briefing, prompts
+from wiggum.engine.assignment import AfterStep, Goal, Steps
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.ending import Ending, Finished, Incomplete, Stalled
-from wiggum.engine.goal import AfterStep, Goal, Steps
-from wiggum.engine.goals.plan import remark_on_drops
+from wiggum.engine.gate import Labels, Lands, Step
+from wiggum.engine.goals.execute import remark_on_drops
 from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
 from wiggum.engine.proof.bisection import Bisection
@@ -19,7 +20,6 @@ from wiggum.engine.proof.judgement import Scope
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result, tagged
-from wiggum.engine.step import Labels, Lands, Step
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
 from wiggum.plan import lint

@@ -1,1 +1,0 @@
-"""Running independent tasks side by side: the scheduler, and a worker."""
