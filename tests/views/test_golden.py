@@ -20,6 +20,7 @@ VARYING = (
     (r"(copies/|\.md-|ralph-|job-)[0-9a-f]{8}\b", r"\1ID"),
     (r'(accept \S+ |Accepted |"id": ")[0-9a-f]{8}\b', r"\1ID"),
     (r"left:[\d.]+%;width:[\d.]+%", "SPAN"),
+    (r"/up/\S+/project", "/up/project"),
     (r"(?i)\b(pid:?) \d+", r"\1 N"),
     (r"(?s)<style>.*?</style>", "<style/>"),
 )
