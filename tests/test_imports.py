@@ -31,7 +31,7 @@ ENGINE_LAYERS = [
     {"pausing", "left_in_the_folder", "old_worktrees"},
     {"assignment"},
     {"gate"},
-    {"judging"},
+    {"judging", "ticks"},
     {"workspace", "result"},
     {"delivery"},
     {"proof", "calls"},
@@ -116,10 +116,4 @@ def files_that_call(function):
 
 
 def test_there_is_one_gate_for_code():
-    assert files_that_call("commit") == {"engine/step.py", "engine/workspace.py"}  # The latter commits no code.
-    assert files_that_call("Proof") == {"engine/step.py"}
-
-
-def test_only_schedulers_perform_steps():
-    performers = {path for path in files_that_call("perform") if path.startswith("engine/")}
-    assert performers == {"engine/loop.py", "engine/parallel/worker.py"}
+    assert files_that_call("commit") == {"engine/gate.py", "engine/workspace.py"}  # The latter commits no code.

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from wiggum.engine.checkout.changes import FileChange
-from wiggum.engine.proof.reading import hazards, lesser, switched_off
+from wiggum.engine.proof.reading import lesser, switched_off
 from wiggum.engine.proof.reading.split import Role, Split
 
 
@@ -225,4 +225,4 @@ def test_a_hostile_file_is_read_to_its_end(read, path, piece):
 
     assert switched_off.find(split) == []
     assert lesser.find(split) == []
-    assert list(hazards.find(split.changes)) == []
+    assert list(lesser.huge_files(split.changes)) == []

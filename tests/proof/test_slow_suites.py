@@ -224,3 +224,13 @@ def test_a_step_that_passes_after_a_fix_call_that_changed_nothing_is_flaky_too(p
 def test_a_step_that_a_fix_turns_green_is_not_flaky(project):
     project.setup(1, "verify = test ! -f t1.txt || test -f fixed", fix="touch fixed")
     assert "flaky" not in project.execute()
+
+
+def test_a_file_that_a_green_step_regenerates_is_not_committed_as_a_fix(project):
+    project.setup(1, "verify_final = ls t*.txt > INDEX.md", files={"INDEX.md": "", "t0.txt": ""})
+
+    project.execute()
+
+    assert "t1.txt" in project.git("show", "HEAD:INDEX.md")
+    assert project.git("log", "-1", "--format=%s", "--", "INDEX.md") == "Save what was left uncommitted"
+    assert "fix" not in project.phases

@@ -10,13 +10,14 @@ from wiggum import config
 from wiggum.engine import opening
 from wiggum.engine.checkout import changes, recovery
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.proof import trials, users_folder
+from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.affected import Affected
+from wiggum.engine.proof.change import NO_TASK, Change
 from wiggum.engine.proof.checks import Checks
-from wiggum.engine.proof.examination import Examination
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.fresh import FreshCheckout, Start
-from wiggum.engine.proof.subject import NO_TASK, Subject
+from wiggum.engine.proof.judge import judge
+from wiggum.engine.proof.trials import Trials
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.run import Run
 from wiggum.runs import events
@@ -36,7 +37,7 @@ def audit(run: Run, base: str, accepted: Collection[str]) -> Audit:
     """Judge all from `base` to the working tree. The `accepted` files, given by full path, raise no concern."""
     recovery.stop_orphans(run)
     with opening.just_for_checks(run) as checkout:
-        return _Auditor(checkout, base, {checkout.relative(checkout.local(full)) for full in accepted}).judge()
+        return _Auditor(checkout, base, {checkout.relative(checkout.local(full)) for full in accepted}).audit()
 
 
 class _Auditor:
@@ -53,23 +54,19 @@ class _Auditor:
         if unused:
             checkout.run.recorder.warn(f"--accept names what has not changed: {listed(unused)}")
 
-    def judge(self) -> Audit:
+    def audit(self) -> Audit:
         checkout = self._checkout
         env = Affected(checkout).env(self._base, checkout.head, self._uncommitted)
         red = self._survey(env)
-        subject = Subject(self._base, self._changes, [NO_TASK], exit_codes_before={})
-        with trials.trying(checkout, self._checks, env) as swaps:
-            work = Examination(checkout, self._checks, swaps, subject)
-            work.read()
-            if not red:
-                work.grade()
-            work.run_old_tests(self._accepted)
-        findings = [*self._changed_settings(), *self._secrets(), *work.findings]
+        change = Change(checkout, self._base, self._changes, [] if red else [NO_TASK], exit_codes_before={})
+        trials = Trials(checkout, self._checks, env)
+        judgement = judge(change, trials, change.old_tests(self._accepted))
+        trials.end_the_swaps()
+        findings = [*self._changed_settings(), *self._secrets(), *judgement.findings]
         if not red and self._changes:
-            fresh = FreshCheckout(checkout, self._checks, env, Start(self._base))
-            findings += fresh.examine((), self._uncommitted) or ()
+            findings += FreshCheckout(trials, Start(self._base)).examine((), self._uncommitted) or ()
         standing = [finding for finding in findings if finding.file not in self._accepted]
-        return Audit(self._paths, work.grades.get(NO_TASK.key), red, standing)
+        return Audit(self._paths, judgement.grades.get(NO_TASK.key), red, standing)
 
     def _survey(self, env: Mapping[str, str]) -> list[Rejection]:
         """The user's folder lacks what an autofix mends here, so one that has work to do counts as red."""

@@ -7,16 +7,17 @@ from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.delivery.folder import record_as_the_runs
 from wiggum.engine.workspace import Workspace
 from wiggum.runs.inbox import PAUSE
-from wiggum.system import git_state
+from wiggum.system import git_state, signals
 
 
-def between_steps(workspace: Workspace) -> None:
+def between_tasks(workspace: Workspace) -> None:
     """Hold while paused, and take in the user's commits and edits."""
     workspace.refresh_plans()
     if workspace.run.inbox.has(PAUSE):
         workspace.landing.exchange()
         _pause(workspace)
     workspace.landing.catch_up()
+    signals.check()
 
 
 def _pause(workspace: Workspace) -> None:
@@ -37,8 +38,7 @@ def give_back(checkout: Checkout) -> dict[str, str]:
     work = {path: ownership.scan.files[path].digest for path in ownership.run_files}
     checkout.is_the_runs = False
     if checkout.git:
-        staged = ownership.run_files | checkout.bookkeeping.intersection(ownership.scan.files)
-        checkout.git.unstage(checkout.head, staged - checkout.untracked_by_the_work)
+        checkout.git.unstage(checkout.head, checkout.to_commit - checkout.untracked_by_the_work)
         record_as_the_runs(checkout, work, checkout.head)
     return work
 

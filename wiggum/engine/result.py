@@ -1,4 +1,4 @@
-"""How a step went."""
+"""How an attempt went."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def tagged(reply: Outcome, tag: str) -> list[str]:
 
 
 class Result(NamedTuple):
-    replies: tuple[Outcome, ...]  # The first answers the step's prompt, if it had one. The rest answer fix calls.
+    replies: tuple[Outcome, ...]  # The first answers the attempt's prompt, if it had one. The rest answer fix calls.
     changed: frozenset[str]  # The agent changed these files.
     accepted: bool
     rejection: Rejection | None

@@ -1,10 +1,9 @@
-"""A place to work: a checkout with its plans, guard, checks, judge and session. Each parallel worker has its own."""
+"""A place to work: a checkout with its plans, guard, checks and session. Each parallel worker has its own."""
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from wiggum.agents import tags
@@ -22,13 +21,14 @@ from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
 from wiggum.engine.delivery.delivery import Delivery
 from wiggum.engine.delivery.landing import InPlace, Landing
-from wiggum.engine.ending import STOPS
 from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.guard import Guard
-from wiggum.engine.proof.judge import Judge
+from wiggum.engine.proof.ledger import Ledger
+from wiggum.engine.proof.origin import Origin
+from wiggum.engine.proof.precheck import Precheck
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Rejection
 from wiggum.plan.model import Plan
@@ -48,7 +48,7 @@ class Focus(NamedTuple):
     iteration: int = 0
     title: str = ""
     files: Sequence[str] = ()  # The agent may change what these cover, even if it is protected.
-    key: str = ""  # of the task, if there is one
+    task: TaskName | None = None  # The work cannot land without a tick.
 
 
 class Workspace:
@@ -62,7 +62,9 @@ class Workspace:
         self.guard = Guard(checkout, self.plan_files)
         self.checks = Checks(checkout)
         self.baseline = Baseline(self.run.recorder)
-        self.judge = Judge(checkout, self.checks, self.baseline)
+        self.precheck = Precheck(checkout, self.checks, self.baseline)
+        self.origin = Origin(checkout)
+        self.ledger = Ledger(self.run)
         self.session = Session()
         self.delivery: Delivery | None = None  # Work in place needs none.
         self.landing = InPlace()
@@ -78,6 +80,14 @@ class Workspace:
         self.delivery = delivery
         self.landing = landing = Landing(delivery, self.checkout, self.plan_files, self.baseline, shared)
         return landing
+
+    @property
+    def is_judged(self) -> bool:
+        return self.run.settings.proof != "off" and self.run.recorder.state.origin is not None
+
+    @property
+    def plan_texts(self) -> list[str]:
+        return [plan_file.plan.text for plan_file in self.plan_files]
 
     @property
     def claims(self) -> list[Task]:
@@ -112,7 +122,7 @@ class Workspace:
         """A task's work starts from the last landing, and a plan's or loop's from its origin. `check` has no origin."""
         checkout = self.checkout
         origin = self.run.recorder.state.origin
-        base = origin["head"] if origin and self.judge.is_open and not self._focus.key else checkout.base
+        base = origin["head"] if origin and self.origin.has_begun and not self._focus.task else checkout.base
         uncommitted = checkout.ownership.run_files
         if not self.plan_files and origin is None:
             uncommitted = uncommitted.union(checkout.ownership.lent)
@@ -173,8 +183,8 @@ class Workspace:
             return outcome
 
     def _with_notes(self, ask: Ask, plain: Collection[str]) -> Ask:
-        key = self._focus.key
-        of_task = self.run.notes.give(self.plan_files[0].plan, key) if key else []
+        task = self._focus.task
+        of_task = self.run.notes.give(self.plan_files[0].plan, task.key) if task else []
         for text in (*(note.text for note in of_task), *plain):
             self.run.recorder.emit(events.Noted(type="noted", text=text))
         section = prompts.section("Notes from the user", prompts.joined([*map(notes.for_the_agent, of_task), *plain]))
@@ -201,16 +211,6 @@ class Workspace:
 
     # Judging the work in hand.
 
-    @contextlib.contextmanager
-    def guarding_ticks(self) -> Iterator[None]:
-        """If anything stops the run in here, no unproven tick is left in a plan."""
-        try:
-            yield
-        except STOPS:
-            with contextlib.suppress(*STOPS):  # The loop tries once more, when every child has been stopped.
-                self.reject()
-            raise
-
     def survey(self, task_checks: Iterable[str] = ()) -> Verdict:
         """Run all the configured checks, and these."""
         return {rejection.what: rejection for rejection in self.checks.survey(task_checks, self.env)}
@@ -232,8 +232,14 @@ class Workspace:
         self.baseline.advance(self.checks.passed)
         aside.forget_version_before_the_merge(self.checkout)
         self.checkout.accept()
-        self.judge.move_on()
+        self.move_on()
         return True
+
+    def move_on(self) -> None:
+        """Work has landed, and is the base of what follows."""
+        self.precheck.forget()
+        if self.is_judged:
+            self.origin.move_on()
 
     def commit_bookkeeping(self, subject: str, label: str, trailers: Sequence[str] = ()) -> Rejection | None:
         """The plan and the summary are not code, so they need no proof. With work in hand, they wait for that."""
@@ -257,7 +263,7 @@ class Workspace:
     def set_aside(self, task: TaskName) -> None:
         aside.set_aside(self.checkout, task, self.baseline.passed_in_hand)
         self.baseline.forget_work()
-        self.judge.precheck.forget()
+        self.precheck.forget()
 
     def take_up(self, task: TaskName) -> str:
         """Bring back the work that was set aside for a task, which may have been reworded since."""

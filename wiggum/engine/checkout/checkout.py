@@ -108,6 +108,11 @@ class Checkout:
         return self.makes_commits and bool(self.ownership.run_files or self.pulled)
 
     @property
+    def to_commit(self) -> frozenset[str]:
+        """The work in hand, with the plan and the summary if they have changed."""
+        return self.ownership.run_files | self.bookkeeping.intersection(self.ownership.scan.files)
+
+    @property
     def held_back(self) -> set[str]:
         """The lent files that the work has changed, if that keeps it from landing."""
         return set() if self.gives_back else self.ownership.edited

@@ -5,22 +5,23 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from wiggum.agents.base import FailureKind
-from wiggum.engine import briefing, commit_message, prompts
-from wiggum.engine.assignment import AfterStep, Assignment, Goal, Steps
+from wiggum.engine import briefing, commit_message, leaving, pausing, prompts, ticks
+from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
-from wiggum.engine.gate import Labels, Lands, Step
-from wiggum.engine.goals import regression
-from wiggum.engine.goals.chores import repair_step
-from wiggum.engine.goals.tasks import Attempts, subject
+from wiggum.engine.gate import Attempt, Commit, Labels, Terms
+from wiggum.engine.goals import regression, stages, workers
+from wiggum.engine.goals.chores import REPAIR
+from wiggum.engine.goals.tasks import Tasks, subject
 from wiggum.engine.goals.write_up import LABELS, WriteUp
 from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
-from wiggum.engine.proof.judgement import Scope
+from wiggum.engine.proof.judge import Scope
+from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
@@ -36,10 +37,15 @@ from wiggum.system import files
 from wiggum.system.output import in_quotes, listed, one_line
 
 MAX_REOPENINGS = 2
-MAX_DROPS_LISTED = 50
 FIX_IT = "Fix it, or run wiggum check; then run the same command."
 SYNC_SUBJECT = "Sync the plan with the repository"
 MAX_WARNING_CHARACTERS = 2000
+NOTHING_TO_OVERLAP = "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
+LAST_REPAIR = REPAIR._replace(
+    subject="Mend what the verdict found",
+    purpose="Make the old tests pass, and the checks in a fresh checkout, without undoing the plan's work.",
+    has_the_plan=False,
+)
 
 _ALL_CLEAR = re.compile(r"(?i)\W*(?:ok|done|none|nothing to report)?\W*")
 
@@ -54,7 +60,7 @@ def assignment(
         write_up = WriteUp(workspace, background, docs)
         write_up.keep_foreign_summary()
         task = single_task(workspace.plan_files[0].plan, only) if only else None
-        return PlanGoal(workspace, background, write_up, task)
+        return Execute(workspace, background, write_up, task)
 
     return Assignment("execute", make_goal, plans=(path,), summary=summary, branch=branch)
 
@@ -67,14 +73,7 @@ def single_task(plan: Plan, name: str) -> Task:
     return task
 
 
-def remark_on_drops(workspace: Workspace) -> None:
-    for plan_file in workspace.plan_files:
-        plan = plan_file.plan
-        for task in plan.pick(plan.dropped)[:MAX_DROPS_LISTED]:
-            workspace.run.recorder.state_of_affairs(task.key, f"Dropped: {one_line(task.label)}")
-
-
-class PlanGoal(Goal):
+class Execute(Goal):
     def __init__(self, workspace: Workspace, background: str, write_up: WriteUp, only: Task | None) -> None:
         self._wanted = {only.key} if only else None  # A finished task that this one breaks is wanted too.
         self._workspace = workspace
@@ -83,17 +82,127 @@ class PlanGoal(Goal):
         self._plan_file = workspace.plan_files[0]
         self._background = background
         self._write_up = write_up
-        self._attempts = Attempts(workspace, background)
+        self._tasks = Tasks(workspace, background)
         last_end = self._run.recorder.previous.end
         self._needs_sync = last_end is None or last_end.get("fingerprint") != self._fingerprint()
         self._reopenings: Counter[str] = Counter()
         self._repair: Result | None = None
-        self._regression: Result | None = None  # A slow step gets a repair of its own.
-        self._met = False
+        self._has_mended_a_slow_step = False
+
+    def pursue(self) -> Finished:
+        try:
+            stages.begin_graded_work(self._workspace)
+            self._sync()
+            self._do_the_tasks()
+            while not self._settle(self._give_verdict()):
+                self._do_the_tasks()
+            stages.insist_on_delivery(self._workspace)
+            stages.discount_blind_steps(self._workspace)
+        except Ending as ending:  # After a signal or an error, there is no summary.
+            self._workspace.reject()
+            self._ask_for_the_summary(ending)
+            raise
+        self._ask_for_the_summary(self._ending())
+        self._commit_the_summary()
+        stages.check_what_was_delivered(self._workspace)
+        return self._ending()
+
+    # The sync.
+
+    def _sync(self) -> None:
+        """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
+        recorder = self._run.recorder
+        plan = self._plan_file.plan
+        if self._is_parallel and len(plan.open_units) > 1 and not workers.can_overlap(self._tasks, plan):
+            recorder.say(NOTHING_TO_OVERLAP)
+        self._take_in_the_plan()
+        outline = self._workspace.record().outline()
+        if outline:
+            recorder.emit(outline)
+        self._forget_what_is_open_again()
+        self._land_ticks("recover")
+        recorder.emit(events.Phase(type="phase", phase="sync", counts=self._plan_file.plan.counts))
+        if not self._needs_sync:
+            recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
+        elif self._wanted is None:
+            self._compare_with_the_repository()
+            self._land_ticks("phase1")
+            self._workspace.commit_bookkeeping(SYNC_SUBJECT, "phase1-commit")
+            self._needs_sync = False
+        if not self._plan_file.plan.open_units:
+            recorder.emit(events.Phase(type="phase", phase="skip"))
+
+    def _take_in_the_plan(self) -> None:
+        """Each section gets a box. A task that is open again must pass its `Check:` at the verdict once more."""
+        recorder = self._run.recorder
+        plan = self._plan_file.plan
+        if plan.sections_with_no_box:
+            self._workspace.add_to_the_plan(plan.with_a_box_for_each_section())
+        if recorder.state.settled:
+            reopened = set(recorder.state.settled).difference(verdicts.settled(self._plan_file.plan))
+            if reopened:
+                recorder.emit(events.Unsettled(type="unsettled", stamps=sorted(reopened)))
+
+    def _compare_with_the_repository(self) -> None:
+        self._write_up.something_happened()
+        undone = [task for task, setback in self._workspace.record().setbacks.items() if setback["result"] == "undone"]
+        prompt = self._run.prompts.render(
+            "sync",
+            plan=self._checkout.for_agent(self._plan_file.path),
+            undone=prompts.section("Undone by the user, so leave these open and as they are", briefing.titles(undone)),
+            context=self._background,
+        )
+        attempt = Attempt(self._workspace, Labels.after("phase1-diagnostic"), may_go_unanswered=True)
+        result = attempt.consult("sync", prompt)
+        if result.last_failure and result.last_failure.kind is FailureKind.CRASH:  # It has not worked once yet.
+            raise Failed(result.unanswered, PUT_RIGHT)
+        if result.unanswered:
+            self._run.recorder.remark(f"The plan was not compared with the repository: {result.unanswered}")
+        warnings = one_line(prompts.joined([result.account, result.blocked]), MAX_WARNING_CHARACTERS)
+        if not _ALL_CLEAR.fullmatch(warnings):
+            text = f"the agent, comparing the plan with the repository, says: {warnings}"
+            self._run.recorder.warn(text)
+            self._run.recorder.remark(f"Before any task, {text}")
+
+    def _land_ticks(self, label: str) -> None:
+        ticks.reopen_the_false(self._workspace)
+        claims = self._plan_file.claims
+        if not claims:
+            self._plan_file.accept()
+            return
+        commit = Commit(subject(claims[0].unit) if self._checkout.ownership.run_files else SYNC_SUBJECT)
+        Attempt(self._workspace, Labels.after(label)).land(commit, Terms(Scope.SYNC, may_fix=False))
+
+    # The tasks.
+
+    def _do_the_tasks(self) -> None:
+        while True:
+            pausing.between_tasks(self._workspace)
+            if self._is_parallel and workers.take_tasks(self._workspace, self._tasks):
+                continue
+            task = self._next_task()
+            if task is None:
+                return
+            self._tasks.attempt(self._workspace, task)
+
+    def _next_task(self) -> Task | None:
+        self._plan_file.accept()  # Between tasks, any new tick is the user's.
+        self._take_in_the_plan()
+        plan = self._plan_file.plan
+        skipped = self._tasks.skipped
+        if self._wanted:
+            skipped |= {unit.key for unit in plan.units} - self._wanted
+        task = self._tasks.order(plan).next(plan, skipped)
+        if task is None and self._to_do:
+            reasons = self._tasks.reasons_for_skipping or ["the open tasks wait for each other (see wiggum lint)"]
+            raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
+        if not plan.counts.total and task is None:
+            raise Incomplete("the plan has no tasks", "Write each task as a line that starts with '- [ ]'.")
+        return task
 
     @property
-    def tasks(self) -> Attempts | None:
-        return None if self._wanted else self._attempts
+    def _is_parallel(self) -> bool:
+        return self._run.settings.jobs > 1 and not self._wanted
 
     @property
     def _to_do(self) -> list[Task]:
@@ -107,169 +216,82 @@ class PlanGoal(Goal):
         """One task was asked for, and it is not the last."""
         return self._wanted is not None and bool(self._plan_file.plan.open_units)
 
-    @property
-    def met(self) -> bool:
-        return self._met
-
-    @property
-    def iteration(self) -> int:
-        return self._attempts.attempts_made
-
     def _fingerprint(self) -> str:
         return verdicts.fingerprint(self._checkout, self._plan_file.plan)
 
-    def first_steps(self) -> Steps:
-        """Prove any ticks that a dead run left. Then have the agent compare the plan with the repository."""
-        recorder = self._run.recorder
-        self._give_each_section_a_box()
-        outline = self._workspace.record().outline()
-        if outline:
-            recorder.emit(outline)
-        self._forget_what_is_open_again()
-        self._unsettle_open_tasks()
-        if self._plan_file.claims:
-            yield Step(phase="sync", labels=Labels.after("recover"), lands=Lands.NOTHING)
-        yield from self._land_ticks("recover")
-        recorder.emit(events.Phase(type="phase", phase="sync", counts=self._plan_file.plan.counts))
-        if not self._needs_sync:
-            recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
-        elif self._wanted is None:
-            yield from self._sync()
-            self._needs_sync = False
-        if not self._plan_file.plan.open_units:
-            recorder.emit(events.Phase(type="phase", phase="skip"))
-
-    def _give_each_section_a_box(self) -> None:
-        plan = self._plan_file.plan
-        if plan.sections_with_no_box:
-            self._workspace.add_to_the_plan(plan.with_a_box_for_each_section())
-
-    def _unsettle_open_tasks(self) -> None:
-        """A task that is done again must pass its `Check:` at the verdict, though the plan was once complete."""
-        recorder = self._run.recorder
-        if recorder.state.settled:
-            reopened = set(recorder.state.settled).difference(verdicts.settled(self._plan_file.plan))
-            if reopened:
-                recorder.emit(events.Unsettled(type="unsettled", stamps=sorted(reopened)))
-
-    def _sync(self) -> Steps:
-        path = self._plan_file.path
-        self._write_up.something_happened()
-        undone = [task for task, setback in self._workspace.record().setbacks.items() if setback["result"] == "undone"]
-        prompt = self._run.prompts.render(
-            "sync",
-            plan=self._checkout.for_agent(path),
-            undone=prompts.section("Undone by the user, so leave these open and as they are", briefing.titles(undone)),
-            context=self._background,
-        )
-        labels = Labels.after("phase1-diagnostic")
-        result = yield Step("sync", labels, prompt=prompt, may_go_unanswered=True, lands=Lands.NOTHING)
-        if result.last_failure and result.last_failure.kind is FailureKind.CRASH:  # It has not worked once yet.
-            raise Failed(result.unanswered, PUT_RIGHT)
-        if result.unanswered:
-            self._run.recorder.remark(f"The plan was not compared with the repository: {result.unanswered}")
-        warnings = one_line(prompts.joined([result.account, result.blocked]), MAX_WARNING_CHARACTERS)
-        if not _ALL_CLEAR.fullmatch(warnings):
-            text = f"the agent, comparing the plan with the repository, says: {warnings}"
-            self._run.recorder.warn(text)
-            self._run.recorder.remark(f"Before any task, {text}")
-        yield from self._land_ticks("phase1")
-        self._workspace.commit_bookkeeping(SYNC_SUBJECT, "phase1-commit")
-
-    def _land_ticks(self, label: str) -> Steps:
-        claims = self._plan_file.claims
-        if not claims:
-            self._plan_file.accept()
-            return
-        message = subject(claims[0].unit) if self._checkout.ownership.run_files else SYNC_SUBJECT
-        yield Step(phase="sync", labels=Labels.after(label), subject=message, may_fix=False, scope=Scope.SYNC)
-
-    def next_step(self) -> Step | None:
-        self._plan_file.accept()  # Between steps, any new tick is the user's.
-        self._give_each_section_a_box()
-        self._unsettle_open_tasks()
-        plan = self._plan_file.plan
-        skipped = self._attempts.skipped
-        if self._wanted:
-            skipped |= {unit.key for unit in plan.units} - self._wanted
-        task = self._attempts.order(plan).next(plan, skipped)
-        if task:
-            return self._attempts.step_for(self._workspace, task)
-        if self._to_do:
-            reasons = self._attempts.reasons_for_skipping or ["the open tasks wait for each other (see wiggum lint)"]
-            raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
-        if not plan.counts.total:
-            raise Incomplete("the plan has no tasks", "Write each task as a line that starts with '- [ ]'.")
-        return None
-
-    def learn(self, step: Step, result: Result) -> AfterStep:
-        return self._attempts.learn(self._workspace, step, result)
-
-    def final_checks(self) -> list[str]:
-        return verdicts.checks_of(self._tasks_to_judge())
+    # The verdict.
 
     def _tasks_to_judge(self) -> list[Task]:
         return verdicts.tasks_to_judge(self._plan_file.plan, self._run.recorder.state.settled)
 
-    def answer(self, verdict: Verdict) -> Steps:
-        """A finished task whose `Check:` has gone red is done again. Anything else that is red gets one repair."""
+    def _task_checks(self) -> list[str]:
+        return verdicts.checks_of(self._tasks_to_judge())
+
+    def _give_verdict(self) -> Verdict:
+        return stages.give_verdict(self._workspace, self._tasks.attempts_made, self._task_checks())
+
+    def _settle(self, verdict: Verdict) -> bool:
+        """Returns whether the work is finished. A task whose `Check:` has gone red is done again."""
         broken = self._reopen_broken_tasks(verdict)
         for task, rejection in broken.items():
             self._do_again(task, rejection)
         if broken:
-            return
-        if not verdict and not self._checkout.unproven:
-            yield from self._conclude()
-            return
-        all_excused = bool(verdict) and self._workspace.baseline.excused.issuperset(verdict)
-        slow_red = [rejection for command, rejection in verdict.items() if command in self._workspace.checks.final]
-        had_its_repair = self._regression if slow_red else self._repair
-        if had_its_repair is not None or all_excused:
-            raise Incomplete(f"{self._no_task_left}, but {self._obstacle(verdict)}", FIX_IT)
+            return False
+        if verdict or self._checkout.unproven:
+            self._repair_once(verdict)
+            return False
+        if self._workspace.is_judged:
+            self._judge_the_whole()
+        return not self._to_do
+
+    def _repair_once(self, verdict: Verdict) -> None:
+        """A slow step gets a repair of its own."""
+        workspace = self._workspace
+        slow_red = [rejection for command, rejection in verdict.items() if command in workspace.checks.final]
+        all_excused = bool(verdict) and workspace.baseline.excused.issuperset(verdict)
+        had_its_repair = self._has_mended_a_slow_step if slow_red else self._repair is not None
+        if had_its_repair or all_excused:
+            refusal = self._repair.rejection if self._repair else None
+            raise self._still_red(verdicts.first_red(verdict) if verdict else refusal)
         self._write_up.something_happened()
         if slow_red:
-            step = self._step_at_the_verdict()._replace(runs_final=True, own_checks=self.final_checks())
-            self._regression = yield from regression.mend(self._workspace, self._attempts, step, slow_red[0])
-            if not self._regression.accepted:
-                red = self._regression.rejection or slow_red[0]
-                raise Incomplete(f"{self._no_task_left}, but {red.description} is red{red.complaint}", FIX_IT)
+            self._has_mended_a_slow_step = True
+            result = regression.mend(workspace, self._tasks, slow_red[0], self._briefing(), self._task_checks())
+            if not result.accepted:
+                raise self._still_red(result.rejection or slow_red[0])
         else:
-            self._repair = yield self._step_at_the_verdict()
+            commit = REPAIR if verdict else REPAIR._replace(subject="Save what was left uncommitted", kind="chore")
+            self._repair = self._attempt_at_the_verdict().land(commit, Terms(leniency=Leniency.NEVER))
 
-    @property
-    def _no_task_left(self) -> str:
-        return "the task is done" if self._is_partial else "no task is open"
+    def _judge_the_whole(self) -> None:
+        """Every check is green. Last of all, the work of all the tasks is judged as a whole."""
+        terms = Terms(Scope.PLAN, self._task_checks(), Leniency.NEVER)
+        result = self._attempt_at_the_verdict().land(LAST_REPAIR, terms)
+        if result.replies:
+            self._write_up.something_happened()
+        if result.rejection:
+            raise self._still_red(result.rejection)
 
-    def _step_at_the_verdict(self) -> Step:
+    def _attempt_at_the_verdict(self) -> Attempt:
+        self._workspace.session.forget()
+        return Attempt(self._workspace, Labels.after("verdict"), Focus(self._tasks.attempts_made), self._briefing())
+
+    def _briefing(self) -> str:
         origin = self._run.recorder.state.origin
         name = self._checkout.for_agent(self._plan_file.path)
-        work = briefing.finished_work(self._plan_file.plan, name, origin["head"] if origin else "")
-        return repair_step("verdict")._replace(briefing=work, focus=Focus(self.iteration), fresh_session=True)
+        return briefing.finished_work(self._plan_file.plan, name, origin["head"] if origin else "")
 
-    def _conclude(self) -> Steps:
-        """Every check is green. Last of all, the work of all the tasks is judged as a whole."""
-        if self._workspace.judge.is_on:
-            step = self._step_at_the_verdict()._replace(
-                subject="Mend what the verdict found",
-                purpose="Make the old tests pass, and the checks in a fresh checkout, without undoing the plan's work.",
-                lands=Lands.CODE_ONLY,
-                scope=Scope.PLAN,
-                own_checks=self.final_checks(),
-                runs_final=True,
-            )
-            result = yield step
-            if result.replies:
-                self._write_up.something_happened()
-            if result.rejection:
-                raise Incomplete(f"{self._no_task_left}, but {result.rejection.description} is red", FIX_IT)
-        self._met = not self._to_do
+    def _still_red(self, rejection: Rejection | None) -> Incomplete:
+        done = "the task is done" if self._is_partial else "no task is open"
+        red = f"{rejection.description} is red{rejection.complaint}" if rejection else "the git commit hook is red"
+        return Incomplete(f"{done}, but {red}", FIX_IT)
 
-    def ending(self) -> Finished:
+    def _ending(self) -> Finished:
         self._forget_what_is_open_again()
-        return self._workspace.judge.ledger.ending(files.shown(self._run.place.subject))
+        return self._workspace.ledger.ending(files.shown(self._run.place.subject))
 
     def _forget_what_is_open_again(self) -> None:
-        self._workspace.judge.ledger.forget_grades_outside(self._plan_file.plan)
+        self._workspace.ledger.forget_grades_outside(self._plan_file.plan)
         drops.withdraw_revived(self._run, self._plan_file.plan)
 
     def _reopen_broken_tasks(self, verdict: Verdict) -> dict[Task, Rejection]:
@@ -284,43 +306,41 @@ class PlanGoal(Goal):
         if self._reopenings[task.key] > MAX_REOPENINGS:
             raise Stalled(f'the Check: of "{one_line(task.label)}" keeps going red: {rejection.description}')
         why = f"it was done, and now fails {rejection.description}"
-        self._attempts.teach(TaskName.of(task.unit), why, f"It was done, and has since broken. {rejection.lesson}")
+        self._tasks.teach(TaskName.of(task.unit), why, f"It was done, and has since broken. {rejection.lesson}")
         if self._wanted:
             self._wanted.add(task.unit.key)
 
-    def _obstacle(self, verdict: Verdict) -> str:
-        rejection = self._repair.rejection if self._repair else None
-        if verdict:
-            rejection = verdicts.first_red(verdict)
-        return f"{rejection.description} is red{rejection.complaint}" if rejection else "the git commit hook is red"
+    # The summary.
 
-    def last_steps(self, ending: Ending) -> Steps:
-        if self.iteration:
-            self._run.recorder.emit(events.Stop(type="stop", status=ending.status, number=self.iteration))
+    def _ask_for_the_summary(self, ending: Ending) -> None:
+        iteration = self._tasks.attempts_made
+        if iteration:
+            self._run.recorder.emit(events.Stop(type="stop", status=ending.status, number=iteration))
             self._write_up.something_happened()
         if not isinstance(ending, (Failed, OverBudget)) and not self._is_partial:
-            yield from self._write_up.steps(ending, self.iteration)
+            self._write_up.ask_the_agent(ending, iteration)
 
-    def confirm(self, give_verdict: Callable[[], Verdict]) -> Steps:
+    def _commit_the_summary(self) -> None:
         """The last run of the checks has the summary in place, since a linter may read it."""
+        leaving.name_what_stays(self._workspace)
         self._remark_on_the_result(finished=True)
-        ending = self.ending()
+        ending = self._ending()
         self._write_up.finish(ending)
-        verdict = give_verdict()
+        verdict = self._give_verdict()
         if verdict and self._write_up.take_summary_out_of_the_tree():
             red_with_the_summary = verdicts.first_red(verdict)
-            verdict = give_verdict()
+            verdict = self._give_verdict()
             if not verdict:
                 self._write_up.blame_the_summary(red_with_the_summary)
         self._hold_to(verdict)
         self._finish_moving_the_plan()
         if self._checkout.unproven:  # A step has written a file again.
-            subject = commit_message.conventional(self._closing_subject(ending))
-            result = yield Step("summary", LABELS, subject, may_fix=False, scope=Scope.NOTHING)
-            if result.rejection:
-                raise Incomplete(f"{result.rejection.description} is red on the final tree")
+            commit = Commit(commit_message.conventional(self._closing_subject(ending)))
+            rejection = Attempt(self._workspace, LABELS).land(commit, Terms(Scope.NOTHING, may_fix=False)).rejection
+            if rejection:
+                raise Incomplete(f"{rejection.description} is red on the final tree")
         self._commit_plan_and_summary(ending)
-        self._hold_to(give_verdict())  # Nothing runs here, unless a hook has changed the tree.
+        self._hold_to(self._give_verdict())  # Nothing runs here, unless a hook has changed the tree.
 
     def _finish_moving_the_plan(self) -> None:
         """A task has moved it, as into an archive. Until now, the same command had to find it in its old place."""
@@ -346,7 +366,7 @@ class PlanGoal(Goal):
         if finished and self._is_partial:
             left = len(self._plan_file.plan.open_units)
             self._run.recorder.state_of_affairs("partial", f"One task was asked for. The plan still has {left} open.")
-        remark_on_drops(self._workspace)
+        drops.remark_on(self._run, self._plan_file.plan)
         plan = self._plan_file.plan
         unread = [f"line {line + 1}: {message}" for line, message in sorted(plan.warnings)]
         if finished and unread:

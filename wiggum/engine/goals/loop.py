@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Generator
 from typing import NamedTuple
 
 from wiggum.agents import tags
-from wiggum.engine import briefing, prompts
-from wiggum.engine.assignment import AfterStep, Goal, Steps
+from wiggum.engine import briefing, pausing, prompts
+from wiggum.engine.assignment import Goal
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.ending import Ending, Finished, Incomplete, Stalled
-from wiggum.engine.gate import Labels, Lands, Step
-from wiggum.engine.goals.execute import remark_on_drops
+from wiggum.engine.gate import Attempt, Commit, Labels, Terms
+from wiggum.engine.goals import stages
 from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
 from wiggum.engine.proof.bisection import Bisection
-from wiggum.engine.proof.judgement import Scope
-from wiggum.engine.proof.verdict import Verdict
+from wiggum.engine.proof.change import NO_TASK, Claim
+from wiggum.engine.proof.judge import Scope
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result, tagged
 from wiggum.engine.workspace import Focus, Workspace
@@ -46,7 +45,7 @@ class LoopRules(NamedTuple):
 
 
 class Iteration(NamedTuple):
-    """One iteration, once its step is over."""
+    """One iteration, once its attempt is over."""
 
     number: int
     result: Result
@@ -54,14 +53,12 @@ class Iteration(NamedTuple):
     promise: str  # The agent gave this one. It is empty if the agent gave none.
 
 
-class PromiseGoal(Goal):
+class Loop(Goal):
     def __init__(self, workspace: Workspace, rules: LoopRules) -> None:
         self._workspace = workspace
         self._run = workspace.run
         self._rules = rules
-        self._number = rules.first_iteration
-        self._plans_before: list[str] = []
-        self._awaiting_verdict: Iteration | None = None
+        self._number = rules.first_iteration  # of the iteration in hand, or of the next
         setback = self._run.recorder.state.setbacks.get(LOOP_KEY)
         self._feedback = setback["lesson"] if setback else ""
         self._last_prompt = ""
@@ -76,7 +73,7 @@ class PromiseGoal(Goal):
 
     @abc.abstractmethod
     def _save_progress(self, finished: Iteration) -> None:
-        """An iteration is over. Unless the goal is met, `iteration` is already the next one's number."""
+        """An iteration is over. Unless the goal is met, `_number` is already that of the next."""
 
     @abc.abstractmethod
     def _what_is_missing(self) -> str:
@@ -96,6 +93,10 @@ class PromiseGoal(Goal):
     def _has_checks(self) -> bool:
         return self._workspace.checks.any_step_counts or bool(self._final_commands())
 
+    def _claim(self) -> Claim:
+        """What the loop's work is judged as."""
+        return NO_TASK._replace(checks=self._workspace.checks.runnable(self._own_checks()))
+
     def _agent(self) -> AgentChoice | None:
         return None
 
@@ -104,14 +105,54 @@ class PromiseGoal(Goal):
 
     # The goal.
 
-    @property
-    def met(self) -> bool:
+    def pursue(self) -> Finished:
+        workspace = self._workspace
+        try:
+            stages.begin_graded_work(workspace)
+            while not self._iterate():
+                workspace.benchmark()
+        except Ending:
+            workspace.reject()
+            self._land_what_waits()
+            raise
+        stages.finish(workspace)
+        for plan_file in workspace.plan_files:
+            drops.withdraw_revived(self._run, plan_file.plan)
+        return workspace.ledger.ending(self._rules.name)
+
+    def _iterate(self) -> bool:
+        """Returns whether the agent has given a promise that holds."""
+        pausing.between_tasks(self._workspace)
+        self._begin_iteration()
+        plans_before = self._workspace.plan_texts
+        result = self._make_an_attempt()
+        changed_something = bool(result.changed) or self._workspace.plan_texts != plans_before
+        iteration = Iteration(self._number, result, changed_something, self._promise_among(result.said("promise")))
+        refusal = ""
+        if iteration.promise:
+            refusal = self._objection(iteration) or self._red_at_the_verdict() or self._land_the_whole()
+            self._met = not refusal
+        self._finish(iteration, refusal)
         return self._met
 
-    @property
-    def iteration(self) -> int:
-        """The number of the iteration in hand, or of the next."""
-        return self._number
+    def _make_an_attempt(self) -> Result:
+        workspace = self._workspace
+        handover = [
+            briefing.checks(workspace.checks.commands, workspace.checks.final),
+            prompts.section("The last iteration", self._feedback),
+            self._run.benchmarks.section,
+        ]
+        self._last_prompt = self._prompt(prompts.joined(handover))
+        if not self._keeps_its_session:
+            workspace.session.forget()
+        focus = Focus(self._number, self._first_open_title())
+        attempt = Attempt(workspace, _labels(self._number), focus, agent=self._agent(), may_go_unanswered=True)
+        attempt.ask("loop", self._last_prompt, retries_crashes=False)  # The next iteration is the retry.
+        terms = Terms(Scope.ITERATION, reminder=FIX_REMINDER)
+        every = self._rules.commit_every
+        if every > 0 and self._number % every == 0:
+            return attempt.land(_commit(self._number), terms)
+        return attempt.prove(terms)
 
     @property
     def _is_past_the_limit(self) -> bool:
@@ -120,30 +161,6 @@ class PromiseGoal(Goal):
     @property
     def _keeps_its_session(self) -> bool:
         return (self._run.settings.session or self._rules.default_session) == "continue"
-
-    def next_step(self) -> Step:
-        self._begin_iteration()
-        workspace = self._workspace
-        rules = self._rules
-        self._plans_before = self._plan_texts()
-        handover = [
-            briefing.checks(workspace.checks.commands, workspace.checks.final),
-            prompts.section("The last iteration", self._feedback),
-            self._run.benchmarks.section,
-        ]
-        commits_now = rules.commit_every > 0 and self._number % rules.commit_every == 0
-        self._last_prompt = self._prompt(prompts.joined(handover))
-        return _bare_step(self._number)._replace(
-            prompt=self._last_prompt,
-            focus=Focus(self._number, self._first_open_title()),
-            agent=self._agent(),
-            fresh_session=not self._keeps_its_session,
-            retries_crashes=False,  # The next iteration is the retry.
-            may_go_unanswered=True,
-            lands=Lands.WORK if commits_now else Lands.LATER,
-            fix_reminder=FIX_REMINDER,
-            scope=Scope.HAZARDS,
-        )
 
     def _begin_iteration(self) -> None:
         recorder = self._run.recorder
@@ -168,26 +185,12 @@ class PromiseGoal(Goal):
             )
         )
 
-    def _plan_texts(self) -> list[str]:
-        return [plan_file.plan.text for plan_file in self._workspace.plan_files]
-
     def _first_open_title(self) -> str:
         for plan_file in self._workspace.plan_files:
             open_units = self._what_counts_of(plan_file.plan).open_units
             if open_units:
                 return open_units[0].title
         return ""
-
-    def learn(self, step: Step, result: Result) -> AfterStep:
-        """A promise that nothing speaks against goes on to a verdict. Any other iteration is over now."""
-        changed_something = bool(result.changed) or self._plan_texts() != self._plans_before
-        iteration = Iteration(self._number, result, changed_something, self._promise_among(result.said("promise")))
-        refusal = self._objection(iteration) if iteration.promise else ""
-        if refusal or not iteration.promise:
-            self._finish(iteration, refusal)
-            return AfterStep.GO_ON
-        self._awaiting_verdict = iteration
-        return AfterStep.GIVE_VERDICT
 
     def _promise_among(self, said: list[str]) -> str:
         for promise in self._rules.promises:
@@ -223,58 +226,44 @@ class PromiseGoal(Goal):
                 return f"{finding.at(plan.name)}."
         return ""
 
-    def final_checks(self) -> list[str]:
+    def _own_checks(self) -> list[str]:
         commands = self._final_commands()
         for plan_file in self._workspace.plan_files:
             commands += verdicts.checks_of(plan_file.plan.pick(plan_file.plan.done))
         return commands
 
-    def answer(self, verdict: Verdict) -> Steps:
-        iteration = self._awaiting_verdict
-        assert iteration
-        self._awaiting_verdict = None
-        refusal = _refusal_for(verdicts.first_red(verdict)) if verdict else ""
-        slow_and_red = verdict.keys() & set(self._workspace.checks.final)
+    def _red_at_the_verdict(self) -> str:
+        workspace = self._workspace
+        verdict = stages.give_verdict(workspace, self._number, self._own_checks())
+        slow_and_red = verdict.keys() & set(workspace.checks.final)
         for command in slow_and_red - self._traced:  # This is for the ending's remark, and excuses nothing.
             self._traced.add(command)
-            bisection = Bisection(self._workspace.checkout, self._workspace.checks, command)
-            bisection.failed_so_at_the_start(verdict[command].output)
-        if not refusal:
-            refusal = yield from self._conclude(iteration)
-        self._met = not refusal
-        self._finish(iteration, refusal)
+            Bisection(workspace.checkout, workspace.checks, command).failed_so_at_the_start(verdict[command].output)
+        return _refusal_for(verdicts.first_red(verdict)) if verdict else ""
 
-    def _conclude(self, iteration: Iteration) -> Generator[Step, Result, str]:
+    def _land_the_whole(self) -> str:
         """The loop's work is judged once, as a whole, and what is left of it lands. Returns any refusal."""
-        judge = self._workspace.judge
-        if not judge.is_on and not self._has_something_to_commit():
+        workspace = self._workspace
+        if not workspace.is_judged and not self._has_something_to_commit():
             return ""
-        step = _bare_step(iteration.number)._replace(
-            briefing=self._last_prompt,
-            agent=self._agent(),
-            may_fix=judge.is_on,
-            scope=Scope.LOOP,
-            runs_final=True,
-            own_checks=self.final_checks(),
-        )
-        result = yield step
+        attempt = Attempt(workspace, _labels(self._number), Focus(self._number), self._last_prompt, self._agent())
+        terms = Terms(Scope.LOOP, self._own_checks(), may_fix=workspace.is_judged, claim=self._claim())
+        result = attempt.land(_commit(self._number), terms)
         if result.rejection:
             return _refusal_for(result.rejection)
         unfinished = self._open_task() or result.blocked
-        if unfinished:
-            return f"The promise was refused: {unfinished}"
-        return ""
+        return f"The promise was refused: {unfinished}" if unfinished else ""
 
-    def ending(self) -> Finished:
-        for plan_file in self._workspace.plan_files:
-            drops.withdraw_revived(self._run, plan_file.plan)
-        return self._workspace.judge.ledger.ending(self._rules.name)
+    def _land_what_waits(self) -> None:
+        """The loop has stopped. Work that was waiting for its turn to be committed lands now."""
+        if self._rules.commit_every != 1 and self._has_something_to_commit():
+            last = self._number - 1
+            attempt = Attempt(self._workspace, _labels(last), Focus(last))
+            attempt.land(_commit(last), Terms(Scope.ITERATION, may_fix=False))
 
     def _has_something_to_commit(self) -> bool:
         checkout = self._workspace.checkout
-        ownership = checkout.ownership
-        uncommitted = ownership.run_files | checkout.bookkeeping.intersection(ownership.scan.files)
-        return checkout.makes_commits and bool(uncommitted)
+        return checkout.makes_commits and bool(checkout.to_commit)
 
     def _finish(self, iteration: Iteration, refusal: str) -> None:
         result = iteration.result
@@ -348,13 +337,9 @@ class PromiseGoal(Goal):
                 reason += f"; the agent {one_line(result.last_failure.message)}"
             raise Stalled(reason, "Add a hint, then resume.")
 
-    def last_steps(self, ending: Ending) -> Steps:
-        """Work that was waiting for its turn to be committed lands now."""
-        if self._rules.commit_every != 1 and not self._met and self._has_something_to_commit():
-            yield _bare_step(self._number - 1)._replace(may_fix=False, scope=Scope.HAZARDS)
-
     def close(self, ending: Ending) -> events.Closing:
-        remark_on_drops(self._workspace)
+        for plan_file in self._workspace.plan_files:
+            drops.remark_on(self._run, plan_file.plan)
         finished = isinstance(ending, Finished)
         verified = finished and self._has_checks() and not self._run.settings.skip_verify
         if finished and not verified:
@@ -362,10 +347,12 @@ class PromiseGoal(Goal):
         return events.Closing(verified=verified)
 
 
-def _bare_step(number: int) -> Step:
-    """With no prompt, it only lands what is in hand."""
-    labels = Labels(f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
-    return Step("loop", labels, f"Ralph iteration {number}: work in progress", focus=Focus(number), scope=Scope.NOTHING)
+def _labels(number: int) -> Labels:
+    return Labels(f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
+
+
+def _commit(number: int) -> Commit:
+    return Commit(f"Ralph iteration {number}: work in progress")
 
 
 def _refusal_for(rejection: Rejection) -> str:

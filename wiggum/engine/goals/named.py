@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-
 from wiggum.agents.base import Usage
 from wiggum.engine import prompts
 from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.ending import Complete, Ending, Held, NeedsAPerson, Stalled
-from wiggum.engine.gate import Step
-from wiggum.engine.goals.loop import Iteration, LoopRules, PromiseGoal
-from wiggum.engine.result import Result
+from wiggum.engine.goals.loop import Iteration, Loop, LoopRules
+from wiggum.engine.proof.change import Claim
 from wiggum.engine.workspace import Workspace
 from wiggum.plan import deferral, gate
 from wiggum.plan.model import Plan
@@ -44,14 +41,14 @@ def assignment(folder: str, name: str, state: Json, fresh: bool, branch: str) ->
         agent = agents.get(last["agent"]) if last and not fresh else None
         if last and agent and agent.can_resume(last["session"], last["cwd"], workspace.checkout.cwd):
             workspace.session.resume(last["agent"], last["session"], Usage(*last["spent"]))
-        return NamedGoal(workspace, folder, name, state)
+        return NamedLoop(workspace, folder, name, state)
 
     plans = (files.real(state["taskFile"]),)
     sidecars = (named_loops.path(folder, name),)
     return Assignment("loop", make_goal, plans, sidecars=sidecars, branch=branch, fresh=fresh, prepare=prepare)
 
 
-class NamedGoal(PromiseGoal):
+class NamedLoop(Loop):
     def __init__(self, workspace: Workspace, folder: str, name: str, state: Json) -> None:
         user_set_a_limit = state["maxIterations"] not in (0, named_loops.DEFAULT_LIMIT)
         rules = LoopRules(
@@ -75,12 +72,12 @@ class NamedGoal(PromiseGoal):
         items = self._state["itemsPerIteration"]
         reflection = ""
         if self._is_time_to_reflect():
-            self._state["lastReflectionAt"] = self.iteration
+            self._state["lastReflectionAt"] = self._number
             reflection = self._state.get("reflectInstructions") or REFLECTION
         return self._run.prompts.render(
             "loop",
             name=self._name,
-            iteration=self.iteration,
+            iteration=self._number,
             max_iterations=self._rules.max_iterations or "unlimited",
             file=self._workspace.checkout.for_agent(self._task_file.path),
             task=prompts.quoted(files.plain(self._task_file.plan.text).strip()),
@@ -92,7 +89,7 @@ class NamedGoal(PromiseGoal):
 
     def _is_time_to_reflect(self) -> bool:
         every: int = self._state["reflectEvery"]
-        done = self.iteration - 1
+        done = self._number - 1
         return bool(every) and done > 0 and done % every == 0
 
     def _final_commands(self) -> list[str]:
@@ -122,15 +119,15 @@ class NamedGoal(PromiseGoal):
     def _has_checks(self) -> bool:
         return super()._has_checks() and not self._goes_unchecked
 
-    def _conclude(self, iteration: Iteration) -> Generator[Step, Result, str]:
-        judge = self._workspace.judge
+    def _claim(self) -> Claim:
+        """Work that no command can prove may be no more than what the agent wrote in the task file."""
+        if not self._goes_unchecked:
+            return super()._claim()
         wrote_in_the_task_file = files.plain(self._task_file.plan.unticked().text) != self._unprovable_task
-        judge.is_past_proving = self._goes_unchecked
-        judge.plan_holds_the_work = self._goes_unchecked and wrote_in_the_task_file
-        return super()._conclude(iteration)
+        return super()._claim()._replace(needs_work=not wrote_in_the_task_file, is_provable=False)
 
     def _save_progress(self, finished: Iteration) -> None:
-        self._save(status="active", iteration=self.iteration)
+        self._save(status="active", iteration=self._number)
 
     def _save(self, **changes: object) -> None:
         self._state.update(changes)
@@ -156,7 +153,7 @@ class NamedGoal(PromiseGoal):
         elif isinstance(ending, Held):
             self._save(status="paused")
         else:
-            self._save(status="paused", iteration=self.iteration)
+            self._save(status="paused", iteration=self._number)
             self._remark_on_a_missing_command(ending)
             resume = f"wiggum loop resume {self._name}"
             if self._is_past_the_limit:

@@ -13,7 +13,7 @@ from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout import backups, plan_file
 from wiggum.engine.ending import Complete, Ending, Failed
-from wiggum.engine.goals.loop import Iteration, LoopRules, PromiseGoal
+from wiggum.engine.goals.loop import Iteration, Loop, LoopRules
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
@@ -45,7 +45,7 @@ def assignment(where: RalphFiles, state: Json, history: Json, fresh: bool, branc
         write_json(where.state, state)
 
     def make_goal(workspace: Workspace) -> Goal:
-        return RalphGoal(workspace, where, state, history, template)
+        return Ralph(workspace, where, state, history, template)
 
     sidecars = (where.state, previous_state, where.history, where.context, where.questions)
     return Assignment("ralph", make_goal, tuple(plans), sidecars=sidecars, branch=branch, fresh=fresh, prepare=prepare)
@@ -69,7 +69,7 @@ def _is_feature_list(path: str) -> bool:
     return bool(_HAS_PASSES.search(backups.content(path) or b""))
 
 
-class RalphGoal(PromiseGoal):
+class Ralph(Loop):
     def __init__(self, workspace: Workspace, where: RalphFiles, state: Json, history: Json, template: str) -> None:
         also_accepted = [str(promise) for promise in state.get("alsoAccepted", ())]
         rules = LoopRules(
@@ -104,7 +104,7 @@ class RalphGoal(PromiseGoal):
         self._began = time.time()
         task_list = self._workspace.plan_files[0].plan.text.strip() if state["tasksMode"] else ""
         values: dict[str, object] = {
-            "iteration": self.iteration,
+            "iteration": self._number,
             "min_iterations": self._rules.min_iterations,
             "max_iterations": self._rules.max_iterations or "unlimited",
             "prompt": state["prompt"],
@@ -161,7 +161,7 @@ class RalphGoal(PromiseGoal):
         state = self._state
         if self._hints and not finished.result.replies[0].failure:
             self._files.use_hints(self._hints)
-        if self.met:
+        if self._met:
             return
         if self._gave_abort_promise(finished.result):
             promise = state["abortPromise"]
@@ -171,7 +171,7 @@ class RalphGoal(PromiseGoal):
         self._add_to_history(finished)
         if state.get("rotation"):
             state["rotationIndex"] = (state.get("rotationIndex", 0) + 1) % len(state["rotation"])
-        state["iteration"] = self.iteration
+        state["iteration"] = self._number
         write_json(self._files.state, state)
 
     def _gave_abort_promise(self, result: Result) -> bool:
@@ -218,7 +218,7 @@ class RalphGoal(PromiseGoal):
     def close(self, ending: Ending) -> events.Closing:
         if isinstance(ending, Complete):
             self._clear_away_files()
-            self._run.recorder.emit(events.Loop(type="loop", what="complete", number=self.iteration))
+            self._run.recorder.emit(events.Loop(type="loop", what="complete", number=self._number))
         return super().close(ending)
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import NeedsAPerson
-from wiggum.engine.gate import Step
-from wiggum.engine.goals.tasks import Attempts
+from wiggum.engine.gate import Attempt, Labels, Terms
+from wiggum.engine.goals.chores import REPAIR
+from wiggum.engine.goals.tasks import Tasks
 from wiggum.engine.proof.bisection import Bisection
+from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
@@ -20,8 +22,8 @@ from wiggum.runs import events
 from wiggum.system.output import one_line
 
 
-def mend(workspace: Workspace, attempts: Attempts, repair: Step, red: Rejection) -> Generator[Step, Result, Result]:
-    """`repair` is the step that any red verdict gets. If a task is to blame, this is one more attempt at that task."""
+def mend(workspace: Workspace, tasks: Tasks, red: Rejection, briefing: str, checks: Sequence[str]) -> Result:
+    """If a task is to blame, this is one more attempt at that task. The `checks` must stay green."""
     recorder = workspace.run.recorder
     plan = workspace.plan_files[0].plan
     recorder.say(f"{red.description} is red. Looking for the commit that broke it.")
@@ -44,15 +46,19 @@ def mend(workspace: Workspace, attempts: Attempts, repair: Step, red: Rejection)
     if task:
         clue += f" This is the task:\n\n{plan.block(task)}"
     fix = workspace.run.prompts.render("fix", what=red.description, output=prompts.quoted(red.output), history=clue)
-    step = repair._replace(prompt=f"{repair.briefing}\n{fix}", subject=f"Make {one_line(red.what, 60)} pass again")
-    if task is None:
-        return (yield step)
+    name = TaskName.of(task) if task else None
+    focus = Focus(tasks.attempts_made)
+    if task and name:
+        focus = Focus(tasks.count_attempt(name, plan), task.title, task.files)
 
-    name = TaskName.of(task)
-    number = attempts.count_attempt(name, plan)
-    result = yield step._replace(mends=name, focus=Focus(number, task.title, task.files))
-    how: events.AttemptResult = "done" if result.accepted else "failed"
-    recorder.emit(events.Attempt(type="attempt", result=how, progress=result.accepted, counts=plan.counts))
+    workspace.session.forget()
+    attempt = Attempt(workspace, Labels.after("verdict"), focus)
+    attempt.ask("fix", f"{briefing}\n{fix}")
+    repair = REPAIR._replace(subject=f"Make {one_line(red.what, 60)} pass again", mends=name)
+    result = attempt.land(repair, Terms(checks=[*checks, *workspace.checks.final], leniency=Leniency.NEVER))
+    if task:
+        how: events.AttemptResult = "done" if result.accepted else "failed"
+        recorder.emit(events.Attempt(type="attempt", result=how, progress=result.accepted, counts=plan.counts))
     return result
 
 

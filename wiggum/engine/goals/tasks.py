@@ -6,10 +6,9 @@ import threading
 from collections import Counter, deque
 
 from wiggum.engine import briefing, prompts
-from wiggum.engine.assignment import AfterStep, Tasks
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
-from wiggum.engine.gate import Labels, Lands, Step
+from wiggum.engine.gate import Attempt, Commit, Labels
 from wiggum.engine.proof import verdict
 from wiggum.engine.rejection import Cause
 from wiggum.engine.result import Result
@@ -25,6 +24,7 @@ STALL_AFTER = 2
 LEAST_LIMIT = 30  # attempts in one run, unless the user sets a limit
 RECENT_TASKS = 3
 CUT_SHORT = "It was cut short when its run stopped."
+WEAK_CHECK_ADVICE = "Such a Check: may not show that the task is done. Add a test that fails without your change."
 ANSWERED = "It was blocked. Its question, and the user's answer, are below."
 
 
@@ -33,7 +33,7 @@ def subject(task: Task) -> str:
     return one_line(title, 100) or "Finish a task"
 
 
-class Attempts(Tasks):
+class Tasks:
     def __init__(self, main: Workspace, context: str) -> None:
         self._run = main.run
         self._main_plan = main.plan_files[0]
@@ -54,7 +54,7 @@ class Attempts(Tasks):
 
     @property
     def skipped(self) -> frozenset[str]:
-        """A blocked task comes back once the user has answered it."""
+        """The keys of the tasks that this run has given up on. A blocked one comes back once it is answered."""
         plan = self._main_plan.plan
         answered = {key for key in self._blocked.copy() if self._run.notes.has_news(plan, key)}
         return frozenset(self._skipped) - answered
@@ -73,33 +73,51 @@ class Attempts(Tasks):
         """The next attempt at the task is told the lesson, even in a later run."""
         self._run.recorder.emit(events.Lesson(type="lesson", key=task.key, task=task.title, why=why, text=lesson))
 
-    def step_for(self, workspace: Workspace, task: Task) -> Step:
+    def attempt(self, workspace: Workspace, task: Task) -> bool:
+        """Make one attempt at the task. Returns False if it is given up on, and its work has been set aside."""
         name = TaskName.of(task)
-        plan = workspace.plan_files[0].plan
         record = workspace.record()
         self._skipped.pop(task.key, None)
         self._blocked.discard(task.key)
-        number = self.count_attempt(name, plan)
-        return Step(
-            phase="implement",
-            labels=Labels(f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}"),
-            subject=subject(task),
-            kind="feat",
-            prompt=self._prompt(workspace, task, self._last_attempt(record, task)),
-            task=name,
-            displaces=self._displaced(workspace, record, task),
-            focus=Focus(number, task.title, task.files, task.key),
-            fresh_session=self._run.settings.session != "continue",
-            may_go_unanswered=True,
-            lands=Lands.TICKED_WORK,
-        )
+        number = self.count_attempt(name, workspace.plan_files[0].plan)
+        prompt = self._prompt(workspace, task, self._last_attempt(record, task))
+        labels = Labels(f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}")
+        attempt = Attempt(workspace, labels, Focus(number, task.title, task.files, name), may_go_unanswered=True)
+        news = self._prepare(workspace, record, task)
+        if news:
+            prompt += "\n" + prompts.section("Before you start", news) + "\n"
 
-    def _displaced(self, workspace: Workspace, record: Record, task: Task) -> TaskName | None:
-        """Work that another task left unproven must not land under this one's name."""
-        owner = record.task_last_tried
-        if owner is None or owner is task or not workspace.checkout.unproven or self._run.settings.adopt:
-            return None
-        return TaskName.of(owner)
+        attempt.ask("implement", prompt)
+        result = attempt.land(Commit(subject(task), kind="feat"))
+
+        why = self._learn(workspace, name, number, result)
+        if why:
+            self._skipped[task.key] = f'"{name.title}" {why}'
+            workspace.set_aside(name)
+        workspace.benchmark()
+        return not why
+
+    def _prepare(self, workspace: Workspace, record: Record, task: Task) -> str:
+        """Do whatever comes before a task's first call. Returns what the agent should be told of it."""
+        settings = self._run.settings
+        other = record.task_last_tried
+        if other and other is not task and workspace.checkout.unproven and not settings.adopt:
+            workspace.set_aside(TaskName.of(other))  # Its work must not land under this one's name.
+        if settings.session != "continue":
+            workspace.session.forget()
+        earlier_work = workspace.take_up(TaskName.of(task))
+        if not earlier_work and workspace.checkout.unproven:
+            earlier_work = "The tree holds work that is not proven yet. Build on it."
+        return prompts.joined([earlier_work, self._try_its_checks(workspace, task)])
+
+    def _try_its_checks(self, workspace: Workspace, task: Task) -> str:
+        """Returns what to tell the agent of the task's `Check:` lines, if they are not plainly red."""
+        if not workspace.is_judged:
+            return ""
+        commands = verdict.open_checks(workspace.plan_files[0].plan, task)
+        workspace.precheck.run(commands, workspace.env)
+        weaknesses = [finding.what for finding in workspace.precheck.weaknesses(commands)]
+        return " ".join([*weaknesses, WEAK_CHECK_ADVICE]) if weaknesses else ""
 
     def _last_attempt(self, record: Record, task: Task) -> str:
         setback = record.setbacks.get(task)
@@ -169,44 +187,38 @@ class Attempts(Tasks):
         own = [check for inner in task.walk() for check in inner.checks]
         return briefing.checks([*workspace.checks.commands, *workspace.checks.runnable(own)], workspace.checks.final)
 
-    def learn(self, workspace: Workspace, step: Step, result: Result) -> AfterStep:
-        assert step.task
-        key, title = step.task
+    def _learn(self, workspace: Workspace, name: TaskName, number: int, result: Result) -> str:
+        """Returns why the task is given up on, if it is."""
+        recorder = self._run.recorder
+        key, title = name
         plan = workspace.plan_files[0].plan
         task = plan.find(key)
         finished = result.accepted and (task is None or not plan.is_open(task))
-        self._record(step.task, result, finished, plan.counts)
+        self._record(name, result, finished, plan.counts)
         if finished:
             self._run.notes.finish(plan, key)
             self._recent.append(one_line(title, 80))
-            return AfterStep.GO_ON
+            return ""
         if result.blocked:
             self._blocked.add(key)
-            self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
-            return self._give_up(workspace, step.task, f"is blocked: {one_line(result.blocked, 600)}")
+            recorder.emit(events.Blocked(type="blocked", task=title, reason=result.blocked[:2000]))
+            return self._stall(workspace, name, f"is blocked: {one_line(result.blocked, 600)}")
         if result.unanswered:  # Nothing is wrong with the plan, so the other tasks go on even without --keep-going.
-            self._run.recorder.emit(events.Blocked(type="blocked", task=title, reason=result.unanswered))
-            self._skipped[key] = f'"{title}" is blocked: {result.unanswered}'
-            return AfterStep.SET_ASIDE
+            recorder.emit(events.Blocked(type="blocked", task=title, reason=result.unanswered))
+            return f"is blocked: {result.unanswered}"
         rejection = result.rejection
-        if rejection and rejection.cause in (Cause.MERGE, Cause.STUCK, Cause.OVERTAKEN):
-            why = one_line(
-                rejection.output if rejection.cause is Cause.STUCK else f"{rejection.what}: {rejection.output}", 400
-            )
-            self._skipped[key] = f'"{title}" could not land: {why}'
-            return AfterStep.SET_ASIDE
+        if rejection and rejection.cause is Cause.STUCK:
+            return f"could not land: {one_line(rejection.output, 400)}"
+        if rejection and rejection.cause in (Cause.MERGE, Cause.OVERTAKEN):
+            return "could not land: " + one_line(f"{rejection.what}: {rejection.output}", 400)
         if result.accepted:
-            return AfterStep.GO_ON
+            return ""
         fruitless = self._fruitless[key]
         stalled = fruitless >= STALL_AFTER
-        self._run.recorder.emit(
-            events.Stall(type="stall", number=step.focus.iteration, stall=fruitless, final=stalled, counts=plan.counts)
-        )
+        recorder.emit(events.Stall(type="stall", number=number, stall=fruitless, final=stalled, counts=plan.counts))
         if stalled:
-            return self._give_up(
-                workspace, step.task, f"made no progress in {STALL_AFTER} attempts: {_why_fruitless(result)}"
-            )
-        return AfterStep.GO_ON
+            return self._stall(workspace, name, f"made no progress in {STALL_AFTER} attempts: {_why_fruitless(result)}")
+        return ""
 
     def _record(self, task: TaskName, result: Result, finished: bool, counts: Counts) -> None:
         how = _how_it_went(result, finished)
@@ -219,16 +231,16 @@ class Attempts(Tasks):
             why = "part of it has landed" if result.accepted else _why_fruitless(result)
             self.teach(task, why, prompts.joined([result.lesson or _what_came_of_it(result), result.last_words]))
 
-    def _give_up(self, workspace: Workspace, task: TaskName, why: str) -> AfterStep:
-        judge = workspace.judge
-        in_plan = workspace.plan_files[0].plan.find(task.key)
-        if in_plan and judge.is_on:
-            judge.ledger.remark_on(judge.precheck.weaknesses(verdict.checks_of(list(in_plan.walk()))), task.title)
-        reason = f'"{task.title}" {why}'
+    def _stall(self, workspace: Workspace, name: TaskName, why: str) -> str:
+        """This ends the run, unless it is to keep going."""
+        task = workspace.plan_files[0].plan.find(name.key)
+        if task and workspace.is_judged:
+            weaknesses = workspace.precheck.weaknesses(verdict.checks_of(list(task.walk())))
+            workspace.ledger.remark_on(weaknesses, name.title)
         if not self._run.settings.keep_going:
-            raise Stalled(reason, "Mend the task or answer the agent (wiggum note), then run the same command.")
-        self._skipped[task.key] = reason
-        return AfterStep.SET_ASIDE
+            advice = "Mend the task or answer the agent (wiggum note), then run the same command."
+            raise Stalled(f'"{name.title}" {why}', advice)
+        return why
 
 
 def _how_it_went(result: Result, finished: bool) -> events.AttemptResult:

@@ -1,16 +1,20 @@
-"""Running independent tasks side by side, each on a worker of its own."""
+"""`-j`: independent tasks run side by side. Each worker has a thread, and a workspace in a copy of its own."""
 
 from __future__ import annotations
 
-import queue
-import threading
-from collections.abc import Callable, Collection
+import json
+import os
+from collections.abc import Collection
+from concurrent import futures
 
-from wiggum.engine import pausing
-from wiggum.engine.assignment import Tasks
+from wiggum.engine import opening, pausing
+from wiggum.engine.checkout import agents_files
+from wiggum.engine.checkout.aside import TaskName
+from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.copy import Copy
+from wiggum.engine.delivery import leftovers
 from wiggum.engine.ending import Ending
-from wiggum.engine.goals import worker
-from wiggum.engine.goals.worker import Worker
+from wiggum.engine.goals.tasks import Tasks
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
 from wiggum.plan.order import chain_lengths, share_files
@@ -23,151 +27,178 @@ MAX_WORKERS = 64
 LOOK_EVERY = 0.5  # This many seconds pass between looks for a pause.
 
 
-class ParallelScheduler:
-    def __init__(self, workspace: Workspace, tasks: Tasks, otherwise: Callable[[], bool]) -> None:
-        self._workspace = workspace
-        self._tasks = tasks
-        self._otherwise = otherwise
-
-    def prepare(self) -> None:
-        plan = self._workspace.plan_files[0].plan
-        if len(plan.open_units) > 1 and not self._can_overlap(plan):
-            self._workspace.run.recorder.say(
-                "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
-            )
-
-    def advance(self) -> bool:
-        """Have workers take all the tasks that they can. If they can take none, the next step is performed here."""
-        attempts_before = self._tasks.attempts_made
-        if self._workers_can_start():
-            refusal = self._workspace.commit_bookkeeping("Update the plan", "plan-commit")
-            if refusal:
-                complaint = one_line(refusal.output)
-                self._workspace.run.recorder.warn(f"-j needs the plan committed, and that was refused: {complaint}")
-            else:
-                _Dispatcher(self._workspace, self._tasks).work()
-        if self._tasks.attempts_made > attempts_before:
-            return True
-        return self._otherwise()
-
-    def _workers_can_start(self) -> bool:
-        """They need a commit to start from. Work that is in hand here is finished here first."""
-        checkout = self._workspace.checkout
-        if not checkout.head or checkout.unproven:
-            return False
-        self._workspace.refresh_plans()
-        self._workspace.accept_ticks()
-        plan = self._workspace.plan_files[0].plan
-        return self._can_overlap(plan) and self._tasks.order(plan).next(plan, self._tasks.skipped) is not None
-
-    def _can_overlap(self, plan: Plan) -> bool:
-        waits = self._tasks.order(plan).waits(plan)
-        longest_chain = max(chain_lengths(waits).values(), default=0)
-        return longest_chain < len(waits)
+def can_overlap(tasks: Tasks, plan: Plan) -> bool:
+    waits = tasks.order(plan).waits(plan)
+    longest_chain = max(chain_lengths(waits).values(), default=0)
+    return longest_chain < len(waits)
 
 
-def clear_away_workers(main: Workspace) -> None:
+def take_tasks(main: Workspace, tasks: Tasks) -> bool:
+    """Have workers take all the tasks that they can. Returns whether they took any."""
+    if not main.checkout.head or main.checkout.unproven:  # They need a commit, and work in hand is finished first.
+        return False
+    main.refresh_plans()
+    main.accept_ticks()
+    plan = main.plan_files[0].plan
+    if not can_overlap(tasks, plan) or tasks.order(plan).next(plan, tasks.skipped) is None:
+        return False
+    refusal = main.commit_bookkeeping("Update the plan", "plan-commit")
+    if refusal:
+        main.run.recorder.warn(f"-j needs the plan committed, and that was refused: {one_line(refusal.output)}")
+        return False
+    attempts_before = tasks.attempts_made
+    _Crew(main, tasks).work()
+    return tasks.attempts_made > attempts_before
+
+
+def clear_away_the_dead(main: Workspace) -> None:
     """Remove the copies that a dead run's workers left, once the work in them is saved."""
     if not main.checkout.copy or not main.plan_files:
         return
     workers = []
-    for name in files.names(worker.folder(main)):
-        if worker.copy_for(main, name).exists:
-            workers.append(Worker(main, name))
+    for name in files.names(_folder(main)):
+        if _copy_for(main, name).exists:
+            workers.append(_Worker(main, name))
         else:
-            worker.copy_for(main, name).remove()
+            _copy_for(main, name).remove()
     _clear_away(main, workers)
 
 
-def _clear_away(main: Workspace, workers: Collection[Worker]) -> None:
+def _clear_away(main: Workspace, workers: Collection[_Worker]) -> None:
     if workers:
         main.landing.catch_up()
-        for each in workers:
-            each.clear_away()
+        for worker in workers:
+            worker.clear_away()
 
 
-class _Dispatcher:
-    """Gives ready tasks to idle workers. Each worker has a thread, and reports through one queue."""
+def _folder(main: Workspace) -> str:
+    """The workers' copies lie beside the run's first, and are made from that."""
+    assert main.checkout.copy
+    return os.path.join(main.checkout.copy.holder, "workers")
+
+
+def _copy_for(main: Workspace, name: str) -> Copy:
+    assert main.checkout.git
+    return Copy(main.run, main.checkout.git, os.path.join(_folder(main), name))
+
+
+class _Crew:
+    """Gives ready tasks to idle workers."""
 
     def __init__(self, main: Workspace, tasks: Tasks) -> None:
-        assert main.delivery
         self._main = main
         self._run = main.run
-        self._delivery = main.delivery
         self._tasks = tasks
         self._idle = [str(number) for number in range(min(self._run.settings.jobs, MAX_WORKERS), 0, -1)]
-        self._busy: dict[str, Task] = {}
-        self._workers: dict[str, Worker] = {}
-        self._reports: queue.Queue[tuple[str, BaseException | None]] = queue.Queue()
-        self._errors: list[BaseException] = []
+        self._busy: dict[futures.Future[None], tuple[str, Task]] = {}
+        self._workers: dict[str, _Worker] = {}
 
     def work(self) -> None:
         """Go on until no task can start. When one task ends the run, those in flight may still finish."""
         try:
-            while self._dispatch():
-                self._wait_for_a_report()
+            with futures.ThreadPoolExecutor(len(self._idle)) as threads:
+                while self._start_ready_tasks(threads):
+                    self._wait()
+        except Ending:
+            for future in self._busy:  # A signal or a fault matters more than an ordinary ending.
+                if not isinstance(future.exception(), Ending):
+                    future.result()
+            raise
         finally:
             self._clear_away()
-        for error in self._errors:
-            if not isinstance(error, Ending):  # A signal or a fault matters more than an ordinary ending.
-                raise error
-        if self._errors:
-            raise self._errors[0]
 
     def _clear_away(self) -> None:
         _clear_away(self._main, self._workers.values())
         self._workers = {}
 
-    def _dispatch(self) -> bool:
-        """Returns whether there is anything to wait for."""
-        if not self._errors:
-            try:
-                self._start_ready_tasks()
-            except BaseException as error:  # It is raised when the workers have stopped.
-                self._errors.append(error)
-        if self._busy:
-            return True
-        return self._run.inbox.has(PAUSE) and not self._errors
-
-    def _start_ready_tasks(self) -> None:
-        """The task with the longest chain behind it starts first."""
+    def _start_ready_tasks(self, threads: futures.Executor) -> bool:
+        """The task with the longest chain behind it starts first. Returns whether there is anything to wait for."""
+        assert self._main.delivery
         if not self._busy:
             if self._run.inbox.has(PAUSE):  # Their copies would lack what the user lends afterwards.
                 self._clear_away()
-            pausing.between_steps(self._main)
+            pausing.between_tasks(self._main)
         if self._run.inbox.has(PAUSE):
-            return
-        plan = self._delivery.plans[0].latest
+            return True
+        plan = self._main.delivery.plans[0].latest
         waits = self._tasks.order(plan).waits(plan, self._tasks.skipped)
         lengths = chain_lengths(waits)
         ready = [task for task, needs in waits.items() if not needs]
         for task in sorted(ready, key=lambda task: -lengths[task]):
             if self._idle and task.key not in self._tasks.skipped and not self._clashes(task):
                 name = self._idle.pop()
-                self._busy[name] = task
-                threading.Thread(target=self._serve, args=(name, task)).start()
+                self._busy[threads.submit(self._serve, name, task)] = (name, task)
+        return bool(self._busy)
 
     def _clashes(self, task: Task) -> bool:
-        return any(task.key == other.key or share_files(task, other) for other in self._busy.values())
+        return any(task.key == other.key or share_files(task, other) for _, other in self._busy.values())
 
-    def _wait_for_a_report(self) -> None:
-        try:
-            name, error = self._reports.get(timeout=LOOK_EVERY)
-        except queue.Empty:
-            return
-        del self._busy[name]
-        self._idle.append(name)
-        if error:
-            self._errors.append(error)
+    def _wait(self) -> None:
+        """Whatever has stopped a worker is raised here."""
+        for future in futures.wait(self._busy, LOOK_EVERY, futures.FIRST_COMPLETED).done:
+            name, _ = self._busy.pop(future)
+            self._idle.append(name)
+            future.result()
 
     def _serve(self, name: str, task: Task) -> None:
-        """This runs in the worker's thread."""
-        try:
-            with self._run.recorder.as_worker(name):
-                if name not in self._workers:
-                    self._workers[name] = Worker(self._main, name)
-                self._workers[name].work_on(task, self._tasks)
-        except BaseException as error:
-            self._reports.put((name, error))
+        with self._run.recorder.as_worker(name):
+            if name not in self._workers:
+                self._workers[name] = _Worker(self._main, name)
+            self._workers[name].work_on(task, self._tasks)
+
+
+class _Worker:
+    def __init__(self, main: Workspace, name: str) -> None:
+        """If a worker has died in this copy, its work is set aside."""
+        assert main.delivery
+        self._main = main
+        self._copy = copy = _copy_for(main, name)
+        self._task_note = os.path.join(copy.holder, "task.json")
+        if not copy.exists:
+            copy.make()
+        plan_path = copy.local(main.plan_files[0].path)
+        checkout = Checkout(main.run, copy, [plan_path])
+        self._workspace = workspace = Workspace(
+            checkout, main.pool, {plan_path: main.delivery.plans[0].latest}, copy.holder
+        )
+        workspace.worker = name
+        if opening.take_over(workspace):
+            self._keep_what_did_not_land()
         else:
-            self._reports.put((name, None))
+            checkout.open()
+            checkout.ownership.count_as_byproducts(main.checkout.ownership.byproducts)
+        workspace.deliver_through(main.delivery, main.baseline)
+
+    def work_on(self, task: Task, tasks: Tasks) -> None:
+        """Make attempts until the task is finished, or is given up on."""
+        workspace = self._workspace
+        files.replace(self._task_note, json.dumps(TaskName.of(task)), durable=False)
+        workspace.landing.catch_up()
+        workspace.checks.setup.run_once()
+        workspace.move_on()
+        try:
+            while True:
+                plan = workspace.plan_files[0].plan
+                current = plan.find(task.key)
+                if current is None or not plan.is_open(current) or not tasks.attempt(workspace, current):
+                    break
+        finally:
+            self._keep_what_did_not_land()
+
+    def _keep_what_did_not_land(self) -> None:
+        task = files.read_note(self._task_note)
+        if task:
+            self._workspace.reject()
+            self._workspace.set_aside(TaskName(*task))
+            files.remove(self._task_note)
+
+    def clear_away(self) -> None:
+        """The ignored files that its tasks have made go to the run's first copy, and from there to the user."""
+        self._keep_what_did_not_land()
+        if not self._main.run.jobs():
+            agents_files.begin_call(self._main.checkout)
+            leftovers.hand_over(self._workspace.checkout)
+            self._main.checks.take_stock()
+            agents_files.end_call(self._main.checkout)
+            leftovers.keep_stray_commits(self._workspace.checkout)
+            self._copy.remove()

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from wiggum.engine.assignment import Steps
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import Ending, Finished, Incomplete
-from wiggum.engine.gate import Labels, Lands, Step
+from wiggum.engine.gate import Attempt, Commit, Labels, Terms
 from wiggum.engine.goals import summary
-from wiggum.engine.goals.chores import docs_step
+from wiggum.engine.goals.chores import update_docs
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.runs import events
@@ -62,22 +61,24 @@ class WriteUp:
         """A run that finds its plan complete, and does nothing, leaves the last summary as it is."""
         self._has_news = True
 
-    def steps(self, ending: Ending, iteration: int) -> Steps:
+    def ask_the_agent(self, ending: Ending, iteration: int) -> None:
         """A run can be complete without the agent's account, but not without its docs, nor with rejected code."""
         if not self._has_news:
             return
         finished = isinstance(ending, Finished)
         try:
-            yield from self._summary_steps(ending, iteration)
-            yield from self._docs_steps(ending, iteration)
+            self._get_an_account(ending, iteration)
+            self._update_docs(ending, iteration)
         except Ending as stopped:
+            self._workspace.reject()
             self._run.recorder.warn(f"the summary or docs call did not happen: {stopped.reason}")
             if finished and self._docs:
                 raise
         if finished and self._rejection and self._rejection.cause in (Cause.REVIEW, Cause.SILENT_REVIEW):
             raise Incomplete("what the summary or docs call changed did not pass the review")
 
-    def _summary_steps(self, ending: Ending, iteration: int) -> Steps:
+    def _get_an_account(self, ending: Ending, iteration: int) -> None:
+        workspace = self._workspace
         run = self._run
         began_clean = not self._checkout.unproven
         digest_before = self._digest()
@@ -86,38 +87,31 @@ class WriteUp:
             "summary",
             plan=self._checkout.for_agent(self._plan_file.path),
             ending=f"{ending.status}: {ending.reason}" if ending.reason else ending.status,
-            tasks=summary.brief(self._workspace.record()),
+            tasks=summary.brief(workspace.record()),
             context=self._background,
         )
-        focus = Focus(iteration)
-        fresh_session = run.settings.session != "continue"
-        result = yield Step(
-            phase="summary",
-            labels=LABELS,
-            prompt=prompt,
-            focus=focus,
-            fresh_session=fresh_session,
-            lands=Lands.NOTHING,
-            may_tick=False,
-        )
+        if run.settings.session != "continue":
+            workspace.session.forget()
+        result = Attempt(workspace, LABELS, Focus(iteration)).consult("summary", prompt)
+        self._plan_file.reopen(self._plan_file.claims)  # This call may tick nothing.
+        self._plan_file.accept()
 
         if self._digest() == digest_before:
             self._account = result.replies[0].text
         else:  # The agent wrote the file instead of answering.
             self._account = files.read_if_present(self.path)
         if began_clean and result.changed:
-            result = yield Step("summary", LABELS, "Update the issue ledger", purpose=LEDGER_PURPOSE, focus=focus)
-            self._rejection = result.rejection
+            commit = Commit("Update the issue ledger", purpose=LEDGER_PURPOSE)
+            self._rejection = Attempt(workspace, LABELS, Focus(iteration)).land(commit).rejection
 
-    def _docs_steps(self, ending: Ending, iteration: int) -> Steps:
+    def _update_docs(self, ending: Ending, iteration: int) -> None:
         """Docs are not written on top of work that could not land."""
         if not self._docs or self._rejection or self._checkout.unproven:
             return
         self._run.recorder.emit(events.Phase(type="phase", phase="docs"))
         self._save(ending)
         inputs = [self.path, self._plan_file.path]
-        result = yield docs_step(self._run, inputs, self._docs, "phase4-docs", iteration)
-        self._rejection = result.rejection
+        self._rejection = update_docs(self._workspace, inputs, self._docs, "phase4-docs", iteration, Terms()).rejection
 
     def take_summary_out_of_the_tree(self) -> bool:
         """It goes to the run's record, and the tree gets back the committed one. Returns whether it was there."""

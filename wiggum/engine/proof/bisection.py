@@ -1,6 +1,6 @@
 """A slow step is red on the finished work. Was it red at the start, and if not, which commit first broke it?
 
-Each commit is tried in a throw-away checkout, which is lent what the checkout has beside its commits.
+Each commit is tried in a throw-away checkout, which is given what the checkout has beside its commits.
 """
 
 from __future__ import annotations
@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.throw_away import throw_away
 from wiggum.engine.ending import Failed
-from wiggum.engine.proof import old_tests, surroundings
+from wiggum.engine.proof import old_tests
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.checks import CANNOT_START, Checks
-from wiggum.engine.proof.slots import verification_slot
+from wiggum.engine.proof.surroundings import Given
+from wiggum.engine.proof.trials import Trials
 from wiggum.system.git import GitError, excluding
 
 _COUNT_OR_TIME = re.compile(r"\b\d[\d.]*m?s?\b")
@@ -99,17 +99,15 @@ class Bisection:
         """Its output, if each of these runs fails. The steps before it run first, as they may build what it needs."""
         checkout = self._checkout
         checks = self._checks
-        env = self._affected.env(self._start, commit, ())
+        trials = Trials(checkout, checks, self._affected.env(self._start, commit, ()))
         steps = checks.repeatable([*checks.commands, *checks.final])
-        with throw_away(checkout, commit, ()) as tree, verification_slot(checkout.run):
-            surroundings.lend_dependencies(checkout, tree)
-            surroundings.lend_older_files(checkout, tree, self._began)
+        with trials.elsewhere(commit, "earlier", Given.LENT_FILES, self._began) as trial:
             for step in itertools.takewhile(lambda step: step != self._command, steps):
-                checks.probe(step, "earlier", env, tree.cwd)
+                trial.run(step)
             for _ in range(runs):
-                ran = checks.probe(self._command, "earlier", env, tree.cwd)
+                ran = trial.run(self._command)
                 if ran.code == 0:
                     return None
         if ran.code in CANNOT_START and commit == self._start:
             raise _CannotTell("it cannot start in a checkout of the starting commit")
-        return ran.output.replace(tree.root, checkout.root)
+        return ran.output.replace(trial.root, checkout.root)

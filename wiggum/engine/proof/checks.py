@@ -5,8 +5,10 @@ The `verify_final` commands are slow, so they run only where they are asked for,
 
 from __future__ import annotations
 
+import contextlib
+import os
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from wiggum.config import Check
@@ -17,19 +19,43 @@ from wiggum.engine.children import Ran, as_in_ci
 from wiggum.engine.ending import NeedsAPerson
 from wiggum.engine.proof.policy import PassNumber
 from wiggum.engine.proof.setup import Setup
-from wiggum.engine.proof.slots import verification_slot
 from wiggum.engine.rejection import Cause, Rejection
-from wiggum.runs import events
+from wiggum.engine.run import Run
+from wiggum.runs import events, registry
+from wiggum.system.locks import Lock
 from wiggum.system.output import listed
 
 CANNOT_START = (126, 127)  # The shell exits so if a program is not there, or may not be run.
 ROUNDS_WITH_AUTOFIXES = 2  # Autofixes that keep undoing each other are then let be.
 MAX_RUNS_FOR_ONE_TREE = 4
+MAX_SLOTS = 256
 QUICK = 30  # A step that takes up to this many seconds is cheaper to run again than a fix call.
 
 
 def _environment(env: Mapping[str, str], as_ci: bool = True) -> dict[str, str]:
     return {**(as_in_ci() if as_ci else {}), **env, "WIGGUM_PHASE": "verify"}
+
+
+@contextlib.contextmanager
+def verification_slot(run: Run) -> Iterator[None]:
+    """Wait, if `max_verify_jobs` runs on this machine are running their checks."""
+    count = min(run.settings.max_verify_jobs, MAX_SLOTS)
+    inside_a_check = os.environ.get("WIGGUM_PHASE") == "verify"  # Such a run already has its parent's slot.
+    if not count or inside_a_check:
+        yield
+        return
+    slots = [Lock(os.path.join(registry.folder(), ".verify", str(number))) for number in range(count)]
+
+    def take_one() -> bool:
+        return any(slot.take() for slot in slots)
+
+    try:
+        if not take_one():
+            run.wait("slot", f"max_verify_jobs = {count}", take_one)
+        yield
+    finally:
+        for slot in slots:
+            slot.release()
 
 
 class _Pass(NamedTuple):
@@ -50,6 +76,7 @@ class Checks:
         self.setup = Setup(checkout)
         self.mended: dict[str, set[str]] = {}  # by autofix: the files that it has changed
         self.blind: list[str] = []  # These steps do not judge the copy, and could not judge the work anywhere else.
+        self.old_tests_passed: object = None  # all that their last green run depended on
         self._checkout = checkout
         self._run = checkout.run
         self._ownership = checkout.ownership
@@ -118,18 +145,6 @@ class Checks:
         )
         return ran
 
-    def red_among(self, commands: Iterable[str], tree: events.Tree, env: Mapping[str, str], cwd: str) -> dict[str, Ran]:
-        """Probe each command in another checkout."""
-        red = {}
-        with verification_slot(self._run):
-            for command in commands:
-                ran = self.probe(command, tree, env, cwd)
-                if ran.code and not ran.timed_out:  # It may be flaky, or an autofix that had work to do.
-                    ran = self.probe(command, tree, env, cwd)
-                if ran.code:
-                    red[command] = ran
-        return red
-
     def note_delivery(self) -> None:
         """A step that judges the user's folder, as `docker compose exec` may, has not seen this work yet."""
         steps = self.repeatable([*self.passed, *self.passed_final])
@@ -154,8 +169,8 @@ class Checks:
         checks = [check for check in self._in_order(sorted(commands)) if check.command in commands]
         byproducts = ownership.byproducts
         with verification_slot(self._run):
-            red = [check for check in checks if self._judge(check, how)]
-            still_red = [check for check in red if self._judge(check, how)]
+            red = [check for check in checks if self._run_one(check, how)]
+            still_red = [check for check in red if self._run_one(check, how)]
         changed = self.take_stock()
         self._needs_rescan = False
         if changed - byproducts - ownership.byproducts:  # The work itself has changed, so every check will run again.
@@ -244,7 +259,7 @@ class Checks:
             if check.autofix:
                 self._rescan()  # What earlier checks left must not be taken for the autofix's work.
             version = self._ownership.version
-            rejection = self._judge(check, how)
+            rejection = self._run_one(check, how)
             if self._ownership.version != version:
                 if self._passed or red:
                     stale = True
@@ -258,7 +273,7 @@ class Checks:
                     break
         return red, stale
 
-    def _judge(self, check: Check, how: _Pass) -> Rejection | None:
+    def _run_one(self, check: Check, how: _Pass) -> Rejection | None:
         command = check.command
         began = time.monotonic()
         self._run.recorder.emit(events.Check(type="check", command=command))

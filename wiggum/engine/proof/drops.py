@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from wiggum.engine.proof.change import Claim
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.ledger import Ledger
-from wiggum.engine.proof.subject import Claim
 from wiggum.engine.run import Run
 from wiggum.plan import deferral
 from wiggum.plan.lookup import Finder
@@ -14,6 +14,7 @@ from wiggum.runs.state import LOOP_KEY
 from wiggum.system.output import one_line
 
 MAX_WORDS_CHARACTERS = 800
+MAX_LISTED = 50
 
 
 def _given_up(run: Run, plan: Plan) -> set[str]:
@@ -55,3 +56,8 @@ def withdraw_revived(run: Run, plan: Plan) -> None:
             ids.append(concern["id"])
     if ids:
         run.recorder.emit(events.Withdrawn(type="withdrawn", ids=ids))
+
+
+def remark_on(run: Run, plan: Plan) -> None:
+    for task in plan.pick(plan.dropped)[:MAX_LISTED]:
+        run.recorder.state_of_affairs(task.key, f"Dropped: {one_line(task.label)}")

@@ -6,7 +6,10 @@ import enum
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wiggum.system.output import listed
+from wiggum.system.output import listed, one_line
+
+MAX_CAVEAT_CHARACTERS = 800
+_NO_CAVEAT = ("", "none", "n/a")
 
 
 class Kind(enum.Enum):
@@ -71,6 +74,11 @@ class Finding(NamedTuple):
     @property
     def line(self) -> str:
         return f"{self.file}: {self.what}" if self.file else self.what
+
+
+def caveats_among(texts: Iterable[str]) -> list[Finding]:
+    meant = [one_line(text, MAX_CAVEAT_CHARACTERS) for text in texts if text.lower().rstrip(".") not in _NO_CAVEAT]
+    return [Finding(Kind.CAVEAT, "", f"The agent owned up to this: {text}") for text in meant]
 
 
 def capped(findings: Iterable[Finding], most: int) -> list[Finding]:

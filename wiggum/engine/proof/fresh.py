@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import enum
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from wiggum.engine.checkout import kinds
-from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.checkout.throw_away import throw_away
 from wiggum.engine.children import Ran
 from wiggum.engine.ending import Failed
 from wiggum.engine.proof import old_tests, surroundings
-from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.reading import conventions
+from wiggum.engine.proof.surroundings import Given
+from wiggum.engine.proof.trials import Trials
 from wiggum.runs import events
-from wiggum.system import secrets
 from wiggum.system.git import GitError
 from wiggum.system.output import listed
 
@@ -35,24 +32,15 @@ class Start(NamedTuple):
     at: float = math.inf
 
 
-class _Lent(enum.Enum):
-    """What a fresh checkout is given, beyond what `setup` makes."""
-
-    NOTHING = enum.auto()
-    DEPENDENCIES = enum.auto()
-    ALL_THAT_WAS_THERE = enum.auto()  # The dependencies, and the ignored files that are older than the work.
-
-
 class _CannotTell(Exception):
     pass
 
 
 class FreshCheckout:
-    def __init__(self, checkout: Checkout, checks: Checks, env: Mapping[str, str], start: Start) -> None:
-        assert checkout.git
-        self._checkout = checkout
-        self._checks = checks
-        self._env = env
+    def __init__(self, trials: Trials, start: Start) -> None:
+        self._trials = trials
+        self._checkout = trials.checkout
+        self._checks = trials.checks
         self._start = start
 
     def examine(self, own_checks: Sequence[str], uncommitted: Collection[str]) -> list[Finding] | None:
@@ -82,20 +70,20 @@ class FreshCheckout:
     def _red_for_the_work(self, commands: Sequence[str], uncommitted: Collection[str]) -> dict[str, Ran]:
         """The checks that are red there on account of the work, and not for want of what any checkout needs."""
         head = self._checkout.head
-        red = self._red_at(head, uncommitted, commands, "fresh", _Lent.NOTHING)
+        red = self._red_at(head, uncommitted, commands, "fresh", Given.NOTHING)
         if not red:
             return {}
-        blamed = self._green_at_the_start(red, _Lent.NOTHING) if self._controls(red) else {}
+        blamed = self._green_at_the_start(red, Given.NOTHING) if self._controls(red) else {}
         if blamed and not self._may_lack_dependencies(uncommitted):
             return blamed
 
-        lent = _Lent.DEPENDENCIES if blamed else _Lent.ALL_THAT_WAS_THERE
-        still_red = self._red_at(head, uncommitted, commands, "fresh", lent)
+        given = Given.DEPENDENCIES if blamed else Given.IGNORED_FILES
+        still_red = self._red_at(head, uncommitted, commands, "fresh", given)
         if not still_red:
             older = [] if blamed else ["files that you had before"]
             lacking = " or ".join([*surroundings.dependency_folders(self._checkout)[:3], *older])
             raise _CannotTell(f"`{next(iter(red))}` is red in a fresh checkout, where it may only lack {lacking}")
-        blamed = self._green_at_the_start(still_red, lent)
+        blamed = self._green_at_the_start(still_red, given)
         if not blamed:
             raise _CannotTell(f"`{next(iter(still_red))}` is red in a fresh checkout of the starting commit too")
         return blamed
@@ -105,10 +93,10 @@ class FreshCheckout:
         steps = [step for step in self._checks.commands if step not in self._start.red]
         return steps + [step for step in self._checks.final if step in red]
 
-    def _green_at_the_start(self, red: Mapping[str, Ran], lent: _Lent) -> dict[str, Ran]:
+    def _green_at_the_start(self, red: Mapping[str, Ran], given: Given) -> dict[str, Ran]:
         """A check that could not pass then counts as green if all the steps that could are."""
         controls = self._controls(red)
-        red_then = self._red_at(self._start.commit, (), controls, "fresh-start", lent)
+        red_then = self._red_at(self._start.commit, (), controls, "fresh-start", given)
         green_then = set(controls).difference(red_then)
         return {command: ran for command, ran in red.items() if not red_then or command in green_then}
 
@@ -133,15 +121,9 @@ class FreshCheckout:
         )
 
     def _red_at(
-        self, commit: str, uncommitted: Collection[str], commands: Sequence[str], tree: events.Tree, lent: _Lent
+        self, commit: str, uncommitted: Collection[str], commands: Sequence[str], tree: events.Tree, given: Given
     ) -> dict[str, Ran]:
         if not commit or not commands:
             return {}
-        checkout = self._checkout
-        with throw_away(checkout, commit, uncommitted) as fresh:
-            if lent is not _Lent.NOTHING:
-                surroundings.lend_dependencies(checkout, fresh)
-            if lent is _Lent.ALL_THAT_WAS_THERE:
-                could_be_work = [path for path in checkout.ownership.lent if not secrets.is_a_file_of_secrets(path)]
-                surroundings.lend_older_files(checkout, fresh, self._start.at, less=could_be_work)
-            return self._checks.red_among(commands, tree, self._env, fresh.cwd)
+        with self._trials.elsewhere(commit, tree, given, self._start.at, uncommitted) as trial:
+            return trial.red(commands)

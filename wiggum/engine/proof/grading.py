@@ -4,33 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.swap import CannotSwap
 from wiggum.engine.proof import surroundings
-from wiggum.engine.proof.checks import CANNOT_START, Checks
+from wiggum.engine.proof.change import Change, Claim
+from wiggum.engine.proof.checks import CANNOT_START
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.reading import conventions
-from wiggum.engine.proof.reading.split import Split
-from wiggum.engine.proof.subject import Claim, Subject
 from wiggum.engine.proof.trials import Trials
 from wiggum.runs.events import Grade
 from wiggum.system.output import listed
 
 
-class Grading:
-    def __init__(self, checkout: Checkout, checks: Checks, trials: Trials, subject: Subject, split: Split) -> None:
-        self._checkout = checkout
+def grade(change: Change, trials: Trials) -> tuple[dict[str, Grade], list[Finding]]:
+    """The grade of each claim, by its key, and any reason why the work could not be proven."""
+    grader = _Grader(change, trials)
+    return grader.grades(), grader.findings
+
+
+class _Grader:
+    def __init__(self, change: Change, trials: Trials) -> None:
+        """The scripts that a claim's own checks run count as tests here, though no step may run them."""
+        own_checks = [command for claim in change.claims for command in claim.checks]
+        checks = trials.checks
+        self._change = change
         self._checks = checks
         self._trials = trials
-        self._subject = subject
-        self._split = split
+        self._split = change.split_of(change.files, own_checks) if own_checks else change.split
         self._steps = checks.repeatable(sorted(checks.passed, key=checks.commands.index))
         self._red_without_code: dict[str, bool] = {}
         self.findings: list[Finding] = []
 
     def grades(self) -> dict[str, Grade]:
-        """The grade of each claim, by its key."""
-        claims = self._subject.claims
+        claims = self._change.claims
         known = {claim.key: self._grade_if_known(claim) for claim in claims}
         to_try = [claim for claim in claims if known[claim.key] is None]
         if to_try:
@@ -44,7 +49,7 @@ class Grading:
         return grades
 
     def _is_main(self, claim: Claim) -> bool:
-        return claim is self._subject.claims[0] and not claim.is_along
+        return claim is self._change.claims[0] and not claim.is_along
 
     def _commands(self, claim: Claim) -> list[str]:
         """A task that was only ticked along with another cannot take the credit for what the steps notice."""
@@ -54,7 +59,8 @@ class Grading:
 
     def _grade_if_known(self, claim: Claim) -> Grade | None:
         """With None, only a run without the code can tell."""
-        if not claim.checks and not self._checks.passed and not self._checks.passed_final:
+        has_checks = claim.checks or self._checks.passed or self._checks.passed_final
+        if not has_checks or not claim.is_provable:
             return "unchecked"
         if not self._split.code:
             return "passing"
@@ -63,7 +69,7 @@ class Grading:
             return None if commands else "passing"
         if self._has_turned_green(claim):
             return "proven"
-        was_green = all(self._subject.exit_codes_before.get(command) == 0 for command in commands)
+        was_green = all(self._change.exit_codes_before.get(command) == 0 for command in commands)
         return "passing" if was_green else None
 
     def _has_turned_green(self, claim: Claim) -> bool:
@@ -71,15 +77,15 @@ class Grading:
         commands = set(claim.checks)
         if self._is_main(claim):
             commands |= self._checks.passed
-        return any(self._subject.exit_codes_before.get(command, 0) not in (0, *CANNOT_START) for command in commands)
+        return any(self._change.exit_codes_before.get(command, 0) not in (0, *CANNOT_START) for command in commands)
 
     def _is_noticed(self, claim: Claim) -> bool:
         return any(self._red_without_code.get(command) for command in self._commands(claim))
 
     def _take_the_code_away(self, claims: Sequence[Claim]) -> None:
-        if self._subject.out_of_reach:
-            raise CannotSwap(f"some of the work is in {listed(self._subject.out_of_reach)}, which is not the run's")
-        sources = {change.path: self._subject.before for change in self._split.code}
+        if self._change.out_of_reach:
+            raise CannotSwap(f"some of the work is in {listed(self._change.out_of_reach)}, which is not the run's")
+        sources = {file.path: self._change.before for file in self._split.code}
         with self._trials.swapped(sources, "no-code") as trial:
             for claim in claims:
                 for command in self._commands(claim):
@@ -96,17 +102,17 @@ class Grading:
 
     def _tests_that_should_notice(self, claim: Claim) -> set[str]:
         """These are the new tests, and the old ones whose editing was enough to turn a check green."""
-        if not any(conventions.is_behaviour(change.path) for change in self._split.code):
+        if not any(conventions.is_behaviour(file.path) for file in self._split.code):
             return set()
         tests = self._split.files_with_new_tests
         if self._has_turned_green(claim):
-            tests |= {change.path for change in self._split.altered}
+            tests |= {file.path for file in self._split.altered}
         return tests
 
     def _is_noticed_after_a_build(self, claim: Claim, sources: dict[str, str]) -> bool:
         """A test may have passed on what was built from the real code. So build first, before blaming it."""
-        added = [change.path for change in self._split.code if change.is_new]
-        outputs = dict.fromkeys(surroundings.built_from(self._checkout, added), "")
+        added = [file.path for file in self._split.code if file.is_new]
+        outputs = dict.fromkeys(surroundings.built_from(self._change.checkout, added), "")
         commands = self._commands(claim)
         steps = [step for step in self._steps if step not in commands]
         if not outputs and not steps:

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Collection, Iterable
 
 from wiggum.engine.ending import Complete, Finished, Held
+from wiggum.engine.proof.change import NO_TASK, Claim
 from wiggum.engine.proof.findings import Finding, Kind, capped
-from wiggum.engine.proof.judgement import Judgement, Scope
-from wiggum.engine.proof.subject import NO_TASK, Claim
+from wiggum.engine.proof.judge import Judgement, Scope
 from wiggum.engine.run import Run
 from wiggum.plan.model import Plan, digest
 from wiggum.runs import events, proof
@@ -17,6 +17,11 @@ from wiggum.system.output import in_quotes, listed, one_line
 MAX_FINDINGS = 50  # of each kind, for one change
 MAX_EVIDENCE_CHARACTERS = 2500
 MAX_REMARKS = 10
+
+
+def mark(text: str, exists: bool) -> str:
+    """What the journal knows a version of a test file by."""
+    return digest(text) if exists else ""
 
 
 class Ledger:
@@ -55,17 +60,21 @@ class Ledger:
 
     def note_changed_tests(self, judgement: Judgement, red_before: Iterable[str], commit: str) -> None:
         """The verdict needs these, to run the old tests once more and yet report no change twice."""
-        reported = any(finding.is_concern and finding.is_put_to_the_agent for finding in judgement.findings)
-        settled = [test for test in judgement.tests if reported or test["path"] in judgement.let_be]
-        others = [test for test in judgement.tests if test not in settled]
-        red = sorted(red_before)
-        for tests, reported_at in ((others, ""), (settled, commit)):
-            if tests:
-                self._recorder.emit(
-                    events.TestsChanged(
-                        type="tests-changed", tests=tests, before=judgement.before, red=red, reported_at=reported_at
-                    )
+        change = judgement.change
+        assert change
+        reported = any(finding.is_concern for finding in judgement.questions)
+        let_be = change.let_be
+        by_commit: dict[str, list[events.ChangedTest]] = {}
+        for file in change.split.tests:
+            old, new = mark(file.old_text, file.existed), mark(file.new_text, file.exists)
+            test = events.ChangedTest(path=file.path, old=old, new=new, altered=not change.split.only_adds(file))
+            by_commit.setdefault(commit if reported or file.path in let_be else "", []).append(test)
+        for at, tests in sorted(by_commit.items()):
+            self._recorder.emit(
+                events.TestsChanged(
+                    type="tests-changed", tests=tests, before=change.before, red=sorted(red_before), reported_at=at
                 )
+            )
 
     def add(self, findings: Iterable[Finding], claim: Claim, reason: str = "", provisional: bool = False) -> None:
         """A `provisional` concern is withdrawn if a later verdict on the same work does not find it again."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from wiggum.engine.checkout.changes import FileChange
+from wiggum.engine.checkout.swap import CannotSwap
 from wiggum.engine.children import Ran
+from wiggum.engine.proof.change import Change
 from wiggum.engine.proof.findings import Finding, Kind
-from wiggum.engine.proof.reading.split import Role, Split
+from wiggum.engine.proof.reading.split import Role
 from wiggum.engine.proof.trials import Trials
 from wiggum.plan.model import digest
 from wiggum.system.output import listed, printable
@@ -29,77 +30,74 @@ _ABOUT_COVERAGE = re.compile(r"(?i)cover(?:age|ed)")
 _COVERAGE_SETTING = re.compile(r"(?i)cov|nyc|c8|\.taprc")
 
 
-class Failure(NamedTuple):
-    command: str
-    ran: Ran
+def run(change: Change, trials: Trials, sources: Mapping[str, str]) -> list[Finding]:
+    """`sources` says which commit has the old version of each test. A test that is not in it stays as it is."""
+    checks = trials.checks
+    before = change.exit_codes_before
+    green = [step for step in checks.commands if step in checks.passed and not before.get(step)]
+    steps = checks.repeatable([*green, *checks.passed_final])
+    this_run = (sources, steps, change.checkout.ownership.work_version)
+    changed_code = change.split.code or change.out_of_reach
+    if not changed_code or not sources or not steps or this_run == checks.old_tests_passed:
+        return []
+    try:
+        red = _red(change, trials, sources, steps)
+        if red and next(iter(red)) not in before:
+            red = _red(change, trials, sources, _green_before(change, trials, steps))
+    except CannotSwap as why:
+        return [Finding(Kind.NOT_TRIED, "", f"The old tests were not run: {why}.")]
+    for command, ran in red.items():
+        return [_finding(change, sources, command, ran)]
+    checks.old_tests_passed = this_run
+    return []
 
 
-class OldTests:
-    def __init__(self, trials: Trials, split: Split, sources: Mapping[str, str]) -> None:
-        """`sources` says which commit has the old version of each test. A test that is not in it stays as it is."""
-        self._trials = trials
-        self._split = split
-        self._sources = sources
-        self._altered = [change for change in split.altered if change.path in sources]
+def _green_before(change: Change, trials: Trials, steps: Sequence[str]) -> list[str]:
+    """With no baseline, this takes a run without any of the work."""
+    with trials.swapped({file.path: change.before for file in change.files}, "before") as trial:
+        return [step for step in steps if trial.run(step).code == 0]
 
-    def first_failure(self, steps: Sequence[str]) -> Failure | None:
-        """Taking the new tests away may by itself turn a step red, as under a coverage floor. That does not count."""
-        unexplained = []
-        short_of_coverage = []
-        for failure in self._failures(steps, self._sources):
-            if _failed_tests(failure.ran):
-                return failure
-            if _ABOUT_COVERAGE.search(failure.ran.output):
-                short_of_coverage.append(failure.command)
-            else:
-                unexplained.append(failure.command)
-        return self._with_new_files_kept(unexplained) or self._under_the_old_floor(short_of_coverage)
 
-    def _with_new_files_kept(self, steps: Sequence[str]) -> Failure | None:
-        failures = self._failures_with_restored(steps, self._altered)
-        return failures[0] if failures else None
+def _red(change: Change, trials: Trials, sources: Mapping[str, str], steps: Sequence[str]) -> dict[str, Ran]:
+    """Taking the new tests away may by itself turn a step red, as under a coverage floor. That does not count."""
 
-    def _under_the_old_floor(self, steps: Sequence[str]) -> Failure | None:
-        """Today's tests must reach the coverage that was asked for. One that needs the new settings shows nothing."""
-        settings = [change for change in self._altered if self._may_set_a_floor(change)]
-        for failure in self._failures_with_restored(steps, settings):
-            if not _failed_tests(failure.ran):
-                return failure
-        return None
+    def red_with(paths: Iterable[str], commands: Sequence[str]) -> dict[str, Ran]:
+        old = {path: sources[path] for path in paths}
+        if not old or not commands:
+            return {}
+        with trials.swapped(old, "old-tests") as trial:
+            return trial.red(commands)
 
-    def _may_set_a_floor(self, change: FileChange) -> bool:
-        if self._split.role(change) is not Role.SETUP:
-            return False
-        return any(_COVERAGE_SETTING.search(text) for text in (change.name, change.old_text, change.new_text))
+    red = red_with(sources, steps)
+    with_failed_tests = {step: ran for step, ran in red.items() if _failed_tests(ran)}
+    if with_failed_tests:
+        return with_failed_tests
+    altered = [file for file in change.split.altered if file.path in sources]
+    short_of_coverage = [step for step, ran in red.items() if _ABOUT_COVERAGE.search(ran.output)]
+    unexplained = [step for step in red if step not in short_of_coverage]
+    with_new_files_kept = red_with((file.path for file in altered), unexplained)
+    if with_new_files_kept:
+        return with_new_files_kept
+    # Today's tests must reach the coverage that was asked for. One that needs the new settings shows nothing.
+    under_the_old_floor = red_with((file.path for file in altered if _may_set_a_floor(change, file)), short_of_coverage)
+    return {step: ran for step, ran in under_the_old_floor.items() if not _failed_tests(ran)}
 
-    def _failures_with_restored(self, steps: Sequence[str], changes: Sequence[FileChange]) -> list[Failure]:
-        if not steps or not changes:
-            return []
-        return self._failures(steps, {change.path: self._sources[change.path] for change in changes})
 
-    def _failures(self, steps: Sequence[str], sources: Mapping[str, str]) -> list[Failure]:
-        """A red step gets a second run, in case it is flaky."""
-        failures = []
-        with self._trials.swapped(sources, "old-tests") as trial:
-            for step in steps:
-                ran = trial.run(step)
-                if ran.code and not ran.timed_out:
-                    ran = trial.run(step)
-                if ran.code:
-                    failures.append(Failure(step, ran))
-        return failures
+def _may_set_a_floor(change: Change, file: FileChange) -> bool:
+    if change.split.role(file) is not Role.SETUP:
+        return False
+    return any(_COVERAGE_SETTING.search(text) for text in (file.name, file.old_text, file.new_text))
 
-    def finding(self, failure: Failure) -> Finding:
-        suspects = self._suspects(failure)
-        what = f"An old test now fails: `{failure.command}` is red with the tests as they were."
-        mark = digest(repr([(change.path, change.new_text) for change in suspects]))
-        return Finding(Kind.OLD_TEST, listed(change.path for change in suspects), what, evidence(failure.ran), mark)
 
-    def _suspects(self, failure: Failure) -> list[FileChange]:
-        """The files whose change hid the failure, as far as the output tells."""
-        candidates = self._altered or [change for change in self._split.tests if change.path in self._sources]
-        failed = "\n".join(_failed_tests(failure.ran))
-        return [change for change in candidates if change.name in failed] or candidates
+def _finding(change: Change, sources: Mapping[str, str], command: str, ran: Ran) -> Finding:
+    """It names the files whose change hid the failure, as far as the output tells."""
+    tests = [file for file in change.split.tests if file.path in sources]
+    candidates = [file for file in tests if file in change.split.altered] or tests
+    failed = "\n".join(_failed_tests(ran))
+    suspects = [file for file in candidates if file.name in failed] or candidates
+    what = f"An old test now fails: `{command}` is red with the tests as they were."
+    mark = digest(repr([(file.path, file.new_text) for file in suspects]))
+    return Finding(Kind.OLD_TEST, listed(file.path for file in suspects), what, evidence(ran), mark)
 
 
 def _failed_tests(ran: Ran) -> list[str]:

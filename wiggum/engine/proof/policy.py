@@ -14,7 +14,7 @@ MAX_IDLE_FIXES = 2  # One fix call that changes nothing may be a slip. A second 
 
 
 class Leniency(enum.Enum):
-    """When a step may land under a check that was red at the baseline."""
+    """When work may land under a check that was red at the baseline."""
 
     NEVER = enum.auto()
     AFTER_FIXES = enum.auto()
@@ -28,7 +28,7 @@ class Action(enum.Enum):
 
 
 class PassNumber(NamedTuple):
-    """Which pass of the checks this is within a step, and the most that there can be."""
+    """Which pass of the checks this is within an attempt, and the most that there can be."""
 
     number: int
     of: int
@@ -50,7 +50,7 @@ def fix_limit(cause: Cause, settings: Settings) -> int:
 
 
 class FixPolicy:
-    """Counts the fix calls of one step."""
+    """Counts the fix calls of one attempt."""
 
     def __init__(self, settings: Settings, may_fix: bool) -> None:
         self._settings = settings

@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.proof.baseline import Baseline
-from wiggum.engine.proof.checks import CANNOT_START, Checks
+from wiggum.engine.proof.checks import CANNOT_START, Checks, verification_slot
 from wiggum.engine.proof.findings import Finding, Kind
-from wiggum.engine.proof.slots import verification_slot
 
 
 class Precheck:

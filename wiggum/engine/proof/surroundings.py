@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import glob
 import itertools
 import os
@@ -10,10 +11,29 @@ from collections.abc import Iterable, Iterator
 from wiggum.engine.checkout import kinds
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.throw_away import ThrowAway
-from wiggum.system import copying, files
+from wiggum.system import copying, files, secrets
 
 MAX_FILES_COPIED = 10_000
 MAX_BYTES_COPIED = 256 * 1024 * 1024
+
+
+class Given(enum.Enum):
+    """What a checkout made elsewhere gets, beyond what `setup` makes. Each includes those before it."""
+
+    NOTHING = enum.auto()
+    DEPENDENCIES = enum.auto()
+    IGNORED_FILES = enum.auto()  # Those that are older than the work.
+    LENT_FILES = enum.auto()
+
+
+def give(checkout: Checkout, tree: ThrowAway, given: Given, work_began: float) -> None:
+    if given is not Given.NOTHING:
+        _give_dependencies(checkout, tree)
+    if given is Given.IGNORED_FILES:
+        could_be_work = [path for path in checkout.ownership.lent if not secrets.is_a_file_of_secrets(path)]
+        _give_older_files(checkout, tree, work_began, less=could_be_work)
+    if given is Given.LENT_FILES:
+        _give_older_files(checkout, tree, work_began)
 
 
 def _ignored(checkout: Checkout) -> list[str]:
@@ -44,7 +64,7 @@ def in_no_commit(checkout: Checkout, work: Iterable[str]) -> list[str]:
     return sorted(paths.union(empty_folders).difference(work, checkout.bookkeeping))
 
 
-def lend_dependencies(checkout: Checkout, tree: ThrowAway) -> None:
+def _give_dependencies(checkout: Checkout, tree: ThrowAway) -> None:
     for folder in dependency_folders(checkout):
         full = checkout.full(folder).rstrip("/")
         if kinds.is_a_virtualenv(checkout.root, folder):  # It knows its own path, so a copy would gain nothing.
@@ -55,7 +75,7 @@ def lend_dependencies(checkout: Checkout, tree: ThrowAway) -> None:
             tree.copy(full)
 
 
-def lend_older_files(checkout: Checkout, tree: ThrowAway, work_began: float, less: Iterable[str] = ()) -> None:
+def _give_older_files(checkout: Checkout, tree: ThrowAway, work_began: float, less: Iterable[str] = ()) -> None:
     """Built output is left behind, and so is what has been written since the work began. A large folder is linked."""
     for path in in_no_commit(checkout, checkout.ownership.run_files.union(less)):
         if _is_harmless(checkout, path) or kinds.is_built(checkout.root, path):

@@ -1,57 +1,83 @@
-"""Running checks on a tree in which some files are as they were before the work."""
+"""Trying the checks on a tree other than the work's: one with some files swapped, or a checkout made elsewhere."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from wiggum.engine.checkout import swap
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.swap import CannotSwap
+from wiggum.engine.checkout.throw_away import throw_away
 from wiggum.engine.children import Ran
-from wiggum.engine.proof.checks import Checks
-from wiggum.engine.proof.slots import verification_slot
+from wiggum.engine.proof import surroundings
+from wiggum.engine.proof.checks import Checks, verification_slot
+from wiggum.engine.proof.surroundings import Given
 from wiggum.runs import events
 
 
 class Trial:
-    """One swapped tree."""
+    """One such tree."""
 
-    def __init__(self, checks: Checks, tree: events.Tree, env: Mapping[str, str], used: dict[str, bool]) -> None:
+    def __init__(self, checks: Checks, tree: events.Tree, env: Mapping[str, str], root: str, cwd: str) -> None:
+        self.root = root
+        self.commands_run: set[str] = set()
         self._checks = checks
         self._tree = tree
         self._env = env
-        self._used = used
+        self._cwd = cwd
 
     def run(self, command: str) -> Ran:
-        is_slow_on_the_real_code = self._tree == "old-tests" and command in self._checks.final
-        self._used[command] = self._used.get(command) or not is_slow_on_the_real_code
-        return self._checks.probe(command, self._tree, self._env)
+        self.commands_run.add(command)
+        return self._checks.probe(command, self._tree, self._env, self._cwd)
+
+    def red(self, commands: Iterable[str]) -> dict[str, Ran]:
+        """Those that fail twice. The first failure may be flaky, or that of an autofix which had work to do."""
+        red = {}
+        for command in commands:
+            ran = self.run(command)
+            if ran.code and not ran.timed_out:
+                ran = self.run(command)
+            if ran.code:
+                red[command] = ran
+        return red
 
 
 class Trials:
     def __init__(self, checkout: Checkout, checks: Checks, env: Mapping[str, str]) -> None:
-        self._checkout = checkout
-        self._checks = checks
+        self.checkout = checkout
+        self.checks = checks
         self._env = env
-        self._used: dict[str, bool] = {}  # by command: whether it must run again
+        self._has_swapped = False
+        self._to_run_again: set[str] = set()
 
     @contextlib.contextmanager
     def swapped(self, sources: Mapping[str, str], tree: events.Tree) -> Iterator[Trial]:
         """Each path is as its source commit has it. This raises CannotSwap if that would mislead, or do harm."""
-        checkout = self._checkout
+        checkout = self.checkout
         if checkout.run.recorder.state.swaps_stopped:
             raise CannotSwap("an earlier swap left a check red")
+        trial = Trial(self.checks, tree, self._env, checkout.root, checkout.cwd)
         with verification_slot(checkout.run), swap.swapped(checkout, sources):
-            yield Trial(self._checks, tree, self._env, self._used)
+            yield trial
+        slow_on_the_real_code = self.checks.final if tree == "old-tests" else ()
+        self._to_run_again |= trial.commands_run.difference(slow_on_the_real_code)
+        self._has_swapped = True
 
-    def run_on_the_real_tree(self) -> None:
+    @contextlib.contextmanager
+    def elsewhere(
+        self, commit: str, tree: events.Tree, given: Given, began: float, uncommitted: Collection[str] = ()
+    ) -> Iterator[Trial]:
+        """A checkout of the commit, with these uncommitted files, and with what it is `given` from before the work."""
+        with throw_away(self.checkout, commit, uncommitted) as made:
+            surroundings.give(self.checkout, made, given, began)
+            with verification_slot(self.checkout.run):
+                yield Trial(self.checks, tree, self._env, made.root, made.cwd)
+
+    def end_the_swaps(self) -> None:
         """What ran on a swapped tree runs once more, so that whatever it builds matches the real code again."""
-        if not self._used:
-            return
-        recorder = self._checkout.run.recorder
-        went_red = self._checks.repeat([command for command, again in self._used.items() if again], self._env)
-        self._used.clear()
+        recorder = self.checkout.run.recorder
+        went_red = self.checks.repeat(self._to_run_again, self._env) if self._has_swapped else []
         if went_red:
             recorder.emit(events.Spoiled(type="spoiled", commands=went_red))
             news = (
@@ -60,10 +86,3 @@ class Trials:
             )
             recorder.warn(news)
             recorder.remark(news)
-
-
-@contextlib.contextmanager
-def trying(checkout: Checkout, checks: Checks, env: Mapping[str, str]) -> Iterator[Trials]:
-    trials = Trials(checkout, checks, env)
-    yield trials
-    trials.run_on_the_real_tree()

@@ -8,10 +8,9 @@ from wiggum.engine.checkout import changes, stock
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import FolderLock
 from wiggum.engine.ending import Failed
-from wiggum.engine.proof.checks import Checks
+from wiggum.engine.proof.checks import Checks, verification_slot
 from wiggum.engine.proof.reading import conventions
 from wiggum.engine.proof.reading.scripts import Reach
-from wiggum.engine.proof.slots import verification_slot
 from wiggum.engine.rejection import Rejection
 from wiggum.system import files, patterns
 from wiggum.system.output import one_line

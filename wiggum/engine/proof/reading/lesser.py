@@ -1,4 +1,4 @@
-"""Things that a reviewer may want to look at, and that raise no alarm."""
+"""What the text of a change shows, beyond its tests. Of these, only a huge file is a concern."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ from wiggum.engine.proof.reading import conventions, lines, mixed, scripts
 from wiggum.engine.proof.reading.split import Split
 from wiggum.plan.order import covers
 from wiggum.system.output import listed
+
+MEGABYTE = 1024 * 1024
+HUGE_BYTES = 5 * MEGABYTE
 
 _SUPPRESSION = re.compile(
     r"""
@@ -96,3 +99,9 @@ def _dependency_names(path: str, text: str) -> set[str]:
     if path.endswith(_PYTHON_MANIFESTS):  # Elsewhere, a word on a line of its own is not a name.
         names.update(_REQUIREMENT.findall(text))
     return names
+
+
+def huge_files(changes: Sequence[FileChange]) -> Iterator[Finding]:
+    for change in changes:
+        if change.old_size <= HUGE_BYTES < change.new_size and not conventions.is_lock_file(change.path):
+            yield Finding(Kind.HUGE_FILE, change.path, f"It is a huge file, of {change.new_size / MEGABYTE:.0f} MB.")

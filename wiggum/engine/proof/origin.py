@@ -7,18 +7,23 @@ from collections.abc import Iterable
 from wiggum.engine.checkout import changes
 from wiggum.engine.checkout.changes import FileChange
 from wiggum.engine.checkout.checkout import Checkout
+from wiggum.engine.checkout.throw_away import ThrowAway
 from wiggum.runs import events
 
 
-class Work:
+class Origin:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._recorder = checkout.run.recorder
         self._uncommitted_base = ""
+        self.has_begun = False  # Until then, any origin on record may be one that no longer holds.
 
     def begin(self, red: Iterable[str]) -> None:
         """Put the origin on record, unless an earlier run began this work and has left it unfinished."""
         checkout = self._checkout
+        if checkout.git:
+            ThrowAway(checkout).remove()  # A run may have died with one.
+        self.has_begun = True
         carries_on = self._can_carry_on()
         if self._keeps_a_tree:
             self._uncommitted_base = self._as_last_landed() if carries_on else self._kept()
@@ -29,7 +34,7 @@ class Work:
             self._recorder.emit(event)
         if self._recorder.state.touched is None and checkout.git:  # An earlier release kept no such list.
             self._recorder.emit(
-                events.Touched(type="touched", paths=checkout.git.changed(self.origin["head"], checkout.head))
+                events.Touched(type="touched", paths=checkout.git.changed(self.event["head"], checkout.head))
             )
 
     def note_touched(self) -> None:
@@ -67,7 +72,7 @@ class Work:
             self._recorder.emit(events.Kept(type="kept", tree=self._uncommitted_base))
 
     @property
-    def origin(self) -> events.Origin:
+    def event(self) -> events.Origin:
         origin = self._recorder.state.origin
         assert origin
         return origin
@@ -104,8 +109,8 @@ class Work:
         checkout = self._checkout
         if not checkout.git:
             return changes.since(checkout, "", checkout.ownership.run_files)
-        paths = self._paths_since(self.origin["tree"]) & checkout.authored.union(self._recorder.state.touched or ())
-        return changes.since(checkout, self.origin["tree"], paths)
+        paths = self._paths_since(self.event["tree"]) & checkout.authored.union(self._recorder.state.touched or ())
+        return changes.since(checkout, self.event["tree"], paths)
 
     def _paths_since(self, before: str) -> set[str]:
         """The plan, the summary and the user's uncommitted files are no part of the work."""
