@@ -180,7 +180,7 @@ class Attempt:
         if self._workspace.is_judged:
             caveats = caveats_among(tagged(reply, "caveat"))
             self._caveats += caveats
-            self._workspace.ledger.add(caveats, Claim(*self._task) if self._task else NO_TASK)
+            self._workspace.findings_log.add(caveats, Claim(*self._task) if self._task else NO_TASK)
 
     # Prove.
 
@@ -288,7 +288,9 @@ class Attempt:
         """Put the judge's findings to the agent, once. Whatever it answers, work that is green still lands."""
         may_ask = self._terms.may_fix and self._run.settings.max_validation_retries and not self._result().is_stuck
         owner = self._judgement.owner
-        new = [finding for finding in self._judgement.questions if not self._workspace.ledger.knows(finding, owner)]
+        new = [
+            finding for finding in self._judgement.questions if not self._workspace.findings_log.knows(finding, owner)
+        ]
         if not may_ask or not new or self._reason is not None:
             return False
         new = capped(new, judging.MAX_FINDINGS_IN_A_PROMPT)

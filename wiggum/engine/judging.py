@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.checkout import changes
-from wiggum.engine.proof import ledger, old_tests
+from wiggum.engine.proof import findings_log, old_tests
 from wiggum.engine.proof.change import Change, Claim
 from wiggum.engine.proof.findings import Finding, Kind, capped
 from wiggum.engine.proof.fresh import FreshCheckout, Start
@@ -83,7 +83,7 @@ def _if_nothing_changed(workspace: Workspace, scope: Scope, change: Change) -> l
         what = "The promise came with no change to any file."
         return [Finding(Kind.NO_CHANGE, "", what)] if change.claims[0].needs_work else []
     claims = change.claims[1:] if has_work else change.claims  # Any work counts for the first.
-    unbacked = [claim for claim in claims if claim.needs_work or not workspace.ledger.has_landed_in_part(claim)]
+    unbacked = [claim for claim in claims if claim.needs_work or not workspace.findings_log.has_landed_in_part(claim)]
     what = "It was ticked with no change to any file."
     if scope is Scope.SYNC:
         unbacked = [claim for claim in unbacked if not claim.checks]
@@ -98,7 +98,7 @@ def _old_tests_of_the_plan(workspace: Workspace, in_hand: Change, trials: Trials
     red: set[str] = set()
     for path, old in workspace.run.recorder.state.changed_tests.items():
         full = checkout.full(path)
-        is_as_a_task_left_it = ledger.mark(changes.text_on_disk(full), os.path.lexists(full)) == old["left_as"]
+        is_as_a_task_left_it = findings_log.mark(changes.text_on_disk(full), os.path.lexists(full)) == old["left_as"]
         if path not in checkout.ownership.lent and (is_as_a_task_left_it or path in sources):
             sources[path] = old["source"]
             red.update(old["red"])
@@ -128,10 +128,10 @@ def _in_a_fresh_checkout(
 
 def record(workspace: Workspace, judgement: Judgement, reason: str) -> None:
     """The work is committed. `reason` is what the agent said when the findings were put to it."""
-    workspace.ledger.enter(judgement, reason)
+    workspace.findings_log.enter(judgement, reason)
     has_tests = judgement.change and judgement.change.split.tests
     if has_tests and workspace.checkout.git and not judgement.scope.is_final:
-        workspace.ledger.note_changed_tests(judgement, workspace.baseline.failing, workspace.origin.latest())
+        workspace.findings_log.note_changed_tests(judgement, workspace.baseline.failing, workspace.origin.latest())
 
 
 def in_full(findings: Sequence[Finding]) -> str:

@@ -10,7 +10,17 @@ from collections.abc import Iterator
 from wiggum.engine import left_in_the_folder, old_worktrees
 from wiggum.engine.assignment import Assignment
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.checkout import agents_files, aside, editable, lending, merging, plan_file, secret_gate, stock, swap
+from wiggum.engine.checkout import (
+    agents_files,
+    aside,
+    editable,
+    lending,
+    merging,
+    plan_file,
+    secret_gate,
+    swap,
+    tidying,
+)
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.copy import Copy, holder_for, owner_of
 from wiggum.engine.checkout.lock import FolderLock
@@ -201,10 +211,10 @@ def _keep_what_is_staged(workspace: Workspace) -> None:
     checkout = workspace.checkout
     ownership = checkout.ownership
     subjects = checkout.agents_subjects
-    stock.remove_stale_lock(checkout)
+    tidying.remove_stale_lock(checkout)
     swap.recover(checkout)
-    stock.discard_changes(checkout)
-    scan, _ = stock.look(checkout)
+    tidying.discard_changes(checkout)
+    scan, _ = tidying.look(checkout)
     checkout.agents_subjects = subjects
     staged = {path for path, file in scan.files.items() if file.staged not in ("", UNTRACKED)}
     ownership.run_files |= staged.difference(ownership.lent, checkout.bookkeeping)

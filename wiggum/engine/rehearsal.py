@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 from wiggum.engine import opening
-from wiggum.engine.checkout import stock
+from wiggum.engine.checkout import tidying
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Ran, as_in_ci
 from wiggum.engine.proof.affected import Affected
@@ -32,5 +32,5 @@ def rehearse(run: Run) -> list[Timed]:
             ran = run.children.shell(command, checkout.cwd, env)
             if command in autofixes and ran.code and not ran.timed_out:  # Many fail when they have had work to do.
                 ran = run.children.shell(command, checkout.cwd, env)
-            results.append(Timed(command, ran, time.monotonic() - began, stock.take(checkout, Author.CHECK)))
+            results.append(Timed(command, ran, time.monotonic() - began, tidying.after(checkout, Author.CHECK)))
     return results

@@ -69,7 +69,7 @@ def tick_if_green(workspace: Workspace, name: TaskName) -> bool:
     if not workspace.precheck.was_red(commands):
         return False
     is_red = any(workspace.checks.probe(command, "work", workspace.env).code for command in commands)
-    workspace.checks.take_stock()
+    workspace.checks.tidy_up()
     if not is_red:
         plan_file.write(plan.marked({task.key: DONE}))
         workspace.run.recorder.say(FORGOTTEN)

@@ -25,8 +25,8 @@ from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.baseline import Baseline
 from wiggum.engine.proof.checks import Checks
+from wiggum.engine.proof.findings_log import FindingsLog
 from wiggum.engine.proof.guard import Guard
-from wiggum.engine.proof.ledger import Ledger
 from wiggum.engine.proof.origin import Origin
 from wiggum.engine.proof.precheck import Precheck
 from wiggum.engine.proof.verdict import Verdict
@@ -64,7 +64,7 @@ class Workspace:
         self.baseline = Baseline(self.run.recorder)
         self.precheck = Precheck(checkout, self.checks, self.baseline)
         self.origin = Origin(checkout)
-        self.ledger = Ledger(self.run)
+        self.findings_log = FindingsLog(self.run)
         self.session = Session()
         self.delivery: Delivery | None = None  # Work in place needs none.
         self.landing = InPlace()
@@ -319,4 +319,4 @@ class Workspace:
     def benchmark(self) -> None:
         if self.run.settings.benchmark:
             self.run.benchmarks.measure(self.checkout.cwd, self.env)
-            self.checks.take_stock()
+            self.checks.tidy_up()

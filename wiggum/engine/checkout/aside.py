@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wiggum.engine import commit_message
-from wiggum.engine.checkout import merging, secret_gate, stock
+from wiggum.engine.checkout import merging, secret_gate, tidying
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.run import Run
@@ -73,7 +73,7 @@ def forget_version_before_the_merge(checkout: Checkout) -> None:
 def drop_work(checkout: Checkout) -> None:
     git = checkout.git
     assert git
-    stock.put_back_lent(checkout, sorted(checkout.held_back))
+    tidying.put_back_lent(checkout, sorted(checkout.held_back))
     paths = checkout.ownership.run_files
     git.restore(checkout.base, paths)
     checkout.set_pulled(())
@@ -115,7 +115,7 @@ def undo_edits(checkout: Checkout) -> None:
     for path in paths:
         keep_edit(checkout, path)
     if paths:
-        stock.put_back_lent(checkout, paths)
+        tidying.put_back_lent(checkout, paths)
         checkout.rescan(Author.TOOL)
 
 

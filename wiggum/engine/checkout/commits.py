@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
-from wiggum.engine.checkout import secret_gate, stock
+from wiggum.engine.checkout import secret_gate, tidying
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Child, Ran
@@ -111,7 +111,7 @@ def _leave_out_what_a_hook_swept_up(checkout: Checkout, git: Git) -> None:
 def _refused(checkout: Checkout, git: Git, ran: Ran, paths: set[str]) -> Rejection | None:
     head = git.or_empty(checkout.head)
     staged = git.records("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=dirty", head)
-    stock.take(checkout, Author.TOOL)
+    tidying.after(checkout, Author.TOOL)
     if paths.isdisjoint(staged) and not checkout.pulled:  # There was nothing to commit, as with edits in a submodule.
         checkout.ownership.give_up_on(checkout.ownership.run_files & paths)
         return None

@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from wiggum.engine.checkout.survey import GIGABYTE, Survey, editable_installs, with_paths
+from wiggum.engine.checkout.inventory import GIGABYTE, Inventory, editable_installs, with_paths
 from wiggum.engine.ending import Failed
 from wiggum.engine.run import Run
 from wiggum.runs import place
@@ -103,27 +103,27 @@ class Copy:
         self.make_room()
         self.note_lending()
         project = source.repo.root + self._below_the_root
-        survey = Survey(source, self._run.settings.share, project, os.path.dirname(_all_holders()))
-        large = survey.leave_out_large_builds(source)
-        self._refuse_if_too_large(survey)
+        inventory = Inventory(source, self._run.settings.share, project, os.path.dirname(_all_holders()))
+        large = inventory.leave_out_large_builds(source)
+        self._refuse_if_too_large(inventory)
         if large:
             self._run.recorder.say(f"The copy lacks {listed(large)}, since that is built, and over 1 GB.")
         head, branch = source.position()
         self.pin(head)
-        copying.tree(source.repo.root, self.root, survey.left_out, source.env)
-        tracked_folders = _tracked_folders(source, head) if survey.shared else set()
-        for path in survey.shared:
+        copying.tree(source.repo.root, self.root, inventory.left_out, source.env)
+        tracked_folders = _tracked_folders(source, head) if inventory.shared else set()
+        for path in inventory.shared:
             if os.path.isdir(os.path.dirname(os.path.join(self.root, path))):
                 self._link(path, tracked_folders)
-        for path in survey.to_build_again:
+        for path in inventory.to_build_again:
             with contextlib.suppress(FileNotFoundError):
                 os.utime(os.path.join(self.root, path))
         git = clone.make(source, self.root, head, branch)
-        hide(git.repo, [os.path.join(self.root, path) for path in survey.shared])  # `data/` would not match a link.
-        for folder in filter(None, survey.repositories):
+        hide(git.repo, [os.path.join(self.root, path) for path in inventory.shared])  # `data/` would not match a link.
+        for folder in filter(None, inventory.repositories):
             with contextlib.suppress(GitError):  # What git cannot read is no use to the agent either.
                 self._clone_inner(folder)
-        self._relocate(git, survey)
+        self._relocate(git, inventory)
 
     def _link(self, path: str, tracked_folders: set[str]) -> None:
         """A folder with tracked files is shared entry by entry. Otherwise git would see those as deleted."""
@@ -170,11 +170,11 @@ class Copy:
         found = [os.path.join(ours, name) for _, ours in self._folders_above() for name in files.names(ours)]
         return [path for path in found if not os.path.islink(path) and not files.inside(self.root, path)]
 
-    def _refuse_if_too_large(self, survey: Survey) -> None:
-        size = survey.sizes[""]
+    def _refuse_if_too_large(self, inventory: Inventory) -> None:
+        size = inventory.sizes[""]
         room = min(MAX_BYTES, shutil.disk_usage(self.holder).free // 2)
         if size > room:
-            at_the_top = [folder for folder, _ in survey.sizes.most_common() if folder and "/" not in folder]
+            at_the_top = [folder for folder, _ in inventory.sizes.most_common() if folder and "/" not in folder]
             limit = "the limit" if room == MAX_BYTES else "half of the free space"
             reason = (
                 f"a copy of the project would take {size / GIGABYTE:.3g} GB, and {limit} is {room / GIGABYTE:.3g} GB"
@@ -188,12 +188,12 @@ class Copy:
             inner = Git(found, self.source.env)
             clone.make(inner, os.path.join(self.root, folder), *inner.position())
 
-    def _relocate(self, git: Git, survey: Survey) -> None:
+    def _relocate(self, git: Git, inventory: Inventory) -> None:
         """Links, virtualenvs and .env files must not lead back to the user's folder. Tracked ones stay as they are."""
-        links = [path for path in survey.links if os.path.islink(os.path.join(self.root, path))]
+        links = [path for path in inventory.links if os.path.islink(os.path.join(self.root, path))]
         for path in links:
             self._relocation.of_link(os.path.join(self.root, path))
-        for path in set(survey.with_paths).difference(git.listing(git.resolve("HEAD"), survey.with_paths)):
+        for path in set(inventory.with_paths).difference(git.listing(git.resolve("HEAD"), inventory.with_paths)):
             self._relocation.in_file(os.path.join(self.root, path))
 
     def shares(self, path: str) -> bool:

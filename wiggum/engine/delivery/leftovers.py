@@ -5,7 +5,7 @@ from __future__ import annotations
 import filecmp
 import os
 
-from wiggum.engine.checkout import agents_files, backups, kinds, stock, submodules
+from wiggum.engine.checkout import agents_files, backups, kinds, submodules, tidying
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.system import copying, files
 from wiggum.system.output import listed
@@ -25,7 +25,7 @@ def hand_over(checkout: Checkout) -> None:
         is_a_checks = was_made_again and (kinds.is_built(checkout.root, path) or kinds.is_harmless(checkout.root, path))
         if not last_written or is_a_checks or path in checkout.bookkeeping:
             continue
-        if not was_made_again and stock.has_room(copy.source.repo.root, path):
+        if not was_made_again and tidying.has_room(copy.source.repo.root, path):
             copying.over(checkout.full(path), copy.original(path))
             new.append(path)
         elif not _are_alike(checkout.full(path), copy.original(path)):

@@ -288,10 +288,10 @@ class Execute(Goal):
 
     def _ending(self) -> Finished:
         self._forget_what_is_open_again()
-        return self._workspace.ledger.ending(files.shown(self._run.place.subject))
+        return self._workspace.findings_log.ending(files.shown(self._run.place.subject))
 
     def _forget_what_is_open_again(self) -> None:
-        self._workspace.ledger.forget_grades_outside(self._plan_file.plan)
+        self._workspace.findings_log.forget_grades_outside(self._plan_file.plan)
         drops.withdraw_revived(self._run, self._plan_file.plan)
 
     def _reopen_broken_tasks(self, verdict: Verdict) -> dict[Task, Rejection]:

@@ -118,7 +118,7 @@ class Loop(Goal):
         stages.finish(workspace)
         for plan_file in workspace.plan_files:
             drops.withdraw_revived(self._run, plan_file.plan)
-        return workspace.ledger.ending(self._rules.name)
+        return workspace.findings_log.ending(self._rules.name)
 
     def _iterate(self) -> bool:
         """Returns whether the agent has given a promise that holds."""

@@ -56,7 +56,7 @@ def begin_graded_work(workspace: Workspace) -> None:
 def give_verdict(workspace: Workspace, iteration: int, checks: Sequence[str]) -> Verdict:
     """Run every check on the tree as it stands. Nothing is excused here. The slow steps wait for all others to pass."""
     workspace.focus_on(Focus(iteration))
-    workspace.checks.take_stock()
+    workspace.checks.tidy_up()
     workspace.refresh_plans()
     verdict = workspace.survey(checks)
     if not verdict and workspace.checks.final:

@@ -236,7 +236,7 @@ class Tasks:
         task = workspace.plan_files[0].plan.find(name.key)
         if task and workspace.is_judged:
             weaknesses = workspace.precheck.weaknesses(verdict.checks_of(list(task.walk())))
-            workspace.ledger.remark_on(weaknesses, name.title)
+            workspace.findings_log.remark_on(weaknesses, name.title)
         if not self._run.settings.keep_going:
             advice = "Mend the task or answer the agent (wiggum note), then run the same command."
             raise Stalled(f'"{name.title}" {why}', advice)

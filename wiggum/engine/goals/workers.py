@@ -198,7 +198,7 @@ class _Worker:
         if not self._main.run.jobs():
             agents_files.begin_call(self._main.checkout)
             leftovers.hand_over(self._workspace.checkout)
-            self._main.checks.take_stock()
+            self._main.checks.tidy_up()
             agents_files.end_call(self._main.checkout)
             leftovers.keep_stray_commits(self._workspace.checkout)
             self._copy.remove()

@@ -16,7 +16,7 @@ from wiggum.engine.ending import Failed
 from wiggum.engine.proof import old_tests
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.checks import CANNOT_START, Checks
-from wiggum.engine.proof.surroundings import Given
+from wiggum.engine.proof.extra_files import Given
 from wiggum.engine.proof.trials import Trials
 from wiggum.system.git import GitError, excluding
 

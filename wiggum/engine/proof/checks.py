@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from wiggum.config import Check
-from wiggum.engine.checkout import stock
+from wiggum.engine.checkout import tidying
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Ran, as_in_ci
@@ -158,9 +158,9 @@ class Checks:
             self._final_passed_on.pop(step, None)
         return bool(steps)
 
-    def take_stock(self) -> set[str]:
+    def tidy_up(self) -> set[str]:
         """Some checks have had the checkout. Returns the paths that changed."""
-        return stock.take(self._checkout, Author.CHECK)
+        return tidying.after(self._checkout, Author.CHECK)
 
     def repeat(self, commands: Collection[str], env: Mapping[str, str]) -> list[str]:
         """After a swap, run these again on the real tree, where they had passed. Returns those that the swap broke."""
@@ -171,7 +171,7 @@ class Checks:
         with verification_slot(self._run):
             red = [check for check in checks if self._run_one(check, how)]
             still_red = [check for check in red if self._run_one(check, how)]
-        changed = self.take_stock()
+        changed = self.tidy_up()
         self._needs_rescan = False
         if changed - byproducts - ownership.byproducts:  # The work itself has changed, so every check will run again.
             return []
@@ -321,12 +321,12 @@ class Checks:
     def _run_autofix(self, command: str, how: _Pass) -> Ran:
         """Many fixers fail when they have had to change something. The second run gives the answer."""
         ran = self._shell(command, how)
-        changed = stock.take(self._checkout, Author.TOOL)
+        changed = tidying.after(self._checkout, Author.TOOL)
         if changed:
             self.mended.setdefault(command, set()).update(changed)
         if (changed or ran.code) and not ran.timed_out:
             ran = self._shell(command, how)
-            stock.take(self._checkout, Author.TOOL)
+            tidying.after(self._checkout, Author.TOOL)
         return ran
 
     def _shell(self, command: str, how: _Pass) -> Ran:
@@ -337,5 +337,5 @@ class Checks:
         if self._needs_rescan:
             self._needs_rescan = False
             byproducts = self._ownership.byproducts
-            changed = stock.take(self._checkout, Author.CHECK)
+            changed = tidying.after(self._checkout, Author.CHECK)
             self._changed_meanwhile |= changed - byproducts - self._ownership.byproducts

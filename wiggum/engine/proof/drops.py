@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wiggum.engine.proof.change import Claim
 from wiggum.engine.proof.findings import Finding, Kind
-from wiggum.engine.proof.ledger import Ledger
+from wiggum.engine.proof.findings_log import FindingsLog
 from wiggum.engine.run import Run
 from wiggum.plan import deferral
 from wiggum.plan.lookup import Finder
@@ -44,7 +44,7 @@ def record(run: Run, before: Plan, after: Plan) -> None:
         old_lines = before.block(old).split("\n")
         notes = [line for line in after.block(task).split("\n")[1:] if line not in old_lines]
         if (owner.title, what) not in known:  # A run that died may have recorded it.
-            Ledger(run).add([Finding(Kind.DROPPED, "", what, "\n".join(notes), mark=run.id)], owner)
+            FindingsLog(run).add([Finding(Kind.DROPPED, "", what, "\n".join(notes), mark=run.id)], owner)
 
 
 def withdraw_revived(run: Run, plan: Plan) -> None:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from wiggum.engine.checkout import kinds
 from wiggum.engine.children import Ran
 from wiggum.engine.ending import Failed
-from wiggum.engine.proof import old_tests, surroundings
+from wiggum.engine.proof import extra_files, old_tests
+from wiggum.engine.proof.extra_files import Given
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.reading import conventions
-from wiggum.engine.proof.surroundings import Given
 from wiggum.engine.proof.trials import Trials
 from wiggum.runs import events
 from wiggum.system.git import GitError
@@ -47,7 +47,7 @@ class FreshCheckout:
         """The `uncommitted` part of the work is copied to the fresh checkout. With None, that could not tell."""
         checkout = self._checkout
         commands = list(dict.fromkeys([*self._checks.commands, *own_checks, *self._checks.final]))
-        suspects = surroundings.in_no_commit(checkout, uncommitted) if commands and checkout.head else []
+        suspects = extra_files.in_no_commit(checkout, uncommitted) if commands and checkout.head else []
         if not suspects:
             return []
         try:
@@ -81,7 +81,7 @@ class FreshCheckout:
         still_red = self._red_at(head, uncommitted, commands, "fresh", given)
         if not still_red:
             older = [] if blamed else ["files that you had before"]
-            lacking = " or ".join([*surroundings.dependency_folders(self._checkout)[:3], *older])
+            lacking = " or ".join([*extra_files.dependency_folders(self._checkout)[:3], *older])
             raise _CannotTell(f"`{next(iter(red))}` is red in a fresh checkout, where it may only lack {lacking}")
         blamed = self._green_at_the_start(still_red, given)
         if not blamed:
@@ -104,7 +104,7 @@ class FreshCheckout:
         """With no `setup`, nothing installs what a manifest lists."""
         checkout = self._checkout
         assert checkout.git
-        if checkout.run.settings.setup or not surroundings.dependency_folders(checkout):
+        if checkout.run.settings.setup or not extra_files.dependency_folders(checkout):
             return False
         return any(map(conventions.is_manifest, [*checkout.git.records("ls-files", "-z"), *uncommitted]))
 
@@ -112,7 +112,7 @@ class FreshCheckout:
         """Those that were written during the work, if there are any. A folder of caches comes last."""
         root = self._checkout.root
         paths = [path for path in suspects if not (path.endswith("/") and kinds.is_harmless(root, path))]
-        recent = surroundings.written_since(self._checkout, paths, self._start.at)
+        recent = extra_files.written_since(self._checkout, paths, self._start.at)
         return recent or paths or suspects
 
     def _remark(self, why: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wiggum.engine.checkout.swap import CannotSwap
-from wiggum.engine.proof import surroundings
+from wiggum.engine.proof import extra_files
 from wiggum.engine.proof.change import Change, Claim
 from wiggum.engine.proof.checks import CANNOT_START
 from wiggum.engine.proof.findings import Finding, Kind
@@ -112,7 +112,7 @@ class _Grader:
     def _is_noticed_after_a_build(self, claim: Claim, sources: dict[str, str]) -> bool:
         """A test may have passed on what was built from the real code. So build first, before blaming it."""
         added = [file.path for file in self._split.code if file.is_new]
-        outputs = dict.fromkeys(surroundings.built_from(self._change.checkout, added), "")
+        outputs = dict.fromkeys(extra_files.built_from(self._change.checkout, added), "")
         commands = self._commands(claim)
         steps = [step for step in self._steps if step not in commands]
         if not outputs and not steps:

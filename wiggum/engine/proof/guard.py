@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from wiggum.engine.checkout import agents_files, backups, secret_gate, stock
+from wiggum.engine.checkout import agents_files, backups, secret_gate, tidying
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.checkout.plan_file import PlanFile
@@ -100,11 +100,11 @@ class Guard:
             self._is_in_a_call = False
             self.write_note()
 
-    def enforce(self, by_user: Callable[[str], bool] = stock.nobody) -> set[str]:
+    def enforce(self, by_user: Callable[[str], bool] = tidying.nobody) -> set[str]:
         """Undo the agent's forbidden changes. Returns the paths that it may keep changed."""
         checkout = self._checkout
-        stock.bring_back_ignored(checkout)
-        scan, head_was_put_back = stock.look(checkout, by_user)
+        tidying.bring_back_ignored(checkout)
+        scan, head_was_put_back = tidying.look(checkout, by_user)
         secret_gate.learn_the_agents(checkout, scan)
         violations = self.protection.violations(scan, by_user)
         if violations:

@@ -39,7 +39,7 @@ class Precheck:
         with verification_slot(checkout.run):
             for command in unknown:
                 self._exit_codes[command] = self._checks.probe(command, "before", env).code
-        self._checks.take_stock()
+        self._checks.tidy_up()
 
     def _has_work_in_hand(self) -> bool:
         checkout = self._checkout

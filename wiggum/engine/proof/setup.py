@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wiggum.engine.checkout import stock, throw_away
+from wiggum.engine.checkout import throw_away, tidying
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import Failed
@@ -45,5 +45,5 @@ class Setup:
             for line in self._lines:
                 throw_away.set_up(checkout, line, checkout.cwd)
         finally:
-            stock.discard_changes(checkout)  # What it did to tracked files is no task's work.
-            stock.take(checkout, Author.CHECK)
+            tidying.discard_changes(checkout)  # What it did to tracked files is no task's work.
+            tidying.after(checkout, Author.CHECK)

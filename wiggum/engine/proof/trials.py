@@ -10,9 +10,9 @@ from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.swap import CannotSwap
 from wiggum.engine.checkout.throw_away import throw_away
 from wiggum.engine.children import Ran
-from wiggum.engine.proof import surroundings
+from wiggum.engine.proof import extra_files
 from wiggum.engine.proof.checks import Checks, verification_slot
-from wiggum.engine.proof.surroundings import Given
+from wiggum.engine.proof.extra_files import Given
 from wiggum.runs import events
 
 
@@ -70,7 +70,7 @@ class Trials:
     ) -> Iterator[Trial]:
         """A checkout of the commit, with these uncommitted files, and with what it is `given` from before the work."""
         with throw_away(self.checkout, commit, uncommitted) as made:
-            surroundings.give(self.checkout, made, given, began)
+            extra_files.give(self.checkout, made, given, began)
             with verification_slot(self.checkout.run):
                 yield Trial(self.checks, tree, self._env, made.root, made.cwd)
 

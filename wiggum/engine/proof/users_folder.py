@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from wiggum.engine.checkout import changes, stock
+from wiggum.engine.checkout import changes, tidying
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.lock import FolderLock
 from wiggum.engine.ending import Failed
@@ -47,8 +47,8 @@ def blind_steps(checkout: Checkout, checks: Checks, env: Mapping[str, str]) -> l
         with verification_slot(checkout.run):
             return [step for step in steps if checks.probe(step, "garbled", env).code == 0]
     finally:
-        stock.discard_changes(checkout)
-        checks.take_stock()
+        tidying.discard_changes(checkout)
+        checks.tidy_up()
 
 
 def _to_garble(checkout: Checkout, steps: list[str]) -> list[str]:

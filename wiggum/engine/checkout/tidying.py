@@ -1,4 +1,4 @@
-"""Taking stock after a child has had the checkout."""
+"""Tidying up after a child has had the checkout."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def nobody(path: str) -> bool:
     return False
 
 
-def take(checkout: Checkout, author: Author) -> set[str]:
+def after(checkout: Checkout, author: Author) -> set[str]:
     """Returns the paths that changed."""
     scan, _ = look(checkout)
     return checkout.rescan(author, scan)

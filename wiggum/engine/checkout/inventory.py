@@ -26,7 +26,7 @@ def with_paths(full: str) -> list[str]:
     return [full] if secrets.is_an_env_file(full) else []
 
 
-class Survey:
+class Inventory:
     """What a walk through the project finds. Paths are from its root."""
 
     def __init__(self, source: Git, share: tuple[str, ...], project: str, wiggums_home: str) -> None:

@@ -24,7 +24,7 @@ def mark(text: str, exists: bool) -> str:
     return digest(text) if exists else ""
 
 
-class Ledger:
+class FindingsLog:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._recorder = run.recorder
