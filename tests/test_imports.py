@@ -37,7 +37,7 @@ ENGINE_LAYERS = [
     {"proof", "calls"},
     {"checkout"},
     {"run"},
-    {"benchmarks", "budget", "notes", "rejection", "briefing", "commit_message"},
+    {"notes", "rejection", "briefing", "commit_message"},
     {"recorder", "children", "prompts", "ending"},
 ]
 

@@ -16,8 +16,8 @@ from wiggum.control import branches, launch, plans, preflight
 from wiggum.control.pull_requests import Publisher
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.calls import call
+from wiggum.engine.calls.call import Session
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals import execute as plan_goal
 from wiggum.errors import UserError

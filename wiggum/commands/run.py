@@ -13,9 +13,9 @@ import re
 from wiggum import config
 from wiggum.agents.base import Usage
 from wiggum.control import one_shots, preflight
+from wiggum.engine.calls.call import Session
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.calls.pool import AgentPool
-from wiggum.engine.calls.session import Session
 from wiggum.errors import UserError
 from wiggum.runs import events
 from wiggum.system import files

@@ -1,1 +1,1 @@
-"""The engine carries out a run. Start with `loop.py` and `step.py`. It never prints, and never names an agent."""
+"""The engine carries out a run. Start with `goals/execute.py`. It never prints, and never names an agent."""

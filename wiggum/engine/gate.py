@@ -287,10 +287,8 @@ class Attempt:
     def _challenge(self) -> bool:
         """Put the judge's findings to the agent, once. Whatever it answers, work that is green still lands."""
         may_ask = self._terms.may_fix and self._run.settings.max_validation_retries and not self._result().is_stuck
-        owner = self._judgement.owner
-        new = [
-            finding for finding in self._judgement.questions if not self._workspace.findings_log.knows(finding, owner)
-        ]
+        judgement, on_record = self._judgement, self._workspace.findings_log
+        new = [finding for finding in judgement.questions if not on_record.knows(finding, judgement.owner)]
         if not may_ask or not new or self._reason is not None:
             return False
         new = capped(new, judging.MAX_FINDINGS_IN_A_PROMPT)

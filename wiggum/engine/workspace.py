@@ -10,9 +10,8 @@ from wiggum.agents import tags
 from wiggum.agents.base import Outcome
 from wiggum.engine import briefing, commit_message, notes, prompts
 from wiggum.engine.calls import jobs, retry
-from wiggum.engine.calls.call import Ask, Surroundings, call
+from wiggum.engine.calls.call import Ask, Session, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
-from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout import aside, commits, secret_gate
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.checkout import Checkout
@@ -23,12 +22,11 @@ from wiggum.engine.delivery.delivery import Delivery
 from wiggum.engine.delivery.landing import InPlace, Landing
 from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.affected import Affected
-from wiggum.engine.proof.baseline import Baseline
+from wiggum.engine.proof.baseline import Baseline, Precheck
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.findings_log import FindingsLog
 from wiggum.engine.proof.guard import Guard
 from wiggum.engine.proof.origin import Origin
-from wiggum.engine.proof.precheck import Precheck
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Rejection
 from wiggum.plan.model import Plan

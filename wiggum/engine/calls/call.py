@@ -9,12 +9,11 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from wiggum.agents import tags
-from wiggum.agents.base import READ_ONLY, Failure, FailureKind, Outcome, Reader, Request, Tell, Update
+from wiggum.agents.base import READ_ONLY, Failure, FailureKind, Outcome, Reader, Request, Tell, Update, Usage
 from wiggum.config import Settings
 from wiggum.engine import prompts
 from wiggum.engine.calls import jobs
 from wiggum.engine.calls.pool import AgentChoice
-from wiggum.engine.calls.session import Session
 from wiggum.engine.children import Child
 from wiggum.engine.recorder import Recorder
 from wiggum.engine.run import Run
@@ -39,6 +38,40 @@ class Ask(NamedTuple):
     agent: AgentChoice | None = None  # By default, the pool's first agent is asked.
     read_only: bool = False
     retries_crashes: bool = True
+
+
+class Session:
+    """A conversation with an agent, which later calls may resume."""
+
+    def __init__(self) -> None:
+        self.agent = ""
+        self.id = ""
+        self.spent = Usage()  # Some CLIs report running totals, so the total so far must be known.
+
+    def resume(self, agent: str, session_id: str, spent: Usage) -> None:
+        self.agent = agent
+        self.id = session_id
+        self.spent = spent
+
+    def forget(self) -> None:
+        self.resume("", "", Usage())
+
+    def remember(self, agent: str, outcome: Outcome) -> None:
+        """Take in how a call went."""
+        kind = outcome.failure.kind if outcome.failure else None
+        failed_at_once = outcome.failure and not outcome.tools  # The CLI may not have saved such a session.
+        may_be_broken = kind is FailureKind.REQUEST or (kind is FailureKind.CRASH and failed_at_once)
+        if may_be_broken:
+            self.forget()
+            return
+        if not outcome.session or failed_at_once:
+            return
+        before = Usage()
+        if agent == self.agent and outcome.session == self.id:
+            before = self.spent
+        tokens = before.tokens + outcome.usage.tokens
+        cost = (before.cost or 0) + (outcome.usage.cost or 0)
+        self.resume(agent, outcome.session, Usage(tokens, cost))
 
 
 class Surroundings(NamedTuple):

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 
 from wiggum.agents.base import Outcome
 from wiggum.engine.calls import retry
-from wiggum.engine.calls.call import Ask, Surroundings, call
+from wiggum.engine.calls.call import Ask, Session, Surroundings, call
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
-from wiggum.engine.calls.session import Session
 from wiggum.engine.checkout.checkout import git_for
 from wiggum.engine.checkout.scan import Scanner
 from wiggum.engine.ending import Failed

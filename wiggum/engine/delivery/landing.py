@@ -28,7 +28,7 @@ class InPlace:
         """Take in the user's edits to the plans and to `.ralph/`, and give them ours."""
 
     def catch_up(self) -> None:
-        """Between steps, go on from what has landed and from the user's commits."""
+        """Between tasks, go on from what has landed and from the user's commits."""
 
     @contextlib.contextmanager
     def reserved(self, task: TaskName | None, may_merge: bool = True) -> Iterator[None]:

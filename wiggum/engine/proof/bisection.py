@@ -17,14 +17,10 @@ from wiggum.engine.proof import old_tests
 from wiggum.engine.proof.affected import Affected
 from wiggum.engine.proof.checks import CANNOT_START, Checks
 from wiggum.engine.proof.extra_files import Given
-from wiggum.engine.proof.trials import Trials
+from wiggum.engine.proof.trials import CannotTell, Trials
 from wiggum.system.git import GitError, excluding
 
 _COUNT_OR_TIME = re.compile(r"\b\d[\d.]*m?s?\b")
-
-
-class _CannotTell(Exception):
-    pass
 
 
 def _failures_in(output: str) -> set[str]:
@@ -72,9 +68,9 @@ class Bisection:
                 else:
                     high = middle
             if low == len(self._commits):
-                raise _CannotTell("no commit is red by itself, so look at the uncommitted and ignored files")
+                raise CannotTell("no commit is red by itself, so look at the uncommitted and ignored files")
             if self._failure_at(self._commits[low]) is None:
-                raise _CannotTell(f"it is flaky, and both failed and passed on {self._commits[low][:7]}")
+                raise CannotTell(f"it is flaky, and both failed and passed on {self._commits[low][:7]}")
             return self._commits[low]
         return ""
 
@@ -92,7 +88,7 @@ class Bisection:
     def _remarking_on_trouble(self) -> Iterator[None]:
         try:
             yield
-        except (_CannotTell, Failed, GitError, OSError) as error:
+        except (CannotTell, Failed, GitError, OSError) as error:
             self._checkout.run.recorder.remark(f"What broke `{self._command}` could not be traced: {error}.")
 
     def _failure_at(self, commit: str, runs: int = 1) -> str | None:
@@ -109,5 +105,5 @@ class Bisection:
                 if ran.code == 0:
                     return None
         if ran.code in CANNOT_START and commit == self._start:
-            raise _CannotTell("it cannot start in a checkout of the starting commit")
+            raise CannotTell("it cannot start in a checkout of the starting commit")
         return ran.output.replace(trial.root, checkout.root)

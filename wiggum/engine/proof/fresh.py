@@ -13,7 +13,7 @@ from wiggum.engine.proof import extra_files, old_tests
 from wiggum.engine.proof.extra_files import Given
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.reading import conventions
-from wiggum.engine.proof.trials import Trials
+from wiggum.engine.proof.trials import CannotTell, Trials
 from wiggum.runs import events
 from wiggum.system.git import GitError
 from wiggum.system.output import listed
@@ -32,10 +32,6 @@ class Start(NamedTuple):
     at: float = math.inf
 
 
-class _CannotTell(Exception):
-    pass
-
-
 class FreshCheckout:
     def __init__(self, trials: Trials, start: Start) -> None:
         self._trials = trials
@@ -52,7 +48,7 @@ class FreshCheckout:
             return []
         try:
             red = self._red_for_the_work(commands, uncommitted)
-        except _CannotTell as why:
+        except CannotTell as why:
             self._remark(str(why))
             return None
         except (Failed, GitError, OSError) as error:
@@ -82,10 +78,10 @@ class FreshCheckout:
         if not still_red:
             older = [] if blamed else ["files that you had before"]
             lacking = " or ".join([*extra_files.dependency_folders(self._checkout)[:3], *older])
-            raise _CannotTell(f"`{next(iter(red))}` is red in a fresh checkout, where it may only lack {lacking}")
+            raise CannotTell(f"`{next(iter(red))}` is red in a fresh checkout, where it may only lack {lacking}")
         blamed = self._green_at_the_start(still_red, given)
         if not blamed:
-            raise _CannotTell(f"`{next(iter(still_red))}` is red in a fresh checkout of the starting commit too")
+            raise CannotTell(f"`{next(iter(still_red))}` is red in a fresh checkout of the starting commit too")
         return blamed
 
     def _controls(self, red: Collection[str]) -> list[str]:

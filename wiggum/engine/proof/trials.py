@@ -16,6 +16,10 @@ from wiggum.engine.proof.extra_files import Given
 from wiggum.runs import events
 
 
+class CannotTell(Exception):
+    """The trials have shown nothing. The message says why."""
+
+
 class Trial:
     """One such tree."""
 
