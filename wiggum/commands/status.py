@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     found = target.look_back(args.files)
     if os.path.exists(found.place.subject + loop_files.SUFFIX):
-        from wiggum.runs import old_loops  # Only a loop needs it, and `status` starts sooner without.
+        from wiggum.runs import older_tools  # Only a loop needs it, and `status` starts sooner without.
 
-        found = old_loops.with_owner(found)
+        found = older_tools.with_owner(found)
     if not found.live and os.path.exists(place.swap_note(os.getcwd())):
         style.warn("some files here are swapped for earlier versions. If their run has died, the next puts them back.")
     record = status.record(found, target.counts(found))

@@ -20,7 +20,7 @@ from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.drive import drive
 from wiggum.engine.ending import STOPS, Ending, Failed, Killed, as_ending, blame_full_disk
 from wiggum.engine.run import Run
-from wiggum.runs import events, inbox, old_loops, place, proof, registry, stores
+from wiggum.runs import events, inbox, older_tools, place, proof, registry, stores
 from wiggum.runs.state import State
 from wiggum.system import clock, files, git, leaks, proctable, repo, signals
 from wiggum.system.awake import Awake
@@ -96,7 +96,7 @@ class Launcher:
         if self._must_detach:
             background.refuse_in_a_sandbox()
         if not self.settings.worktree:
-            old_loops.refuse_if_any_is_live()
+            older_tools.refuse_if_any_is_live()
         preflight.refuse(preflight.nesting())
         preflight.refuse(self.pool.problems(mode))
         preflight.refuse(preflight.git(self.settings))

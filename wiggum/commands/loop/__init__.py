@@ -24,7 +24,7 @@ from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals import named
 from wiggum.errors import UserError
 from wiggum.plan import gate, model
-from wiggum.runs import named_loops, old_loops, place
+from wiggum.runs import named_loops, older_tools, place
 from wiggum.runs.loop_files import Json
 from wiggum.system import clock, files
 from wiggum.views import style
@@ -81,8 +81,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
     subject = place.loop_subject(loop.name)
-    old_loops.refuse_if_live(loop.name)
-    loop.state.pop(old_loops.PI_OWNER, None)  # Otherwise that Pi session would take the loop back.
+    older_tools.refuse_if_live(loop.name)
+    loop.state.pop(older_tools.PI_OWNER, None)  # Otherwise that Pi session would take the loop back.
     for key in (*_COUNTS, "reflectInstructions"):
         if getattr(args, key) is not None:
             loop.state[key] = getattr(args, key)

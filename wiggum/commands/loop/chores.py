@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from wiggum.control import stop
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
-from wiggum.runs import named_loops, old_loops, place, registry, standing
+from wiggum.runs import named_loops, older_tools, place, registry, standing
 from wiggum.runs.loop_files import Json
 from wiggum.system import files
 from wiggum.views import loops, style
@@ -75,7 +75,7 @@ def _place_of(name: str) -> place.Place:
 
 def _seize(name: str) -> RunLock:
     """Stop the loop's owner, if it has one, and keep any other from starting."""
-    old_loops.refuse_if_live(name)
+    older_tools.refuse_if_live(name)
     where = _place_of(name)
     stop.stop(where)
     return RunLock(where)
@@ -104,7 +104,7 @@ def _list(folder: str, word: str | None, args: argparse.Namespace) -> None:
     rows = []
     for name, state in states.items():
         found = standing.look(_place_of(prefix + name))
-        rows.append((name, state, old_loops.with_owner(found)))
+        rows.append((name, state, older_tools.with_owner(found)))
     style.tell(loops.named(rows))
 
 
@@ -130,7 +130,7 @@ def _cancel(folder: str, word: str | None, args: argparse.Namespace) -> None:
 
 def _archive(folder: str, word: str | None, args: argparse.Namespace) -> None:
     name, state = chosen(folder, word)
-    old_loops.refuse_if_live(name)
+    older_tools.refuse_if_live(name)
     archive = os.path.join(folder, named_loops.ARCHIVE)
     new_name = _free_name(archive, name)
     with RunLock(_place_of(name)):
@@ -174,7 +174,7 @@ def _nuke(folder: str, word: str | None, args: argparse.Namespace) -> None:
         raise UserError(f"nuke deletes every loop, so it takes no name. For one, use: wiggum loop cancel {word}")
     if not args.yes and not _user_confirms("Stop every loop here, and delete .ralph/?"):
         raise UserError("nothing was deleted. To stop every loop and delete .ralph/, pass --yes.")
-    old_loops.refuse_if_any_is_live()
+    older_tools.refuse_if_any_is_live()
     names = {place.RALPH, *named_loops.names(folder)}
     for live in registry.live().runs.values():  # A loop may be running even though its state file is gone.
         if os.path.dirname(live.subject) == folder:
