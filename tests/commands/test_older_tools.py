@@ -39,7 +39,7 @@ def set_up_a_pi_loop(project):
 
 
 @pytest.mark.parametrize("reader", ["", "ps"])
-def test_a_live_old_ralph_is_shown_and_left_alone(project, old_tool, reader):
+def test_a_live_old_ralph_is_left_alone(project, old_tool, reader):
     if reader and not shutil.which("lsof"):
         pytest.skip("needs lsof")
     project.env["WIGGUM_PROCESS_READER"] = reader
@@ -50,11 +50,15 @@ def test_a_live_old_ralph_is_shown_and_left_alone(project, old_tool, reader):
     live = old_tool("bun", "ralph.ts", project.path)
 
     project.write("plan.md", "- [ ] a one\n")
-    assert "the old ralph is running" in project.run("execute", "plan.md").error
-
-    assert f"running under the old ralph (pid {live.pid})" in project.ok("ralph", "--status")
-    assert project.status("ralph")["pid"] == live.pid
-    for command in (["ralph"], ["ralph", "Another"], ["loop", "start", "job"], ["loop", "nuke", "--yes"]):
+    commands = (
+        ["execute", "plan.md"],
+        ["ralph"],
+        ["ralph", "Another"],
+        ["ralph", "--worktree"],
+        ["loop", "start", "job"],
+        ["loop", "nuke", "--yes"],
+    )
+    for command in commands:
         assert f"(pid {live.pid})" in project.run(*command).error
     assert list(state.parent.iterdir()) == [state]
     assert not project.calls
@@ -64,27 +68,23 @@ def test_a_live_old_ralph_is_shown_and_left_alone(project, old_tool, reader):
     assert "Carrying on with the loop at iteration 2" in project.ok("ralph")
 
 
-def test_a_live_loop_of_the_pi_extension_is_shown_and_left_alone(project, old_tool):
+def test_a_live_loop_of_the_pi_extension_is_left_alone(project, old_tool):
     live = old_tool("pi", "cli.js", project.path)
     state = set_up_a_pi_loop(project)
     before = state.read_text()
 
-    assert project.ok("loop", "status").out.split()[-5:-1] == ["job", "active", "3/50", str(live.pid)]
     for action in ("start", "resume", "stop", "cancel", "archive"):
-        assert f"(pid {live.pid}). Type /ralph stop" in project.run("loop", action, "job").error
+        assert f"an older tool is running .ralph/job (pid {live.pid})" in project.run("loop", action, "job").error
     assert f"(pid {live.pid})" in project.run("ralph", "Build it").error
     assert state.read_text() == before
     assert not project.calls
 
 
-def test_a_pi_that_came_later_holds_the_loop_only_if_it_reopened_its_session(project, old_tool):
+def test_a_pi_that_came_later_does_not_hold_the_loop(project, old_tool):
     an_hour_ago = time.time() - 3600
     os.utime(set_up_a_pi_loop(project), (an_hour_ago, an_hour_ago))
-    later = old_tool("pi", "cli.js", project.path)
-    session = project.write("../home/.pi/agent/sessions/--project--/2026_s1.jsonl", "")
-    assert f"(pid {later.pid})" in project.run("loop", "resume", "job").error
+    old_tool("pi", "cli.js", project.path)
 
-    os.utime(session, (an_hour_ago, an_hour_ago))
     project.ok("loop", "resume", "job")
 
     assert "ownerSessionId" not in project.read(PI_STATE)

@@ -1,9 +1,7 @@
 """Pidfiles that are stale, or that the earlier bash tool wrote."""
 
 import os
-import signal
 import subprocess
-import time
 
 import pytest
 
@@ -35,7 +33,7 @@ def test_a_stale_pidfile_that_names_a_stranger_gets_nobody_killed(project, stran
 
 
 @pytest.mark.parametrize("has_start_time", [False, True], ids=["pid alone", "pid and start time"])
-def test_a_live_run_of_the_bash_tool_is_recognised_by_its_pidfile(project, stranger, has_start_time):
+def test_a_live_run_of_the_bash_tool_is_left_alone(project, stranger, has_start_time):
     env = {"TZ": "JST-9"}  # The bash tool wrote the start time in the local zone.
     pidfile = f"{stranger.pid}\n"
     if has_start_time:
@@ -44,35 +42,24 @@ def test_a_live_run_of_the_bash_tool_is_recognised_by_its_pidfile(project, stran
     project.write("plan.pid", pidfile)
     project.write("plan.out", "Status: complete\n=== WIGGUM EXECUTE MODE ===\nworking\n")  # an old verdict, a new run
 
-    assert f"running (pid {stranger.pid})" in project.ok("status", "plan.md", env=env)
-    assert "already active" in project.run("execute", "plan.md", env=env).error
+    for verb in ("execute", "watch", "kill"):
+        assert f"an older tool is running plan.md (pid {stranger.pid})" in project.run(verb, "plan.md", env=env).error
+    assert project.status()["status"] is None
+    assert project.read("plan.pid") == pidfile
+    assert stranger.poll() is None
 
-    ran = project.ok("kill", "plan.md", env=env)
-    if has_start_time:
-        assert "cannot verify" not in ran
-    else:
-        assert "cannot verify" in ran
-    assert stranger.wait(10) == -signal.SIGTERM
+    stranger.kill()
+    stranger.wait()
+    project.execute()
 
 
-def test_a_bash_run_with_a_verdict_is_over_whatever_its_pid(project, stranger):
+def test_the_verdict_of_the_bash_tool_holds_until_the_next_run(project):
     project.setup(1)
-    project.write("plan.pid", f"{stranger.pid}\n")
+    project.write("plan.pid", "4194000\n")
     project.write("plan.out", "Status: stalled\n")
 
     assert "finished: stalled" in project.ok("status", "plan.md")
-
-    project.ok("kill", "plan.md")
-    assert stranger.poll() is None
-
-
-def test_a_later_run_of_the_bash_tool_has_the_last_word(project):
-    project.setup(1)
-    project.execute()
-
-    project.write("plan.pid", "4194000\n")
-    output = project.write("plan.out", "Status: stalled\n")
-    later = time.time() + 1
-    os.utime(output, (later, later))
-
     assert project.run("watch", "plan.md").code == 4
+
+    project.execute()
+    assert project.status()["status"] == "complete"

@@ -7,7 +7,7 @@ import json
 import os
 
 from wiggum.control import target
-from wiggum.runs import loop_files, place
+from wiggum.runs import place
 from wiggum.views import status, style
 
 USAGE = "[PLAN] [--json]"
@@ -21,10 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     found = target.look_back(args.files)
-    if os.path.exists(found.place.subject + loop_files.SUFFIX):
-        from wiggum.runs import older_tools  # Only a loop needs it, and `status` starts sooner without.
-
-        found = older_tools.with_owner(found)
     if not found.live and os.path.exists(place.swap_note(os.getcwd())):
         style.warn("some files here are swapped for earlier versions. If their run has died, the next puts them back.")
     record = status.record(found, target.counts(found))

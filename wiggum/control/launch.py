@@ -96,7 +96,7 @@ class Launcher:
         if self._must_detach:
             background.refuse_in_a_sandbox()
         if not self.settings.worktree:
-            older_tools.refuse_if_any_is_live()
+            older_tools.refuse_if_a_loop_is_live()
         preflight.refuse(preflight.nesting())
         preflight.refuse(self.pool.problems(mode))
         preflight.refuse(preflight.git(self.settings))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from wiggum.errors import UserError
-from wiggum.runs import place, standing
+from wiggum.runs import older_tools, place, standing
 from wiggum.runs.place import Place
 from wiggum.system import files, signals
 
@@ -20,8 +20,9 @@ class RunLock:
         self.place = where
         self.id = place.new_run_id()
         self._lock = where.lock()
-        # The plan may be running from another directory, or under the bash tool.
-        _refuse_if_live(place.find(where.subject))
+        last_place = place.find(where.subject)  # The plan may be running from another directory.
+        _refuse_if_live(last_place)
+        older_tools.refuse_if_live(last_place)
         # A reader, or a run that has just ended, holds the lock for a moment.
         while not self._lock.take(self.id):
             _refuse_if_live(where)

@@ -8,7 +8,7 @@ import time
 
 from wiggum.engine.ending import Killed
 from wiggum.errors import UserError
-from wiggum.runs import events, inbox, registry, sidecars, standing
+from wiggum.runs import events, inbox, older_tools, registry, standing
 from wiggum.runs.journal import Journal
 from wiggum.runs.place import Place
 from wiggum.runs.standing import Standing
@@ -26,15 +26,13 @@ def stop(where: Place) -> bool:
     """Return whether there was anything to stop or clear."""
     signals.wait_briefly(lambda: not _is_in_preflight(where), PATIENCE)
     found = standing.look(where)
-    if found.live and found.legacy:
-        _stop_bash_run(found)
-    elif found.live:
+    if found.live:
         _stop_run(found)
-    elif found.kind != "finished":
-        pid = registry.pid_of(where.subject)
-        if pid:  # It is running, but its record has been deleted.
-            _announce_kill(where, pid)
-            return bool(_stop_tree(proctable.lookup(pid)))
+    elif not found.state.end and (pid := registry.pid_of(where.subject)):  # Its record has been deleted.
+        _announce_kill(where, pid)
+        return bool(_stop_tree(proctable.lookup(pid)))
+    else:
+        older_tools.refuse_if_live(where)
     cleared = _clean_up(found)
     return found.live or cleared
 
@@ -53,16 +51,6 @@ def _stop_tree(root: Process | None) -> list[Process]:
     """Stop a process and its descendants, whatever marks they carry. Return those that were stopped."""
     roots = [root] if root else []
     return family.stop(lambda _mark: False, roots)
-
-
-def _stop_bash_run(found: Standing) -> None:
-    pidfile = sidecars.read_pid(found.place.sidecar(".pid"))
-    process = proctable.lookup(found.pid or 0)
-    if pidfile and not pidfile.started:
-        style.warn(f"the pidfile has no start time, so wiggum cannot verify that pid {found.pid} is that run.")
-    _announce_kill(found.place, found.pid)
-    _stop_tree(process)
-    sidecars.append(found.place.sidecar(".out"), "Status: killed\n")
 
 
 def _stop_run(found: Standing) -> None:
@@ -119,7 +107,7 @@ def _clean_up(found: Standing) -> bool:
 
 def _sweep(found: Standing) -> list[Process]:
     """Stop detached jobs and orphans, and record the ending of a run that could not."""
-    if found.legacy or found.kind == "new":
+    if not (found.live or found.state.launch):
         return []
     lock = found.place.lock()
     if not signals.wait_briefly(lambda: lock.take("kill"), _LOCK_PATIENCE):

@@ -56,7 +56,7 @@ def _look_at(where: Place) -> Standing:
 
 def inbox_of_live_run(names: list[str]) -> Inbox:
     found = look(names)
-    if not found.live or found.legacy:
+    if not found.live:
         name = files.shown(found.place.subject)
         raise UserError(f"this wiggum is not running {name}. To carry on with it, start it again.")
     if found.kind == "scheduled":

@@ -1,58 +1,64 @@
-"""The live loops of open-ralph-wiggum and of the Pi extension.
+"""Refusing to work beside a live run of the bash wiggum, open-ralph-wiggum or the Pi extension.
 
-Neither records a pid. So a loop is live if its state says that it is active, and the tool is at work in its folder.
+None of them holds a lock. The first leaves a pidfile, and the other two are looked for among the processes.
 """
 
 from __future__ import annotations
 
-import glob
+import contextlib
 import os
 import re
 
 from wiggum.errors import UserError
-from wiggum.runs import named_loops, place, standing
+from wiggum.runs import named_loops, place, sidecars, standing
+from wiggum.runs.events import Start
+from wiggum.runs.place import Place
 from wiggum.runs.ralph_files import RalphFiles
-from wiggum.runs.standing import Standing
-from wiggum.runs.state import State
-from wiggum.system import proctable
+from wiggum.system import files, proctable
 from wiggum.system.proctable import Process
 
 PI_OWNER = "ownerSessionId"
 _OLD_RALPH = re.compile(r"(?:\S*/)?(?:bun(?:\.exe)? (?:.*[ /])?ralph\.ts|ralph)(?: |$)")  # from source, or compiled
-_PI_NAMES = ("pi", "pi-rpc")
+_CLOCK_SLACK = 2  # seconds by which a process may seem younger than the pidfile that it wrote
 
 
-def with_owner(found: Standing) -> Standing:
-    """The standing of a loop, as running if an older tool runs it."""
-    pid = _owner(found)
-    return Standing(found.place, State(), "running", pid, legacy=True) if pid else found
+def refuse_if_live(where: Place) -> None:
+    pid = _pid_of(where)
+    if pid:
+        name = files.shown(where.subject)
+        raise UserError(f"an older tool is running {name} (pid {pid}). Let it finish, or stop it in that tool.")
 
 
-def refuse_if_live(name: str) -> None:
-    """Its state is not ours to change."""
-    pid = _owner(standing.look(place.find(place.loop_subject(name))))
-    if not pid:
-        return
-    if name == place.RALPH:
-        raise UserError(f"the old ralph is running its loop here (pid {pid}). Let it finish, or stop it, first.")
-    remedy = "Type /ralph stop in that Pi, or quit it, first."
-    raise UserError(f"the Pi extension is running the loop '{name}' here (pid {pid}). {remedy}")
-
-
-def refuse_if_any_is_live() -> None:
-    """The older tools take no turns, so the work of a second agent in the checkout would be mixed up with theirs."""
+def refuse_if_a_loop_is_live() -> None:
     for name in (place.RALPH, *named_loops.names(place.LOOPS)):
-        refuse_if_live(name)
+        refuse_if_live(place.find(place.loop_subject(name)))
 
 
-def _owner(found: Standing) -> int | None:
-    folder, name = os.path.split(found.place.subject)
-    if found.live or os.path.basename(folder) != place.LOOPS:
+def _pid_of(where: Place) -> int | None:
+    found = standing.look(where)
+    if found.live:
         return None
-    try:
-        return _old_ralph(os.path.dirname(folder)) if name == place.RALPH else _pi(found, folder, name)
-    except UserError:  # Whoever needs a damaged state file will name it.
+    folder, name = os.path.split(where.subject)
+    with contextlib.suppress(UserError, ValueError, OSError):  # Whoever needs a damaged file will name it.
+        if os.path.basename(folder) != place.LOOPS:
+            return _bash_wiggum(where, found.state.start)
+        if name == place.RALPH:
+            return _old_ralph(os.path.dirname(folder))
+        return _pi(folder, name, has_run_here=bool(found.state.launch))
+    return None
+
+
+def _bash_wiggum(where: Place, our_start: Start | None) -> int | None:
+    path = where.sidecar(".pid")
+    pidfile = sidecars.read_pid(path)
+    process = proctable.lookup(pidfile.pid) if pidfile else None
+    if not pidfile or not process or (our_start and our_start["pid"] == process.pid):
         return None
+    if pidfile.started:
+        wrote_it = proctable.started_as(process, pidfile.started)
+    else:
+        wrote_it = process.started <= os.path.getmtime(path) + _CLOCK_SLACK
+    return process.pid if wrote_it else None
 
 
 def _old_ralph(project: str) -> int | None:
@@ -65,29 +71,18 @@ def _old_ralph(project: str) -> int | None:
     return None
 
 
-def _pi(found: Standing, folder: str, name: str) -> int | None:
-    """A Pi that started after the loop's last sign of life is another, such as the one that is asking us."""
+def _pi(folder: str, name: str, has_run_here: bool) -> int | None:
+    """A Pi that started after the loop's state was written is another, such as the one that is asking us."""
     state = named_loops.read(folder, name)
-    if not state or state["status"] != "active":
+    if not state or state["status"] != "active" or (has_run_here and PI_OWNER not in state):
         return None
-    if PI_OWNER not in state and found.state.launch:  # It is ours, and was interrupted.
-        return None
-    signs = [named_loops.path(folder, name), *_session_files(str(state.get(PI_OWNER)))]
-    last_sign = max(map(os.path.getmtime, signs))
-    for process in _at_work_in(os.path.dirname(folder), _PI_NAMES):
-        if process.started <= last_sign:
+    for process in _at_work_in(os.path.dirname(folder), ("pi", "pi-rpc")):
+        if process.started <= os.path.getmtime(named_loops.path(folder, name)):
             return process.pid
     return None
 
 
-def _session_files(session: str) -> list[str]:
-    """A Pi that reopens the session takes its loop up again, and writes here before it writes the state."""
-    home = os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")
-    return glob.glob(os.path.join(glob.escape(home), "sessions", "*", f"*_{glob.escape(session)}.jsonl"))
-
-
 def _at_work_in(project: str, names: tuple[str, ...]) -> list[Process]:
-    """The processes with these names, oldest first. One whose folder cannot be told may be there."""
+    """The processes with these names. One whose folder cannot be told may be there."""
     named = [process for process in proctable.table().values() if process.name in names]
-    here = [process for process in named if proctable.working_directory(process.pid) in (project, None)]
-    return sorted(here, key=lambda process: process.started)
+    return [process for process in named if proctable.working_directory(process.pid) in (project, None)]

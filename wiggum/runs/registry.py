@@ -6,7 +6,6 @@ import contextlib
 import os
 from typing import NamedTuple
 
-from wiggum.runs import place
 from wiggum.runs.place import Place
 from wiggum.system import files
 
@@ -19,7 +18,7 @@ class Listing(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    """An entry of the bash tool has no home, and may have no start time."""
+    """An entry of the bash tool has no home, and is not listed."""
 
     subject: str
     started: str
@@ -57,8 +56,6 @@ def live() -> Listing:
             leave(pid)
         elif entry.home:
             listing.runs[pid] = Place(entry.subject, entry.home)
-        else:
-            listing.runs[pid] = place.find(entry.subject)
     return listing
 
 

@@ -11,7 +11,6 @@ from wiggum.system import files
 MAX_BYTES = 5 * 1024 * 1024
 _MAX_PIDFILE_BYTES = 4096
 _BANNER = "=== WIGGUM EXECUTE MODE ==="
-_SIGNS_OF_BLOCKAGE = r"No progress detected|Stalled for|Validation failed \d+ times|did not fully pass"
 
 
 class Pidfile(NamedTuple):
@@ -43,20 +42,12 @@ def read_pid(path: str) -> Pidfile | None:
     return Pidfile(int(pid), started)
 
 
-def latest_output(path: str) -> str:
-    """What the latest run wrote to `.out`. Only runs of the bash tool, which have no journal, are judged by it."""
-    text = _read_end(path, MAX_BYTES) or ""
-    _, _, latest = text.rpartition(_BANNER)
-    return latest
-
-
-def verdict(output: str) -> str:
-    statuses: list[str] = re.findall(r"^Status: (.*\S)", output, re.MULTILINE)
+def verdict(path: str) -> str:
+    """The status that the latest run wrote to this `.out` file, if it did."""
+    text = _read_end(path, MAX_BYTES) if os.path.isfile(path) else ""
+    _, _, latest = (text or "").rpartition(_BANNER)
+    statuses: list[str] = re.findall(r"^Status: (.*\S)", latest, re.MULTILINE)
     return statuses[-1] if statuses else ""
-
-
-def looks_blocked(output: str) -> bool:
-    return re.search(_SIGNS_OF_BLOCKAGE, output) is not None
 
 
 def append(path: str, text: str) -> None:

@@ -55,8 +55,6 @@ def _section(heading: str, text: str) -> list[str]:
 
 
 def _active_loop(standing: Standing) -> list[str]:
-    if standing.legacy:
-        return ["🔄 ACTIVE LOOP", f"   State:        running under the old ralph (pid {standing.pid})"]
     start = standing.state.start
     elapsed = time.time() - start["t"] if start else 0
     return [

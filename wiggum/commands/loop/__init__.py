@@ -81,7 +81,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
     subject = place.loop_subject(loop.name)
-    older_tools.refuse_if_live(loop.name)
     loop.state.pop(older_tools.PI_OWNER, None)  # Otherwise that Pi session would take the loop back.
     for key in (*_COUNTS, "reflectInstructions"):
         if getattr(args, key) is not None:

@@ -75,7 +75,6 @@ def _place_of(name: str) -> place.Place:
 
 def _seize(name: str) -> RunLock:
     """Stop the loop's owner, if it has one, and keep any other from starting."""
-    older_tools.refuse_if_live(name)
     where = _place_of(name)
     stop.stop(where)
     return RunLock(where)
@@ -101,10 +100,7 @@ def _list(folder: str, word: str | None, args: argparse.Namespace) -> None:
         folder = os.path.join(folder, named_loops.ARCHIVE)
         prefix = "archive/"  # This keeps an archived loop from being taken for a live one of the same name.
     states = _named_or_all(folder, word)
-    rows = []
-    for name, state in states.items():
-        found = standing.look(_place_of(prefix + name))
-        rows.append((name, state, older_tools.with_owner(found)))
+    rows = [(name, state, standing.look(_place_of(prefix + name))) for name, state in states.items()]
     style.tell(loops.named(rows))
 
 
@@ -130,7 +126,6 @@ def _cancel(folder: str, word: str | None, args: argparse.Namespace) -> None:
 
 def _archive(folder: str, word: str | None, args: argparse.Namespace) -> None:
     name, state = chosen(folder, word)
-    older_tools.refuse_if_live(name)
     archive = os.path.join(folder, named_loops.ARCHIVE)
     new_name = _free_name(archive, name)
     with RunLock(_place_of(name)):
@@ -174,7 +169,7 @@ def _nuke(folder: str, word: str | None, args: argparse.Namespace) -> None:
         raise UserError(f"nuke deletes every loop, so it takes no name. For one, use: wiggum loop cancel {word}")
     if not args.yes and not _user_confirms("Stop every loop here, and delete .ralph/?"):
         raise UserError("nothing was deleted. To stop every loop and delete .ralph/, pass --yes.")
-    older_tools.refuse_if_any_is_live()
+    older_tools.refuse_if_a_loop_is_live()
     names = {place.RALPH, *named_loops.names(folder)}
     for live in registry.live().runs.values():  # A loop may be running even though its state file is gone.
         if os.path.dirname(live.subject) == folder:

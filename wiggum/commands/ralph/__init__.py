@@ -15,7 +15,7 @@ from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.goals import ralph
 from wiggum.errors import UserError
-from wiggum.runs import older_tools, place
+from wiggum.runs import place
 from wiggum.runs.loop_files import Json
 from wiggum.runs.ralph_files import RalphFiles
 from wiggum.system import clock, files
@@ -85,7 +85,6 @@ def run(args: argparse.Namespace) -> int:
         edits.perform(args, where)
         return 0
 
-    older_tools.refuse_if_live(place.RALPH)
     prompt = _prompt(args)
     stored = where.read_state()
     state, fresh = loop_state.prepare(args, stored, prompt)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wiggum.commands.watch.follow import Follower
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.runs import queue, registry, standing
+from wiggum.runs import older_tools, queue, registry, standing
 from wiggum.runs.place import Place
 from wiggum.runs.standing import Standing
 from wiggum.system import files
@@ -17,6 +17,7 @@ _NAMES_SHOWN = 5
 
 def attach(follower: Follower, where: Place) -> Standing:
     """Wait until the plan's run has begun, if one is scheduled or another process may yet start it."""
+    older_tools.refuse_if_live(where)
     return _Attachment(follower, where).wait()
 
 
@@ -81,7 +82,7 @@ def _needs_a_run(found: Standing) -> bool:
     """Whether the plan has never run, or has changed since it completed."""
     if found.kind == "new":
         return True
-    if found.legacy:  # It kept no digest of the plan.
+    if not found.state.launch:  # Only a journal has the plan's digest.
         counts = target.counts(found)
         return counts is not None and found.is_outdated(counts.remaining)
     end = found.state.end

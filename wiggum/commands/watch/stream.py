@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import os
 from typing import NamedTuple
 
 from wiggum.commands.watch.follow import Follower
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.runs import events, journal, sidecars, standing
+from wiggum.runs import events, journal, standing
 from wiggum.runs.standing import Standing
 from wiggum.system.output import one_line
 from wiggum.views.lines import Line
@@ -23,23 +22,15 @@ class Outcome(NamedTuple):
 
 def to_the_end(follower: Follower, found: Standing, tail: int, chained: bool) -> Outcome:
     """Show the last `tail` lines, and then each new one. If `chained`, go on until the chain says what follows."""
-    stream: _OutputStream | _JournalStream
-    if found.legacy:
-        stream = _OutputStream(follower, found, tail)
-    elif found.state.start:
-        stream = _JournalStream(follower, found, tail, chained)
-    else:
-        return Outcome(status="")
+    if not found.state.start:
+        return Outcome(found.verdict)
+    stream = _JournalStream(follower, found, tail, chained)
     follower.until(stream.advance, lambda: _describe(found))
     return stream.outcome
 
 
 def current_task(found: Standing) -> str:
-    """The journal names it. A run of the bash tool has none, so there it is the first open task."""
-    plan = target.plan_of(found) if found.legacy else None
     tasks = [f"[w{worker}] {task}" if worker else task for worker, task in sorted(found.state.tasks.items())]
-    if plan:
-        tasks = [unit.label for unit in plan.open_units[:1]]
     return one_line(" | ".join(tasks), width=300)
 
 
@@ -110,32 +101,3 @@ class _JournalStream:
             self._status = "complete"
         elif event["type"] == "chain":
             self._chain = event
-
-
-class _OutputStream:
-    """A run of the bash tool has no journal, so this shows its `.out`, or failing that its `.log`."""
-
-    def __init__(self, follower: Follower, found: Standing, tail: int) -> None:
-        self._follower = follower
-        self._latest = found
-        self._path = found.place.sidecar(".out")
-        if not os.path.exists(self._path):
-            self._path = found.place.sidecar(".log")
-        self._shown = sidecars.latest_output(self._path)
-        backlog = collections.deque(self._shown.strip().splitlines(), maxlen=tail)
-        follower.console.write(Line(text) for text in backlog)
-
-    @property
-    def outcome(self) -> Outcome:
-        return Outcome(self._latest.verdict)
-
-    def advance(self) -> bool:
-        """Show what is new. Return whether the run is over."""
-        self._latest = standing.look(self._latest.place)
-        output = sidecars.latest_output(self._path)
-        if output != self._shown:
-            new_lines = output.removeprefix(self._shown).splitlines()
-            self._follower.console.write(Line(text) for text in new_lines)
-            self._follower.heard_from_run()
-            self._shown = output
-        return not self._latest.live
