@@ -1,7 +1,8 @@
 """What an agent can say to wiggum: tags in its final message.
 
-A tag counts on a line of its own, where it may be in bold or in backticks, or follow a short label. It also counts at
-the very end of the message, after a finished sentence. It never counts inside a sentence, a quotation or a code block.
+A tag counts on a line of its own, where it may be in bold or in backticks, or follow a label such as "Verdict:". It
+also counts at the very end of the message, after a finished sentence. It never counts inside a sentence, a quotation or
+a code block.
 """
 
 from __future__ import annotations
@@ -23,10 +24,8 @@ _AFTER_CLOSING = rf"{_EMPHASIS}[.!]?(?=[ \t]*$|[ \t]?{_EMPHASIS}<(?:{_NAMES})>)"
 # Such as "Verdict: ", "**Final status:** " or "## Result: ". It has three words at most.
 _LABEL = r"(?:#{1,6} )?[*_]{0,3}(?P<label>[^\W_]+(?: [^\W_]+){0,2})[*_]{0,3}:[*_]{0,3} {0,3}"
 _LINE_START = re.compile(rf" {{0,3}}(?:{_LABEL})?")
-# A label with one of these words only talks about the tag, as "When done:" does.
-_HEDGE = r"(?i)\b(?:if|when|once|until|then|later|next|todo|will|would|example|format|expected|say|write|use)\b"
-# A label with one of these denies a claim of success, as "Not yet:" does. It suits bad news, as in "Cannot go on:".
-_DENIAL = r"(?i)\b(?:not?|never|cannot|without|withh[eo]ld\w*|pending|remaining|unfinished|incomplete)\b"
+_LABELS_OF_ANY_TAG = ("", "status", "final status", "result", "verdict", "commit")
+_AFTER_ANY_LABEL = ("blocked", "caveat")  # Bad news is never passed over for its label.
 _SENTENCE_END = re.compile(rf"(?i)(?<!\be\.g)(?<!\bi\.e)[.!?\u3002][*_)]{{0,3}}(?= ?{_EMPHASIS}<(?:{_NAMES})>)")
 _QUOTED_OR_CODE = re.compile(r" *[>\"\u201c]| {4}|\t| *\d+\. *[*_`]*<")
 
@@ -91,16 +90,12 @@ def _tags_from(text: str, position: int, line: _Line) -> list[_Tag]:
     return found
 
 
-def _is_bad_news(tag: _Tag) -> bool:
-    return tag.name in ("blocked", "caveat") or (tag.name == "review" and same(tag.value, "fail"))
-
-
 def _on_a_line_of_their_own(text: str, line: _Line) -> list[_Tag]:
     lead = _LINE_START.match(line.text)
     assert lead
     label = lead["label"] or ""
     found = _tags_from(text, line.start + lead.end(), line)
-    if re.search(_HEDGE, label) or (re.search(_DENIAL, label) and not all(map(_is_bad_news, found))):
+    if label.lower() not in _LABELS_OF_ANY_TAG and any(tag.name not in _AFTER_ANY_LABEL for tag in found):
         return []
     if found:
         found[0] = found[0]._replace(start=line.start)  # The label goes with its tag.
