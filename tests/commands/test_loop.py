@@ -62,6 +62,20 @@ def test_with_no_final_command_there_is_no_completion(project):
     assert "## Final Verification" in project.read(".ralph/job.md")
 
 
+@pytest.mark.parametrize("command", ["`true`", "none"])
+def test_a_final_command_that_cannot_be_read_holds_the_promise_back(project, command):
+    project.setup(None, loop=f"touch made; once first || edit 's/Rerun with/Command/'\n{PROMISE}")
+    task = f"## Final Verification\n- Command: {command}\n- Rerun with: `test -f made`\n"
+
+    ran = project.ok("loop", "start", "job", "--proof", "off", stdin=task)
+
+    assert 'Warning: the task file\'s "Rerun with: `test -f made`" cannot be read' in ran
+    _, second = project.prompts("loop")
+    assert "The promise was refused: the task file's" in second
+    assert "write only these lines: Command: `the command`" in second
+    assert "PASSED: test -f made" in ran
+
+
 RESEARCH = TASK.replace("`test -f proof`", "none, since this is research")
 
 

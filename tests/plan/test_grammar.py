@@ -110,12 +110,14 @@ def test_the_final_command_takes_its_directory_and_variables():
         ("```sh\nif false && true; then\n  false\nelse\n  true && true\nfi\n```", True),
         ("### Command\n```\ntrue &&\n  true\n```\nOutput:\n```\n3 passed\n```", True),
         ('Command: `test "$PWD$A$B" = /12`, with Working directory: `/` and Environment: `A=1`, `B=2`', True),
-        ("- **Command:** `echo directory: x`\n- Command output: 12 passed\n## Notes\nCommand: `false`", True),
+        ("- **Command:** `echo directory: x`\n- Output: 12 passed\n## Notes\nCommand: `false`", True),
     ],
 )
 def test_every_recorded_final_command_counts(section, passes):
-    commands = gate.final_commands(f"## Final Verification\n\n{section}\n")
+    text = f"## Final Verification\n\n{section}\n"
+    commands = gate.final_commands(text)
     assert commands
+    assert not gate.fault(text)
     codes = [subprocess.run(["bash", "-c", command]).returncode for command in commands]
     assert all(code == 0 for code in codes) == passes
 
@@ -132,39 +134,60 @@ PI_TEMPLATE = """\
     ("section", "recorded"),
     [
         (PI_TEMPLATE.format("`make`", "`app`"), ["cd app || exit; make"]),
-        (PI_TEMPLATE.format("make test", "<path>"), ["make test"]),
-        (PI_TEMPLATE.format("`make` (exit 0)", "repo root (`/old/place`)"), ["make"]),
-        (PI_TEMPLATE.format("\n  `make`", "~/my app (the checkout)"), ["cd ~/'my app' || exit; make"]),
+        (PI_TEMPLATE.format("`make` (exit 0)", "`.` (the root)"), ["make"]),
+        (PI_TEMPLATE.format("\n  `make`", "\n  `my app`"), ["cd 'my app' || exit; make"]),
         (PI_TEMPLATE.format("\n  1. `a`\n  2. `b`", "`<path>`"), ["a", "b"]),
-        (PI_TEMPLATE.format("\n  ```sh\n  $ make\n  3 passed\n  ```", "."), ["set -e\nmake"]),
-        (PI_TEMPLATE.format("\n\n      a\n      b\n", "`.`"), ["set -e\na\nb"]),
+        (PI_TEMPLATE.format("\n  ```sh\n  a\n  b\n  ```", "<path>"), ["set -e\na\nb"]),
         (PI_TEMPLATE.format("<command>", "<path>") + "```\n3 passed\n```", []),
         (PI_TEMPLATE.format("`<command>`", "`<path>`"), []),
-        (PI_TEMPLATE.format("TBD", "."), []),
-        (PI_TEMPLATE.format("`todo list`", "`todo`"), ["cd todo || exit; todo list"]),
         ("```sh\n# The command goes here.\n```", []),
-        (
-            "- **Final rerunnable command (fresh shell)**: `$ make`\n- Required env: A=1, B='x y' (both)",
-            ["export A=1; export B='x y'; make"],
-        ),
-        ("1. Command to rerun: `a`\n   cwd: `x`\n2. Command: `b`\n   cwd: `y`", ["cd x || exit; a", "cd y || exit; b"]),
-        ("| Item | Value |\n|---|---|\n| Command | `a | b` |", ["a | b"]),
-        ("- Run `make`\n- Artifacts:\n  - `out.txt`", ["make"]),
-        ("- Command: `make`\n- Result of the command: `3 passed`\n- Environment: none (`CI=1` breaks it)", ["make"]),
+        ("It all works.\n- Command: `make`\n- Environment: none\n- Result:\n  - `a`: passed", ["make"]),
+        ("- [ ] See that `a` works\n  - Check: `a`\n- Command: `make`", ["make"]),
     ],
 )
-def test_the_final_command_as_the_pi_extension_and_models_word_it(section, recorded):
+def test_the_final_command_in_its_documented_forms(section, recorded):
     text = f"\ufeff## 5. **Final verification**\n{section}\n".replace("\n", "\r\n")
     assert gate.final_commands(text) == recorded
+    assert not gate.fault(text)
     assert not gate.says_there_is_none(text)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "- Command: make test",
+        "- Command: TBD",
+        "- Command: `$ make`",
+        "- Command: `a` or else `b`",
+        "- Command:\n  ```sh\n  $ make\n  3 passed\n  ```",
+        "- Command:\n\n      a\n      b",
+        "- Command:\n`make`",
+        "- Command: none, but `make`",
+        "- **Final rerunnable command (fresh shell)**: `make`",
+        "- Result: fine\n- Cmd: make lint",
+        "- Run `make`",
+        "| Command | `a | b` |",
+        "```sh\nmake lint\n```",
+        "```sh\nmake lint",
+        "  cwd: `x`",
+        "- Working directory: server",
+        "- Working directory: project root, in `server`",
+        "- Working directory: `x`\n- Command: `b`\n- Working directory: `y`",
+        "- Environment: CI=1",
+        "- Environment: none, but `CI=1`",
+        "## Notes\n**Final Verification**\nCommand: `make`",
+    ],
+)
+def test_a_final_command_in_any_other_form_is_a_fault(lines):
+    assert "Command: `the command`" in gate.fault(f"## Final Verification\n- Command: `true`\n{lines}\n")
 
 
 @pytest.mark.parametrize(
     ("section", "says_so"),
     [
         ("Command: none", True),
-        (PI_TEMPLATE.format("N/A (research; read `notes.md`)", "n/a"), True),
-        ("No command can prove this.", True),
+        (PI_TEMPLATE.format("None (research)", "none"), True),
+        ("No command can prove this.", False),
         ("Command: none yet", False),
         ("Command: none\nCommand: `make`", False),
         ("Environment: none", False),
@@ -179,17 +202,16 @@ def test_a_task_file_may_say_that_there_is_no_final_command(section, says_so):
 @pytest.mark.parametrize(
     ("item", "is_deferred"),
     [
-        ("Measure it (deferred \u2014 there is no GPU)", True),
-        ("**DEFERRED**: Measure it - there is no GPU", True),
-        ("[deferred] Measure it (no GPU)", True),
-        ("Measure it. Deferred until there is a GPU\n  - [ ] and plot it", True),
-        ("Measure it\n  - Deferred: there is no GPU", True),
-        ("Measure it (deferred)\n  Reason: there is no GPU", True),
-        ("Measure it (deferred)\n\nSome other words.", False),
-        ("Measure it (deferred)\n  Check: `make`", False),
-        ("Measure it (deferred for now)", False),
-        ("(deferred: there is no GPU) Measure it", True),
-        ("Deferred (no GPU): Measure it", True),
+        ("Measure it (deferred: there is no GPU)", True),
+        ("(Deferred: there is no GPU) Measure it", True),
+        ("Measure it (deferred: there is no GPU)\n  - [ ] and plot it", True),
+        ("Measure it\n  - (deferred: there is no GPU)", True),
+        ("Measure it\n  - [x] Plot it (deferred: there is no GPU)\n  - [ ] Print it", False),
+        ("Measure it\n\nSome other words (deferred: why).", False),
+        ("Measure it (deferred)", False),
+        ("Measure it (deferred: )", False),
+        ("**DEFERRED**: Measure it - there is no GPU", False),
+        ("Document `(deferred: the reason)`", False),
         ("Replace twisted.Deferred (use futures)", False),
         ("Add the states queued, running, deferred; show each", False),
         ("Load the script (deferred, not async)", False),
@@ -233,9 +255,3 @@ def test_boxes_that_just_miss_being_tasks_are_named():
     plan = Plan("- [ ] a\n-[ ] b\n- [ ] c\n      - [ ] d\n\n<!-- todo\n\n- [ ] e\n", "p.md")
     assert sorted(line + 1 for line, _ in plan.unread) == [2, 6]
     assert [task.title for task in plan.tasks] == ["a", "c", "d"]
-
-
-def test_a_quoted_value_beats_the_words_before_it():
-    section = "- Command: `make`\n- Working directory: project root, in `server`\n- Environment: none, but `CI=1`\n"
-
-    assert gate.final_commands(f"## Final Verification\n{section}") == ["cd server || exit; export CI=1; make"]

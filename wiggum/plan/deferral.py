@@ -1,11 +1,6 @@
-"""The items of a task file that are put off, each with its reason:
+"""The items of a task file that are put off. Each has the mark, with a reason, on its own line or the next:
 
-    - [ ] Measure on a GPU (deferred: there is none here)
-    - [ ] DEFERRED: Measure on a GPU - there is none here
-    - [ ] Measure on a GPU
-      Deferred until there is one.
-
-The word has to stand apart as a mark. "Add deferred loading" and "Load it (deferred until first use)" are ordinary.
+- [ ] Measure on a GPU (deferred: there is none here)
 """
 
 from __future__ import annotations
@@ -13,69 +8,29 @@ from __future__ import annotations
 import re
 
 from wiggum.plan.model import Plan
-from wiggum.plan.task import DROPPED, Task
+from wiggum.plan.task import DROPPED, Task, without_code_spans
 from wiggum.system import files
-from wiggum.system.output import one_line, printable
+from wiggum.system.output import one_line
 
-_DASH = r"[\u2013\u2014]| -+ "
-_MARK = re.compile(
-    rf"(?i:(?:^|[(\[]|\. |{_DASH})\s*deferred(?:\s*(?:$|[)\]:])|\s?(?:{_DASH})| (?=because )))"
-    r"|(?:^|\. )(?:Deferred|DEFERRED)(?: \(|\.(?!\w)| (?=(?:until|since|as|due to|pending|to|for) ))"
-)
-_BEFORE_A_REASON = re.compile(rf"(?i)[(:;,]|{_DASH}| (?:because|until|since|due to) ")
-_DECORATION = re.compile(r"`[^`]*`|[*_~]")
-_BULLET = re.compile(r"^\s*[-*+]\s+")
-_NO_REASON = {"reason", "why", "tbd", "todo", "for", "now", "to", "until", "later"}
+_MARK = re.compile(r"(?i)\(deferred:[^\w)]*\w")
 
 
-def _own_lines(plan: Plan, task: Task) -> list[str]:
-    """Its title, and the lines between that and its first subtask, less those such as `Check:`."""
+def _words(plan: Plan, task: Task) -> str:
+    """Its title, and the line below it if that has the mark and is no subtask."""
     start, end = task.span
     if task.children:
         end, _ = task.children[0].span
-    _, *below = files.plain(plan.text[start:end]).split("\n")
-    lines = [task.title]
-    fields = {number for field in task.fields for number in field.lines}
-    for number, line in enumerate(below, task.line + 1):
-        if line.strip() and not line[0].isspace():  # This is no longer a part of the item.
-            break
-        if number not in fields:
-            lines.append(_BULLET.sub("", line).strip())
-    return [line for line in lines if line]
-
-
-def _undecorated(line: str) -> str:
-    plain = " ".join(printable(line).split())
-    return _DECORATION.sub(lambda found: "code" if found[0].startswith("`") else "", plain)
-
-
-def _is_deferred(own_lines: list[str]) -> bool:
-    lines = [_undecorated(line) for line in own_lines]
-    for number, line in enumerate(lines):
-        mark = _MARK.search(line)
-        if not mark:
-            continue
-        reason = line[mark.end() :]
-        is_in_brackets = re.match(r"[(\[][^)\]]*$", mark[0])
-        if is_in_brackets:
-            reason = re.split(r"[)\]]", reason)[0]
-        elif number == 0 and mark.start() == 0:  # The item's own words come first.
-            reason = " ".join(_BEFORE_A_REASON.split(reason)[1:])
-        words = re.findall(r"\w+", " ".join([reason, *lines[number + 1 : number + 2]]).lower())
-        return not _NO_REASON.issuperset(words)
-    return False
+    _, _, below = files.plain(plan.text[start:end]).partition("\n")
+    next_line, _, _ = below.partition("\n")
+    return f"{task.label} {next_line}" if _MARK.search(next_line) else task.label
 
 
 def deferred(plan: Plan) -> dict[Task, str]:
     """Each open item that is deferred, with its words."""
     if plan.is_json:
         return {}
-    found = {}
-    for task in filter(plan.is_open, plan.tasks):
-        lines = _own_lines(plan, task)
-        if _is_deferred(lines):
-            found[task] = one_line(" ".join(lines).replace("**", ""), 400)
-    return found
+    items = {task: _words(plan, task) for task in filter(plan.is_open, plan.tasks)}
+    return {task: one_line(words, 400) for task, words in items.items() if _MARK.search(without_code_spans(words))}
 
 
 def without_deferred(plan: Plan) -> Plan:

@@ -78,9 +78,14 @@ def read(plan: Plan, title: str) -> str:
     return _text_of(plan.text, numbers) if numbers else ""
 
 
+def text_under(text: str, title: str) -> str:
+    """All that stands under the headings with this title, tasks included."""
+    return _text_of(text, _line_numbers(text, title, stops=set()))
+
+
 def constraints_of_request(request: str) -> str:
     """Any boxes are taken off, since in a plan they would be tasks."""
-    return _BOX.sub(r"\1", _text_of(request, _line_numbers(request, CONSTRAINTS, stops=set())))
+    return _BOX.sub(r"\1", text_under(request, CONSTRAINTS))
 
 
 def as_quotation(text: str, indent: str = "") -> str:

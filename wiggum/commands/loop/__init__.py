@@ -96,6 +96,8 @@ def _drive(args: argparse.Namespace, folder: str, loop: _Loop) -> int:
         launcher.preflight()
         lock = RunLock(place.of(subject, os.getcwd()))
         task = _write_task_file(loop)
+        if gate.fault(task.text):
+            style.warn(gate.fault(task.text))
         if loop.has_the_users_task:
             is_unprovable = gate.says_there_is_none(task.text)
             named_loops.keep_unprovable_task(lock.place, task.unticked().text if is_unprovable else "")

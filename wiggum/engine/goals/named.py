@@ -103,6 +103,8 @@ class NamedLoop(Loop):
         plan = self._task_file.plan
         if deferral.deferred(plan) and not plan.done:
             return "items are deferred, and none is done. If none can be, end with <blocked>reason</blocked>."
+        if gate.fault(plan.text) and not self._run.settings.skip_verify:
+            return gate.fault(plan.text)
         if self._lacks_a_command:
             remedy = 'Under "## Final Verification", write: Command: `the command`'
             return f"the task file records no final command. {remedy}"
