@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import fnmatch
+import graphlib
 import heapq
 import re
-from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -82,39 +83,25 @@ class Order:
     def _sorted(self, units: list[Task]) -> list[Task]:
         """Always take the first unit whose dependencies are behind it. Units in or after a cycle are left out."""
         rank = {unit: position for position, unit in enumerate(units)}
-        unmet_needs = dict.fromkeys(units, 0)
-        followers = defaultdict(list)
-        for unit in units:
-            for need in self.needs[unit]:
-                if need in rank:
-                    unmet_needs[unit] += 1
-                    followers[need].append(unit)
-
-        ready = [rank[unit] for unit in units if not unmet_needs[unit]]  # It is sorted, and so is a heap.
+        sorter = graphlib.TopologicalSorter({unit: rank.keys() & self.needs[unit] for unit in units})
+        with contextlib.suppress(graphlib.CycleError):
+            sorter.prepare()
+        ready: list[int] = []
         sequence = []
-        while ready:
-            unit = units[heapq.heappop(ready)]
-            sequence.append(unit)
-            for follower in followers.get(unit, ()):
-                unmet_needs[follower] -= 1
-                if not unmet_needs[follower]:
-                    heapq.heappush(ready, rank[follower])
+        while sorter.is_active():
+            for unit in sorter.get_ready():
+                heapq.heappush(ready, rank[unit])
+            sequence.append(units[heapq.heappop(ready)])
+            sorter.done(sequence[-1])
         return sequence
 
     def cycle(self) -> list[Task]:
         """One cycle of dependencies, with its first unit repeated at the end, or [] if there is none."""
-        placed = set(self._sequence)
-        left_out = [unit for unit in self.units if unit not in placed]
-        if not left_out:
-            return []
-        unit = left_out[0]
-        visited: dict[Task, int] = {}
-        while unit not in visited:
-            visited[unit] = len(visited)
-            unmet_needs = [need for need in self.needs[unit] if need not in placed]
-            unit = unmet_needs[0]
-        path = list(visited)
-        return [*path[visited[unit] :], unit]
+        try:
+            graphlib.TopologicalSorter(self.needs).prepare()
+        except graphlib.CycleError as error:
+            return list(reversed(error.args[1]))  # There, each unit comes before the one that needs it.
+        return []
 
     def remaining(self, plan: Plan) -> list[Task]:
         """The open units, in the order that one worker takes them."""
