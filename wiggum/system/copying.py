@@ -83,17 +83,12 @@ def over(source: str, target: str) -> None:
         remove(target)
     if not os.path.lexists(source):
         return
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    temporary = os.path.join(os.path.dirname(target), f".{os.urandom(4).hex()}{files.TEMPORARY}")
-    try:
+    with files.replacing(target, discard=remove) as temporary:
         if files.is_folder(source):
             _cp([source], temporary, os.environ)
             files.remove(target)
         else:
             shutil.copy2(source, temporary, follow_symlinks=False)
-        os.replace(temporary, target)
-    finally:
-        remove(temporary)
 
 
 def remove(path: str) -> None:

@@ -8,7 +8,7 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from wiggum.errors import UserError
@@ -132,30 +132,36 @@ def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
     if os.path.exists(path) and not os.path.isfile(path):  # A rename must not replace a file such as /dev/stdout.
         with open(path, "wb") as file:
             file.write(content)
-    else:
-        _replace_by_rename(os.path.realpath(path), content, durable)
+        return
+    path = os.path.realpath(path)
+    with replacing(path) as temporary, open(temporary, "wb") as file:
+        with contextlib.suppress(FileNotFoundError):
+            os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+        file.write(content)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
 
 
-def _copy_mode(path: str, fd: int) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        mode = stat.S_IMODE(os.stat(path).st_mode)
-        os.fchmod(fd, mode)
+def remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)
 
 
-def _replace_by_rename(path: str, data: bytes, durable: bool) -> None:
-    folder, name = os.path.split(path)
+@contextlib.contextmanager
+def replacing(path: str, discard: Callable[[str], None] = remove) -> Iterator[str]:
+    """Yield a free name beside the path, and rename what is made there to the path.
+
+    `tempfile` would make the file itself, which then could be no link, and would not have the user's usual mode.
+    """
+    folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
-    temporary = os.path.join(folder, f".{name[:_MAX_NAME_PART]}.{os.getpid()}{TEMPORARY}")
+    temporary = os.path.join(folder, f".{os.urandom(4).hex()}{TEMPORARY}")
     try:
-        with open(temporary, "wb") as file:
-            _copy_mode(path, file.fileno())
-            file.write(data)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
+        yield temporary
         os.replace(temporary, path)
     except BaseException:
-        remove(temporary)
+        discard(temporary)
         raise
 
 
@@ -170,11 +176,6 @@ def back_up(path: str, folder: str) -> str:
     with open(path, "rb") as file:
         replace(copy, file.read())
     return f"What {shown(path)} held before is kept in {shown(copy)}"
-
-
-def remove(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        os.unlink(path)
 
 
 def names(folder: str) -> list[str]:
