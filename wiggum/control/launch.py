@@ -20,7 +20,7 @@ from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.drive import drive
 from wiggum.engine.ending import STOPS, Ending, Failed, Killed, as_ending, blame_full_disk
 from wiggum.engine.run import Run
-from wiggum.runs import events, inbox, older_tools, place, proof, registry, stores
+from wiggum.runs import events, inbox, older_tools, place, proof, registry
 from wiggum.runs.state import State
 from wiggum.system import clock, files, git, leaks, proctable, repo, signals
 from wiggum.system.awake import Awake
@@ -201,7 +201,7 @@ class Launcher:
         )
         run.recorder.start(event)
         with contextlib.suppress(OSError):  # Then only `report --since` misses the run.
-            stores.enter(place.store(run.cwd))
+            registry.enter_store(place.store(run.cwd))
 
     def _awake_while_working(self, event: events.Event) -> None:
         """A paused run waits for a person, so the machine may sleep. Every other wait ends by itself."""

@@ -1,11 +1,16 @@
-"""The machine-wide list of runs in flight: a file per pid, with the plan, the start time and the journal's folder."""
+"""The machine-wide lists: of the runs in flight, and of the folders that hold records.
+
+A run's entry is a file named by its pid, with the plan, the start time and the journal's folder.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from typing import NamedTuple
 
+from wiggum.runs import place
 from wiggum.runs.place import Place
 from wiggum.system import files
 
@@ -99,3 +104,22 @@ def _is_running(pid: int, entry: _Entry) -> bool:
         return True
     # On Linux, setting the clock shifts every start time. The lock still tells.
     return bool(entry.home) and Place(entry.subject, entry.home).lock().held()
+
+
+def _stores_folder() -> str:
+    return os.path.expanduser("~/.wiggum/stores")
+
+
+def enter_store(store: str) -> None:
+    files.replace(os.path.join(_stores_folder(), place.checksum(store)), json.dumps(store), durable=False)
+
+
+def stores_last_used() -> dict[str, float]:
+    """When a run last began with each store."""
+    found = {}
+    for name in files.names(_stores_folder()):
+        entry = os.path.join(_stores_folder(), name)
+        store = files.read_note(entry)
+        if isinstance(store, str):
+            found[store] = os.path.getmtime(entry)
+    return found

@@ -1,15 +1,167 @@
-"""Choosing among the candidates, so that each duty is done once and by the best step."""
+"""Choosing a project's steps from the tables, so that each duty is done once and by the best step."""
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiggum.commands.init import candidates
+from wiggum.commands.init import evidence, runners
 from wiggum.commands.init.evidence import folders_above
-from wiggum.commands.init.model import Duty, Project, Purpose, Stack, Step
+from wiggum.commands.init.model import Duty, Project, Purpose, Runner, Stack, Step, Target
+from wiggum.commands.init.recipes import Recipes
+from wiggum.commands.init.stacks import STACKS
+from wiggum.commands.init.words import spell_out
 from wiggum.errors import UserError
 from wiggum.system.programs import missing_program
+
+_HOOKS = Duty("", Purpose.HOOKS)
+_FORMATTING = (Purpose.FORMAT, Purpose.IMPORTS, Purpose.HOOKS)
+
+
+def _duties_shown_by(text: str) -> set[Duty]:
+    duties = set()
+    for stack in STACKS.values():
+        for purpose, pattern in stack.signs.items():
+            if re.search(pattern, text, re.MULTILINE):
+                duties.add(Duty(stack.language, purpose))
+    return duties
+
+
+def _obstacle_in(text: str) -> str:
+    for obstacle, pattern in runners.OBSTACLES.items():
+        if re.search(pattern, text):
+            return obstacle
+    return ""
+
+
+def _hook_duties(folder: str) -> set[Duty]:
+    text = evidence.read(os.path.join(folder, runners.HOOKS_FILE))
+    hooks = "\n".join(re.findall(r"\b(?:id|entry):.*", text))
+    duties = _duties_shown_by(hooks)
+    duties |= {Duty(duty.language, Purpose.REFORMAT) for duty in duties if duty.purpose is Purpose.FORMAT}
+    # A hook that runs tests is mostly kept for a push, and `pre-commit run` passes it over.
+    return {_HOOKS} | {duty for duty in duties if duty.purpose is not Purpose.TEST}
+
+
+def _hook_steps(folder: str) -> Iterator[Step]:
+    text = evidence.read(os.path.join(folder, runners.HOOKS_FILE))
+    if not text:
+        return
+    command = spell_out(runners.HOOKS_COMMAND, folder)
+    obstacle = ""
+    missing = missing_program(command, folder)
+    if re.search(r"language: docker|id: \S+-docker\b", text):
+        obstacle = "it needs Docker"
+    elif missing:
+        obstacle = f"{missing} is not on PATH"
+    yield Step(folder, command, Purpose.HOOKS, frozenset(_hook_duties(folder)), autofix=True, obstacle=obstacle)
+
+
+def _presumed_language(project: Project, runner: Runner) -> str:
+    """The language that a target serves when its recipe does not tell."""
+    if runner.language:
+        return runner.language
+    if len(project.stacks) == 1 and project.stacks[0].yields_to_any_test:
+        return project.stacks[0].language
+    return ""
+
+
+def _target_duties(project: Project, runner: Runner, purpose: Purpose, text: str) -> set[Duty]:
+    duties = _duties_shown_by(text)
+    if re.search(runners.RUNS_HOOKS, text):
+        duties |= _hook_duties(project.folder)
+        if purpose is not Purpose.TEST:
+            return duties
+    if purpose is Purpose.FORMAT:  # It may call a linter, but only to tidy up.
+        duties = {duty for duty in duties if duty.purpose in _FORMATTING}
+    elif purpose not in (Purpose.TEST, Purpose.OTHER):  # A linter's environment often installs the test runner.
+        duties = {duty for duty in duties if duty.purpose is not Purpose.TEST}
+
+    shows_its_purpose = any(purpose in (duty.purpose, Purpose.OTHER) for duty in duties)
+    if not shows_its_purpose:
+        duties.add(Duty(_presumed_language(project, runner), purpose))
+    if purpose is Purpose.FORMAT:
+        duties |= {Duty(duty.language, Purpose.REFORMAT) for duty in duties}
+    return duties
+
+
+def _target_command(runner: Runner, name: str, folder: str) -> str:
+    command = runner.command.replace("{target}", name)
+    return spell_out(runners.SHORT_FORMS.get(command, command), folder)
+
+
+def _target_step(project: Project, runner: Runner, recipes: Recipes, name: str, purpose: Purpose) -> Step:
+    folder = project.folder
+    text = recipes.whole_text(name)
+    command = _target_command(runner, name, folder)
+    autofix = purpose is Purpose.FORMAT or "fix" in name
+    if purpose not in (Purpose.TEST, Purpose.BUILD) and re.search(runners.CHANGES_FILES, text):
+        autofix = True
+    for variant in runner.variants:
+        if re.search(variant.pattern, recipes.bodies[name]):
+            command = spell_out(variant.command.replace("{command}", command), folder)
+            autofix = autofix or variant.autofix
+
+    includes = {_target_command(runner, other, folder) for other in recipes.reached_from(name) - {name}}
+    if re.search(runners.RUNS_HOOKS, text):
+        includes.add(spell_out(runners.HOOKS_COMMAND, folder))
+    duties = _target_duties(project, runner, purpose, text)
+    return Step(folder, command, purpose, frozenset(duties), autofix, _obstacle_in(text), text, frozenset(includes))
+
+
+def _absent_target(folder: str, runner: Runner, target: Target) -> Step:
+    name = "lint" if target.purpose is Purpose.LINT else target.names.split()[0]
+    command = _target_command(runner, name, folder)
+    return Step(folder, command, target.purpose, frozenset(), obstacle=f"{runner.files} has no {name} script")
+
+
+def _runner_steps(project: Project, runner: Runner) -> Iterator[Step]:
+    recipes = Recipes(runner, project.folder)
+    unmet = set(runner.expected)
+    for target in runner.targets:
+        names = [name for name in target.names.split() if recipes.bodies.get(name, "").strip()]
+        if not names and target.purpose in unmet and not project.folder:
+            yield _absent_target(project.folder, runner, target)
+        unmet.discard(target.purpose)
+        for name in names:
+            step = _target_step(project, runner, recipes, name, target.purpose)
+            yield step
+            if not step.obstacle:
+                break
+
+
+def _tool_steps(project: Project, may_guess: bool) -> Iterator[Step]:
+    for stack in project.stacks:
+        for rule in stack.rules:
+            if rule.is_guess and not may_guess:
+                continue
+            if not rule.evidence.find(project.folder):
+                continue
+            command = spell_out(rule.command, project.folder)
+            obstacle = ""
+            if rule.needs and not _is_at_hand(rule.needs, project.folder):
+                obstacle = f"{rule.needs} is not on PATH"
+            duties = frozenset({Duty(stack.language, rule.purpose)})
+            yield Step(project.folder, command, rule.purpose, duties, rule.autofix, obstacle)
+
+
+def _is_at_hand(program: str, folder: str) -> bool:
+    in_a_virtualenv = evidence.File(f".venv/bin/{program} venv/bin/{program}").find(folder)
+    return bool(shutil.which(program) or in_a_virtualenv)
+
+
+def _candidates(project: Project, may_guess: bool) -> list[Step]:
+    """Every step that the tables allow, the best first: the hooks, the targets, and then the tools."""
+    languages = {"", *(stack.language for stack in project.stacks)}
+    steps = list(_hook_steps(project.folder))
+    for runner in runners.RUNNERS:
+        if runner.language in languages:
+            steps += _runner_steps(project, runner)
+    steps += _tool_steps(project, may_guess)
+    return steps
 
 
 class Choice(NamedTuple):
@@ -83,7 +235,7 @@ def choose(projects: list[Project]) -> Choice:
             continue
         project = Project(found.folder, stacks)
         try:
-            steps = candidates.of(project, may_guess=stack_count == 1 and not project.folder)
+            steps = _candidates(project, may_guess=stack_count == 1 and not project.folder)
         except UserError as error:
             if not project.folder:
                 raise

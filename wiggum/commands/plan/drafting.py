@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from wiggum.commands.plan import additions
 from wiggum.config import Settings
 from wiggum.control import preflight
 from wiggum.control.one_shots import Request
 from wiggum.engine import prompts
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed, Incomplete
-from wiggum.plan import lint, sections
+from wiggum.plan import diff, lint, revise, sections
 from wiggum.plan.model import Plan
+from wiggum.plan.task import OPEN
 from wiggum.runs import events
 from wiggum.system import files, secrets
 from wiggum.system.output import printable
@@ -73,7 +73,7 @@ def with_feedback(one_shot: OneShot, request: Request, plan: Plan) -> Plan:
     if not re.search(r"(?m)^#", feedback):
         run.recorder.warn("the feedback held no section to add.")
         return plan
-    extended, trimmed = additions.extended(plan, feedback)
+    extended, trimmed = _extended(plan, feedback)
     if trimmed:
         run.recorder.warn("the feedback also changed what the plan said. Only its additions were kept.")
     return extended
@@ -99,3 +99,43 @@ def _document(reply: str) -> str:
     elif first:
         text = text[first.start() :]
     return text.strip() + "\n"
+
+
+def _extended(plan: Plan, feedback: str) -> tuple[Plan, bool]:
+    """The plan with the feedback's additions, and whether edits to what was there had to be left out."""
+    reply = plan.revised(feedback)
+    repeats_the_plan = any(plan.find(task.key) and task.title in plan.text for task in reply.tasks)
+    trimmed = False
+    if not repeats_the_plan:
+        text = _appended(plan, feedback)
+    elif _only_adds(plan, reply):
+        text = feedback
+    else:
+        text = _appended(plan, _new_sections(plan, reply))
+        trimmed = True
+    result, offences = revise.lawful(plan, text)
+    marks_as_before = {key: plan.states.get(key, OPEN) for key in result.states}
+    return result.marked(marks_as_before), trimmed or bool(offences)
+
+
+def _appended(plan: Plan, addition: str) -> str:
+    text = f"{plan.text.rstrip()}\n\n{addition.strip()}"
+    return text.rstrip() + "\n"
+
+
+def _only_adds(plan: Plan, reply: Plan) -> bool:
+    old = [line.rstrip() for line in diff.lines(plan)]
+    new = [line.rstrip() for line in diff.lines(reply)]
+    return not any(hunk.old for hunk in diff.hunks(old, new))
+
+
+def _new_sections(plan: Plan, reply: Plan) -> str:
+    known = {line.strip() for line in diff.lines(plan)}
+    kept = []
+    in_new_section = False
+    for line in diff.lines(reply):
+        if line.startswith("## "):
+            in_new_section = line.strip() not in known
+        if in_new_section:
+            kept.append(line)
+    return "".join(kept)

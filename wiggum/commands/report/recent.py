@@ -11,7 +11,7 @@ from wiggum.errors import UserError
 from wiggum.reporting import digest, needs, overview
 from wiggum.reporting.digest import Json
 from wiggum.reporting.record import Record
-from wiggum.runs import place, stores
+from wiggum.runs import place, registry
 from wiggum.runs.standing import Standing
 from wiggum.runs.state import total_cost
 from wiggum.system import clock, files
@@ -34,7 +34,7 @@ def gather(moment: float) -> Json:
 
 
 def _on_record(moment: float) -> Iterator[Standing]:
-    used = stores.last_used()
+    used = registry.stores_last_used()
     for store in sorted({*used, place.store(os.getcwd())}):
         if used.get(store, 0) >= moment and not os.path.isdir(store):
             style.warn(f"a run kept its record in {store}, which is gone.")

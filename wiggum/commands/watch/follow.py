@@ -1,13 +1,21 @@
-"""The patience of a watch: polling, the heartbeat and the timeout."""
+"""Showing a run's journal until the run ends, with a heartbeat and a timeout."""
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
-from wiggum.runs import events
+from wiggum.control import target
+from wiggum.errors import UserError
+from wiggum.runs import events, journal, standing
+from wiggum.runs.standing import Standing
 from wiggum.system import clock
+from wiggum.system.output import one_line
 from wiggum.views.console import Console
+from wiggum.views.lines import Line
 from wiggum.views.style import STDOUT
 
 POLL = 0.1  # seconds; the longest time between two looks
@@ -48,3 +56,91 @@ class Follower:
                 # Speaking took the progress line away, and any event brings it back.
                 self.console(events.Heartbeat(type="heartbeat", t=time.time()))
             time.sleep(self._poll)
+
+
+class RunEnd(NamedTuple):
+    status: str  # "" if the run left none
+    chain: events.Chain | None = None  # what follows this run, or how its chain ended
+
+
+def to_the_end(follower: Follower, found: Standing, tail: int, chained: bool) -> RunEnd:
+    """Show the last `tail` lines, and then each new one. If `chained`, go on until the chain says what follows."""
+    if not found.state.start:
+        return RunEnd(found.verdict)
+    stream = _JournalStream(follower, found, tail, chained)
+    follower.until(stream.advance, lambda: _describe(found))
+    return stream.end
+
+
+def current_task(found: Standing) -> str:
+    tasks = [f"[w{worker}] {task}" if worker else task for worker, task in sorted(found.state.tasks.items())]
+    return one_line(" | ".join(tasks), width=300)
+
+
+def _describe(attached: Standing) -> str:
+    now = standing.look(attached.place)
+    text = f"attached to pid {attached.pid}"
+    if now.state.start and "link" in now.state.start:
+        number, total = now.state.start["link"]
+        text += f", plan {number} of {total}"
+    with contextlib.suppress(UserError):  # The agent may be half-way through writing the plan.
+        counts = target.counts(now)
+        if counts:
+            text += f" -- {counts.done}/{counts.total} tasks done"
+        task = current_task(now)
+        if task:
+            text += f", on: {task}"
+    return text
+
+
+class _JournalStream:
+    def __init__(self, follower: Follower, found: Standing, tail: int, chained: bool) -> None:
+        self._follower = follower
+        self._console = follower.console
+        self._place = found.place
+        self._run_id = found.state.run_id
+        self._offset = found.state.start_offset
+        self._chained = chained
+        self._backlog: collections.deque[Line] = collections.deque(maxlen=tail)
+        self._caught_up = False
+        self._status = ""
+        self._chain: events.Chain | None = None
+
+    @property
+    def end(self) -> RunEnd:
+        return RunEnd(self._status, self._chain)
+
+    def advance(self) -> bool:
+        """Show what is new. Return whether the run is over."""
+        alive = self._place.lock().holder() == self._run_id  # Ask first, so that a run's last events are read.
+        for event, next_offset in journal.read(self._place.journal, self._offset):
+            if event and self._begins_another_run(event):
+                alive = False
+                break
+            self._offset = next_offset
+            self._follower.heard_from_run()
+            if event:
+                with contextlib.suppress(*journal.DAMAGE):
+                    self._take(event)
+        self._console.write(self._backlog)
+        self._backlog.clear()
+        self._caught_up = True
+        is_over = self._chain is not None if self._chained else bool(self._status)
+        return is_over or not alive
+
+    def _begins_another_run(self, event: events.StoredEvent) -> bool:
+        if event["type"] == "start" or event["type"] == "scheduled":
+            return event["run"] != self._run_id
+        return False
+
+    def _take(self, event: events.StoredEvent) -> None:
+        if self._caught_up:
+            self._console(event)
+        else:
+            self._backlog.extend(self._console.take(event))
+        if event["type"] == "end":
+            self._status = event["status"]
+        elif event["type"] == "completed":
+            self._status = "complete"
+        elif event["type"] == "chain":
+            self._chain = event
