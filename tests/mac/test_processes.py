@@ -40,12 +40,12 @@ def strangers():
         process.wait()
 
 
-def roll(project):
+def process_list(project):
     return Path(project.place().home, "processes.json")
 
 
 def is_listed(project, pid):
-    return pid in [entry[0] for entry in json.loads(roll(project).read_text())]
+    return pid in [entry[0] for entry in json.loads(process_list(project).read_text())]
 
 
 def test_kill_stops_a_detached_shell_job(project):
@@ -120,8 +120,8 @@ def test_a_listed_pid_that_is_now_anothers_is_left_alone(project, strangers):
     project.setup(1, implement=f"work; {DETACH}")
     project.execute()
     stranger = strangers()
-    ((job, birth, mark),) = json.loads(roll(project).read_text())
-    roll(project).write_text(json.dumps([[job, birth, mark], [stranger, "Sun Jan 3 01:07:00 2021", mark]]))
+    ((job, birth, mark),) = json.loads(process_list(project).read_text())
+    process_list(project).write_text(json.dumps([[job, birth, mark], [stranger, "Sun Jan 3 01:07:00 2021", mark]]))
 
     project.ok("kill", "plan.md")
 

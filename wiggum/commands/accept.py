@@ -14,10 +14,10 @@ from wiggum.errors import UserError
 from wiggum.plan import lookup
 from wiggum.reporting import needs
 from wiggum.reporting.record import Record
-from wiggum.runs import events, named_loops, proof, standing
+from wiggum.runs import events, named_loops, proof, run_status
 from wiggum.runs.journal import Journal
 from wiggum.runs.ralph_files import RalphFiles
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.output import one_line
 from wiggum.views import style
@@ -51,11 +51,11 @@ def run(args: argparse.Namespace) -> int:
         style.tell(f"Accepted: {one_line(proof.headline(concern), 2000)}")
     if not concerns:
         style.tell("There is no open concern to accept.")
-    _go_on_from(standing.look(found.place))
+    _go_on_from(run_status.look(found.place))
     return 0
 
 
-def _only_one_with_concerns() -> Standing:
+def _only_one_with_concerns() -> RunStatus:
     candidates = [found for found in target.on_record_here() if proof.open_concerns(found.state, found.place.home)]
     if not candidates:
         raise UserError("no plan or loop here has an open concern.")
@@ -76,7 +76,7 @@ def _ids_meant(record: Record, name: str) -> list[str]:
     return [concern["id"] for concern in concerns if record.finder.find(concern["key"], concern["task"]) is unit]
 
 
-def _go_on_from(found: Standing) -> None:
+def _go_on_from(found: RunStatus) -> None:
     left = proof.open_concerns(found.state, found.place.home)
     if left:
         style.tell(f"Still open: {proof.tally((), len(left))}.")

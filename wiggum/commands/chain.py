@@ -17,7 +17,7 @@ from wiggum.engine.checkout import copy, plan_file
 from wiggum.engine.ending import STOPS_A_CHAIN, Complete, Ending, Failed, Held, Killed
 from wiggum.errors import UserError
 from wiggum.plan import lint, model
-from wiggum.runs import events, journal, place, proof, queue, standing
+from wiggum.runs import events, journal, place, proof, queue, run_status
 from wiggum.system import files, repo
 from wiggum.system.git import Git
 from wiggum.views.console import Console
@@ -113,7 +113,9 @@ class _Chain:
             else:
                 say(f"=== {label} FAILED: {name} -- stopping chain ===")
                 return ending.code_or(LINK_FAILED)
-        self._failed += [files.shown(held.subject) for held in self._held if standing.look(held).verdict != "complete"]
+        for held in self._held:
+            if run_status.look(held).verdict != "complete":
+                self._failed.append(files.shown(held.subject))
         if self._failed:
             tally = f"{len(self._failed)} of {len(self._behind)} plan(s) did not complete"
             say(f"=== WIGGUM CHAIN ENDED: {tally}: {', '.join(self._failed)} ===")

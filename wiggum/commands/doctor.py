@@ -38,7 +38,7 @@ _PROBE_TIMEOUT_SECONDS = 30
 _VALUE_WIDTH = 70
 _LEVEL_WIDTH = 5
 _OUTPUT_LINES = 8
-_FINDING_WIDTH = 1000
+_DIAGNOSIS_WIDTH = 1000
 
 
 class _Level(Enum):
@@ -50,7 +50,7 @@ class _Level(Enum):
 _COLOURS = {_Level.OK: style.GREEN, _Level.WARN: style.YELLOW, _Level.FAIL: style.RED}
 
 
-class _Finding(NamedTuple):
+class _Diagnosis(NamedTuple):
     level: _Level
     text: str
     details: str = ""
@@ -61,16 +61,16 @@ class _Answer(NamedTuple):
     text: str
 
 
-def _ok(text: str) -> _Finding:
-    return _Finding(_Level.OK, text)
+def _ok(text: str) -> _Diagnosis:
+    return _Diagnosis(_Level.OK, text)
 
 
-def _warning(text: str) -> _Finding:
-    return _Finding(_Level.WARN, text)
+def _warning(text: str) -> _Diagnosis:
+    return _Diagnosis(_Level.WARN, text)
 
 
-def _failure(text: str) -> _Finding:
-    return _Finding(_Level.FAIL, text)
+def _failure(text: str) -> _Diagnosis:
+    return _Diagnosis(_Level.FAIL, text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +85,7 @@ def _probe(*argv: str) -> _Answer:
     return _Answer(output.code == 0, one_line(printed.decode("utf-8", "replace")))
 
 
-def _examine_login(agent: Agent) -> _Finding:
+def _examine_login(agent: Agent) -> _Diagnosis:
     if not agent.login_probe:
         return _warning(f"{agent.name} cannot say whether it is logged in. Try: wiggum run --agent {agent.name} hello")
     if _probe(agent.program, *agent.login_probe).succeeded:
@@ -96,7 +96,7 @@ def _examine_login(agent: Agent) -> _Finding:
     return _warning(text)
 
 
-def _examine_agent(agent: Agent, folder: str) -> Iterator[_Finding]:
+def _examine_agent(agent: Agent, folder: str) -> Iterator[_Diagnosis]:
     """This says nothing of an agent that is not installed, since the pool reports that."""
     if isinstance(agent, Command):
         if not missing_program(agent.program, folder):
@@ -114,7 +114,7 @@ def _examine_agent(agent: Agent, folder: str) -> Iterator[_Finding]:
         yield _failure(f"{agent.name} does not start ({version.text}). {remedy}")
 
 
-def _examine_agents(settings: Settings) -> Iterator[_Finding]:
+def _examine_agents(settings: Settings) -> Iterator[_Diagnosis]:
     pool = AgentPool(settings)
     for problem in pool.problems(settings.permission_mode):
         yield _failure(problem)
@@ -126,7 +126,7 @@ def _examine_agents(settings: Settings) -> Iterator[_Finding]:
         yield from _examine_agent(agent, settings.folder)
 
 
-def _examine_git(settings: Settings) -> Iterator[_Finding]:
+def _examine_git(settings: Settings) -> Iterator[_Diagnosis]:
     problems = list(preflight.git(settings))
     for problem in problems:
         yield _failure(problem)
@@ -141,7 +141,7 @@ def _examine_git(settings: Settings) -> Iterator[_Finding]:
         yield from _examine_checkout(Git(found), settings)
 
 
-def _examine_checkout(git: Git, settings: Settings) -> Iterator[_Finding]:
+def _examine_checkout(git: Git, settings: Settings) -> Iterator[_Diagnosis]:
     lock = git_state.index_lock(git.repo)
     if lock and git_state.is_abandoned(git.repo, lock):
         yield _failure(f"{files.shown(lock)} is there, and no git is running. Remove it.")
@@ -150,7 +150,7 @@ def _examine_checkout(git: Git, settings: Settings) -> Iterator[_Finding]:
             yield _failure(f"in a run's copy, this would import your folder's code. Have it keep PYTHONPATH: {step}")
 
 
-def _examine_command(command: str, folder: str) -> _Finding:
+def _examine_command(command: str, folder: str) -> _Diagnosis:
     missing = missing_program(command, folder)
     if missing:
         return _failure(f"'{missing}' is not on PATH, and this needs it: {command}. Install it, or mend the line.")
@@ -160,7 +160,7 @@ def _examine_command(command: str, folder: str) -> _Finding:
     return _ok(f"can start: {command}")
 
 
-def _examine_commands(settings: Settings) -> Iterator[_Finding]:
+def _examine_commands(settings: Settings) -> Iterator[_Diagnosis]:
     if not settings.steps:
         yield _warning("there is no verify step, so only Check: lines can prove a task. Run: wiggum init")
     for command in (*settings.steps, *settings.setup, *settings.benchmark, settings.notify):
@@ -170,7 +170,7 @@ def _examine_commands(settings: Settings) -> Iterator[_Finding]:
         yield _warning(warning)
 
 
-def _run_the_steps(settings: Settings) -> Iterator[_Finding]:
+def _run_the_steps(settings: Settings) -> Iterator[_Diagnosis]:
     signals.install()
     with RunLock(place.of_command("doctor")) as lock:
         this_run = Run(lock.id, settings, lock.place, sinks=[])
@@ -186,13 +186,13 @@ def _run_the_steps(settings: Settings) -> Iterator[_Finding]:
     yield from map(_warning, this_run.recorder.remarks)
 
 
-def _judge_step(result: Timed, settings: Settings) -> _Finding:
+def _judge_step(result: Timed, settings: Settings) -> _Diagnosis:
     text = f"in {report.duration(result.seconds)}: {result.command}"
     if result.changed:
         text += f" (it changed {listed(result.changed, 3)})"
     has_fixed_something = result.changed and config.Check(result.command, autofix=True) in settings.verify
     if result.ran.code and not has_fixed_something:
-        return _Finding(_Level.FAIL, f"red {text}", "\n".join(result.ran.output.split("\n")[-_OUTPUT_LINES:]))
+        return _Diagnosis(_Level.FAIL, f"red {text}", "\n".join(result.ran.output.split("\n")[-_OUTPUT_LINES:]))
     if result.seconds > QUICK and result.command not in settings.verify_final:
         return _warning(f"green but slow {text}. It runs after every task; as verify_final it would run at the end.")
     return _ok(f"green {text}")
@@ -223,8 +223,8 @@ def _describe_settings(settings: Settings, with_defaults: bool) -> str:
     return "\n".join(["", heading, *style.columns(rows, style.terminal_width(style.STDOUT))])
 
 
-def _verdict(findings: list[_Finding]) -> Line:
-    counts = Counter(finding.level for finding in findings)
+def _verdict(diagnoses: list[_Diagnosis]) -> Line:
+    counts = Counter(diagnosis.level for diagnosis in diagnoses)
     if counts[_Level.FAIL]:
         return Line(
             f"Not ready: {counts[_Level.FAIL]} problem(s) would stop a run, or keep it from completing.", style.RED
@@ -234,32 +234,32 @@ def _verdict(findings: list[_Finding]) -> Line:
     return Line("Ready for an unattended run.", style.GREEN)
 
 
-def _print_finding(finding: _Finding) -> None:
-    label = finding.level.value.ljust(_LEVEL_WIDTH)
-    painted = style.paint(label, _COLOURS[finding.level], style.STDOUT)
-    print(painted, one_line(finding.text, _FINDING_WIDTH))
-    lines.tell(lines.quoted(finding.details))
+def _print_diagnosis(diagnosis: _Diagnosis) -> None:
+    label = diagnosis.level.value.ljust(_LEVEL_WIDTH)
+    painted = style.paint(label, _COLOURS[diagnosis.level], style.STDOUT)
+    print(painted, one_line(diagnosis.text, _DIAGNOSIS_WIDTH))
+    lines.tell(lines.quoted(diagnosis.details))
 
 
 def run(args: argparse.Namespace) -> int:
-    findings: list[_Finding] = []
+    diagnoses: list[_Diagnosis] = []
     settings = None
     try:
         settings = config.load(args)
         leaks.learn_of_project(settings.folder)
-        findings += _examine_git(settings)
-        findings += _examine_commands(settings)
-        findings += _examine_agents(settings)
+        diagnoses += _examine_git(settings)
+        diagnoses += _examine_commands(settings)
+        diagnoses += _examine_agents(settings)
         if args.run:
-            findings += _run_the_steps(settings)
+            diagnoses += _run_the_steps(settings)
     except UserError as error:
-        findings.append(_failure(str(error)))
+        diagnoses.append(_failure(str(error)))
 
-    lines.tell([_verdict(findings), Line("")])
+    lines.tell([_verdict(diagnoses), Line("")])
     for level in reversed(_Level):
-        for finding in findings:
-            if finding.level is level:
-                _print_finding(finding)
+        for diagnosis in diagnoses:
+            if diagnosis.level is level:
+                _print_diagnosis(diagnosis)
     if settings:
         style.tell(_describe_settings(settings, args.defaults))
-    return 1 if any(finding.level is _Level.FAIL for finding in findings) else 0
+    return 1 if any(diagnosis.level is _Level.FAIL for diagnosis in diagnoses) else 0

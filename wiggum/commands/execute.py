@@ -26,7 +26,7 @@ from wiggum.plan import lookup
 from wiggum.plan.model import Plan, slug
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
-from wiggum.runs import place, standing
+from wiggum.runs import place, run_status
 from wiggum.system import files
 from wiggum.system.git import Git
 from wiggum.system.output import in_quotes, one_line
@@ -126,7 +126,7 @@ def _plan_only_on_its_branch(path: str, branch: str | None, settings: config.Set
 def _check_task(plan: Plan, name: str, is_elsewhere: bool, where: place.Place) -> None:
     """The true ticks may be on another branch, and after a crash some may be unproven."""
     task = lookup.task_named(plan, name).unit
-    if is_elsewhere or standing.look(where).kind == "interrupted":
+    if is_elsewhere or run_status.look(where).kind == "interrupted":
         return
     plan_goal.single_task(plan, name)
     if not plan.is_open(task):

@@ -37,9 +37,9 @@ def _lint(path: str) -> bool:
     """Print what there is to say about a plan. Return whether it is free of errors."""
     plan = preflight.read_plan(path)
     order = Order(plan)
-    findings = preflight.findings(plan, _settings(path))
-    sound = not any(finding.error for finding in findings)
-    lines = [finding.at(path) for finding in findings]
+    faults = preflight.faults(plan, _settings(path))
+    sound = not any(fault.error for fault in faults)
+    lines = [fault.at(path) for fault in faults]
     lines.append(f"{path}: {status.tally(plan.counts)}")
     if sound and plan.open_units:
         lines += _order_lines(plan, order)

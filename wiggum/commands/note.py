@@ -16,7 +16,7 @@ from wiggum.reporting import needs
 from wiggum.reporting.record import Record
 from wiggum.runs import registry
 from wiggum.runs.inbox import Inbox, TaskNote
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.output import in_quotes
 from wiggum.views import style
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _meant(names: list[str]) -> Standing:
+def _meant(names: list[str]) -> RunStatus:
     """With no name and no live run, the one plan that has a question, or else a setback, goes before the latest."""
     if not names and not target.live_here(registry.live().runs):
         stuck = [found for found in target.on_record_here() if found.state.setbacks]

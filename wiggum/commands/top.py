@@ -13,7 +13,7 @@ import time
 
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.runs import registry, standing
+from wiggum.runs import registry, run_status
 from wiggum.runs.place import LOOPS, Place
 from wiggum.system import child, family, files, proctable
 from wiggum.system.output import one_line
@@ -155,7 +155,7 @@ def _recorded_in(folder: str) -> list[Place]:
 
 
 def _record(where: Place, registered_pid: int | None, problems: list[str]) -> Record:
-    found = standing.look(where)
+    found = run_status.look(where)
     problems.extend(found.problems)
     if registered_pid is not None and not found.live and found.kind != "finished":  # Its record has been deleted.
         found = found._replace(kind="running", pid=registered_pid)

@@ -30,7 +30,7 @@ from wiggum.views.console import Console
 from wiggum.views.log import Log
 
 MAX_COMMAND_CHARACTERS = 2000
-Work = Callable[[], tuple[Ending, events.Closing]]
+RunBody = Callable[[], tuple[Ending, events.Closing]]
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -164,7 +164,7 @@ class Launcher:
         self.last = run
         return run
 
-    def record(self, run: Run, kind: events.RunKind, log: str, work: Work, launch: events.Launch) -> Ending:
+    def record(self, run: Run, kind: events.RunKind, log: str, work: RunBody, launch: events.Launch) -> Ending:
         """Do the work between a start and an end, whatever stops it."""
         ending: Ending = Failed("a bug in wiggum stopped the run")
         closing: events.Closing = {}

@@ -25,7 +25,7 @@ from wiggum.views.console import Console
 RECORDS_KEPT = 20
 
 
-class Request(NamedTuple):
+class Input(NamedTuple):
     """An issue, or a plan that is to be explained."""
 
     prompt: str  # as a part of a prompt
@@ -33,7 +33,7 @@ class Request(NamedTuple):
     texts: list[str]
 
 
-def request(paths: Sequence[str], settings: Settings) -> Request:
+def request(paths: Sequence[str], settings: Settings) -> Input:
     """It comes from the files, or else from stdin."""
     preflight.inputs(paths)
     if paths:
@@ -41,7 +41,7 @@ def request(paths: Sequence[str], settings: Settings) -> Request:
         parts = [
             f"From `{name}`:\n\n{prompts.quoted(text)}" if text else f"Read `{name}`." for name, text in texts.items()
         ]
-        return Request(
+        return Input(
             prompts.joined(parts), ", ".join(f"`{one_line(name, 300)}`" for name in texts), list(texts.values())
         )
     text = files.read_stdin().strip()
@@ -50,9 +50,9 @@ def request(paths: Sequence[str], settings: Settings) -> Request:
     return request_in_words(text)
 
 
-def request_in_words(text: str) -> Request:
+def request_in_words(text: str) -> Input:
     first_line = text.split("\n")[0].lstrip("# ")
-    return Request(prompts.quoted(text), f'the request "{one_line(first_line)}"', [text])
+    return Input(prompts.quoted(text), f'the request "{one_line(first_line)}"', [text])
 
 
 def _text_of(path: str) -> str:

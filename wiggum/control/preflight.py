@@ -26,7 +26,7 @@ from wiggum.system.programs import missing_program, missing_programs
 from wiggum.views import style
 
 MAX_NESTING = 3
-MAX_FINDINGS_SHOWN = 20
+MAX_FAULTS_SHOWN = 20
 STDIN_PATIENCE = 3  # seconds
 PYTHON_MARKERS = ("pyproject.toml", "setup.py", "requirements.txt")
 _ACTIVATE_SCRIPTS = (".venv/bin/activate", "venv/bin/activate")
@@ -97,8 +97,8 @@ def refuse_other_formats(text: str, name: str) -> None:
         raise UserError(f"{name} is {form}, which wiggum does not read. Convert it with: {command}")
 
 
-def refuse_errors(loaded: Plan, findings: Iterable[lint.Finding]) -> None:
-    errors = sorted(finding for finding in findings if finding.error)
+def refuse_errors(loaded: Plan, faults: Iterable[lint.Fault]) -> None:
+    errors = sorted(fault for fault in faults if fault.error)
     if errors:
         more = f" For {len(errors) - 1} more, see: wiggum lint" if len(errors) > 1 else ""
         raise UserError(f"{errors[0].at(loaded.name)}.{more}")
@@ -112,20 +112,20 @@ def examined(loaded: Plan, chosen: Settings) -> Plan:
     """The plan as it will run. This warns of its lesser faults, and refuses any other."""
     defects = sorted([*lint.defects(loaded, Order(loaded)), *_about_commands(loaded, chosen)])
     refuse_errors(loaded, defects)
-    for finding in defects[:MAX_FINDINGS_SHOWN]:
-        style.warn(finding.at(loaded.name))
-    if len(defects) > MAX_FINDINGS_SHOWN:
-        style.warn(f"there are {len(defects) - MAX_FINDINGS_SHOWN} more. See: wiggum lint")
-    for finding in lint.too_long(loaded):
-        style.warn(finding.message)
+    for fault in defects[:MAX_FAULTS_SHOWN]:
+        style.warn(fault.at(loaded.name))
+    if len(defects) > MAX_FAULTS_SHOWN:
+        style.warn(f"there are {len(defects) - MAX_FAULTS_SHOWN} more. See: wiggum lint")
+    for fault in lint.too_long(loaded):
+        style.warn(fault.message)
     return loaded.with_a_box_for_each_section()
 
 
-def _about_commands(loaded: Plan, chosen: Settings) -> list[lint.Finding]:
+def _about_commands(loaded: Plan, chosen: Settings) -> list[lint.Fault]:
     return [*_missing_programs(loaded, chosen), *lint.commands_not_run(loaded, chosen.steps)]
 
 
-def _missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
+def _missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Fault]:
     """A program that is named by a path may be one that a task writes. What a sandbox has cannot be seen from here."""
     if chosen.sandbox or chosen.skip_verify:
         return
@@ -135,10 +135,10 @@ def _missing_programs(loaded: Plan, chosen: Settings) -> Iterator[lint.Finding]:
             for program in missing_programs(" && ".join(commands(field.value))):
                 if "/" not in program and program not in reported:
                     reported.add(program)
-                    yield lint.Finding(field.lines[0], f"this Check: runs '{program}', which is not on PATH")
+                    yield lint.Fault(field.lines[0], f"this Check: runs '{program}', which is not on PATH")
 
 
-def findings(loaded: Plan, chosen: Settings) -> list[lint.Finding]:
+def faults(loaded: Plan, chosen: Settings) -> list[lint.Fault]:
     """All that `lint` has to say."""
     return sorted([*lint.everything(loaded, Order(loaded)), *_about_commands(loaded, chosen)])
 

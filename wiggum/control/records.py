@@ -11,13 +11,13 @@ from wiggum.plan.model import Plan
 from wiggum.plan.task import OPEN
 from wiggum.reporting import work
 from wiggum.reporting.record import Record
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.runs.state import State
 from wiggum.system import files, leaks, repo
 from wiggum.system.git import Git
 
 
-def of(found: Standing) -> Record:
+def of(found: RunStatus) -> Record:
     """What is told of it may quote the plan, a diff, or the journal of a release that masked nothing."""
     leaks.learn_of_project(found.state.start["cwd"] if found.state.start else os.getcwd())
     plan = _plan_on_its_branch(found) or target.plan_of(found)
@@ -30,7 +30,7 @@ def _without_claims(plan: Plan, state: State) -> Plan:
     return plan.marked({inner.key: OPEN for task in in_hand if task for inner in task.walk() if inner.key in plan.done})
 
 
-def git_of(found: Standing) -> Git | None:
+def git_of(found: RunStatus) -> Git | None:
     """The repository that the run committed to. If the record lies in one, that is it."""
     subject = found.place.subject
     start = found.state.start
@@ -40,7 +40,7 @@ def git_of(found: Standing) -> Git | None:
     return Git(holders[0]) if holders else None
 
 
-def _plan_on_its_branch(found: Standing) -> Plan | None:
+def _plan_on_its_branch(found: RunStatus) -> Plan | None:
     """After a `--worktree` run, the ticks are on its branch until that is merged. The record has a copy."""
     branch = found.state.branch
     if not branch or os.path.exists(branch["plan"]):

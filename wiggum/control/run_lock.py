@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from wiggum.errors import UserError
-from wiggum.runs import older_tools, place, standing
+from wiggum.runs import older_tools, place, run_status
 from wiggum.runs.place import Place
 from wiggum.system import files, signals
 
@@ -39,10 +39,11 @@ class RunLock:
 
 
 def _refuse_if_live(where: Place) -> None:
-    if not standing.look(where).live:
+    if not run_status.look(where).live:
         return
-    signals.wait_briefly(lambda: standing.look(where).pid, _PID_PATIENCE)  # It may be too young to have said who it is.
-    found = standing.look(where)
+    # It may be too young to have said who it is.
+    signals.wait_briefly(lambda: run_status.look(where).pid, _PID_PATIENCE)
+    found = run_status.look(where)
     word = "scheduled" if found.kind == "scheduled" else "active"
     message = f"A wiggum run is already {word} for {files.shown(where.subject)}"
     if found.pid:

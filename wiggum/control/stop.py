@@ -8,14 +8,14 @@ import time
 
 from wiggum.engine.ending import Killed
 from wiggum.errors import UserError
-from wiggum.runs import events, inbox, older_tools, registry, standing
+from wiggum.runs import events, inbox, older_tools, registry, run_status
 from wiggum.runs.journal import Journal
 from wiggum.runs.place import Place
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.runs.state import State
 from wiggum.system import clock, family, files, proctable, signals
 from wiggum.system.proctable import Process
-from wiggum.system.roll import Roll
+from wiggum.system.roll import ProcessList
 from wiggum.views import style
 
 PATIENCE = 12  # seconds for a run to stop its children and record its ending
@@ -25,7 +25,7 @@ _LOCK_PATIENCE = 1  # seconds
 def stop(where: Place) -> bool:
     """Return whether there was anything to stop or clear."""
     signals.wait_briefly(lambda: not _is_in_preflight(where), PATIENCE)
-    found = standing.look(where)
+    found = run_status.look(where)
     if found.live:
         _stop_run(found)
     elif not found.state.end and (pid := registry.pid_of(where.subject)):  # Its record has been deleted.
@@ -39,7 +39,7 @@ def stop(where: Place) -> bool:
 
 def _is_in_preflight(where: Place) -> bool:
     """Such a run holds the lock, but has not yet recorded its pid."""
-    found = standing.look(where)
+    found = run_status.look(where)
     return found.live and not found.pid
 
 
@@ -53,7 +53,7 @@ def _stop_tree(root: Process | None) -> list[Process]:
     return family.stop(lambda _mark: False, roots)
 
 
-def _stop_run(found: Standing) -> None:
+def _stop_run(found: RunStatus) -> None:
     schedule = found.state.schedule if found.kind == "scheduled" else None
     launch = schedule or found.state.start
     process = proctable.same(launch["pid"], launch["birth"]) if launch else None
@@ -87,7 +87,7 @@ def _terminate(process: Process) -> None:
     registry.leave(process.pid)
 
 
-def _clean_up(found: Standing) -> bool:
+def _clean_up(found: RunStatus) -> bool:
     """Clear away what the run left behind. Return whether it had left anything."""
     where = found.place
     name = files.shown(where.subject)
@@ -99,13 +99,13 @@ def _clean_up(found: Standing) -> bool:
         style.mention(f"Stopped {len(leftovers)} process(es) that the run of {name} had left.")
     elif stale and not found.live:
         style.mention(f"The run of {name} is not running, so nothing was signalled. Its stale sidecar is cleared.")
-    if not standing.look(where).live:  # Otherwise the files are those of a new run.
+    if not run_status.look(where).live:  # Otherwise the files are those of a new run.
         for path in stale_files:
             files.remove(path)
     return bool(leftovers) or stale
 
 
-def _sweep(found: Standing) -> list[Process]:
+def _sweep(found: RunStatus) -> list[Process]:
     """Stop detached jobs and orphans, and record the ending of a run that could not."""
     if not (found.live or found.state.launch):
         return []
@@ -128,7 +128,7 @@ def _sweep(found: Standing) -> list[Process]:
 
 def _stop_leftovers(where: Place, state: State) -> list[Process]:
     is_of_run = family.of_run(state.run_id or "")
-    return Roll(where.home).stop(lambda mark: is_of_run(mark) or mark in state.jobs)
+    return ProcessList(where.home).stop(lambda mark: is_of_run(mark) or mark in state.jobs)
 
 
 def _abrupt_end(start: events.Start, remarks: list[str]) -> events.End:

@@ -6,10 +6,10 @@ import os
 
 from wiggum.errors import UserError
 from wiggum.plan.model import Counts, Plan
-from wiggum.runs import loop_files, place, registry, standing
+from wiggum.runs import loop_files, place, registry, run_status
 from wiggum.runs.inbox import Inbox
 from wiggum.runs.place import LOOPS, RALPH, Place
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import files, repo
 from wiggum.views import style
 
@@ -19,14 +19,14 @@ _NAMES_SHOWN = 10
 WITH_A_GOAL = ("execute", "ralph", "loop")
 
 
-def look(names: list[str]) -> Standing:
+def look(names: list[str]) -> RunStatus:
     """Look at the run that the user named, or at the one live run here. Warn of anything that cannot be read."""
     if len(names) > 1:
         raise UserError(f"name one plan, not {len(names)}.")
     return _look_at(named(names[0]) if names else only(live_here(registry.live().runs)))
 
 
-def look_back(names: list[str]) -> Standing:
+def look_back(names: list[str]) -> RunStatus:
     """The same, but with no name and no live run, look at the one that was active last."""
     if names or live_here(registry.live().runs):
         return look(names)
@@ -47,8 +47,8 @@ def is_a_plans_name(word: str) -> bool:
     return word.lower().endswith((".md", ".json")) and os.path.isfile(word)
 
 
-def _look_at(where: Place) -> Standing:
-    found = standing.look(where)
+def _look_at(where: Place) -> RunStatus:
+    found = run_status.look(where)
     for problem in found.problems:
         style.warn(problem)
     return found
@@ -106,7 +106,7 @@ def _is_loop(subject: str) -> bool:
     where = place.find(subject)
     if not os.path.exists(where.journal):
         return False
-    start = standing.look(where).state.start
+    start = run_status.look(where).state.start
     return start is None or start["kind"] != "execute"
 
 
@@ -119,7 +119,7 @@ def _loop_named(name: str, path: str) -> Place | None:
     where = place.find(subject)
     if not os.path.isfile(path):
         return where
-    start = standing.look(where).state.start
+    start = run_status.look(where).state.start
     if start and start.get("plan") == path:
         return where
     return None
@@ -138,20 +138,20 @@ def live_here(live: dict[int, Place]) -> list[Place]:
     return [where for where in live.values() if files.inside(where.subject, here) or _started_in(where, here)]
 
 
-def on_record_here() -> list[Standing]:
+def on_record_here() -> list[RunStatus]:
     """The plans and loops that have run in this project."""
     found = on_record_in(os.path.join(place.store(os.getcwd()), "runs"))
     return [each for each in found if each.state.start and each.state.start["kind"] in WITH_A_GOAL]
 
 
-def on_record_in(folder: str) -> list[Standing]:
+def on_record_in(folder: str) -> list[RunStatus]:
     found = []
     for name in files.names(folder):
         home = os.path.join(folder, name)
-        start = standing.look(Place(home, home)).state.start
+        start = run_status.look(Place(home, home)).state.start
         if start:
             subject = start.get("subject") or start.get("plan") or home
-            found.append(standing.look(Place(_where_it_is_now(subject, home), home)))
+            found.append(run_status.look(Place(_where_it_is_now(subject, home), home)))
     return found
 
 
@@ -172,7 +172,7 @@ def _project_around(folder: str) -> list[str]:
 
 
 def _started_in(where: Place, folder: str) -> bool:
-    start = standing.look(where).state.start
+    start = run_status.look(where).state.start
     return start is not None and start["cwd"] in (folder, *_project_around(folder))
 
 
@@ -186,17 +186,17 @@ def only(places: list[Place], scope: str = " in this directory") -> Place:
     return places[0]
 
 
-def chain_past(where: Place) -> Standing | None:
+def chain_past(where: Place) -> RunStatus | None:
     """The live chain that has left this plan behind."""
     for other in registry.live().runs.values():
-        found = standing.look(other)
+        found = run_status.look(other)
         launch = found.state.launch
         if launch and where.subject in launch.get("behind", []):
             return found
     return None
 
 
-def plan_of(found: Standing) -> Plan | None:
+def plan_of(found: RunStatus) -> Plan | None:
     """The plan or task file as it is now. Under --worktree, that is the branch's while the run's copy lasts."""
     state = found.state
     paths = []
@@ -212,7 +212,7 @@ def plan_of(found: Standing) -> Plan | None:
     return None
 
 
-def counts(found: Standing) -> Counts | None:
+def counts(found: RunStatus) -> Counts | None:
     """Count the plan's tasks. If the plan that the run worked on is gone, the journal has its last counts."""
     state = found.state
     copy_is_gone = state.branch is not None and not os.path.exists(state.branch["path"])

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from wiggum.config import Settings
 from wiggum.system import child, clock, family, files, git, proctable, signals
-from wiggum.system.company import Company
+from wiggum.system.exit_time import ExitTimer
 from wiggum.system.output import Tail, Transcript
 from wiggum.system.relocation import Relocation
-from wiggum.system.roll import Roll
-from wiggum.system.witness import Witness
+from wiggum.system.roll import ProcessList
+from wiggum.system.shared_lock import SharedLock
 
 RUNS_KEPT = 10
 COMMIT_GRACE = 2  # After a signal, a commit has this many seconds to finish.
@@ -67,7 +67,7 @@ def _never() -> bool:
 
 class Children:
     def __init__(self, run_id: str, settings: Settings, home: str) -> None:
-        self.roll = Roll(home)
+        self.roll = ProcessList(home)
         self._run_id = run_id
         self._settings = settings
         self._folder = transcripts_folder(home, run_id)
@@ -75,7 +75,7 @@ class Children:
         self._inherited_fds: list[int] = []
         self._marks_of_commands: set[str] = set()
         self._copies: dict[str, tuple[Relocation, Mapping[str, str]]] = {}
-        self._company = Company()
+        self._company = SharedLock()
 
     def add_copy(self, root: str, relocation: Relocation, env: Mapping[str, str]) -> None:
         """Every child that runs in this copy gets these variables, and finds the copy's path for the project's."""
@@ -95,7 +95,7 @@ class Children:
     def witnessed(self) -> Iterator[None]:
         """Have a witness note the moment at which this run and its children die, should they crash."""
         files.prune(os.path.dirname(self._folder), RUNS_KEPT - 1)
-        witness = Witness(self._folder)
+        witness = ExitTimer(self._folder)
         self._inherited_fds = [witness.fd]
         try:
             yield
@@ -173,11 +173,11 @@ class Children:
     def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
         """Run a check or a benchmark. If it is red beside another worker's, they may have wanted the same port."""
         wanted = Child(self._settings.sandboxed(child.shell(self.relocated(command, cwd))), cwd, env)
-        with self._company.joined() as had_company:
+        with self._company.shared() as had_company:
             ran = self.command(wanted, name=command)
             may_have_clashed = ran.code != 0 and had_company()
         if may_have_clashed:
-            with self._company.alone():
+            with self._company.exclusive():
                 ran = self.command(wanted, name=command)
         return ran
 

@@ -14,7 +14,7 @@ from wiggum.engine.ending import Failed
 from wiggum.engine.proof.guard import DeadRun
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
-from wiggum.system import files, repo, secrets, witness
+from wiggum.system import exit_time, files, repo, secrets
 from wiggum.system.git import UNTRACKED
 from wiggum.system.output import listed
 
@@ -90,7 +90,7 @@ def _enforce(workspace: Workspace, dead: DeadRun, by_user: Callable[[str], bool]
 def _after_the_death(checkout: Checkout, dead: DeadRun, swapped_back: list[str]) -> Callable[[str], bool]:
     """Tells whether a path has changed since the run died. One that is gone is dated by its folder."""
     run = checkout.run
-    death = witness.death(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
+    death = exit_time.read(transcripts_folder(run.place.home, dead.id), dead.started, run.recorder.started)
 
     def has_changed(path: str) -> bool:
         full = checkout.full(path)

@@ -31,7 +31,7 @@ _REASON = re.compile(
 )
 
 
-class Finding(NamedTuple):
+class Fault(NamedTuple):
     line: int  # from 0
     message: str
     error: bool = False
@@ -44,18 +44,18 @@ def name(task: Task) -> str:
     return task.id or task.label[:_NAME_WIDTH]
 
 
-def _task_defects(plan: Plan) -> Iterator[Finding]:
+def _task_defects(plan: Plan) -> Iterator[Fault]:
     first_with_id: dict[str, Task] = {}
     for task in plan.tasks:
         if task.id:
             first = first_with_id.setdefault(task.id.lower(), task)
             if first is not task:
-                yield Finding(task.line, f"duplicate id {task.id}, first used on line {first.line + 1}")
+                yield Fault(task.line, f"duplicate id {task.id}, first used on line {first.line + 1}")
         for field in task.named("check"):
             if not commands(field.value) and not (leaves_out_a_command(field.value) and plan.is_open(task)):
-                yield Finding(field.lines[0], "this Check: is prose and is ignored; give a command in backticks")
+                yield Fault(field.lines[0], "this Check: is prose and is ignored; give a command in backticks")
     for section in plan.sections_with_no_box:
-        yield Finding(section.line, "this section has no box, so a run will give its heading one")
+        yield Fault(section.line, "this section has no box, so a run will give its heading one")
 
 
 def _why_it_cannot_run(command: str) -> str:
@@ -68,34 +68,34 @@ def _why_it_cannot_run(command: str) -> str:
     return ""
 
 
-def unreadable(plan: Plan) -> Iterator[Finding]:
+def unreadable(plan: Plan) -> Iterator[Fault]:
     """What looks like a task or a check, and would be passed over."""
     for line, message in plan.unread:
-        yield Finding(line, message, error=True)
+        yield Fault(line, message, error=True)
     for task in plan.tasks:
         for field in task.named("check") if task.key not in plan.dropped else ():
             problems = [_why_it_cannot_run(command) for command in commands(field.value)]
             if leaves_out_a_command(field.value) and plan.is_open(task):
                 remedy = "give only commands in backticks, joined by 'and', or call the line Acceptance:"
                 problems.append(f'"Check: {one_line(field.value, _NAME_WIDTH)}" is not read in full; {remedy}')
-            yield from (Finding(field.lines[0], problem, error=True) for problem in problems if problem)
+            yield from (Fault(field.lines[0], problem, error=True) for problem in problems if problem)
 
 
-def _passed_over(plan: Plan) -> Iterator[Finding]:
+def _passed_over(plan: Plan) -> Iterator[Fault]:
     for task in plan.tasks:
         for field in task.named("verify") if plan.is_open(task.unit) else ():
-            yield Finding(field.lines[0], "this Verify: is not run; to have it run, give only a command in backticks")
+            yield Fault(field.lines[0], "this Verify: is not run; to have it run, give only a command in backticks")
     for task in plan.pick(plan.dropped):
         is_with_its_parent = task.parent is not None and task.parent.key in plan.dropped
         if not plan.is_json and not is_with_its_parent and not _has_a_reason(plan, task):
-            yield Finding(task.line, "[~] drops this task, and no reason is given; if it is still to do, write [ ]")
+            yield Fault(task.line, "[~] drops this task, and no reason is given; if it is still to do, write [ ]")
 
 
 def _has_a_reason(plan: Plan, task: Task) -> bool:
     return bool(_REMARK.search(task.wording) or _REASON.search(plan.block(task)))
 
 
-def commands_not_run(plan: Plan, steps: Collection[str]) -> Iterator[Finding]:
+def commands_not_run(plan: Plan, steps: Collection[str]) -> Iterator[Fault]:
     """Of a list for the whole plan, those that are neither a step nor a task's `Check:`."""
     listed_commands = sections.listed_commands(plan)
     known = [*steps, *(check for task in plan.tasks for check in task.checks)] if listed_commands else []
@@ -103,25 +103,25 @@ def commands_not_run(plan: Plan, steps: Collection[str]) -> Iterator[Finding]:
     left_out = {line: command for line, command in listed_commands.items() if command not in run}
     if left_out:
         names = listed((f"`{one_line(command, _NAME_WIDTH)}`" for command in left_out.values()), 4)
-        yield Finding(min(left_out), f"wiggum will not run {names}; to have that, add verify lines to .wiggumrc")
+        yield Fault(min(left_out), f"wiggum will not run {names}; to have that, add verify lines to .wiggumrc")
 
 
-def _dependency_defects(order: Order) -> Iterator[Finding]:
+def _dependency_defects(order: Order) -> Iterator[Fault]:
     for task, line, reference in order.unknown_references:
-        yield Finding(line, f"unknown dependency '{reference}' of {name(task)}")
+        yield Fault(line, f"unknown dependency '{reference}' of {name(task)}")
     cycle = order.cycle()
     if cycle:
         names = " -> ".join(name(task) for task in cycle)
-        yield Finding(cycle[0].line, f"dependency cycle: {names}; remove one of those dependencies", error=True)
+        yield Fault(cycle[0].line, f"dependency cycle: {names}; remove one of those dependencies", error=True)
 
 
-def defects(plan: Plan, order: Order) -> Iterator[Finding]:
+def defects(plan: Plan, order: Order) -> Iterator[Fault]:
     """The faults that change how the plan runs."""
     for line, message in plan.warnings:
-        yield Finding(line, message)
+        yield Fault(line, message)
     yield from unreadable(plan)
     if not plan.counts.total and not plan.sections_with_no_box:
-        yield Finding(0, "no tasks; write each one as a line that starts with '- [ ]'")
+        yield Fault(0, "no tasks; write each one as a line that starts with '- [ ]'")
     yield from _task_defects(plan)
     yield from _passed_over(plan)
     yield from _dependency_defects(order)
@@ -134,18 +134,18 @@ def _is_provable(plan: Plan, unit: Task) -> bool:
     return _OTHER_ACCEPTANCE.search(plan.block(unit)) is not None
 
 
-def _unprovable(plan: Plan) -> Iterator[Finding]:
+def _unprovable(plan: Plan) -> Iterator[Fault]:
     if _SHARED_ACCEPTANCE.search(plan.text):
         return
     for unit in plan.open_units:
         if not _is_provable(plan, unit):
-            yield Finding(unit.line, f"{name(unit)} has neither Acceptance: nor Check:")
+            yield Fault(unit.line, f"{name(unit)} has neither Acceptance: nor Check:")
 
 
-def too_long(plan: Plan) -> Iterator[Finding]:
+def too_long(plan: Plan) -> Iterator[Fault]:
     if plan.counts.total > MAX_TASKS:
-        yield Finding(0, f"plan has {plan.counts.total} tasks (threshold: {MAX_TASKS}). Split it, and chain the parts.")
+        yield Fault(0, f"plan has {plan.counts.total} tasks (threshold: {MAX_TASKS}). Split it, and chain the parts.")
 
 
-def everything(plan: Plan, order: Order) -> list[Finding]:
+def everything(plan: Plan, order: Order) -> list[Fault]:
     return sorted([*defects(plan, order), *_unprovable(plan), *too_long(plan)])

@@ -10,7 +10,7 @@ import os
 import re
 
 from wiggum.errors import UserError
-from wiggum.runs import named_loops, place, sidecars, standing
+from wiggum.runs import named_loops, place, run_status, sidecars
 from wiggum.runs.events import Start
 from wiggum.runs.place import Place
 from wiggum.runs.ralph_files import RalphFiles
@@ -35,7 +35,7 @@ def refuse_if_a_loop_is_live() -> None:
 
 
 def _pid_of(where: Place) -> int | None:
-    found = standing.look(where)
+    found = run_status.look(where)
     if found.live:
         return None
     folder, name = os.path.split(where.subject)

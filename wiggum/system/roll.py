@@ -53,7 +53,7 @@ def _with_relatives(marks: dict[int, str], table: dict[int, Process], sessions: 
         marks = {**found, **marks}
 
 
-class Roll:
+class ProcessList:
     """Only the holder of the plan's lock may make one. Where every mark can be read, it lists nothing."""
 
     def __init__(self, home: str) -> None:

@@ -6,7 +6,7 @@ import time
 
 from wiggum.plan.model import Plan
 from wiggum.runs.loop_files import Json
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import clock
 from wiggum.system.output import one_line
 from wiggum.views import status, style
@@ -35,7 +35,7 @@ def tasks(plan: Plan) -> str:
     return "\n".join(rows)
 
 
-def ralph_status(state: Json | None, standing: Standing, history: Json, hints: str, plan: Plan | None) -> str:
+def ralph_status(state: Json | None, standing: RunStatus, history: Json, hints: str, plan: Plan | None) -> str:
     head = _active_loop(standing) if standing.under_way else _no_active_loop(state, standing)
     if state:
         head += _loop_details(state)
@@ -54,7 +54,7 @@ def _section(heading: str, text: str) -> list[str]:
     return [heading, *indented]
 
 
-def _active_loop(standing: Standing) -> list[str]:
+def _active_loop(standing: RunStatus) -> list[str]:
     start = standing.state.start
     elapsed = time.time() - start["t"] if start else 0
     return [
@@ -64,7 +64,7 @@ def _active_loop(standing: Standing) -> list[str]:
     ]
 
 
-def _no_active_loop(state: Json | None, standing: Standing) -> list[str]:
+def _no_active_loop(state: Json | None, standing: RunStatus) -> list[str]:
     heading = "No active loop"
     if standing.kind != "new":
         heading += f" ({status.state_in_words(standing)})"
@@ -120,7 +120,7 @@ def _struggle(indicators: Json) -> list[str]:
     return ["⚠️  STRUGGLE INDICATORS:", *signs, '   A hint may help: ralph --add-context "..."']
 
 
-def named(loops: list[tuple[str, Json, Standing]]) -> str:
+def named(loops: list[tuple[str, Json, RunStatus]]) -> str:
     if not loops:
         return "No loops."
     rows = [["LOOP", "STATUS", "ITERATION", "PID", "TASK FILE"]]
@@ -136,7 +136,7 @@ def named(loops: list[tuple[str, Json, Standing]]) -> str:
     return "\n".join(style.columns(rows, style.terminal_width(style.STDOUT)))
 
 
-def _status_word(state: Json, standing: Standing) -> str:
+def _status_word(state: Json, standing: RunStatus) -> str:
     if standing.kind in ("running", "blocked"):
         return "active"
     if standing.live:

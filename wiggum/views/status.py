@@ -8,7 +8,7 @@ from typing import Any
 
 from wiggum.plan.model import Counts
 from wiggum.runs import events, proof
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 from wiggum.views import style
@@ -30,7 +30,7 @@ def waiting(wait: events.Wait) -> str:
     return words
 
 
-def state_in_words(standing: Standing) -> str:
+def state_in_words(standing: RunStatus) -> str:
     schedule = standing.state.schedule
     if standing.kind == "waiting":
         waits = list(standing.state.waits.values())
@@ -50,7 +50,7 @@ def state_in_words(standing: Standing) -> str:
     return standing.kind
 
 
-def record(standing: Standing, counts: Counts | None) -> Record:
+def record(standing: RunStatus, counts: Counts | None) -> Record:
     state = standing.state
     reason = None
     verified = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from wiggum.runs.standing import KINDS
+from wiggum.runs.run_status import KINDS
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 from wiggum.views import style

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from wiggum.control import stop
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
-from wiggum.runs import named_loops, older_tools, place, registry, standing
+from wiggum.runs import named_loops, older_tools, place, registry, run_status
 from wiggum.runs.loop_files import Json
 from wiggum.system import files
 from wiggum.views import loops, style
@@ -100,7 +100,7 @@ def _list(folder: str, word: str | None, args: argparse.Namespace) -> None:
         folder = os.path.join(folder, named_loops.ARCHIVE)
         prefix = "archive/"  # This keeps an archived loop from being taken for a live one of the same name.
     states = _named_or_all(folder, word)
-    rows = [(name, state, standing.look(_place_of(prefix + name))) for name, state in states.items()]
+    rows = [(name, state, run_status.look(_place_of(prefix + name))) for name, state in states.items()]
     style.tell(loops.named(rows))
 
 

@@ -13,7 +13,7 @@ import re
 from wiggum import config
 from wiggum.commands.plan import drafting, issues
 from wiggum.control import one_shots, preflight
-from wiggum.control.one_shots import Request
+from wiggum.control.one_shots import Input
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
@@ -57,8 +57,8 @@ def run(args: argparse.Namespace) -> int:
         if not is_printed and not args.no_feedback:
             plan = drafting.with_feedback(one_shot, request, plan)
             files.replace(path, plan.text)
-        for finding in preflight.findings(plan, settings)[: preflight.MAX_FINDINGS_SHOWN]:
-            one_shot.run.recorder.warn(finding.at(plan.name))
+        for fault in preflight.faults(plan, settings)[: preflight.MAX_FAULTS_SHOWN]:
+            one_shot.run.recorder.warn(fault.at(plan.name))
         text = plan.text
 
     ending = one_shots.carry_out("plan", args, settings, log, work)
@@ -83,7 +83,7 @@ def _sentence(words: list[str]) -> str:
     return "" if is_one_word or "/" in parts[0] or is_a_name else words[0].strip()
 
 
-def _request(args: argparse.Namespace, settings: config.Settings, is_printed: bool) -> tuple[Request, str, str]:
+def _request(args: argparse.Namespace, settings: config.Settings, is_printed: bool) -> tuple[Input, str, str]:
     """Also returns where its plan goes by default, if to a file, and where the log goes."""
     words = args.files
     issue = issues.NAME.fullmatch(words[0]) if len(words) == 1 and not os.path.lexists(words[0]) else None

@@ -6,7 +6,7 @@ import re
 
 from wiggum.config import Settings
 from wiggum.control import preflight
-from wiggum.control.one_shots import Request
+from wiggum.control.one_shots import Input
 from wiggum.engine import prompts
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Failed, Incomplete
@@ -22,11 +22,11 @@ _FENCED = re.compile(r"(?ms)^(?P<fence>`{3,})(?:markdown|md)? *\n(?P<document>#.
 _HEADING_OR_BOX = re.compile(r"(?m)^(?:#{1,6} |\s*(?:[-*+]|\d+[.)]) \[)")
 
 
-def draft(one_shot: OneShot, request: Request, name: str) -> Plan:
+def draft(one_shot: OneShot, request: Input, name: str) -> Plan:
     settings = one_shot.run.settings
     prompt = one_shot.run.prompts.render("plan", request=request.prompt, checks=_about_the_checks(settings))
     plan = Plan(_ask(one_shot, "plan", "plan", prompt, current=""), name)
-    faults = preflight.findings(plan, settings)
+    faults = preflight.faults(plan, settings)
     if faults:
         plan = _repaired(one_shot, plan, faults, prompt)
     if not plan.counts.total:
@@ -44,7 +44,7 @@ def _about_the_checks(settings: Settings) -> str:
     return f"These must be green too, so no `Check:` need repeat them:\n\n{prompts.bullets(commands)}"
 
 
-def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Finding], first_prompt: str) -> Plan:
+def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Fault], first_prompt: str) -> Plan:
     """If the repair comes to nothing, the draft stands."""
     run = one_shot.run
     run.recorder.say(f"The draft has {len(faults)} fault(s), so the agent is asked to repair it.")
@@ -62,7 +62,7 @@ def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Finding], first_p
     return repaired
 
 
-def with_feedback(one_shot: OneShot, request: Request, plan: Plan) -> Plan:
+def with_feedback(one_shot: OneShot, request: Input, plan: Plan) -> Plan:
     run = one_shot.run
     prompt = run.prompts.render("feedback", request=request.prompt, plan=prompts.quoted(plan.text))
     try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wiggum.control.one_shots import Request
+from wiggum.control.one_shots import Input
 from wiggum.engine import prompts
 from wiggum.errors import UserError
 from wiggum.forge import Forge, left_out_warning
@@ -17,7 +17,7 @@ MAX_COMMENT_CHARACTERS = 100_000  # of all the comments together; the latest are
 TRUST_FLAG = "--trust-issue"
 
 
-def request(name: re.Match[str], folder: str, is_trusted: bool) -> Request:
+def request(name: re.Match[str], folder: str, is_trusted: bool) -> Input:
     forge = Forge(folder)
     repository = name["repository"] or ""
     elsewhere = repository if repository and repository.lower() != forge.name.lower() else ""
@@ -41,4 +41,4 @@ def request(name: re.Match[str], folder: str, is_trusted: bool) -> Request:
     if comments:
         parts += ["The maintainers' comments on it:", prompts.quoted(printable(comments[-MAX_COMMENT_CHARACTERS:]))]
     source = one_line(issue.url if elsewhere else f"#{issue.number} {issue.url}")
-    return Request(prompts.joined(parts), source, [text])
+    return Input(prompts.joined(parts), source, [text])

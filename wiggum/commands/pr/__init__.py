@@ -21,7 +21,7 @@ from wiggum.plan import feedback
 from wiggum.reporting import story
 from wiggum.reporting.record import Record
 from wiggum.reporting.work import Work
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.git import Git
 from wiggum.views import style
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _branch_of(found: Standing, git: Git, default: str) -> str:
+def _branch_of(found: RunStatus, git: Git, default: str) -> str:
     """The run's branch. If that is gone, or is the default one, the user may have put the work on another."""
     state = found.state
     recorded = state.end.get("branch", "") if state.end else ""
@@ -99,7 +99,7 @@ def _new_feedback(publisher: Publisher, record: Record) -> list[feedback.Item]:
     return gathering.new_items(publisher.forge, pull, record.plan)
 
 
-def _fix(args: argparse.Namespace, found: Standing, git: Git, publisher: Publisher, items: list[feedback.Item]) -> int:
+def _fix(args: argparse.Namespace, found: RunStatus, git: Git, publisher: Publisher, items: list[feedback.Item]) -> int:
     """If `--worktree` made the branch, and it is not checked out here, it stays that way."""
     path = found.place.subject
     settings = preflight.settings(args, "model_execute", plan=path)

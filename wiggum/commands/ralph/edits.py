@@ -10,7 +10,7 @@ from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.plan import diff
 from wiggum.plan.model import Plan
-from wiggum.runs import place, standing
+from wiggum.runs import place, run_status
 from wiggum.runs.inbox import EDITED, Inbox
 from wiggum.runs.ralph_files import TASKS_HEADER, RalphFiles
 from wiggum.system import files
@@ -98,5 +98,5 @@ def _status(where: RalphFiles, with_tasks: bool) -> None:
     plan = None
     if with_tasks or (state and state.get("tasksMode")):
         plan = _tasks(where)
-    found = standing.look(place.find(where.subject))
+    found = run_status.look(place.find(where.subject))
     style.tell(loops.ralph_status(state, found, where.read_history(), where.hints(), plan))

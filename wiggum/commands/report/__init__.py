@@ -16,7 +16,7 @@ from wiggum.errors import UserError
 from wiggum.reporting import digest, needs, overview, story
 from wiggum.reporting.record import Record
 from wiggum.reporting.work import Work
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.clock import parse_duration
 from wiggum.system.output import listed
@@ -75,7 +75,7 @@ def _tell_of_a_plan(args: argparse.Namespace) -> None:
             style.mention(f"Also unfinished here: {listed(names)}. Name one for its report.")
 
 
-def _write_page(path: str, facts: digest.Json, found: Standing, record: Record) -> None:
+def _write_page(path: str, facts: digest.Json, found: RunStatus, record: Record) -> None:
     if files.real(path) == facts["plan"]:
         raise UserError("the page would replace the plan. Name another file with --html.")
     stories = story.by_task(record)

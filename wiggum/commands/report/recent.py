@@ -12,7 +12,7 @@ from wiggum.reporting import digest, needs, overview
 from wiggum.reporting.digest import Json
 from wiggum.reporting.record import Record
 from wiggum.runs import place, registry
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.runs.state import total_cost
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
@@ -33,7 +33,7 @@ def gather(moment: float) -> Json:
     return {"since": moment, **_usage(plans), "runs": sum(plan["runs"] for plan in plans), "plans": plans}
 
 
-def _on_record(moment: float) -> Iterator[Standing]:
+def _on_record(moment: float) -> Iterator[RunStatus]:
     used = registry.stores_last_used()
     for store in sorted({*used, place.store(os.getcwd())}):
         if used.get(store, 0) >= moment and not os.path.isdir(store):
@@ -55,7 +55,7 @@ def _usage(parts: list[Json]) -> Json:
     }
 
 
-def _describe(found: Standing, runs: list[Json]) -> Json:
+def _describe(found: RunStatus, runs: list[Json]) -> Json:
     start = found.state.start
     assert start
     try:

@@ -28,7 +28,7 @@ from wiggum.reporting.work import Work, unmerged_branch
 from wiggum.runs import events, place
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.journal import Journal
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import git_state, leaks, secrets
 from wiggum.system.git import Git
 from wiggum.system.output import in_quotes, listed, one_line
@@ -78,7 +78,7 @@ def _undo(record: Record, journal: Journal, git: Git, task: Task, args: argparse
         style.tell(f"Commit {style.short_sha(sha)} reverts {len(commits)} commit(s).")
 
 
-def _refuse_unless_settled(found: Standing, git: Git) -> None:
+def _refuse_unless_settled(found: RunStatus, git: Git) -> None:
     if not found.state.is_of_a_plan:
         raise UserError("a loop has no tasks to undo. Use git revert.")
     if found.kind == "interrupted":

@@ -12,9 +12,9 @@ from wiggum.commands.watch import follow
 from wiggum.commands.watch.attach import NOT_COMPLETE, attach
 from wiggum.commands.watch.follow import Follower, TimedOut
 from wiggum.control import stop, target
-from wiggum.runs import events, registry, standing
+from wiggum.runs import events, registry, run_status
 from wiggum.runs.place import Place
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import files, proctable
 from wiggum.system.clock import parse_duration
 
@@ -65,7 +65,7 @@ def _first_place(args: argparse.Namespace, follower: Follower) -> Place:
 
 
 def _time_out(follower: Follower, where: Place, kill: bool) -> int:
-    found = standing.look(where)
+    found = run_status.look(where)
     if kill and found.live:
         follower.console.close()
         stop.stop(found.place)
@@ -110,34 +110,34 @@ class Watcher:
                 return ""
 
     def _catch_up_with_chain(self) -> None:
-        if standing.look(self.place).live:
+        if run_status.look(self.place).live:
             return
         chain = target.chain_past(self.place)
         if chain:
             self.place = chain.place
 
-    def _follow_run(self, found: Standing, chained: bool) -> follow.RunEnd:
+    def _follow_run(self, found: RunStatus, chained: bool) -> follow.RunEnd:
         task = follow.current_task(found)
         if task:
             self._follower.say(f"  task: {task}")
         end = follow.to_the_end(self._follower, found, self._tail, chained)
-        if not standing.look(self.place).live:
+        if not run_status.look(self.place).live:
             files.remove(self.place.sidecar(".pid"))
         return end
 
-    def _wait_for_run(self, run_id: str, chain_start: events.Start) -> Standing:
+    def _wait_for_run(self, run_id: str, chain_start: events.Start) -> RunStatus:
         """Wait until the chain's next run begins, or its process dies."""
 
         def is_over() -> bool:
-            if standing.look(self.place).state.run_id == run_id:
+            if run_status.look(self.place).state.run_id == run_id:
                 return True
             return not proctable.same(chain_start["pid"], chain_start["birth"])
 
         self._follower.until(is_over, lambda: "between plans")
-        return standing.look(self.place)
+        return run_status.look(self.place)
 
 
-def _pid_of(found: Standing) -> int | None:
+def _pid_of(found: RunStatus) -> int | None:
     """The pid that the run has, or that it had."""
     if found.pid:
         return found.pid

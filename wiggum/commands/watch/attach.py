@@ -5,9 +5,9 @@ from __future__ import annotations
 from wiggum.commands.watch.follow import Follower
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.runs import older_tools, queue, registry, standing
+from wiggum.runs import older_tools, queue, registry, run_status
 from wiggum.runs.place import Place
-from wiggum.runs.standing import Standing
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 
 NOTHING_TO_WATCH = 1
@@ -15,7 +15,7 @@ NOT_COMPLETE = 4
 _NAMES_SHOWN = 5
 
 
-def attach(follower: Follower, where: Place) -> Standing:
+def attach(follower: Follower, where: Place) -> RunStatus:
     """Wait until the plan's run has begun, if one is scheduled or another process may yet start it."""
     older_tools.refuse_if_live(where)
     return _Attachment(follower, where).wait()
@@ -26,12 +26,12 @@ class _Attachment:
         self._follower = follower
         self._place = where
         self._name = files.shown(where.subject)
-        self._first = standing.look(where)
+        self._first = run_status.look(where)
         self._latest = self._first
         self._needs_a_run = not self._first.live and _needs_a_run(self._first)
         self._has_waited = False
 
-    def wait(self) -> Standing:
+    def wait(self) -> RunStatus:
         self._follower.until(self._is_over, lambda: f"waiting for {self._name} to start")
         if self._latest.live or self._latest.state.run_id != self._first.state.run_id:
             return self._latest
@@ -45,7 +45,7 @@ class _Attachment:
     def _is_over(self) -> bool:
         """Look again. The wait is over once the run has begun, or nothing is left that could start it."""
         others = self._other_live_runs()
-        self._latest = standing.look(self._place)
+        self._latest = run_status.look(self._place)
         if self._has_begun() or not self._may_yet_begin(others):
             return True
         if not self._has_waited:
@@ -53,9 +53,9 @@ class _Attachment:
             self._announce(others)
         return False
 
-    def _other_live_runs(self) -> list[Standing]:
+    def _other_live_runs(self) -> list[RunStatus]:
         places = registry.live().runs.values()
-        return [standing.look(where) for where in places if where.subject != self._place.subject]
+        return [run_status.look(where) for where in places if where.subject != self._place.subject]
 
     def _has_begun(self) -> bool:
         latest = self._latest
@@ -63,14 +63,14 @@ class _Attachment:
             return True
         return latest.under_way and bool(latest.pid)
 
-    def _may_yet_begin(self, others: list[Standing]) -> bool:
+    def _may_yet_begin(self, others: list[RunStatus]) -> bool:
         if self._latest.live:  # It is scheduled, or in preflight.
             return True
         if self._needs_a_run:
             return bool(others)
         return any(self._place.subject in _plans_ahead(other) for other in others)
 
-    def _announce(self, others: list[Standing]) -> None:
+    def _announce(self, others: list[RunStatus]) -> None:
         if others:
             names = ", ".join(files.shown(other.place.subject) for other in others[:_NAMES_SHOWN])
             self._follower.say(f"Waiting for {self._name} to start. Running now: {names}")
@@ -78,7 +78,7 @@ class _Attachment:
             self._follower.say(f"Waiting for {self._name} to start.")
 
 
-def _needs_a_run(found: Standing) -> bool:
+def _needs_a_run(found: RunStatus) -> bool:
     """Whether the plan has never run, or has changed since it completed."""
     if found.kind == "new":
         return True
@@ -92,7 +92,7 @@ def _needs_a_run(found: Standing) -> bool:
     return plan is not None and plan.digest != end["plan_digest"]
 
 
-def _plans_ahead(chain: Standing) -> list[str]:
+def _plans_ahead(chain: RunStatus) -> list[str]:
     """The plans that a run has yet to start: those that were named, and those that its queue file holds now."""
     launch = chain.state.launch
     if launch is None:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from wiggum.control import target
 from wiggum.errors import UserError
-from wiggum.runs import events, journal, standing
-from wiggum.runs.standing import Standing
+from wiggum.runs import events, journal, run_status
+from wiggum.runs.run_status import RunStatus
 from wiggum.system import clock
 from wiggum.system.output import one_line
 from wiggum.views.console import Console
@@ -63,7 +63,7 @@ class RunEnd(NamedTuple):
     chain: events.Chain | None = None  # what follows this run, or how its chain ended
 
 
-def to_the_end(follower: Follower, found: Standing, tail: int, chained: bool) -> RunEnd:
+def to_the_end(follower: Follower, found: RunStatus, tail: int, chained: bool) -> RunEnd:
     """Show the last `tail` lines, and then each new one. If `chained`, go on until the chain says what follows."""
     if not found.state.start:
         return RunEnd(found.verdict)
@@ -72,13 +72,13 @@ def to_the_end(follower: Follower, found: Standing, tail: int, chained: bool) ->
     return stream.end
 
 
-def current_task(found: Standing) -> str:
+def current_task(found: RunStatus) -> str:
     tasks = [f"[w{worker}] {task}" if worker else task for worker, task in sorted(found.state.tasks.items())]
     return one_line(" | ".join(tasks), width=300)
 
 
-def _describe(attached: Standing) -> str:
-    now = standing.look(attached.place)
+def _describe(attached: RunStatus) -> str:
+    now = run_status.look(attached.place)
     text = f"attached to pid {attached.pid}"
     if now.state.start and "link" in now.state.start:
         number, total = now.state.start["link"]
@@ -94,7 +94,7 @@ def _describe(attached: Standing) -> str:
 
 
 class _JournalStream:
-    def __init__(self, follower: Follower, found: Standing, tail: int, chained: bool) -> None:
+    def __init__(self, follower: Follower, found: RunStatus, tail: int, chained: bool) -> None:
         self._follower = follower
         self._console = follower.console
         self._place = found.place

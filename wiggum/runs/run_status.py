@@ -29,7 +29,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 _LIVE_KINDS: tuple[Kind, ...] = ("blocked", "running", "waiting", "paused", "scheduled")
 
 
-class Standing(NamedTuple):
+class RunStatus(NamedTuple):
     place: Place
     state: State
     kind: Kind
@@ -58,7 +58,7 @@ class Standing(NamedTuple):
         return max(0, int(time.time() - self.state.active_at))
 
 
-def look(where: Place) -> Standing:
+def look(where: Place) -> RunStatus:
     holder = where.lock().holder()
     problems: list[str] = []
     state = _read_state(where, problems)
@@ -69,7 +69,7 @@ def look(where: Place) -> Standing:
     if holder is None and state.launch and not state.end:
         holder = where.lock().holder()  # The run may have begun since the first look.
 
-    found = Standing(where, state, "new", problems=tuple(problems))
+    found = RunStatus(where, state, "new", problems=tuple(problems))
     return _judge_by_lock(found, holder) or _judge_by_journal(found) or _judge_by_sidecars(found)
 
 
@@ -92,7 +92,7 @@ def _check_pidfile(where: Place, problems: list[str]) -> None:
         problems.append(f"{files.shown(path)} is not a pidfile; delete it")
 
 
-def _judge_by_lock(found: Standing, holder: str | None) -> Standing | None:
+def _judge_by_lock(found: RunStatus, holder: str | None) -> RunStatus | None:
     """Return None unless a live run holds the lock."""
     state = found.state
     if holder is None:
@@ -114,7 +114,7 @@ def _kind_of_live_run(state: State) -> Kind:
     return "blocked" if state.blocked else "running"
 
 
-def _judge_by_journal(found: Standing) -> Standing | None:
+def _judge_by_journal(found: RunStatus) -> RunStatus | None:
     """Tell how a run that is no longer live came to stop. Return None if the journal has no run."""
     if not found.state.launch:
         return None
@@ -125,7 +125,7 @@ def _judge_by_journal(found: Standing) -> Standing | None:
     return found._replace(kind="interrupted")
 
 
-def _judge_by_sidecars(found: Standing) -> Standing:
+def _judge_by_sidecars(found: RunStatus) -> RunStatus:
     """The journal has been deleted, or the bash tool ran the plan, or nothing did."""
     verdict = sidecars.verdict(found.place.sidecar(".out"))
     if verdict:

@@ -16,7 +16,7 @@ _DIED = "died"
 _QUIET = "quiet"
 
 
-class Witness:
+class ExitTimer:
     def __init__(self, folder: str) -> None:
         os.makedirs(folder, files.PRIVATE_FOLDER_MODE, exist_ok=True)
         reader, self.fd = os.pipe()
@@ -29,7 +29,7 @@ class Witness:
         os.close(self.fd)
 
 
-def death(folder: str, started: float, successor: float) -> float:
+def read(folder: str, started: float, successor: float) -> float:
     """When the run that began at `started` ended, with its children. After a power loss, that is before this boot."""
     died = files.changed_at(os.path.join(folder, _DIED))
     if died is None:

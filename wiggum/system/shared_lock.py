@@ -1,4 +1,4 @@
-"""Threads whose work may overlap, except while one of them wants to be alone."""
+"""A lock that many threads may share, or one may hold alone."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator
 from wiggum.system import signals
 
 
-class Company:
+class SharedLock:
     def __init__(self) -> None:
-        self._door = threading.Lock()  # Whoever is alone holds it.
+        self._entry = threading.Lock()  # The exclusive holder keeps it.
         self._present: set[int] = set()
         self._visits = 0
 
     @contextlib.contextmanager
-    def joined(self) -> Iterator[Callable[[], bool]]:
-        """Yields a function that tells whether this thread has had company so far."""
-        with signals.holding(self._door):
+    def shared(self) -> Iterator[Callable[[], bool]]:
+        """Yields a function that tells whether this thread has shared the lock with another so far."""
+        with signals.holding(self._entry):
             met_someone = bool(self._present)
             self._visits += 1
             visit = self._visits
@@ -29,7 +29,7 @@ class Company:
             self._present.remove(visit)
 
     @contextlib.contextmanager
-    def alone(self) -> Iterator[None]:
-        with signals.holding(self._door):
+    def exclusive(self) -> Iterator[None]:
+        with signals.holding(self._entry):
             signals.wait(lambda: not self._present)
             yield
