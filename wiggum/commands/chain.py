@@ -11,7 +11,7 @@ import os
 
 from wiggum import config
 from wiggum.config import Settings
-from wiggum.control import launch, plans, preflight
+from wiggum.control import branches, launch, plans, preflight
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import copy, plan_file
 from wiggum.engine.ending import STOPS_A_CHAIN, Complete, Ending, Failed, Held, Killed
@@ -192,7 +192,9 @@ class _Chain:
 def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
     """A run that was complete with its checks turned off counts only while they still are."""
     state, _ = journal.load(where.journal)
-    text = _current_text(where.subject, settings, branch)
+    plan = model.Plan(files.read_exact(where.subject), files.shown(where.subject))
+    if branch:
+        plan = branches.plan_on(branches.git_for(settings.folder, "--branch"), branch, where.subject) or plan
     end = state.end
     if end is None or end["status"] != "complete":
         return False
@@ -200,15 +202,4 @@ def _is_complete(where: place.Place, settings: Settings, branch: str) -> bool:
         return False
     if settings.waits_for_concerns and proof.open_concerns(state, where.home):
         return False
-    return end.get("plan_digest") == model.Plan(text, files.shown(where.subject)).digest
-
-
-def _current_text(path: str, settings: Settings, branch: str) -> str:
-    text = files.read_exact(path)
-    found = repo.find(settings.folder)
-    if not branch or not found:
-        return text
-    on_branch = Git(found).attempt("cat-file", "blob", f"refs/heads/{branch}:{os.path.relpath(path, found.root)}")
-    if on_branch.code:
-        return text
-    return on_branch.out.decode("utf-8", "replace")
+    return end.get("plan_digest") == plan.digest

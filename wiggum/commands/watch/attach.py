@@ -18,64 +18,50 @@ _NAMES_SHOWN = 5
 def attach(follower: Follower, where: Place) -> RunStatus:
     """Wait until the plan's run has begun, if one is scheduled or another process may yet start it."""
     older_tools.refuse_if_live(where)
-    return _Attachment(follower, where).wait()
+    name = files.shown(where.subject)
+    first = run_status.look(where)
+    needs_a_run = not first.live and _needs_a_run(first)
 
-
-class _Attachment:
-    def __init__(self, follower: Follower, where: Place) -> None:
-        self._follower = follower
-        self._place = where
-        self._name = files.shown(where.subject)
-        self._first = run_status.look(where)
-        self._latest = self._first
-        self._needs_a_run = not self._first.live and _needs_a_run(self._first)
-        self._has_waited = False
-
-    def wait(self) -> RunStatus:
-        self._follower.until(self._is_over, lambda: f"waiting for {self._name} to start")
-        if self._latest.live or self._latest.state.run_id != self._first.state.run_id:
-            return self._latest
-        message = f"there is nothing to watch: {self._name} is not running, and no live run will start it."
-        if self._first.kind in ("scheduled", "missed"):
-            raise UserError(message, NOT_COMPLETE)
-        if self._needs_a_run:
-            raise UserError(message, NOTHING_TO_WATCH)
-        return self._latest
-
-    def _is_over(self) -> bool:
-        """Look again. The wait is over once the run has begun, or nothing is left that could start it."""
-        others = self._other_live_runs()
-        self._latest = run_status.look(self._place)
-        if self._has_begun() or not self._may_yet_begin(others):
+    def is_over() -> bool:
+        others = _other_live_runs(where)  # They are listed first, so that no handover falls between the two looks.
+        now = run_status.look(where)
+        if _has_begun(now, first):
             return True
-        if not self._has_waited:
-            self._has_waited = True
-            self._announce(others)
-        return False
+        if now.live:  # It is scheduled, or in preflight.
+            return False
+        return not any(needs_a_run or where.subject in _plans_ahead(other) for other in others)
 
-    def _other_live_runs(self) -> list[RunStatus]:
-        places = registry.live().runs.values()
-        return [run_status.look(where) for where in places if where.subject != self._place.subject]
+    if not is_over():
+        _announce(follower, where)
+        follower.until(is_over, lambda: f"waiting for {name} to start")
+    latest = run_status.look(where)
+    if latest.live or latest.state.run_id != first.state.run_id:
+        return latest
+    message = f"there is nothing to watch: {name} is not running, and no live run will start it."
+    if first.kind in ("scheduled", "missed"):
+        raise UserError(message, NOT_COMPLETE)
+    if needs_a_run:
+        raise UserError(message, NOTHING_TO_WATCH)
+    return latest
 
-    def _has_begun(self) -> bool:
-        latest = self._latest
-        if latest.state.start and latest.state.run_id != self._first.state.run_id:
-            return True
-        return latest.under_way and bool(latest.pid)
 
-    def _may_yet_begin(self, others: list[RunStatus]) -> bool:
-        if self._latest.live:  # It is scheduled, or in preflight.
-            return True
-        if self._needs_a_run:
-            return bool(others)
-        return any(self._place.subject in _plans_ahead(other) for other in others)
+def _other_live_runs(where: Place) -> list[RunStatus]:
+    return [run_status.look(other) for other in registry.live().runs.values() if other.subject != where.subject]
 
-    def _announce(self, others: list[RunStatus]) -> None:
-        if others:
-            names = ", ".join(files.shown(other.place.subject) for other in others[:_NAMES_SHOWN])
-            self._follower.say(f"Waiting for {self._name} to start. Running now: {names}")
-        elif self._latest.kind == "scheduled":
-            self._follower.say(f"Waiting for {self._name} to start.")
+
+def _has_begun(now: RunStatus, first: RunStatus) -> bool:
+    if now.state.start and now.state.run_id != first.state.run_id:
+        return True
+    return now.under_way and bool(now.pid)
+
+
+def _announce(follower: Follower, where: Place) -> None:
+    waiting = f"Waiting for {files.shown(where.subject)} to start."
+    names = [files.shown(other.place.subject) for other in _other_live_runs(where)]
+    if names:
+        follower.say(f"{waiting} Running now: {', '.join(names[:_NAMES_SHOWN])}")
+    elif run_status.look(where).kind == "scheduled":
+        follower.say(waiting)
 
 
 def _needs_a_run(found: RunStatus) -> bool:
