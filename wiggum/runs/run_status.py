@@ -127,9 +127,11 @@ def _judge_by_journal(found: RunStatus) -> RunStatus | None:
 
 def _judge_by_sidecars(found: RunStatus) -> RunStatus:
     """The journal has been deleted, or the bash tool ran the plan, or nothing did."""
-    verdict = sidecars.verdict(found.place.sidecar(".out"))
+    output = found.place.sidecar(".out")
+    verdict = sidecars.verdict(output)
     if verdict:
         return found._replace(kind="finished", verdict=verdict)
-    if found.problems or any(os.path.exists(found.place.sidecar(suffix)) for suffix in (".pid", ".out")):
+    has_output = os.path.isfile(output) and os.path.getsize(output) > 0
+    if has_output or found.problems or os.path.exists(found.place.sidecar(".pid")):
         return found._replace(kind="dead")
     return found
