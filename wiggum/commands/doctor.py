@@ -175,7 +175,7 @@ def _run_the_steps(settings: Settings) -> Iterator[_Diagnosis]:
     with RunLock(place.of_command("doctor")) as lock:
         this_run = Run(lock.id, settings, lock.place, sinks=[])
         try:
-            with this_run.children.witnessed():
+            with this_run.children.timing_the_exit():
                 results = rehearsal.rehearse(this_run)
         except signals.Interrupted:
             raise KeyboardInterrupt from None

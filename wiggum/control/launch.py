@@ -170,7 +170,7 @@ class Launcher:
         closing: events.Closing = {}
         with contextlib.ExitStack() as stack:
             try:
-                stack.enter_context(run.children.witnessed())  # The witness stays until the end is recorded.
+                stack.enter_context(run.children.timing_the_exit())  # The timer stays until the end is recorded.
                 self._record_start(run, kind, launch)
                 ending, closing = work()
             except STOPS as error:

@@ -14,8 +14,8 @@ from wiggum.runs.place import Place
 from wiggum.runs.run_status import RunStatus
 from wiggum.runs.state import State
 from wiggum.system import clock, family, files, proctable, signals
+from wiggum.system.process_list import ProcessList
 from wiggum.system.proctable import Process
-from wiggum.system.roll import ProcessList
 from wiggum.views import style
 
 PATIENCE = 12  # seconds for a run to stop its children and record its ending

@@ -15,8 +15,8 @@ from wiggum.config import Settings
 from wiggum.system import child, clock, family, files, git, proctable, signals
 from wiggum.system.exit_time import ExitTimer
 from wiggum.system.output import Tail, Transcript
+from wiggum.system.process_list import ProcessList
 from wiggum.system.relocation import Relocation
-from wiggum.system.roll import ProcessList
 from wiggum.system.shared_lock import SharedLock
 
 RUNS_KEPT = 10
@@ -67,7 +67,7 @@ def _never() -> bool:
 
 class Children:
     def __init__(self, run_id: str, settings: Settings, home: str) -> None:
-        self.roll = ProcessList(home)
+        self.processes = ProcessList(home)
         self._run_id = run_id
         self._settings = settings
         self._folder = transcripts_folder(home, run_id)
@@ -75,7 +75,7 @@ class Children:
         self._inherited_fds: list[int] = []
         self._marks_of_commands: set[str] = set()
         self._copies: dict[str, tuple[Relocation, Mapping[str, str]]] = {}
-        self._company = SharedLock()
+        self._checks_lock = SharedLock()
 
     def add_copy(self, root: str, relocation: Relocation, env: Mapping[str, str]) -> None:
         """Every child that runs in this copy gets these variables, and finds the copy's path for the project's."""
@@ -92,16 +92,16 @@ class Children:
         return str, {}
 
     @contextlib.contextmanager
-    def witnessed(self) -> Iterator[None]:
-        """Have a witness note the moment at which this run and its children die, should they crash."""
+    def timing_the_exit(self) -> Iterator[None]:
+        """Have another process note the moment at which this run and its children die, should they crash."""
         files.prune(os.path.dirname(self._folder), RUNS_KEPT - 1)
-        witness = ExitTimer(self._folder)
-        self._inherited_fds = [witness.fd]
+        timer = ExitTimer(self._folder)
+        self._inherited_fds = [timer.fd]
         try:
             yield
         finally:
             self._inherited_fds = []
-            witness.dismiss()
+            timer.dismiss()
 
     def transcript_path(self, name: str) -> str:
         plain_name = re.sub(r"[^0-9A-Za-z]+", "-", name)[:40]
@@ -129,7 +129,7 @@ class Children:
         def give_up() -> bool:
             if time.monotonic() >= deaf_until:
                 signals.check()
-            self.roll.keep_up()
+            self.processes.keep_up()
             return overdue()
 
         env = git.environment()
@@ -141,13 +141,13 @@ class Children:
         process = child.start(wanted.argv, wanted.cwd, env, self._inherited_fds)
         finished = False
         try:
-            self.roll.enter(process.pid, mark)
+            self.processes.enter(process.pid, mark)
             finished = child.communicate(process, wanted.stdin, stdout, stderr, give_up)
         finally:
             if not finished:
                 self._stop_with_descendants(process.pid, mark)
             code = child.finish(process, spare_group=finished and spare_group())
-        self.roll.update()
+        self.processes.update()
         return Exit(code, finished, mark)
 
     def command(self, wanted: Child, name: str) -> Ran:
@@ -173,11 +173,11 @@ class Children:
     def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
         """Run a check or a benchmark. If it is red beside another worker's, they may have wanted the same port."""
         wanted = Child(self._settings.sandboxed(child.shell(self.relocated(command, cwd))), cwd, env)
-        with self._company.shared() as had_company:
+        with self._checks_lock.shared() as was_shared:
             ran = self.command(wanted, name=command)
-            may_have_clashed = ran.code != 0 and had_company()
+            may_have_clashed = ran.code != 0 and was_shared()
         if may_have_clashed:
-            with self._company.exclusive():
+            with self._checks_lock.exclusive():
                 ran = self.command(wanted, name=command)
         return ran
 
@@ -189,12 +189,12 @@ class Children:
         """Those of the live processes that bear any of these marks."""
         if not wanted:
             return []
-        return [str(pid) for pid, marks in self.roll.marks().items() if wanted.intersection(marks)]
+        return [str(pid) for pid, marks in self.processes.marks().items() if wanted.intersection(marks)]
 
     def stop_all(self) -> None:
-        self.roll.stop(family.of_run(self._run_id))
+        self.processes.stop(family.of_run(self._run_id))
 
     def _stop_with_descendants(self, pid: int, mark: str) -> None:
         process = proctable.lookup(pid)
         roots = [process] if process else []
-        self.roll.stop(lambda found: found == mark, roots)
+        self.processes.stop(lambda found: found == mark, roots)

@@ -21,7 +21,7 @@ class NoSuchJob(Exception):
 
 def record(run: Run, mark: str) -> None:
     """Record the jobs that a call has left running. Their own children are not listed."""
-    left = run.children.roll.members(lambda found: found == mark)
+    left = run.children.processes.members(lambda found: found == mark)
     pids = {process.pid for process in left}
     for job in left:
         if job.parent not in pids:
@@ -30,11 +30,11 @@ def record(run: Run, mark: str) -> None:
 
 def _marks_of(run: Run, job: Process) -> list[str]:
     """On a Mac, the agent's word may be the first that is known of a job. It then gets a mark of its own."""
-    marks = run.children.roll.marks().get(job.pid)
+    marks = run.children.processes.marks().get(job.pid)
     if marks:
         return marks
     mark = run.children.new_mark()
-    if not run.children.roll.adopt(job, mark, since=run.recorder.started):
+    if not run.children.processes.adopt(job, mark, since=run.recorder.started):
         return []
     record(run, mark)
     return [mark]

@@ -28,8 +28,8 @@ def stop_orphans(run: Run) -> None:
     if not previous.start or ended_by_itself:
         return
     dead = previous.start["run"]
-    signals.wait_briefly(lambda: not run.children.roll.members(lambda mark: mark == git_mark(dead)), GIT_PATIENCE)
-    stopped = run.children.roll.stop(family.of_run(dead, spared=previous.jobs))
+    signals.wait_briefly(lambda: not run.children.processes.members(lambda mark: mark == git_mark(dead)), GIT_PATIENCE)
+    stopped = run.children.processes.stop(family.of_run(dead, spared=previous.jobs))
     news = "The last run died without an ending."
     if stopped:
         news += f" Stopped {len(stopped)} process(es) that it left."
