@@ -63,7 +63,7 @@ def test_these_are_near_misses(text):
     [
         ("Stuck.\n<Blocked>Which one?\nA or B</blocked>", {"blocked": ["Which one?\nA or B"]}, "Stuck."),
         ("Stuck.\nCannot go on: <blocked>No key</blocked>", {"blocked": ["No key"]}, "Stuck."),
-        ("Wrong.\nVerdict: <review>fail</review>", {"review": ["fail"]}, "Wrong."),
+        ("Wrong.\nNot approved: <review>fail</review>", {"review": ["fail"]}, "Wrong."),
         ("Done. <caveat>Slow.</caveat>\n<commit>Add</commit>", {"caveat": ["Slow."], "commit": ["Add"]}, "Done."),
         ("<caveat>Slow.</caveat> <commit>Add</commit>\nDone.", {"caveat": ["Slow."], "commit": ["Add"]}, "Done."),
         ("A.\nCommit: `<commit>Read <commit> tags</commit>`\nB.", {"commit": ["Read <commit> tags"]}, "A.\nB."),

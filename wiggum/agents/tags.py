@@ -25,7 +25,6 @@ _AFTER_CLOSING = rf"{_EMPHASIS}[.!]?(?=[ \t]*$|[ \t]?{_EMPHASIS}<(?:{_NAMES})>)"
 _LABEL = r"(?:#{1,6} )?[*_]{0,3}(?P<label>[^\W_]+(?: [^\W_]+){0,2})[*_]{0,3}:[*_]{0,3} {0,3}"
 _LINE_START = re.compile(rf" {{0,3}}(?:{_LABEL})?")
 _LABELS_OF_ANY_TAG = ("", "status", "final status", "result", "verdict", "commit")
-_AFTER_ANY_LABEL = ("blocked", "caveat")  # Bad news is never passed over for its label.
 _SENTENCE_END = re.compile(rf"(?i)(?<!\be\.g)(?<!\bi\.e)[.!?\u3002][*_)]{{0,3}}(?= ?{_EMPHASIS}<(?:{_NAMES})>)")
 _QUOTED_OR_CODE = re.compile(r" *[>\"\u201c]| {4}|\t| *\d+\. *[*_`]*<")
 
@@ -90,12 +89,17 @@ def _tags_from(text: str, position: int, line: _Line) -> list[_Tag]:
     return found
 
 
+def _is_bad_news(tag: _Tag) -> bool:
+    """It is never passed over for its label."""
+    return tag.name in ("blocked", "caveat") or (tag.name == "review" and same(tag.value, "fail"))
+
+
 def _on_a_line_of_their_own(text: str, line: _Line) -> list[_Tag]:
     lead = _LINE_START.match(line.text)
     assert lead
     label = lead["label"] or ""
     found = _tags_from(text, line.start + lead.end(), line)
-    if label.lower() not in _LABELS_OF_ANY_TAG and any(tag.name not in _AFTER_ANY_LABEL for tag in found):
+    if label.lower() not in _LABELS_OF_ANY_TAG and not all(map(_is_bad_news, found)):
         return []
     if found:
         found[0] = found[0]._replace(start=line.start)  # The label goes with its tag.
