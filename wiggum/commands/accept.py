@@ -13,7 +13,7 @@ from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.plan import lookup
 from wiggum.reporting import needs
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import events, named_loops, proof, run_status
 from wiggum.runs.journal import Journal
 from wiggum.runs.ralph_files import RalphFiles

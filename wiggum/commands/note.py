@@ -13,7 +13,7 @@ from wiggum.errors import UserError
 from wiggum.plan import lookup
 from wiggum.plan.task import Task
 from wiggum.reporting import needs
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import registry
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.run_status import RunStatus

@@ -9,10 +9,11 @@ import argparse
 from wiggum.control import records, target
 from wiggum.errors import UserError
 from wiggum.plan import lookup
-from wiggum.reporting import needs, overview, story
+from wiggum.reporting import chapters as story
+from wiggum.reporting import needs, overview
+from wiggum.reporting.commits import Work
 from wiggum.reporting.digest import Json
-from wiggum.reporting.record import Record
-from wiggum.reporting.work import Work
+from wiggum.reporting.history import Record
 from wiggum.system.output import one_line
 from wiggum.views import lines, report, style
 from wiggum.views import story as story_view

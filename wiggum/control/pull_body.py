@@ -8,7 +8,7 @@ import re
 
 from wiggum.plan import sections
 from wiggum.plan.model import digest
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.system import files
 from wiggum.views import markdown
 

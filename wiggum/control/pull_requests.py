@@ -12,9 +12,9 @@ from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.forge import Forge, ForgeError, Pull
 from wiggum.plan import feedback
-from wiggum.reporting import story
-from wiggum.reporting.record import Record
-from wiggum.reporting.work import Work
+from wiggum.reporting import chapters as story
+from wiggum.reporting.commits import Work
+from wiggum.reporting.history import Record
 from wiggum.runs import events
 from wiggum.runs.place import Place
 from wiggum.runs.state import State

@@ -9,8 +9,8 @@ from wiggum.control import target
 from wiggum.engine.checkout import plan_file
 from wiggum.plan.model import Plan
 from wiggum.plan.task import OPEN
-from wiggum.reporting import work
-from wiggum.reporting.record import Record
+from wiggum.reporting import commits as work
+from wiggum.reporting.history import Record
 from wiggum.runs.run_status import RunStatus
 from wiggum.runs.state import State
 from wiggum.system import files, leaks, repo

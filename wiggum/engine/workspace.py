@@ -31,7 +31,7 @@ from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Rejection
 from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import events
 from wiggum.system import files
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from wiggum.agents import tags
 from wiggum.plan.task import Task
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import events, proof
 from wiggum.runs.events import Need
 from wiggum.runs.state import LOOP_KEY, Setback

@@ -8,7 +8,7 @@ from wiggum.plan.order import Order
 from wiggum.plan.task import Task
 from wiggum.reporting import digest
 from wiggum.reporting.digest import OUTSIDE_TASKS, Json
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import events, journal, proof
 from wiggum.runs.state import total_cost
 from wiggum.system.output import listed, one_line

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 
 from wiggum.runs import events, sidecars
 from wiggum.views import lines, style
-from wiggum.views.calm import Calm
 from wiggum.views.heartbeat import Heartbeat
 from wiggum.views.lines import Line
 from wiggum.views.progress import Progress
 from wiggum.views.style import STDERR, STDOUT
+from wiggum.views.terminal import Calm
 
 REDRAW_EVERY = 1  # seconds
 DEFAULT_HEIGHT = 24

@@ -8,7 +8,7 @@ import re
 from wiggum.plan import sections
 from wiggum.reporting import needs, overview
 from wiggum.reporting.digest import Json
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import events, proof
 from wiggum.system.output import one_line, printable
 from wiggum.views import lines, report, style

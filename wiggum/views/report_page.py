@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from wiggum.reporting.commits import Change
 from wiggum.reporting.digest import OUTSIDE_TASKS, Json
-from wiggum.reporting.work import Change
 from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import printable

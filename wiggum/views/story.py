@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from wiggum.agents import tags
-from wiggum.reporting.story import Chapter
-from wiggum.reporting.work import Change
+from wiggum.reporting.chapters import Chapter
+from wiggum.reporting.commits import Change
 from wiggum.runs import events, proof
 from wiggum.runs.state import total_cost
 from wiggum.system import clock, files

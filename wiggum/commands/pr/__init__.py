@@ -18,9 +18,9 @@ from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.forge import Forge
 from wiggum.plan import feedback
-from wiggum.reporting import story
-from wiggum.reporting.record import Record
-from wiggum.reporting.work import Work
+from wiggum.reporting import chapters as story
+from wiggum.reporting.commits import Work
+from wiggum.reporting.history import Record
 from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.git import Git

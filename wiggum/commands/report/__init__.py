@@ -13,9 +13,10 @@ from wiggum import config
 from wiggum.commands.report import recent
 from wiggum.control import records, target
 from wiggum.errors import UserError
-from wiggum.reporting import digest, needs, overview, story
-from wiggum.reporting.record import Record
-from wiggum.reporting.work import Work
+from wiggum.reporting import chapters as story
+from wiggum.reporting import digest, needs, overview
+from wiggum.reporting.commits import Work
+from wiggum.reporting.history import Record
 from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.clock import parse_duration

@@ -10,7 +10,7 @@ from wiggum.control import records, target
 from wiggum.errors import UserError
 from wiggum.reporting import digest, needs, overview
 from wiggum.reporting.digest import Json
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import place, registry
 from wiggum.runs.run_status import RunStatus
 from wiggum.runs.state import total_cost

@@ -22,9 +22,10 @@ from wiggum.plan import lookup
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import OPEN, Task
-from wiggum.reporting import needs, story, trailers
-from wiggum.reporting.record import Record
-from wiggum.reporting.work import Work, unmerged_branch
+from wiggum.reporting import chapters as story
+from wiggum.reporting import needs, trailers
+from wiggum.reporting.commits import Work, unmerged_branch
+from wiggum.reporting.history import Record
 from wiggum.runs import events, place
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.journal import Journal

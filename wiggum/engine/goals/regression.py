@@ -16,8 +16,8 @@ from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.task import Task
-from wiggum.reporting import story
-from wiggum.reporting.work import Work
+from wiggum.reporting import chapters as story
+from wiggum.reporting.commits import Work
 from wiggum.runs import events
 from wiggum.system.output import one_line
 

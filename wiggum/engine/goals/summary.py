@@ -9,10 +9,11 @@ import textwrap
 from wiggum.agents import tags
 from wiggum.engine.ending import Ending, Held
 from wiggum.engine.prompts import bullets, joined, section
-from wiggum.reporting import needs, overview, story
+from wiggum.reporting import chapters as story
+from wiggum.reporting import needs, overview
+from wiggum.reporting.chapters import Chapter
 from wiggum.reporting.digest import Json
-from wiggum.reporting.record import Record
-from wiggum.reporting.story import Chapter
+from wiggum.reporting.history import Record
 from wiggum.runs import events, proof
 from wiggum.system import clock, files, secrets
 from wiggum.system.output import one_line, printable

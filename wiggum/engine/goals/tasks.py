@@ -16,7 +16,7 @@ from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.model import Counts, Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import events
 from wiggum.system.output import one_line
 

@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wiggum.plan.task import Task
-from wiggum.reporting import story, trailers
-from wiggum.reporting.record import Record
-from wiggum.reporting.story import Chapter
+from wiggum.reporting import chapters as story
+from wiggum.reporting import trailers
+from wiggum.reporting.chapters import Chapter
+from wiggum.reporting.history import Record
 from wiggum.reporting.trailers import Mention
 from wiggum.runs import place
 from wiggum.runs.state import State

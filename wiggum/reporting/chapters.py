@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from wiggum.reporting.record import Record
+from wiggum.reporting.history import Record
 from wiggum.runs import events, journal
 
 
