@@ -17,7 +17,8 @@ LAYERS = [
     {"cli"},
     {"commands"},
     {"control"},
-    {"engine", "views"},
+    {"engine"},
+    {"views"},
     {"reporting"},
     {"config"},
     {"plan", "agents", "runs", "forge"},
@@ -104,6 +105,11 @@ def test_the_engine_never_prints_and_never_names_an_agent():
         constants = {node.value for node in nodes if isinstance(node, ast.Constant)}
         assert "print" not in names, path
         assert constants.isdisjoint(agents.AGENTS), path
+
+
+def test_the_engine_takes_from_the_views_only_the_layout_of_the_summary():
+    users = {path.name for path in ENGINE.rglob("*.py") for name in imported_names(path) if name[1:2] == ["views"]}
+    assert users == {"summary.py"}
 
 
 def files_that_call(function):

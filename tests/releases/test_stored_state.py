@@ -161,6 +161,23 @@ def test_a_stalled_run_with_work_in_the_tree(project, release):
     assert project.phases.count("sync") == 1
 
 
+def test_a_task_that_the_agent_committed_itself_and_one_that_was_blocked(project, release):
+    own_commit = "touch early; git add early; git commit -qm Early; work"
+    project.setup(
+        2, implement=f"if [[ $WIGGUM_TASK == t1* ]]; then {own_commit}; else echo '<blocked>How?</blocked>'; fi"
+    )
+    with using(release, project):
+        project.execute(code=4)
+    assert "How?" in project.ok("report").out
+
+    project.ok("undo", "1")
+    assert project.git("ls-files", "early", "t1.txt") == ""
+
+    project.agent()
+    project.execute()
+    assert "How?" in project.prompts("implement")[-1]
+
+
 def test_a_worktree_run(project, release):
     project.setup(2, implement="if [[ $WIGGUM_TASK == t1* ]]; then work; else touch half; fi")
     with using(release, project):

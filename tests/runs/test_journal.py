@@ -15,6 +15,13 @@ def test_a_torn_last_line_is_ignored_and_a_damaged_one_is_named(project):
     project.ok("report", "plan.md")
 
 
+def test_a_value_of_the_wrong_type_breaks_no_report(project):
+    project.setup(1, claude=True).execute()
+    path = Path(project.place().journal)
+    path.write_text(path.read_text().replace('"tokens":1000', '"tokens":"many"', 1))
+    assert "2 agent calls" in project.ok("report", "plan.md").out
+
+
 def test_a_newer_format_is_refused_and_left_alone(project):
     project.setup(1).execute()
     path = Path(project.place().journal)

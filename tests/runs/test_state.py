@@ -7,26 +7,29 @@ OWN = {"type": "own", "t": 1, "checkout": "", "paths": ["a.py"], "base": "b", "h
 SOMETIMES_ABSENT = ("start", "end", "schedule", "branch", "session")
 
 
-def test_what_is_absent_is_none_in_memory_and_an_empty_object_on_disk(tmp_path, monkeypatch):
+def test_the_state_outlasts_a_checkpoint_and_a_pruning(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "CHECKPOINT_EVERY", 1)
     monkeypatch.setattr(journal, "MAX_BYTES", 0)
-    path = tmp_path / "journal.jsonl"
-    writer = journal.Journal(str(path))
+    path = str(tmp_path / "journal.jsonl")
+    writer = journal.Journal(path)
 
     writer.append(OWN)
-    checkpoint = json.loads((tmp_path / "checkpoint").read_text().split("\n")[1])
-    from_checkpoint, _ = journal.load(str(path))
+    from_checkpoint, _ = journal.load(path)
     writer.prune()
-    carried = json.loads(path.read_text())
-    from_carried, _ = journal.load(str(path))
+    from_carried, _ = journal.load(path)
 
-    for name in SOMETIMES_ABSENT:
-        assert checkpoint["state"][name] == {}
-        assert carried["state"][name] == {}
-        assert getattr(from_checkpoint, name) is None
-        assert getattr(from_carried, name) is None
-    assert from_checkpoint.own == {"": OWN}
+    assert vars(from_checkpoint) == vars(from_carried) == vars(writer.state)
     assert from_carried.own == {"": OWN}
+
+
+def test_an_earlier_release_carried_an_empty_object_for_what_was_absent(tmp_path):
+    path = tmp_path / "journal.jsonl"
+    stored = {name: {} for name in SOMETIMES_ABSENT}
+    path.write_text(json.dumps({"v": 1, "type": "carried", "t": 1, "state": stored}) + "\n")
+
+    state, _ = journal.load(str(path))
+
+    assert [getattr(state, name) for name in SOMETIMES_ABSENT] == [None] * len(SOMETIMES_ABSENT)
 
 
 def test_later_events_leave_a_copy_alone():

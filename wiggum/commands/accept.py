@@ -11,9 +11,8 @@ import time
 from wiggum.control import records, target
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
-from wiggum.plan import lookup
 from wiggum.reporting import needs
-from wiggum.reporting.history import Record
+from wiggum.reporting.history import History
 from wiggum.runs import events, named_loops, proof, run_status
 from wiggum.runs.journal import Journal
 from wiggum.runs.ralph_files import RalphFiles
@@ -65,15 +64,14 @@ def _only_one_with_concerns() -> RunStatus:
     return candidates[0]
 
 
-def _ids_meant(record: Record, name: str) -> list[str]:
-    concerns = record.state.concerns.values()
+def _ids_meant(history: History, name: str) -> list[str]:
+    concerns = history.state.concerns.values()
     by_id = [concern["id"] for concern in concerns if name in (concern["id"], proof.short_id(concern))]
     if by_id:
         return by_id
-    if not record.state.is_of_a_plan:
+    if not history.state.is_of_a_plan:
         raise UserError(f"the loop has no concern '{name}'. Give an id that wiggum status shows, or --all.")
-    unit = lookup.task_named(record.plan, name).unit
-    return [concern["id"] for concern in concerns if record.finder.find(concern["key"], concern["task"]) is unit]
+    return history.concern_ids(history.task_named(name))
 
 
 def _go_on_from(found: RunStatus) -> None:
@@ -81,36 +79,36 @@ def _go_on_from(found: RunStatus) -> None:
     if left:
         style.tell(f"Still open: {proof.tally((), len(left))}.")
     elif found.kind == "finished" and found.verdict != "complete":
-        record = records.of(found)
-        if found.state.is_held and not _has_work_left(record):
-            _complete(record)
+        history = records.of(found)
+        if found.state.is_held and not _has_work_left(history):
+            _complete(history)
         else:
-            style.tell(f"No concern is open now, but there is more to do. To carry on: {needs.rerun(record)}")
+            style.tell(f"No concern is open now, but there is more to do. To carry on: {needs.rerun(history)}")
 
 
-def _has_work_left(record: Record) -> bool:
+def _has_work_left(history: History) -> bool:
     """The user may have opened or added a task since. The run may have been for one task, or not for optional ones."""
-    end = record.state.end
+    end = history.state.end
     assert end
-    if end.get("partial") or record.plan.digest == end.get("plan_digest"):
+    if end.get("partial") or history.plan.digest == end.get("plan_digest"):
         return False
-    return bool(record.plan.open_units)
+    return bool(history.plan.open_units)
 
 
-def _complete(record: Record) -> None:
-    end = record.state.end
+def _complete(history: History) -> None:
+    end = history.state.end
     assert end
-    with RunLock(record.place):
-        journal = Journal(record.place.journal)
+    with RunLock(history.place):
+        journal = Journal(history.place.journal)
         if journal.state.end != end:  # Another command came first.
             return
-        _close_the_loop(end["kind"], record.place.subject)
+        _close_the_loop(end["kind"], history.place.subject)
         event = events.Completed(type="completed", t=time.time())
         journal.append(event)
     Log(end["log"] if os.path.exists(end["log"]) else "")(event)
     style.tell("Status: complete")
     if "pull_request" in end:
-        style.tell(f"To mark its pull request as ready: {record.command('pr')}")
+        style.tell(f"To mark its pull request as ready: {history.command('pr')}")
 
 
 def _close_the_loop(kind: events.RunKind, subject: str) -> None:

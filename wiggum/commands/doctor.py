@@ -28,8 +28,8 @@ from wiggum.system import child, files, git_state, leaks, repo, signals
 from wiggum.system.git import Git
 from wiggum.system.output import listed, one_line
 from wiggum.system.programs import missing_program, missing_programs
-from wiggum.views import lines, report, style
-from wiggum.views.lines import Line
+from wiggum.views import plain, report, style
+from wiggum.views.plain import Line
 
 USAGE = "[options]"
 EXAMPLE = 'env -i HOME="$HOME" PATH=/usr/local/bin:/usr/bin:/bin wiggum doctor    # as cron sees it'
@@ -238,7 +238,7 @@ def _print_diagnosis(diagnosis: _Diagnosis) -> None:
     label = diagnosis.level.value.ljust(_LEVEL_WIDTH)
     painted = style.paint(label, _COLOURS[diagnosis.level], style.STDOUT)
     print(painted, one_line(diagnosis.text, _DIAGNOSIS_WIDTH))
-    lines.tell(lines.quoted(diagnosis.details))
+    plain.tell(plain.quoted(diagnosis.details))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -255,7 +255,7 @@ def run(args: argparse.Namespace) -> int:
     except UserError as error:
         diagnoses.append(_failure(str(error)))
 
-    lines.tell([_verdict(diagnoses), Line("")])
+    plain.tell([_verdict(diagnoses), Line("")])
     for level in reversed(_Level):
         for diagnosis in diagnoses:
             if diagnosis.level is level:

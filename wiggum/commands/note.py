@@ -10,10 +10,9 @@ import time
 
 from wiggum.control import records, target
 from wiggum.errors import UserError
-from wiggum.plan import lookup
 from wiggum.plan.task import Task
 from wiggum.reporting import needs
-from wiggum.reporting.history import Record
+from wiggum.reporting.history import History
 from wiggum.runs import registry
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.run_status import RunStatus
@@ -37,8 +36,8 @@ def run(args: argparse.Namespace) -> int:
     if not text.strip() or len(names) > 1 or only_a_plan:
         raise UserError('give the note as one argument, in quotes: wiggum note [PLAN] "text"')
     found = _meant(names)
-    record = records.of(found)
-    task = _blocked_task(record) if args.task is None else _named_task(record, args.task)
+    history = records.of(found)
+    task = _blocked_task(history) if args.task is None else _named_task(history, args.task)
     inbox = Inbox(found.place.home)
     if task is None:
         inbox.add_note(text)
@@ -46,12 +45,12 @@ def run(args: argparse.Namespace) -> int:
         style.tell(f"Noted, for the next {occasion} of {files.shown(found.place.subject)}.")
         return 0
 
-    question = record.questions.get(task, "")
+    question = history.questions.get(task, "")
     inbox.add_task_note(TaskNote(task.key, task.label, text, time.time(), question))
     purpose = "as the answer to" if question else "for"
     style.tell(f"Noted, {purpose} {in_quotes(task.label)} in {files.shown(found.place.subject)}.")
     if not found.live:
-        style.tell(f"To carry on: {needs.rerun(record)}")
+        style.tell(f"To carry on: {needs.rerun(history)}")
     return 0
 
 
@@ -65,18 +64,18 @@ def _meant(names: list[str]) -> RunStatus:
     return target.look_back(names)
 
 
-def _blocked_task(record: Record) -> Task | None:
-    blocked = [task for task in record.questions if not record.has_an_answer_waiting(task)] or list(record.questions)
+def _blocked_task(history: History) -> Task | None:
+    blocked = [task for task in history.questions if not history.has_an_answer_waiting(task)] or list(history.questions)
     if len(blocked) > 1:
         style.warn(f"{len(blocked)} tasks are blocked, so this answers none of them. To answer one, pass --task.")
     return blocked[0] if len(blocked) == 1 else None
 
 
-def _named_task(record: Record, name: str) -> Task:
-    if not record.state.is_of_a_plan:
+def _named_task(history: History, name: str) -> Task:
+    if not history.state.is_of_a_plan:
         raise UserError("a loop takes plain notes only. Leave out --task.")
-    task = lookup.task_named(record.plan, name).unit
-    if not record.plan.is_open(task):
-        undo = record.command("undo", record.names[task], "-m", "TEXT")
+    task = history.task_named(name)
+    if not history.plan.is_open(task):
+        undo = history.command("undo", history.names[task], "-m", "TEXT")
         raise UserError(f"{in_quotes(task.label)} is finished. To have it done again: {undo}")
     return task

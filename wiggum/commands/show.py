@@ -8,15 +8,12 @@ import argparse
 
 from wiggum.control import records, target
 from wiggum.errors import UserError
-from wiggum.plan import lookup
-from wiggum.reporting import chapters as story
-from wiggum.reporting import needs, overview
-from wiggum.reporting.commits import Work
-from wiggum.reporting.digest import Json
-from wiggum.reporting.history import Record
+from wiggum.reporting import needs
+from wiggum.reporting.account import Account
+from wiggum.reporting.history import History
 from wiggum.system.output import one_line
-from wiggum.views import lines, report, style
-from wiggum.views import story as story_view
+from wiggum.views import lines, plain, report, story, style
+from wiggum.views.document import Block, Paragraph, Section
 
 USAGE = "[PLAN] ID"
 EXAMPLE = "wiggum show docs/plan.md 1.2"
@@ -29,36 +26,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names, task_name = target.plan_and_task(args.files, f"wiggum show {USAGE}")
     found = target.look_back(names)
-    record = records.of(found)
-    whole = overview.of(record)
-    account = _account(record, whole, task_name)
-    key = account["key"]
-    stories = story.by_task(record)
-    git = records.git_of(found)
-    work = Work(record, git, stories) if git else None
-    if work and account["result"] == "done":
-        account["proof"] = account["proof"] or work.grade(key)
-
-    its_needs = [need for need in needs.of_the_work(record) if one_line(need["task"]) == one_line(account["task"])]
-    passages = story_view.passages(stories.get(key, []))
-    changes = work.changes(key) if work else []
-    lines.tell(story_view.text(account["task"], _facts(account, whole), passages, changes, its_needs))
+    history = records.of(found)
+    key = history.task_named(task_name).key if history.state.is_of_a_plan else task_name
+    if key not in history.accounts:
+        raise UserError(f"the loop has no iteration '{task_name}' on record. Give an iteration's number.")
+    account = history.accounts[key]
+    commits = records.commits_of(found, history)
+    if commits and account.result == "done":
+        account.proof = account.proof or commits.grade(key)
+    about: list[Block] = [
+        Paragraph(f"Result: {_result(history, account)}"),
+        lines.needs_you(needs.of_a_task(history, key)),
+    ]
+    head = Section(f"Task: {one_line(account.task, 2000)}", about)
+    plain.tell_document([head, *story.sections(history, key, commits)])
     return 0
 
 
-def _account(record: Record, whole: Json, name: str) -> Json:
-    key = lookup.task_named(record.plan, name).unit.key if record.state.is_of_a_plan else name
-    accounts: dict[str, Json] = {account["key"]: account for account in whole["tasks"]}
-    if key not in accounts:
-        raise UserError(f"the loop has no iteration '{name}' on record. Give an iteration's number.")
-    return accounts[key]
-
-
-def _facts(account: Json, whole: Json) -> str:
-    for task in whole["not_started"]:
-        if task["id"] == account["id"]:
-            return f"Result: not started, since {task['why']}"
+def _result(history: History, account: Account) -> str:
+    if account.key in history.not_started:
+        return f"not started, since {history.not_started[account.key]}"
     figures = []
-    if account["attempts"]:
-        figures = [f"{account['attempts']} attempt(s)", report.duration(account["seconds"]), report.spent(account)]
-    return f"Result: {style.dotted(account['result'], account['proof'], *figures)}"
+    if account.attempts:
+        figures = [f"{account.attempts} attempt(s)", report.duration(account.seconds), report.spent(account)]
+    return style.dotted(account.result, account.proof, *figures)

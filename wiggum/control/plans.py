@@ -19,8 +19,8 @@ from wiggum.plan import sections
 from wiggum.plan.model import Plan, slug
 from wiggum.runs import place
 from wiggum.system import files
-from wiggum.views import lines, style
-from wiggum.views.lines import Line
+from wiggum.views import plain, style
+from wiggum.views.plain import Line
 
 MAX_DECISION_LINES = 40
 NOT_PUBLISHED = 7
@@ -65,11 +65,11 @@ def show_open_decisions(plan: Plan) -> None:
     text = sections.read(plan, sections.OPEN_DECISIONS)
     if not plan.open_units or _NO_DECISIONS.fullmatch(text):
         return
-    shown = lines.quoted(text)
+    shown = plain.quoted(text)
     if len(shown) > MAX_DECISION_LINES:
         shown[MAX_DECISION_LINES:] = [Line("  The plan has the rest.")]
     heading = Line(f"Open decisions in {plan.name}. The agent will make them, unless you settle them in the plan:")
-    style.mention("\n".join(lines.fitted(lines.safe(line), style.STDERR).text for line in (heading, *shown)))
+    style.mention("\n".join(plain.fitted(plain.safe(line), style.STDERR).text for line in (heading, *shown)))
 
 
 def branch_name(path: str) -> str:

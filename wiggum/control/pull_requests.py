@@ -12,16 +12,15 @@ from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
 from wiggum.forge import Forge, ForgeError, Pull
 from wiggum.plan import feedback
-from wiggum.reporting import chapters as story
-from wiggum.reporting.commits import Work
-from wiggum.reporting.history import Record
+from wiggum.reporting.commits import TaskCommits
+from wiggum.reporting.history import History
 from wiggum.runs import events
 from wiggum.runs.place import Place
 from wiggum.runs.state import State
 from wiggum.system import files, leaks
 from wiggum.system.git import Git
 from wiggum.system.output import one_line
-from wiggum.views import markdown
+from wiggum.views import pull_request
 
 PUSH_TIMEOUT = 1800  # seconds; a pre-push hook may run the tests
 REPLY_MARK = "<!-- wiggum: replied -->"
@@ -77,21 +76,21 @@ class Publisher:
     def pull(self) -> Pull | None:
         return self.forge.open_pull(self._owner, self.branch)
 
-    def record(self, where: Place, state: State) -> Record:
+    def record(self, where: Place, state: State) -> History:
         """The plan is read from the branch, so that the pull request speaks of what is pushed."""
-        return Record(
+        return History(
             where, state, branches.plan_on(self._git, self.branch, where.subject) or plan_file.load(where.subject)
         )
 
-    def publish(self, record: Record) -> Pull:
+    def publish(self, record: History) -> Pull:
         self._push()
-        draft = not markdown.is_ready(record)
+        draft = not pull_request.is_ready(record)
         pull = self.pull()
         body = pull_body.compose(record, pull.body if pull else "")
         if pull is None:
             is_a_fork = self._owner.lower() != self.forge.name.partition("/")[0].lower()
             head = f"{self._owner}:{self.branch}" if is_a_fork else self.branch
-            pull = self.forge.create_pull(head, markdown.title(record), body, draft)
+            pull = self.forge.create_pull(head, pull_request.title(record), body, draft)
             if draft and not pull.is_draft:
                 self.warnings.append("This repository has no drafts. The pull request says that it is not ready.")
         else:
@@ -128,7 +127,7 @@ class Publisher:
         except ForgeError as error:
             self.warnings.append(f"The pull request could not be made {'a draft' if draft else 'ready'}: {error}")
 
-    def _reply_to_threads(self, record: Record, pull: Pull) -> None:
+    def _reply_to_threads(self, record: History, pull: Pull) -> None:
         """A thread shows whether it has had its reply. A file says so too, which saves asking."""
         folder = os.path.join(record.place.home, "replied")
         finished = {mark: task for mark, task in feedback.marks(record.plan).items() if task.key in record.plan.done}
@@ -136,12 +135,12 @@ class Publisher:
         to_answer = {mark for mark in finished if mark.startswith("thread=") and finished[mark].key not in replied}
         if not to_answer:
             return
-        work = Work(record, self._git, story.by_task(record), self._ref)
+        work = TaskCommits(record, self._git, self._ref)
         for thread in self.forge.threads(pull):
             mark = feedback.mark("thread", thread.id)
             if mark in to_answer:
                 key = finished[mark].key
-                commits = work.commits(key)
+                commits = work.of(key)
                 if commits and not any(REPLY_MARK in comment.body for comment in thread.comments):
                     grade = f" Its grade is {work.grade(key)}." if work.grade(key) else ""
                     self.forge.reply(thread, f"wiggum's change for this is in {commits[-1]}.{grade}\n\n{REPLY_MARK}")
@@ -149,7 +148,7 @@ class Publisher:
 
     def at_the_ending(self, where: Place, state: State, end: events.End) -> None:
         """This comes just before the ending is recorded, so that the ending can tell how it went."""
-        command = Record(where, state, None).command("pr")
+        command = History(where, state, None).command("pr")
         if end["status"] == "killed" or end.get("branch") != self.branch:  # It may never have reached the branch.
             end["remarks"].append(f"Nothing was pushed. To push the branch {self.branch}: {command}")
             return

@@ -1,4 +1,4 @@
-"""Opening the record of a plan or loop, for the verbs that look back on it."""
+"""Opening the history of a plan or loop, for the verbs that look back on it."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ from wiggum.control import target
 from wiggum.engine.checkout import plan_file
 from wiggum.plan.model import Plan
 from wiggum.plan.task import OPEN
-from wiggum.reporting import commits as work
-from wiggum.reporting.history import Record
+from wiggum.reporting.commits import TaskCommits, unmerged_branch
+from wiggum.reporting.history import History
 from wiggum.runs.run_status import RunStatus
 from wiggum.runs.state import State
 from wiggum.system import files, leaks, repo
 from wiggum.system.git import Git
 
 
-def of(found: RunStatus) -> Record:
+def of(found: RunStatus) -> History:
     """What is told of it may quote the plan, a diff, or the journal of a release that masked nothing."""
     leaks.learn_of_project(found.state.start["cwd"] if found.state.start else os.getcwd())
     plan = _plan_on_its_branch(found) or target.plan_of(found)
-    return Record(found.place, found.state, plan and _without_claims(plan, found.state), found.live)
+    return History(found.place, found.state, plan and _without_claims(plan, found.state), found.live)
 
 
 def _without_claims(plan: Plan, state: State) -> Plan:
@@ -40,6 +40,11 @@ def git_of(found: RunStatus) -> Git | None:
     return Git(holders[0]) if holders else None
 
 
+def commits_of(found: RunStatus, history: History) -> TaskCommits | None:
+    git = git_of(found)
+    return TaskCommits(history, git) if git else None
+
+
 def _plan_on_its_branch(found: RunStatus) -> Plan | None:
     """After a `--worktree` run, the ticks are on its branch until that is merged. The record has a copy."""
     branch = found.state.branch
@@ -49,6 +54,6 @@ def _plan_on_its_branch(found: RunStatus) -> Plan | None:
     if not git:
         return None
     copy = plan_file.copy_path(branch["plan"], os.path.join(found.place.home, "branch"))
-    if not work.unmerged_branch(found.state, git) or not os.path.exists(copy):
+    if not unmerged_branch(found.state, git) or not os.path.exists(copy):
         return None
     return Plan(files.read_exact(copy), files.shown(found.place.subject))

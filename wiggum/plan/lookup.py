@@ -26,18 +26,27 @@ def task_named(plan: Plan, name: str) -> Task:
     for position, unit in enumerate(_in_order(plan), 1):
         if name == str(position):
             return unit
-    wanted = words(name)
-    matches = [task for task in plan.tasks if wanted and wanted <= words(task.label)]
-    exact = [task for task in matches if wanted == words(task.label)]
-    matches = exact or matches
-    if not matches and not name.isascii():  # Some scripts put no space between words.
-        matches = [task for task in plan.tasks if name in task.label]
+    matches = _with_the_words(plan, name)
     if not matches:
         raise UserError(f"{plan.name} has no task '{name}'. Give its id, its position, or words of its title.")
     if len(matches) > 1:
         titles = listed((one_line(task.label, 40) for task in matches), 5)
         raise UserError(f"'{name}' fits {len(matches)} tasks: {titles}. Give its id or its position.")
     return matches[0]
+
+
+def _with_the_words(plan: Plan, name: str) -> list[Task]:
+    """An id or a position is never taken for words of a title: 1.2 does not mean "2.1 Write part 2"."""
+    if name.isdigit():
+        return []
+    identifier, _ = markdown.split_id(name)
+    wanted = words(name)
+    tasks = [task for task in plan.tasks if identifier.lower() in ("", task.id.lower()) or name == task.wording]
+    matches = [task for task in tasks if wanted and wanted <= words(task.label)]
+    exact = [task for task in matches if wanted == words(task.label)]
+    if not matches and not name.isascii():  # Some scripts put no space between words.
+        return [task for task in tasks if name in task.label]
+    return exact or matches
 
 
 def names(plan: Plan) -> dict[Task, str]:

@@ -1,1 +1,1 @@
-"""What a plan's record adds up to, for the ending, the summary, `report`, `show` and `undo`."""
+"""What a plan's journal and commits add up to, for the ending, the summary, `report`, `show` and `undo`."""

@@ -1,92 +1,182 @@
-"""What happened to each task, in order, across the runs of its plan."""
+"""A journal's events, sorted by run and by task.
+
+An event belongs to the task that it names, or else to the one that its worker has in hand.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import contextlib
+import dataclasses
+from typing import Literal, NamedTuple
 
-from wiggum.reporting.history import Record
 from wiggum.runs import events, journal
+from wiggum.runs.state import State, as_complete
+
+OUTSIDE_TASKS = "(outside tasks)"
+SpanKind = Literal["agent", "checks", "waiting"]
 
 
-class Chapter(NamedTuple):
+@dataclasses.dataclass
+class Chapter:
     """The events of one attempt, from its `iteration` on. What befell a task outside any attempt is a chapter too."""
 
-    events: list[events.StoredEvent]
+    key: str
+    task: str
+    events: list[events.StoredEvent] = dataclasses.field(default_factory=list)
+    seconds: float = 0.0
     tree_before: str = ""  # With `--no-commit`, this held all the work that had landed.
+
+    def has(self, event_type: str) -> bool:
+        return any(event["type"] == event_type for event in self.events)
 
     @property
     def commits(self) -> list[str]:
-        """Those that landed, oldest first. The first release has no `delivered` event, and names only its own."""
-        made: list[str] = []
-        for event in self.events:
-            if event["type"] == "delivered":
-                return event["commits"]
-            if event["type"] == "commit":
-                made.append(event["sha"])
-            elif event["type"] == "retracted":
-                made = made[:-1]
-            elif event["type"] == "attempt" and event["progress"]:
-                return made
-        return []
+        """Those that landed, oldest first. A loop has no `delivered` event."""
+        if self.has("delivered"):
+            return [sha for event in self.events if event["type"] == "delivered" for sha in event["commits"]]
+        last = self.events[-1]
+        return events.commits_made(self.events) if last["type"] == "attempt" and last["progress"] else []
+
+
+class Span(NamedTuple):
+    """A stretch of a run's timeline."""
+
+    kind: SpanKind
+    label: str
+    task: str
+    worker: str
+    ok: bool
+    start: float  # in seconds, from the start of the run
+    seconds: float
+
+
+class PastRun:
+    def __init__(self, start: events.Start) -> None:
+        self.start = start
+        self.end: events.End | None = None
+        self.fresh = start.get("fresh", False)  # The runs before it were of another plan or loop of the same name.
+        self.events: list[events.StoredEvent] = [start]
+        self.chapters: list[Chapter] = []
+        self.outside = Chapter("", OUTSIDE_TASKS)
+        self.timeline: list[Span] = []
+        self._landed_tree = ""
+        self._is_over = False
+        self._in_hand: dict[str, Chapter] = {}  # by worker
+        self._between_attempts: dict[str, Chapter] = {}  # by task
+        self._waits: dict[str, events.Wait] = {}  # by worker
 
     @property
-    def agents_range(self) -> tuple[str, str]:
-        """With no `delivered` event, the agent's own commits lie between these two."""
-        found = ("", "")
-        for event in self.events:
-            if event["type"] == "delivered" or (event["type"] == "attempt" and not event["progress"]):
-                return "", ""
-            if event["type"] == "own" and event["base"] != event["head"] and event["head"] not in self.commits:
-                found = event["base"], event["head"]
-        return found if self.events[-1]["type"] == "attempt" else ("", "")
+    def seconds(self) -> float:
+        return round(self.events[-1]["t"] - self.start["t"], 3)
 
+    @property
+    def time(self) -> dict[str, float]:
+        """Where it went, in seconds."""
+        spent = {"agent": 0.0, "checks": 0.0, "waiting": 0.0}
+        for span in self.timeline:
+            spent[span.kind] += span.seconds
+        spent["other"] = max(0, self.seconds - sum(spent.values()))
+        return {kind: round(seconds, 3) for kind, seconds in spent.items()}
 
-def by_task(record: Record) -> dict[str, list[Chapter]]:
-    """By the key that the task has now."""
-    reader = _Reader(record)
-    began = record.runs[0]["started"] if record.runs else 0
-    for event, _ in journal.read(record.place.journal):
-        if event and event["t"] >= began:
-            reader.add(event)
-    return reader.stories
+    @property
+    def checks(self) -> dict[str, bool]:
+        """Whether each command passed when it last ran."""
+        return {event["command"]: event["ok"] for event in self.events if event["type"] == "checked"}
 
+    def add(self, event: events.StoredEvent, landed_tree: str) -> None:
+        self._landed_tree = landed_tree
+        if event["type"] == "undone":
+            self.chapters.append(Chapter(event["key"], event["task"], [event]))
+        elif event["type"] == "completed" and self.end:
+            self.end = as_complete(self.end)
+        if self._is_over or event["type"] in ("scheduled", "undone"):  # The run may have died with no ending.
+            self._is_over = True
+            return
+        self.events.append(event)
+        self._add_to_a_chapter(event)
+        self._add_to_the_timeline(event)
+        if event["type"] == "end":
+            self.end = event
+            self._is_over = True
+        elif event["type"] == "outline":
+            self.fresh = event["is_new"]
 
-def since_the_last_undo(chapters: list[Chapter]) -> list[Chapter]:
-    recent: list[Chapter] = []
-    for chapter in chapters:
-        recent = [] if chapter.events[0]["type"] == "undone" else [*recent, chapter]
-    return recent
-
-
-class _Reader:
-    def __init__(self, record: Record) -> None:
-        self._finder = record.finder
-        self._in_hand: dict[str, tuple[str, Chapter]] = {}  # by worker, with its task's key
-        self._tree = ""
-        self.stories: dict[str, list[Chapter]] = {}
-
-    def add(self, event: events.StoredEvent) -> None:
+    def _add_to_a_chapter(self, event: events.StoredEvent) -> None:
         worker = event.get("worker", "")
-        key, chapter = self._in_hand.get(worker, ("", None))
-        if event["type"] in ("start", "end"):
-            self._in_hand = {}
-        elif event["type"] == "iteration":
-            key = self._finder.key(event["key"], event["task"])
-            self._in_hand[worker] = key, self._begin(key, event)
-        elif event["type"] == "undone":
-            self._begin(self._finder.key(event["key"], event["task"]), event)
-        elif chapter:
-            chapter.events.append(event)
+        if event["type"] == "iteration":
+            self._in_hand[worker] = self._begin(event["key"], event["task"])
+            self._between_attempts.pop(event["key"], None)
+        current = self._in_hand.get(worker, self.outside)
+        if (event["type"] == "graded" or event["type"] == "found") and event["key"] not in ("", current.key):
+            self._chapter_of(event["key"], event["task"]).events.append(event)
+        else:
+            current.events.append(event)
+        if current is not self.outside:
+            current.seconds = event["t"] - current.events[0]["t"]
 
         if event["type"] == "attempt":
             self._in_hand.pop(worker, None)
         elif event["type"] == "delivered":
-            for other in {self._finder.key(*named) for named in event["tasks"].items()} - {key}:
-                self._begin(other, event)
-        elif event["type"] == "origin" or event["type"] == "kept":
-            self._tree = event["tree"]
+            self._share(event, current)
 
-    def _begin(self, key: str, event: events.StoredEvent) -> Chapter:
-        chapter = Chapter([event], self._tree)
-        self.stories.setdefault(key, []).append(chapter)
-        return chapter
+    def _share(self, delivered: events.Delivered, current: Chapter) -> None:
+        """Work may tick other tasks than its own. Work that a dead run left lands outside any attempt."""
+        made = [event for event in self.outside.events if event["type"] == "commit"]
+        landed = [commit for commit in made if commit["sha"] in delivered["commits"]]
+        for key, title in delivered["tasks"].items():
+            if key != current.key:
+                self._chapter_of(key, title).events += [*landed, delivered]
+
+    def _chapter_of(self, key: str, title: str) -> Chapter:
+        if key not in self._between_attempts:
+            self._between_attempts[key] = self._begin(key, title)
+        return self._between_attempts[key]
+
+    def _begin(self, key: str, title: str) -> Chapter:
+        self.chapters.append(Chapter(key, title, tree_before=self._landed_tree))
+        return self.chapters[-1]
+
+    def _add_to_the_timeline(self, event: events.StoredEvent) -> None:
+        worker = event.get("worker", "")
+        if event["type"] == "called":
+            self._add_span("agent", event["step"], event["seconds"], ok=not event["error"])
+        elif event["type"] == "checked":
+            self._add_span("checks", event["command"], event["seconds"], ok=event["ok"])
+        elif event["type"] == "probed":
+            self._add_span("checks", f"{event['command']} ({event['tree']})", event["seconds"])
+        elif event["type"] == "wait":
+            self._waits[worker] = event
+        elif event["type"] == "woke" and worker in self._waits:
+            wait = self._waits.pop(worker)
+            self._add_span("waiting", f"{wait['why']} {wait['detail']}".strip(), event["t"] - wait["t"])
+
+    def _add_span(self, kind: SpanKind, label: str, seconds: float, ok: bool = True) -> None:
+        """These seconds led up to the latest event."""
+        event = self.events[-1]
+        worker = event.get("worker", "")
+        attempt = self._in_hand.get(worker)
+        start = event["t"] - seconds - self.start["t"]
+        self.timeline.append(Span(kind, label, attempt.task if attempt else "", worker, ok, start, seconds))
+        if attempt is None:
+            self.outside.seconds += seconds
+
+
+class Contents(NamedTuple):
+    preamble: list[events.StoredEvent]  # what came before any run, such as an undo in a fresh clone
+    runs: list[PastRun]
+
+
+def read(path: str) -> Contents:
+    preamble: list[events.StoredEvent] = []
+    runs: list[PastRun] = []
+    state = State()
+    for event in journal.whole_events(path):
+        with contextlib.suppress(*journal.DAMAGE):
+            state.apply(event, offset=0)  # This raises for a line that `status` calls damaged.
+            if event["type"] == "start":
+                runs.append(PastRun(event))
+            elif runs:
+                runs[-1].add(event, state.landed_tree)
+            else:
+                preamble.append(event)
+    return Contents(preamble, runs)

@@ -9,10 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wiggum.plan.task import Task
-from wiggum.reporting import chapters as story
 from wiggum.reporting import trailers
-from wiggum.reporting.chapters import Chapter
-from wiggum.reporting.history import Record
+from wiggum.reporting.history import History
 from wiggum.reporting.trailers import Mention
 from wiggum.runs import place
 from wiggum.runs.state import State
@@ -25,19 +23,19 @@ _FORMAT = "--format=%H%n%at %s%n%B"
 _ROOM_FOR_A_SECRET = 10_000  # So much more is masked than is shown, so that the cut splits none.
 
 
-class Commit(NamedTuple):
+class LoggedCommit(NamedTuple):
     sha: str
     stamp: str  # The author's time and the subject, which a rebase keeps.
     message: str
 
 
-class Change(NamedTuple):
+class TitledDiff(NamedTuple):
     title: str
     diff: str
 
 
-def _commits_in(log: bytes) -> list[Commit]:
-    return [Commit(*text.split("\n", 2)) for text in log.decode("utf-8", "replace").split("\0") if text]
+def _commits_in(log: bytes) -> list[LoggedCommit]:
+    return [LoggedCommit(*text.split("\n", 2)) for text in log.decode("utf-8", "replace").split("\0") if text]
 
 
 def unmerged_branch(state: State, git: Git) -> str:
@@ -49,15 +47,28 @@ def unmerged_branch(state: State, git: Git) -> str:
     return "" if was_squashed else state.branch["name"]
 
 
-class Work:
-    def __init__(self, record: Record, git: Git, stories: dict[str, list[Chapter]], tip: str = "HEAD") -> None:
+def tree_before(git: Git, commit: str) -> tuple[str, list[str]]:
+    """What a commit would hold without its own work, and the paths in conflict there.
+
+    What the agent pulled is a further parent, and none of the task's work.
+    """
+    first, *pulled = git("rev-list", "--parents", "-n1", commit, "--").split()[1:] or [git.or_empty("")]
+    tree = first
+    conflicts = []
+    for parent in pulled:
+        tree, in_conflict = git.merged(git.fork_point(first, parent), tree, parent)
+        conflicts += in_conflict
+    return tree, conflicts
+
+
+class TaskCommits:
+    def __init__(self, history: History, git: Git, tip: str = "HEAD") -> None:
         self._tip = tip
-        self._record = record
+        self._history = history
         self._git = git
-        self._stories = stories
 
     @cached_property
-    def on_the_branch(self) -> dict[str, Commit]:
+    def on_the_branch(self) -> dict[str, LoggedCommit]:
         """Newest first."""
         log = self._git.attempt("log", "-z", _FORMAT, f"-n{MAX_COMMITS_SEARCHED}", self._tip, "--")
         return {commit.sha: commit for commit in _commits_in(log.out)}
@@ -65,15 +76,15 @@ class Work:
     @cached_property
     def bookkeeping(self) -> list[str]:
         """The plan and its summary are no part of a task's work."""
-        state = self._record.state
-        subject = self._record.place.subject
+        state = self._history.state
+        subject = self._history.place.subject
         paths = [subject, place.summary_of(subject), state.end.get("summary", "") if state.end else ""]
         root = self._git.repo.root
         return sorted({os.path.relpath(path, root) for path in paths if files.inside(path, root)})
 
     @cached_property
-    def _of_this_plan(self) -> list[Commit]:
-        plan_line = trailers.plan_line(self._record.place.subject, self._git.repo.root)
+    def _of_this_plan(self) -> list[LoggedCommit]:
+        plan_line = trailers.plan_line(self._history.place.subject, self._git.repo.root)
         return [
             commit for commit in self.on_the_branch.values() if plan_line in map(str.strip, commit.message.split("\n"))
         ]
@@ -84,16 +95,16 @@ class Work:
 
     def _task_meant(self, mention: Mention) -> Task | None:
         """A fresh clone cannot tell which tasks stood side by side. One that has its own commits is no rewording."""
-        record = self._record
-        task = record.finder.find(mention.key, mention.title)
-        if task and task.key != mention.key and mention.key not in record.state.lifetimes:
-            return None if task.key in self._keys_in_trailers or record.plan.is_open(task) else task
+        history = self._history
+        task = history.find(mention.key, mention.title)
+        if task and task.key != mention.key and mention.key not in history.state.lifetimes:
+            return None if task.key in self._keys_in_trailers or history.plan.is_open(task) else task
         return task
 
     @cached_property
-    def _by_task(self) -> dict[str, list[tuple[Commit, Mention]]]:
+    def _by_task(self) -> dict[str, list[tuple[LoggedCommit, Mention]]]:
         """Newest first, back to an undo, or to when the plan was complete before the task's latest work."""
-        found: dict[str, list[tuple[Commit, Mention]]] = {}
+        found: dict[str, list[tuple[LoggedCommit, Mention]]] = {}
         closed: set[str] = set()
         for commit in self._of_this_plan:
             for mention in trailers.mentions(commit.message):
@@ -109,7 +120,7 @@ class Work:
     def grade(self, key: str) -> str:
         return next((mention.grade for _, mention in self._by_task.get(key, []) if mention.grade), "")
 
-    def commits(self, key: str) -> list[str]:
+    def of(self, key: str) -> list[str]:
         """Oldest first. One that was rebased is given as it is now, and one that the branch lacks as it was."""
         by_trailers = []
         for commit, _ in reversed(self._by_task.get(key, [])):
@@ -121,16 +132,23 @@ class Work:
             by_journal = [sha for sha in by_journal if sha in self.on_the_branch]
         return list(dict.fromkeys([*by_journal, *by_trailers]))
 
-    def _in_the_journal(self, key: str) -> Iterator[str]:
-        for chapter in story.since_the_last_undo(self._stories.get(key, [])):
-            base, head = chapter.agents_range
-            if base != head:
-                yield from self._git.attempt("rev-list", "--reverse", since(base, head), "--").out.decode().split()
-            yield from chapter.commits
+    def _in_the_journal(self, key: str) -> list[str]:
+        """Since the task was last undone."""
+        found: list[str] = []
+        for chapter in self._history.story(key):
+            if chapter.has("undone"):
+                found = []
+            for name in chapter.commits:
+                base, is_a_range, head = name.partition("..")
+                if is_a_range:
+                    found += self._git.attempt("rev-list", "--reverse", since(base, head), "--").out.decode().split()
+                else:
+                    found.append(name)
+        return found
 
     @cached_property
     def _has_an_unmerged_branch(self) -> bool:
-        return bool(unmerged_branch(self._record.state, self._git))
+        return bool(unmerged_branch(self._history.state, self._git))
 
     @cached_property
     def _by_stamp(self) -> dict[str, str]:
@@ -142,7 +160,7 @@ class Work:
             return sha
         return self._by_stamp.get(commit.stamp, sha)
 
-    def _read(self, sha: str) -> Commit | None:
+    def _read(self, sha: str) -> LoggedCommit | None:
         if sha in self.on_the_branch:
             return self.on_the_branch[sha]
         if not re.fullmatch(r"[0-9a-f]{40,64}", sha):
@@ -153,7 +171,7 @@ class Work:
     def changes_code(self, sha: str) -> bool:
         return sha in self.on_the_branch and bool(self._git.touched_by([sha]).difference(self.bookkeeping))
 
-    def changes(self, key: str) -> list[Change]:
+    def diffs(self, key: str) -> list[TitledDiff]:
         """What has landed for the task, and what waits for its next attempt."""
         found = []
         room = MAX_DIFF_BYTES
@@ -164,26 +182,27 @@ class Work:
             if len(diff) > room:
                 text += f"\n[Cut short. See: git diff {old[:12]} {new[:12]}]"
             room = max(0, room - len(diff))
-            found.append(Change(title, text))
+            found.append(TitledDiff(title, text))
         return found
 
     def _ranges(self, key: str) -> Iterator[tuple[str, str, str]]:
         """Each is a title, with what to compare."""
         git = self._git
-        state = self._record.state
-        for sha in self.commits(key):
+        state = self._history.state
+        for sha in self.of(key):
             commit = self._read(sha)
             if commit:
-                yield f"Commit {sha[:7]}: {commit.message.strip()}", git.resolve(sha + "^"), sha
-        for chapter in self._stories.get(key, []):
+                before, _ = tree_before(git, sha)
+                yield f"Commit {sha[:7]}: {commit.message.strip()}", before, sha
+        for chapter in self._history.story(key):
             for event in chapter.events:
                 if event["type"] == "kept":
                     yield "Not committed, as asked", chapter.tree_before, event["tree"]
         for aside in state.aside.values():
-            if self._record.finder.key(aside["key"], aside["task"]) == key:
+            if self._history.key(aside["key"], aside["task"]) == key:
                 yield f"Not proven, and set aside on {aside['branch']}", aside["base"], aside["commit"]
         own = state.own.get("")
-        owner = self._record.task_last_tried
+        owner = self._history.task_last_tried
         if own and owner and owner.key == key and (own["paths"] or own["base"] != own["head"]):
             if self._was_rejected_for_a_secret(key):  # This shell may not know that secret, and could not mask it.
                 yield "Not proven, and not shown, since it holds a secret", own["base"], own["base"]
@@ -192,5 +211,6 @@ class Work:
                 yield "Not proven, and still in the checkout", own["base"], git.tree(own["head"], paths)
 
     def _was_rejected_for_a_secret(self, key: str) -> bool:
-        latest = [event for chapter in self._stories.get(key, [])[-1:] for event in chapter.events]
+        attempts = [chapter for chapter in self._history.story(key) if chapter.has("iteration")]
+        latest = attempts[-1].events if attempts else []
         return any(event["type"] == "gave-up" and event["kind"] == "secret" for event in latest)

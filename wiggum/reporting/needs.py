@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from wiggum.agents import tags
 from wiggum.plan.task import Task
-from wiggum.reporting.history import Record
+from wiggum.reporting.history import History, question_in
 from wiggum.runs import events, proof
 from wiggum.runs.events import Need
 from wiggum.runs.state import LOOP_KEY, Setback
@@ -22,36 +22,54 @@ _HINT = "YOUR HINT"
 _ONE_TIME_OPTIONS = ("--at", "--task")
 
 
-def of_the_work(record: Record) -> list[Need]:
+def of_the_work(history: History) -> list[Need]:
     """The questions come first, then the stalled tasks, and then the concerns."""
-    in_hand = record.state.last_keys.values() if record.live else ()
+    return [need for _, need in _with_their_tasks(history)]
+
+
+def of_a_task(history: History, key: str) -> list[Need]:
+    """Those of a loop are those of each of its iterations."""
+    return [need for task, need in _with_their_tasks(history) if task is history.plan.find(key)]
+
+
+def _with_their_tasks(history: History) -> Iterator[tuple[Task | None, Need]]:
+    in_hand = history.state.last_keys.values() if history.live else ()
     waiting = {
-        task: setback for task, setback in record.setbacks.items() if not (setback["cut_short"] and task.key in in_hand)
+        task: setback
+        for task, setback in history.setbacks.items()
+        if not (setback["cut_short"] and task.key in in_hand)
     }
-    needs = [_question(record, task) for task in waiting if task in record.questions]
-    if record.live:  # It will take an answer up by itself.
-        needs = [need for need in needs if need["kind"] != "answered"]
+    for task in waiting:
+        if task in history.questions and not history.has_an_answer_waiting(task):
+            answer = history.command("note", "--task", history.names[task], _ANSWER)
+            yield task, _blocked(task.label, history.questions[task], answer)
+        elif task in history.questions and not history.live:  # A live run takes an answer up by itself.
+            what = f"{in_quotes(task.label)} has your answer, and waits for a run."
+            yield task, Need(kind="answered", task=task.label, what=what, details="", command=rerun(history))
     for task, setback in waiting.items():
         if setback["result"] in ("failed", "no progress"):
-            hint = record.command("note", "--task", record.names[task], _HINT)
-            needs.append(
-                _stall(task.label, setback, f"{rerun(record)} --adopt" if "--adopt" in setback["why"] else hint)
+            hint = history.command("note", "--task", history.names[task], _HINT)
+            yield (
+                task,
+                _stall(task.label, setback, f"{rerun(history)} --adopt" if "--adopt" in setback["why"] else hint),
             )
-    needs += _of_a_loop(record)
-    return needs + [_concern(record, concern) for concern in proof.open_concerns(record.state, record.place.home)]
+    for need in _of_a_loop(history):
+        yield None, need
+    for concern in history.open_concerns:
+        yield history.find(concern["key"], concern["task"]), _concern(history, concern)
 
 
-def of_a_report(record: Record) -> list[Need]:
+def of_a_report(history: History) -> list[Need]:
     """A run's own ending gives its reason anyway. A report says it here, unless a stalled task is that reason."""
-    needs = of_the_work(record)
-    end = record.state.end
-    if record.live or record.state.start is None or (end and end["status"] == "complete"):
+    needs = of_the_work(history)
+    end = history.state.end
+    if history.live or history.state.start is None or (end and end["status"] == "complete"):
         return needs
-    if end and (give_the_reason(end["status"], needs) or (record.state.is_held and needs)):
+    if end and (give_the_reason(end["status"], needs) or (history.state.is_held and needs)):
         return needs
     what = f"The run ended {end['status']}: {end['reason']}" if end else "The run died with no ending."
     advice = end["advice"] if end else ""
-    ending = Need(kind="ending", task="", what=one_line(what, _LINE_WIDTH), details=advice, command=rerun(record))
+    ending = Need(kind="ending", task="", what=one_line(what, _LINE_WIDTH), details=advice, command=rerun(history))
     return [*needs, ending]
 
 
@@ -60,19 +78,19 @@ def give_the_reason(status: events.Status, needs: list[Need]) -> bool:
     return status == "stalled" and any(need["kind"] != "concern" for need in needs)
 
 
-def rerun(record: Record) -> str:
+def rerun(history: History) -> str:
     """The command that carries on, at once and from this folder."""
-    start = record.state.start
+    start = history.state.start
     if start is None:
-        return record.command("execute")
+        return history.command("execute")
     folder = start.get("typed_in", start["cwd"])
     if start["kind"] == "loop":
-        words = ["wiggum", "loop", "resume", os.path.basename(record.place.subject)]
+        words = ["wiggum", "loop", "resume", os.path.basename(history.place.subject)]
     else:
         words = _without_one_time_flags(start["command"])
-    names_the_plan = any(files.real(os.path.join(folder, word)) == record.place.subject for word in words)
+    names_the_plan = any(files.real(os.path.join(folder, word)) == history.place.subject for word in words)
     if words[:2] == ["wiggum", "execute"] and not names_the_plan:  # It was piped in.
-        words.insert(2, os.path.relpath(record.place.subject, folder))
+        words.insert(2, os.path.relpath(history.place.subject, folder))
     command = shlex.join(words)
     return command if folder == os.getcwd() else f"cd {shlex.quote(folder)} && {command}"
 
@@ -89,13 +107,6 @@ def _without_one_time_flags(command: str) -> list[str]:
     return kept
 
 
-def _question(record: Record, task: Task) -> Need:
-    if record.has_an_answer_waiting(task):
-        what = f"{in_quotes(task.label)} has your answer, and waits for a run."
-        return Need(kind="answered", task=task.label, what=what, details="", command=rerun(record))
-    return _blocked(task.label, record.questions[task], record.command("note", "--task", record.names[task], _ANSWER))
-
-
 def _blocked(title: str, question: str, command: str) -> Need:
     return Need(kind="question", task=title, what=f"{in_quotes(title)} is blocked.", details=question, command=command)
 
@@ -109,22 +120,21 @@ def _stall(title: str, setback: Setback, command: str) -> Need:
     return Need(kind="stalled", task=title, what=one_line(what, _LINE_WIDTH), details=details, command=command)
 
 
-def _of_a_loop(record: Record) -> Iterator[Need]:
-    setback = record.state.setbacks.get(LOOP_KEY)
-    if setback is None or record.live:
+def _of_a_loop(history: History) -> Iterator[Need]:
+    setback = history.state.setbacks.get(LOOP_KEY)
+    if setback is None or history.live:
         return
     if setback["result"] == "blocked":
-        question = tags.readable(setback["words"]) or setback["why"]
-        yield _blocked(setback["task"], question, record.command("note", _ANSWER))
+        yield _blocked(setback["task"], question_in(setback), history.command("note", _ANSWER))
     elif setback["result"] in ("failed", "no progress"):
-        yield _stall(setback["task"], setback, record.command("note", _HINT))
+        yield _stall(setback["task"], setback, history.command("note", _HINT))
 
 
-def _concern(record: Record, concern: events.Found) -> Need:
+def _concern(history: History, concern: events.Found) -> Need:
     return Need(
         kind="concern",
         task=concern["task"],
         what=one_line(proof.headline(concern), _LINE_WIDTH),
         details=proof.details(concern),
-        command=record.command("accept", proof.short_id(concern)),
+        command=history.command("accept", proof.short_id(concern)),
     )

@@ -1,11 +1,11 @@
 """Every kind of event, declared once. The journal stores them as JSON, with these names and keys.
 
-Stored journals must open for ever. So rename nothing, and put a new field of an old event in a
-`total=False` base: a stored event that lacks a required field counts as damaged.
+Stored journals must open for ever. So rename nothing. A stored event that lacks a required field counts as damaged,
+so have `upgrade.py` fill in a new field of an old event, or put that field in a `total=False` base.
 """
 
 # There is no `from __future__ import annotations` here. It would have TypedDict compile every field at start-up.
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Optional, TypedDict, Union, get_args
 
 Tally = Sequence[int]  # a plan's boxes: total, done, remaining, dropped
@@ -326,11 +326,7 @@ class Tool(_Stamp):
     text: str
 
 
-class _CalledDetails(_Stamp, total=False):
-    text: str  # the agent's last message
-
-
-class Called(_CalledDetails):
+class Called(_Stamp):
     type: Literal["called"]
     step: str
     phase: CallPhase
@@ -345,6 +341,7 @@ class Called(_CalledDetails):
     tools: dict[str, int]
     denied: list[str]
     error: Optional[str]
+    text: str  # the agent's last message
 
 
 class Job(_Stamp):
@@ -583,7 +580,7 @@ class Delivered(_Stamp):
 
     type: Literal["delivered"]
     tasks: dict[str, str]  # the titles, by key
-    commits: list[str]  # oldest first
+    commits: list[str]  # oldest first; once upgraded, one may be a range, "BASE..HEAD"
 
 
 class Undone(_Stamp):
@@ -719,3 +716,14 @@ def is_whole(event: Event) -> bool:
     """Whether it has every field that its kind requires. A kind that is unknown here requires none."""
     declaration = STORED.get(event["type"])
     return declaration is None or event.keys() >= declaration.__required_keys__
+
+
+def commits_made(stream: Iterable[StoredEvent]) -> list[str]:
+    """Oldest first, less those that were taken back."""
+    made: list[str] = []
+    for event in stream:
+        if event["type"] == "commit":
+            made.append(event["sha"])
+        elif event["type"] == "retracted":
+            made = made[:-1]
+    return made

@@ -10,11 +10,12 @@ import contextlib
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wiggum.errors import UserError
 from wiggum.runs import events
-from wiggum.runs.state import State, total_cost
+from wiggum.runs.state import State, usage_in
+from wiggum.runs.upgrade import Upgrade
 from wiggum.system import files
 
 VERSION = 1
@@ -24,28 +25,31 @@ DAMAGE = (LookupError, TypeError, ValueError)  # what a reader raises when a sto
 
 
 def read(path: str, offset: int = 0) -> Iterator[tuple[events.StoredEvent | None, int]]:
-    """Yield each line's event (None if it is damaged) and the offset after it. A torn last line is left for later."""
+    """Yield each event (None for a damaged line) and the offset after its line. A torn last line is left for later."""
+    upgrade = Upgrade()
     with contextlib.suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
         file.seek(offset)
         for line in file:
             if not line.endswith(b"\n"):
                 return
             offset += len(line)
-            yield _decode(line, path), offset
+            for event in _decode(line, path, upgrade):
+                yield event, offset
 
 
-def _decode(line: bytes, path: str) -> events.StoredEvent | None:
+def whole_events(path: str) -> Iterator[events.StoredEvent]:
+    return (event for event, _ in read(path) if event)
+
+
+def _decode(line: bytes, path: str, upgrade: Upgrade) -> Sequence[events.StoredEvent | None]:
     try:
         fields = json.loads(line)
-        version = int(fields["v"])
         float(fields["t"])  # This raises unless the event has a time.
-        event: events.StoredEvent = fields
-        whole = events.is_whole(event)
-    except DAMAGE:
-        return None
-    if version > VERSION:
-        raise UserError(f"{files.shown(path)} was written by a newer wiggum. Upgrade this one.")
-    return event if whole else None
+        if int(fields["v"]) > VERSION:
+            raise UserError(f"{files.shown(path)} was written by a newer wiggum. Upgrade this one.")
+        return list(upgrade.of(fields))
+    except (AttributeError, *DAMAGE):
+        return [None]
 
 
 def _encode(event: events.StoredEvent) -> bytes:
@@ -86,14 +90,14 @@ def _read_checkpoint(journal_path: str) -> tuple[State, int] | None:
         state = State()
         if saved["state"].keys() != vars(state).keys():  # Another release made it, and added up other things.
             return None
-        state.restore(saved["state"])
+        vars(state).update(saved["state"])
     except (OSError, AttributeError, *DAMAGE):
         return None
     return state, saved["offset"]
 
 
 def _write_checkpoint(journal_path: str, inode: int, state: State, offset: int) -> None:
-    saved = {"v": VERSION, "inode": inode, "offset": offset, "state": state.to_json()}
+    saved = {"v": VERSION, "inode": inode, "offset": offset, "state": vars(state)}
     body = json.dumps(saved).encode()
     files.replace(_checkpoint_path(journal_path), b"%d\n%s" % (zlib.crc32(body), body), durable=False)
 
@@ -111,26 +115,11 @@ class Journal:
         if self._offset <= MAX_BYTES:
             return
         state = self.state
-        line = _encode(events.Carried(type="carried", t=state.active_at, state=state.to_json(), usage=self._usage()))
+        usage = usage_in(whole_events(self.path))
+        line = _encode(events.Carried(type="carried", t=state.active_at, state=vars(state), usage=usage))
         files.remove(_checkpoint_path(self.path))
         files.replace(self.path, line)
         self._offset = len(line)
-
-    def _usage(self) -> events.Usage:
-        parts: list[events.Usage] = []
-        for event, _ in read(self.path):
-            if event and event["type"] == "start":
-                parts.append(events.Usage(runs=1, calls=0, tokens=0, cost=None))
-            elif event and event["type"] == "called":
-                parts.append(events.Usage(runs=0, calls=1, tokens=event["tokens"], cost=event["cost"]))
-            elif event and event["type"] == "carried" and "usage" in event:
-                parts.append(event["usage"])
-        return events.Usage(
-            runs=sum(part["runs"] for part in parts),
-            calls=sum(part["calls"] for part in parts),
-            tokens=sum(part["tokens"] for part in parts),
-            cost=total_cost(part["cost"] for part in parts),
-        )
 
     def append(self, event: events.StoredEvent) -> None:
         self.state.apply(event, self._offset)

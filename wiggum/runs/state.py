@@ -9,7 +9,6 @@ from wiggum.runs import events
 
 MAX_JOBS = 100
 LOOP_KEY = ""  # A loop has no tasks, so its setback and its grade go by this.
-_EMPTY_WHEN_ABSENT = ("start", "end", "schedule", "branch", "session")  # On disk, each is {} in place of None.
 
 
 class LastSession(TypedDict):
@@ -89,6 +88,7 @@ class State:
         self.tasks: dict[str, str] = {}  # by worker
         self.waits: dict[str, events.Wait] = {}  # by worker
         self.last_words: dict[str, str] = {}  # by worker
+        self.last_errors: dict[str, str | None] = {}  # by worker: that of its latest call
         self.blocked = False
         self.swaps_stopped = False
         self.remarks: list[str] = []
@@ -117,35 +117,11 @@ class State:
         return self.schedule or self.start
 
     def copy(self) -> State:
-        """A snapshot that later events leave alone. It shares the events themselves with this state."""
+        """A snapshot that later events leave alone. They change dicts in place, but never a list."""
         snapshot = State()
-        vars(snapshot).update(vars(self))
-        snapshot.own = dict(self.own)
-        snapshot.aside = dict(self.aside)
-        snapshot.grades = dict(self.grades)
-        snapshot.concerns = dict(self.concerns)
-        snapshot.changed_tests = dict(self.changed_tests)
-        snapshot.setbacks = dict(self.setbacks)
-        snapshot.lifetimes = dict(self.lifetimes)
-        snapshot.last_keys = dict(self.last_keys)
-        snapshot.last_words = dict(self.last_words)
-        snapshot.tasks = dict(self.tasks)
-        snapshot.waits = dict(self.waits)
+        for name, value in vars(self).items():
+            setattr(snapshot, name, value.copy() if isinstance(value, dict) else value)
         return snapshot
-
-    def to_json(self) -> dict[str, Any]:
-        stored = dict(vars(self))
-        for name in _EMPTY_WHEN_ABSENT:
-            if stored[name] is None:
-                stored[name] = {}
-        return stored
-
-    def restore(self, stored: dict[str, Any]) -> None:
-        """Take on the values that `to_json` gave."""
-        vars(self).update(stored)
-        for name in _EMPTY_WHEN_ABSENT:
-            if not getattr(self, name):
-                setattr(self, name, None)
 
     def apply(self, event: events.Event, offset: int) -> None:
         """Add an event whose line begins at `offset` in the journal."""
@@ -164,7 +140,7 @@ class State:
         elif event["type"] == "end":
             self._end_run(event)
         elif event["type"] == "completed" and self.end:
-            self._end_run(_as_complete(self.end))
+            self._end_run(as_complete(self.end))
         elif event["type"] == "undone" and self.end:
             self.end = self.end.copy()
             self.end.pop("once_accepted", None)
@@ -173,7 +149,7 @@ class State:
         elif event["type"] == "cancelled":
             self.schedule = None
         elif event["type"] == "carried":
-            self.restore(event["state"])
+            vars(self).update(event["state"])
         elif event["type"] == "branch":
             self.branch = event
 
@@ -222,12 +198,15 @@ class State:
             self.last_keys[worker] = key
             self.last_words[worker] = ""
             self.setbacks[key] = {**self.setbacks.get(key, _NO_SETBACK), "task": event["task"], "cut_short": True}
-        elif event["type"] == "called" and event["phase"] != "review":
-            self.last_words[worker] = event.get("text") or self.last_words.get(worker, "")
+        elif event["type"] == "called":
+            self.last_errors[worker] = event["error"]
+            if event["text"] and event["phase"] != "review":
+                self.last_words[worker] = event["text"]
         elif event["type"] == "attempt":
             self._end_attempt(key, event, self.last_words.pop(worker, ""))
         elif event["type"] == "blocked" and key in self.setbacks:
-            self.setbacks[key] = {**self.setbacks[key], "result": "blocked", "why": event["reason"]}
+            result = "failed" if self.last_errors.get(worker) else "blocked"  # A call that failed asks no question.
+            self.setbacks[key] = {**self.setbacks[key], "result": result, "why": event["reason"]}
         elif event["type"] == "lesson":
             known = self.setbacks.get(event["key"], _NO_SETBACK)
             self.setbacks[event["key"]] = {**known, "task": event["task"], "why": event["why"], "lesson": event["text"]}
@@ -267,8 +246,7 @@ class State:
 
     def _count_call(self, call: events.Called) -> None:
         self.tokens += call["tokens"]
-        if call["cost"] is not None:
-            self.cost = (self.cost or 0) + call["cost"]
+        self.cost = total_cost([self.cost, call["cost"]])
         if call["session"] and call["phase"] != "review":
             self.session = LastSession(
                 agent=call["agent"], session=call["session"], cwd=call["cwd"], spent=call["spent"]
@@ -344,7 +322,8 @@ class State:
                 known[path] = {**known[path], "source": event["reported_at"], "pinned": True}
 
 
-def _as_complete(held: events.End) -> events.End:
+def as_complete(held: events.End) -> events.End:
+    """The ending of a run that only concerns held back, once they are accepted."""
     end = held.copy()
     completion = end.pop("once_accepted")
     end.update({"status": "complete", "reason": "", "advice": "", "needs_you": [], "concerns": []})
@@ -358,6 +337,28 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
     """It is None if no agent reported one."""
     known = [cost for cost in costs if cost is not None]
     return sum(known) if known else None
+
+
+def total_usage(parts: Sequence[events.Usage]) -> events.Usage:
+    return events.Usage(
+        runs=sum(part["runs"] for part in parts),
+        calls=sum(part["calls"] for part in parts),
+        tokens=sum(part["tokens"] for part in parts),
+        cost=total_cost(part["cost"] for part in parts),
+    )
+
+
+def usage_in(stream: Iterable[events.StoredEvent]) -> events.Usage:
+    """The runs and calls among these events, with those of any journal that they replaced."""
+    parts = []
+    for event in stream:
+        if event["type"] == "start":
+            parts.append(events.Usage(runs=1, calls=0, tokens=0, cost=None))
+        elif event["type"] == "called":
+            parts.append(events.Usage(runs=0, calls=1, tokens=event["tokens"], cost=event["cost"]))
+        elif event["type"] == "carried" and "usage" in event:
+            parts.append(event["usage"])
+    return total_usage(parts)
 
 
 def _counts_in(event: events.Event) -> events.Tally | None:

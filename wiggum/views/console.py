@@ -1,4 +1,4 @@
-"""Showing a run as it goes: a calm view under a live progress line on a terminal, and every line anywhere else."""
+"""Showing a run as it goes: each result, and a live progress line on a terminal, and every line anywhere else."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ import threading
 from collections.abc import Iterable
 
 from wiggum.runs import events, sidecars
-from wiggum.views import lines, style
+from wiggum.views import lines, plain, style
 from wiggum.views.heartbeat import Heartbeat
-from wiggum.views.lines import Line
-from wiggum.views.progress import Progress
+from wiggum.views.plain import Line
 from wiggum.views.style import STDERR, STDOUT
-from wiggum.views.terminal import Calm
+from wiggum.views.terminal import Progress, Results
 
 REDRAW_EVERY = 1  # seconds
 DEFAULT_HEIGHT = 24
@@ -42,9 +41,9 @@ class Console:
         self.file = ""  # In the background, everything goes here.
         self.progress = Progress()
         self._fd = fd
-        self._results_fd = fd if keeps_stdout_clear else STDOUT  # The results of checks go here.
+        self._checks_fd = fd if keeps_stdout_clear else STDOUT  # The results of checks go here.
         self._show_text = verbose if text is None else text
-        self._calm = None if verbose else Calm(fd, streams_text=self._show_text)
+        self._results = None if verbose else Results(fd, streams_text=self._show_text)
         self._buffered = buffered
         self._show_tools = tools
         self._heartbeat = Heartbeat(self.say) if heartbeat else None
@@ -76,14 +75,14 @@ class Console:
         worker = event.get("worker")
         if worker:
             shown = [line._replace(text=f"[w{worker}] {line.text}") for line in shown]
-        if self._calm is None or not self._on_terminal or event["type"] in ("answer", "text"):
+        if self._results is None or not self._on_terminal or event["type"] in ("answer", "text"):
             return shown
         if event["type"] == "tool":
             return shown if self._show_text else []
 
-        calm = [line._replace(stdout=False) for line in self._calm.lines(event, self.progress.state)]
-        piped = [line for line in shown if line.stdout and not style.is_terminal(self._results_fd)]
-        return [*held, *calm, *piped]
+        results = [line._replace(stdout=False) for line in self._results.lines(event, self.progress.state)]
+        piped = [line for line in shown if line.stdout and not style.is_terminal(self._checks_fd)]
+        return [*held, *results, *piped]
 
     def _every_line(self, event: events.Event) -> list[Line]:
         if event["type"] == "answer":
@@ -99,7 +98,7 @@ class Console:
     def _text_lines(self, event: events.Text) -> list[Line]:
         if not self._show_text:
             return []
-        quoted = lines.quoted(event["text"], colour="")
+        quoted = plain.quoted(event["text"], colour="")
         if self._buffered:
             self._held += quoted
             return []
@@ -125,7 +124,7 @@ class Console:
         self.write([Line(text)])
 
     def write(self, shown: Iterable[Line]) -> None:
-        safe = [lines.safe(line) for line in shown]
+        safe = [plain.safe(line) for line in shown]
         # A closed terminal or pipe does not stop a run. The journal has it all.
         with self._lock, contextlib.suppress(OSError):
             if self.file:
@@ -133,8 +132,8 @@ class Console:
                 return
             self._erase_progress()
             for line in safe:
-                fd = self._results_fd if line.stdout else self._fd
-                line = lines.fitted(line, fd) if self._calm else line
+                fd = self._checks_fd if line.stdout else self._fd
+                line = plain.fitted(line, fd) if self._results else line
                 _send(fd, style.paint(line.text, line.colour, fd) + "\n")
             if self._stop_redrawing:
                 self._draw_progress()

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from wiggum.plan.model import Counts
 from wiggum.runs import events, proof
 from wiggum.system import clock, files
-from wiggum.system.output import one_line, printable
+from wiggum.system.output import one_line
 from wiggum.views import status, style
+from wiggum.views.document import Paragraph, Section, Words
+from wiggum.views.plain import Line, lines_of, quoted
 from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW
 
 CHECK_OUTPUT_LINES = 20
-NEED_WORDS = {  # what each kind is called, and what its command is for
+_NEED_WORDS = {  # what each kind is called, and what its command is for
     "question": ("Question", "To answer"),
     "answered": ("Answered", "To carry on"),
     "stalled": ("Stalled", "To give a hint"),
     "concern": ("Concern", "If that is fine"),
     "ending": ("Stopped", "To carry on"),
 }
-_BAR = "  | "
 # Only these verbs close with a banner, and each has its own word in it.
 _BANNER_WORDS = {"execute": "EXECUTION", "docs": "DOCS", "run": "RUN", "ralph": "RALPH", "loop": "LOOP"}
-_TRACEBACK_HEADER = "Traceback (most recent call last):"  # A search of the output would take it for a crash of ours.
 TREE_WORDS: dict[events.Tree, str] = {
     "before": "Before the work",
     "work": "With the work",
@@ -39,12 +37,6 @@ TREE_WORDS: dict[events.Tree, str] = {
 }
 
 
-class Line(NamedTuple):
-    text: str
-    colour: str = ""
-    stdout: bool = False
-
-
 def of(event: events.Event) -> list[Line]:
     """At most one of these groups has anything to say about an event."""
     return [
@@ -55,14 +47,6 @@ def of(event: events.Event) -> list[Line]:
         *_about_the_grade(event),
         *_about_kept_work(event),
     ]
-
-
-def quoted(text: str, colour: str = DIM, stdout: bool = False) -> list[Line]:
-    """Set off someone else's text, so that none of it passes for a line of ours."""
-    if not text.strip():
-        return []
-    lines = [line for line in text.rstrip().split("\n") if line != _TRACEBACK_HEADER]
-    return [Line(_BAR + line, colour, stdout) for line in lines]
 
 
 def counts_of(tally: events.Tally | None) -> Counts:
@@ -129,45 +113,22 @@ def _end(event: events.End) -> Iterator[Line]:
 
 
 def before_the_status(end: events.End) -> list[Line]:
-    shown = [*needs_you(end.get("needs_you", [])), *(Line(f"Note: {remark}", YELLOW) for remark in end["remarks"])]
+    shown = list(lines_of(needs_you(end.get("needs_you", []))))
+    shown += [Line(f"Note: {remark}", YELLOW) for remark in end["remarks"]]
     if "pull_request" in end:
         shown.append(Line(f"Pull request: {end['pull_request']}"))
     return shown
 
 
-def needs_you(needs: Sequence[events.Need]) -> Iterator[Line]:
-    if needs:
-        yield Line("Needs you:", BOLD)
-    for need in needs:
-        label, remedy = NEED_WORDS[need["kind"]]
-        yield Line(f"{label}: {need['what']}", YELLOW if need["kind"] == "answered" else RED)
-        yield from quoted(need["details"], colour="")
-        yield Line(f"  {remedy}: {need['command']}")
+def needs_you(needs: Sequence[events.Need]) -> Section:
+    return Section("Needs you:" if needs else "", [need_paragraph(need) for need in needs])
 
 
-def tell(shown: Iterable[Line]) -> None:
-    """Print an answer, in colour on a terminal."""
-    for line in shown:
-        print(style.paint(fitted(safe(line), style.STDOUT).text, line.colour, style.STDOUT))
-
-
-def fitted(line: Line, fd: int) -> Line:
-    """On a terminal, a quotation is wrapped between words, and keeps its bar."""
-    width = style.terminal_width(fd)
-    if not width:
-        return line
-    rows = []
-    for row in line.text.split("\n"):
-        if row.startswith(_BAR) and len(row) > width:
-            rows += textwrap.wrap(row, width, subsequent_indent=_BAR, break_on_hyphens=False)
-        else:
-            rows.append(row)
-    return line._replace(text="\n".join(rows))
-
-
-def safe(line: Line) -> Line:
-    """Drop escape sequences, and quote any further lines, so that none passes for a line of ours."""
-    return line._replace(text=printable(line.text).replace("\n", "\n" + _BAR))
+def need_paragraph(need: events.Need) -> Paragraph:
+    label, remedy = _NEED_WORDS[need["kind"]]
+    command = Paragraph([Words(f"{remedy}: "), Words(need["command"], "code")])
+    headline = [Words(f"{label}:", "strong"), Words(f" {need['what']}")]
+    return Paragraph(headline, "warn" if need["kind"] == "answered" else "bad", need["details"], [command])
 
 
 def _notice(event: events.Notice) -> Line:

@@ -1,144 +1,136 @@
-"""What the runs of a plan did, as text. `run` is what `wiggum report --json` prints."""
+"""What the runs of a plan did, with the wordings that the page, the pull request and the summary share."""
 
 from __future__ import annotations
 
 import os
 import shlex
+from collections.abc import Iterable, Mapping
 
 from wiggum import agents
 from wiggum.plan import markdown
-from wiggum.reporting.digest import Json
-from wiggum.reporting.overview import NOT_STARTED
+from wiggum.reporting import needs
+from wiggum.reporting.account import Account, Json
+from wiggum.reporting.history import NOT_STARTED, History
 from wiggum.runs import events, proof
+from wiggum.runs.state import usage_in
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
 from wiggum.views import lines, style
-from wiggum.views.lines import Line
+from wiggum.views.document import Block, Bullets, Facts, Paragraph, Section, Words
 
 _HEADINGS = ("TASK", "RESULT", "ATTEMPTS", "CHECKS", "COMMIT", "TIME", "TOKENS", "COST", "GRADE")
 _TERMINAL_HEADINGS = ("ID", "TASK", "RESULT", "TRIES", "TIME", "COST")
-_WITH_DETAILS = ("Accepted", "For the reviewer")  # An item of these lists may have further lines.
 _BRIEF = 10  # seconds; a shorter time is given in tenths
 _COMMITS_SHOWN = 3
 _CELL_WIDTH = 40
 _LINE_WIDTH = 2000
 
 
-def text(run: Json, width: int) -> list[Line]:
+def document(history: History, state: str, width: int) -> list[Block]:
     """The width is a terminal's. With none, the table has every column."""
-    shown = list(lines.needs_you(run["needs_you"]))
-    if shown:
-        shown.append(Line(""))
-    shown += [Line(f"{label}: {one_line(value, _LINE_WIDTH)}") for label, value in facts(run).items()]
-    table = _terminal_table(run, width) if width else _table(run)
-    if accounts(run):
-        shown += map(Line, ["", *table])
-    for heading, items in notes(run).items():
-        shown += [Line(""), Line(f"{heading}:", style.BOLD)]
-        for item in items:
-            first, *details = item.split("\n") if heading in _WITH_DETAILS else [item]
-            shown += [Line(f"  {one_line(first, _LINE_WIDTH)}"), *(Line(f"  {line}") for line in details)]
-    return shown
+    table = _terminal_table(history, width) if width else _table(history)
+    rows = [Paragraph(row) for row in table] if _started(history) else []
+    return [lines.needs_you(needs.of_a_report(history)), facts(history, state), Section("", rows), *lists(history)]
+
+
+def facts(history: History, state: str) -> Facts:
+    latest = history.runs[-1]
+    if latest.end and latest.end["status"] == "complete" and latest.end.get("verified") is False:
+        state += " (unverified)"
+    time_spent = ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in history.time.items())
+    if any(span.worker for span in latest.timeline):
+        time_spent += " (summed over workers)"
+    rows = {
+        "Plan": files.shown(history.place.subject),
+        "State": state,
+        "Reason": latest.end["reason"] if latest.end else "",
+        "Grades": history.tally,
+        "Started": f"{clock.stamp(history.runs[0].start['t'])}, with {latest.start['agent']}",
+        "Took": duration(history.seconds),
+        "Where the time went": time_spent,
+        "Usage": usage(history.usage),
+    }
+    runs = history.usage["runs"]
+    if runs > 1:
+        rows["Took"] += f", in {runs} runs"
+        started = clock.stamp(latest.start["t"])
+        rows["Latest run"] = f"{started}, {duration(latest.seconds)}, {usage(usage_in(latest.events))}"
+    return Facts({label: value for label, value in rows.items() if value})
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f}s" if seconds < _BRIEF else clock.span(seconds)
 
 
-def facts(run: Json) -> dict[str, str]:
-    """The lines that come before the table, by label."""
-    whole = run["whole_plan"]
-    rows = {
-        "Plan": files.shown(run["plan"]),
-        "State": _state(run),
-        "Reason": run["reason"],
-        "Grades": run["proof"],
-        "Started": f"{clock.stamp(whole['started'])}, with {run['agent']}",
-        "Took": duration(whole["seconds"]),
-        "Where the time went": _time_spent(run),
-        "Usage": usage(whole),
-    }
-    if whole["runs"] > 1:
-        rows["Took"] += f", in {whole['runs']} runs"
-        rows["Latest run"] = f"{clock.stamp(run['started'])}, {duration(run['seconds'])}, {usage(run)}"
-    return {label: value for label, value in rows.items() if value}
-
-
-def _state(run: Json) -> str:
-    words: str = run["state"]
-    if run["status"] == "complete" and run.get("verified") is False:
-        words += " (unverified)"
+def usage(total: events.Usage) -> str:
+    words = f"{total['calls']} agent calls, {total['tokens']:,} tokens"
+    if total["cost"] is not None:
+        words += f", {style.money(total['cost'])}"
     return words
 
 
-def _time_spent(run: Json) -> str:
-    words = ", ".join(f"{kind} {duration(seconds)}" for kind, seconds in run["whole_plan"]["time"].items())
-    if any(span["worker"] for span in run["timeline"]):
-        words += " (summed over workers)"
+def title(account: Account, name: str) -> str:
+    """Less the id, if that is the name that is shown beside it."""
+    identifier, wording = markdown.split_id(account.task)
+    return wording.strip() if identifier and identifier == name and wording.strip() else account.task
+
+
+def outcome(account: Account) -> str:
+    """The grade of a task that is done, or else its result."""
+    words = account.proof or account.result or "-"
+    if account.concerns:
+        words += f", {proof.tally((), len(account.concerns))}"
     return words
 
 
-def usage(run: Json) -> str:
-    words = f"{run['calls']} agent calls, {run['tokens']:,} tokens"
-    if run["cost"] is not None:
-        words += f", {style.money(run['cost'])}"
-    return words
+def spent(account: Account) -> str:
+    return style.spending(account.cost, account.tokens)
 
 
-def accounts(run: Json) -> list[Json]:
+def commits(account: Account) -> str:
+    return " ".join(style.short_sha(commit["sha"]) for commit in account.commits[-_COMMITS_SHOWN:])
+
+
+def check_results(results: Mapping[str, bool]) -> list[Paragraph]:
+    return [
+        Paragraph([Words("passed: " if ok else "FAILED: "), Words(command, "code")]) for command, ok in results.items()
+    ]
+
+
+def _started(history: History) -> list[Account]:
     """The table has a row for each task that has started, and one for anything that was done outside them."""
-    whole = run["whole_plan"]
-    found = [account for account in whole["tasks"] if account["result"] != NOT_STARTED]
-    outside = whole["outside_tasks"]
-    if outside["calls"] or outside["checks"] or outside["commits"]:
+    found = [account for account in history.accounts.values() if account.result != NOT_STARTED]
+    outside = history.outside_tasks
+    if outside.calls or outside.checks or outside.commits:
         found.append(outside)
     return found
 
 
-def _table(run: Json) -> list[str]:
-    rows = [[one_line(cell, _CELL_WIDTH) for cell in _cells(account)] for account in accounts(run)]
+def _table(history: History) -> list[str]:
+    rows = [[one_line(cell, _CELL_WIDTH) for cell in _cells(account)] for account in _started(history)]
     return style.columns([_HEADINGS, *rows])
 
 
-def _terminal_table(run: Json, width: int) -> list[str]:
+def _terminal_table(history: History, width: int) -> list[str]:
     rows = []
-    for account in accounts(run):
-        figures = [str(account["attempts"] or "-"), duration(account["seconds"]), spent(account) or "-"]
-        rows.append([one_line(account.get("id", ""), 12), one_line(title(account), width), outcome(account), *figures])
+    for account in _started(history):
+        name = history.name_of(account)
+        figures = [str(account.attempts or "-"), duration(account.seconds), spent(account) or "-"]
+        rows.append([one_line(name, 12), one_line(title(account, name), width), outcome(account), *figures])
     return style.columns([_TERMINAL_HEADINGS, *rows], width)
 
 
-def title(account: Json) -> str:
-    """Less the id, which is shown beside it."""
-    name: str = account["task"]
-    identifier, wording = markdown.split_id(name)
-    return wording.strip() if identifier and identifier == account.get("id") and wording.strip() else name
-
-
-def outcome(account: Json) -> str:
-    """The grade of a task that is done, or else its result."""
-    words: str = account["proof"] or account["result"] or "-"
-    if account["concerns"]:
-        words += f", {proof.tally((), len(account['concerns']))}"
-    return words
-
-
-def spent(account: Json) -> str:
-    return style.spending(account["cost"], account["tokens"])
-
-
-def _cells(account: Json) -> list[str]:
-    commits = [style.short_sha(commit["sha"]) for commit in account["commits"][-_COMMITS_SHOWN:]]
+def _cells(account: Account) -> list[str]:
     return [
-        account["task"],
-        account["result"] or "-",
-        str(account["attempts"] or "-"),
-        _check_tally(account["checks"]),
-        " ".join(commits) or "-",
-        duration(account["seconds"]),
-        f"{account['tokens']:,}",
-        style.money(account["cost"]),
-        account["proof"] or "-",
+        account.task,
+        account.result or "-",
+        str(account.attempts or "-"),
+        _check_tally(account.checks),
+        commits(account) or "-",
+        duration(account.seconds),
+        f"{account.tokens:,}",
+        style.money(account.cost),
+        account.proof or "-",
     ]
 
 
@@ -152,50 +144,55 @@ def _check_tally(checks: list[Json]) -> str:
     return f"{passed} passed"
 
 
-def notes(run: Json) -> dict[str, list[str]]:
-    """The lists that follow the table, by heading."""
-    lists = {
-        "Not started": [f"{task['task']}: {task['why']}" for task in run["whole_plan"]["not_started"]],
-        "Accepted": [_finding(found) for found in run["accepted"]],
-        "For the reviewer": [_finding(found) for account in accounts(run) for found in account["notes"]],
-        "Checks that failed": _failed_checks(run),
-        "The guard": [_guard_note(finding) for finding in run["whole_plan"]["guard"]],
-        "Remarks": run["remarks"],
-        "Reopen a session": _last_sessions(run),
-    }
-    return {heading: items for heading, items in lists.items() if items}
+def lists(history: History) -> list[Bullets]:
+    """These follow the table."""
+    accounts = _started(history)
+    end = history.runs[-1].end
+    not_started = [f"{history.accounts[key].task}: {why}" for key, why in history.not_started.items()]
+    failed = [f"{each.task}: {check['command']}" for each in accounts for check in each.checks if not check["ok"]]
+    return [
+        bullets("Not started", not_started),
+        Bullets("Accepted", [_finding(found) for found in history.accepted_concerns]),
+        for_the_reviewer(history),
+        bullets("Checks that failed", dict.fromkeys(failed)),
+        of_the_guard(history),
+        bullets("Remarks", end["remarks"] if end else []),
+        bullets("Reopen a session", _last_sessions(accounts)),
+    ]
 
 
-def _finding(found: events.Described) -> str:
-    return "\n".join(proof.in_full(found))
+def bullets(heading: str, items: Iterable[str]) -> Bullets:
+    return Bullets(heading, [Paragraph(one_line(item, _LINE_WIDTH)) for item in items])
 
 
-def _failed_checks(run: Json) -> list[str]:
-    failures = []
-    for account in accounts(run):
-        for check in account["checks"]:
-            failure = f"{account['task']}: {check['command']}"
-            if not check["ok"] and failure not in failures:
-                failures.append(failure)
-    return failures
+def for_the_reviewer(history: History) -> Bullets:
+    accounts = [*history.accounts.values(), history.outside_tasks]
+    return Bullets("For the reviewer", [_finding(found) for account in accounts for found in account.notes])
 
 
-def _guard_note(finding: Json) -> str:
-    note = f"The agent {finding['what']}."
-    if finding["undone"]:
+def _finding(found: events.Described) -> Paragraph:
+    return Paragraph(one_line(proof.headline(found), _LINE_WIDTH), quotation=proof.details(found))
+
+
+def of_the_guard(history: History) -> Bullets:
+    return bullets("The guard", map(_guard_note, history.guard_events))
+
+
+def _guard_note(event: events.Guard) -> str:
+    note = f"The agent {event['what']}."
+    if event["undone"]:
         note += " Undone."
-    if finding["saved"]:
-        note += f" Saved in {files.shown(finding['saved'])}"
+    if event["saved"]:
+        note += f" Saved in {files.shown(event['saved'])}"
     return note
 
 
-def _last_sessions(run: Json) -> list[str]:
+def _last_sessions(accounts: list[Account]) -> list[str]:
     found = []
-    for account in accounts(run):
-        authors = [session for session in account["sessions"] if session["role"] == "author"]
+    for account in accounts:
+        authors = [session for session in account.sessions if session["role"] == "author"]
         if authors:
-            command = _reopening_command(authors[-1])
-            found.append(f"{one_line(account['task'], _CELL_WIDTH)}: {command}")
+            found.append(f"{one_line(account.task, _CELL_WIDTH)}: {_reopening_command(authors[-1])}")
     return found
 
 

@@ -1,9 +1,10 @@
-"""What a terminal shows of a run: a line for each attempt's result, and details only of what went wrong."""
+"""What a terminal shows of a run: a line for each attempt, details of what went wrong, and a live progress line."""
 
 from __future__ import annotations
 
 import dataclasses
 import shlex
+import time
 from collections.abc import Iterator
 
 from wiggum.agents import tags
@@ -12,13 +13,14 @@ from wiggum.runs import events, proof
 from wiggum.runs.state import State, total_cost
 from wiggum.system import clock, files
 from wiggum.system.output import one_line
-from wiggum.views import lines, style
-from wiggum.views.lines import Line
+from wiggum.views import lines, plain, status, style
+from wiggum.views.plain import Line
 from wiggum.views.style import BOLD, DIM, GREEN, RED, YELLOW
 
 OUTPUT_LINES = 6  # of a check that failed
 
 _WIDEST_ROW = 100
+_SPARE_ROWS = 2  # The progress rows leave this much of the terminal to the lines that scroll.
 _AS_IN_A_PIPE = (
     "completed",
     "notice",
@@ -49,7 +51,7 @@ class _Attempt:
     failure: tuple[str, str] = ("", "")  # the last that was shown: the command, and its output
 
 
-class Calm:
+class Results:
     def __init__(self, fd: int, streams_text: bool) -> None:
         self._fd = fd
         self._streams_text = streams_text
@@ -125,7 +127,7 @@ def _trouble(event: events.Event, attempt: _Attempt | None) -> Iterator[Line]:
         failure = (event["command"], event["output"])
         if attempt is None or failure != attempt.failure:
             yield Line(f"  {subject}`{one_line(event['command'])}` is red.", YELLOW)
-            yield from lines.quoted("\n".join(event["output"].split("\n")[-OUTPUT_LINES:]))
+            yield from plain.quoted("\n".join(event["output"].split("\n")[-OUTPUT_LINES:]))
         if attempt:
             attempt.failure = failure
     elif event["type"] == "challenged":
@@ -134,11 +136,11 @@ def _trouble(event: events.Event, attempt: _Attempt | None) -> Iterator[Line]:
     elif event["type"] == "reviewed" and event["verdict"] != "pass":
         verdict = "failed it" if event["verdict"] == "fail" else "gave no verdict"
         yield Line(f"  {subject}the review {verdict}.", YELLOW)
-        yield from lines.quoted(tags.readable(event["text"]))
+        yield from plain.quoted(tags.readable(event["text"]))
     elif event["type"] == "gave-up" and event["kind"] != "check":
         yield Line(f"  {subject}it could not get past {event['what']}.", YELLOW)
     elif event["type"] == "blocked":
-        yield from lines.quoted(one_line(event["reason"]))
+        yield from plain.quoted(one_line(event["reason"]))
 
 
 def _ending(end: events.End, state: State) -> Iterator[Line]:
@@ -157,3 +159,56 @@ def _ending(end: events.End, state: State) -> Iterator[Line]:
         summary = f"Summary: {files.shown(end['summary'])}" if end.get("summary") else ""
         report = f"More: wiggum report {shlex.quote(files.shown(state.start['subject']))}"
         yield Line(style.dotted(summary, report), DIM)
+
+
+class Progress:
+    """The task, the tally, the time, the cost and what each worker is doing."""
+
+    def __init__(self) -> None:
+        self.state = State()
+        self._activities: dict[str, str] = {}  # by worker
+
+    @property
+    def running(self) -> bool:
+        return self.state.start is not None and self.state.end is None
+
+    def apply(self, event: events.Event) -> None:
+        self.state.apply(event, offset=0)
+        worker = event.get("worker", "")
+        if event["type"] == "call":
+            self._activities[worker] = event["phase"]
+        elif event["type"] == "tool":
+            self._activities[worker] = event["text"]
+        elif event["type"] == "check":
+            self._activities[worker] = event["command"]
+        elif event["type"] == "wait":
+            self._activities[worker] = status.waiting(event)
+        elif event["type"] in ("called", "checked", "woke"):
+            self._activities[worker] = ""
+
+    def figures(self, now: float) -> str:
+        """Such as "[1/2 · 40s · $0.25]"."""
+        state = self.state
+        counts = lines.counts_of(state.counts)
+        tally = f"{counts.done}/{counts.total}" if counts.total else ""
+        started = state.start["t"] if state.start else now
+        elapsed = clock.span(now - started)
+        spent = style.spending(state.cost, state.tokens)
+        return f"[{style.dotted(tally, elapsed, spent)}]"
+
+    def rows(self, width: int, height: int) -> list[str]:
+        """One row for each worker that has a task, or a single row if none has."""
+        figures = self.figures(time.time())
+        tasks = self.state.tasks or {"": ""}
+        workers = sorted(tasks)[: max(1, height - _SPARE_ROWS)]
+        return [self._row(figures, worker, tasks[worker], width) for worker in workers]
+
+    def _row(self, figures: str, worker: str, task: str, width: int) -> str:
+        lead = f"{figures} "
+        if worker:
+            lead += f"w{worker} "
+        activity = one_line(self._activities.get(worker, ""), width)
+        room = width - 1 - len(lead)
+        room_for_task = max(room // 2, room - len(activity) - len(style.DOT))
+        row = lead + style.dotted(one_line(task, room_for_task), activity)
+        return row[: width - 1]

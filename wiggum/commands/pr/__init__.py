@@ -18,9 +18,8 @@ from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
 from wiggum.forge import Forge
 from wiggum.plan import feedback
-from wiggum.reporting import chapters as story
-from wiggum.reporting.commits import Work
-from wiggum.reporting.history import Record
+from wiggum.reporting.commits import TaskCommits
+from wiggum.reporting.history import History
 from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.git import Git
@@ -81,15 +80,15 @@ def _branch_of(found: RunStatus, git: Git, default: str) -> str:
         where = f"the default branch, {default}" if current else "no branch"
         advice = "First run: git switch -c NAME. If the work has a branch already, add: --branch NAME"
         raise UserError(f"you are on {where}, and wiggum never pushes that. {advice}")
-    record = Record(found.place, state, plan_file.load(found.place.subject))
-    work = Work(record, git, story.by_task(record))
-    commits = {commit for unit in record.plan.units for commit in work.commits(unit.key)}
+    record = History(found.place, state, plan_file.load(found.place.subject))
+    work = TaskCommits(record, git)
+    commits = {commit for unit in record.plan.units for commit in work.of(unit.key)}
     if commits.isdisjoint(work.on_the_branch):
         raise UserError(f"the branch {current} has none of this plan's work. Name the one that has, with --branch.")
     return current
 
 
-def _new_feedback(publisher: Publisher, record: Record) -> list[feedback.Item]:
+def _new_feedback(publisher: Publisher, record: History) -> list[feedback.Item]:
     if record.plan.is_json:
         raise UserError("--fix adds tasks to a Markdown plan, and this one is JSON.")
     pull = publisher.pull()

@@ -13,16 +13,10 @@ from wiggum import config
 from wiggum.commands.report import recent
 from wiggum.control import records, target
 from wiggum.errors import UserError
-from wiggum.reporting import chapters as story
-from wiggum.reporting import digest, needs, overview
-from wiggum.reporting.commits import Work
-from wiggum.reporting.history import Record
-from wiggum.runs.run_status import RunStatus
 from wiggum.system import files
 from wiggum.system.clock import parse_duration
 from wiggum.system.output import listed
-from wiggum.views import lines, markdown, report, report_page, status, style
-from wiggum.views import story as story_view
+from wiggum.views import plain, pull_request, report, report_json, report_page, status, style
 
 USAGE = "[PLAN | --since TIME] [--json | --markdown] [--html FILE]"
 EXAMPLE = "wiggum report docs/plan.md --html night.html\nwiggum report --since 12h"
@@ -47,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             style.tell(json.dumps(facts, indent=2))
         else:
-            lines.tell(recent.text(facts))
+            plain.tell_document(recent.document(facts))
     return 0
 
 
@@ -55,36 +49,21 @@ def _tell_of_a_plan(args: argparse.Namespace) -> None:
     found = target.look_back(args.files)
     if not found.state.start:
         raise UserError(f"no run of {files.shown(found.place.subject)} is on record, so there is nothing to report.")
-    record = records.of(found)
-    facts = digest.of_latest_run(found.place, found.state)
-    facts["plan"] = found.place.subject
-    facts["state"] = status.state_in_words(found)
-    facts["needs_you"] = needs.of_a_report(record)
-    facts["whole_plan"] = overview.of(record)
+    history = records.of(found)
+    state = status.state_in_words(found)
     if args.html:
-        _write_page(args.html, facts, found, record)
+        if files.real(args.html) == found.place.subject:
+            raise UserError("the page would replace the plan. Name another file with --html.")
+        files.replace(args.html, report_page.page(history, state, records.commits_of(found, history)))
+        style.mention(f"Report written to {args.html}")
     if args.json:
-        style.tell(json.dumps(facts, indent=2))
+        style.tell(json.dumps(report_json.of(history, state), indent=2))
     elif args.markdown:
-        style.tell(markdown.text(record))
+        style.tell(pull_request.text(history))
     elif not args.html:
-        lines.tell(report.text(facts, style.terminal_width(style.STDOUT)))
+        plain.tell_document(report.document(history, state, style.terminal_width(style.STDOUT)))
     if not args.files:
         others = [other for other in target.on_record_here() if other.state.setbacks and other.place != found.place]
         names = [files.shown(other.place.subject) for other in others if os.path.exists(other.place.subject)]
         if names:
             style.mention(f"Also unfinished here: {listed(names)}. Name one for its report.")
-
-
-def _write_page(path: str, facts: digest.Json, found: RunStatus, record: Record) -> None:
-    if files.real(path) == facts["plan"]:
-        raise UserError("the page would replace the plan. Name another file with --html.")
-    stories = story.by_task(record)
-    git = records.git_of(found)
-    work = Work(record, git, stories) if git else None
-    told = {}
-    for account in facts["whole_plan"]["tasks"]:
-        key = account["key"]
-        told[key] = report_page.Told(story_view.passages(stories.get(key, [])), work.changes(key) if work else [])
-    files.replace(path, report_page.page(facts, told))
-    style.mention(f"Report written to {path}")

@@ -18,14 +18,12 @@ from wiggum.engine import commit_message
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.proof import verdict
 from wiggum.errors import UserError
-from wiggum.plan import lookup
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import OPEN, Task
-from wiggum.reporting import chapters as story
 from wiggum.reporting import needs, trailers
-from wiggum.reporting.commits import Work, unmerged_branch
-from wiggum.reporting.history import Record
+from wiggum.reporting.commits import TaskCommits, unmerged_branch
+from wiggum.reporting.history import History
 from wiggum.runs import events, place
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.journal import Journal
@@ -55,25 +53,25 @@ def run(args: argparse.Namespace) -> int:
     leaks.learn_of_project(git.repo.root)
     with RunLock(found.place), _the_checkout_to_ourselves(git):
         journal = Journal(found.place.journal)
-        record = Record(found.place, journal.state, plan_file.load(found.place.subject))
-        _undo(record, journal, git, lookup.task_named(record.plan, task_name).unit, args)
-    style.tell(f"To do it again: {needs.rerun(record)}")
+        history = History(found.place, journal.state, plan_file.load(found.place.subject))
+        _undo(history, journal, git, history.task_named(task_name), args)
+    style.tell(f"To do it again: {needs.rerun(history)}")
     return 0
 
 
-def _undo(record: Record, journal: Journal, git: Git, task: Task, args: argparse.Namespace) -> None:
-    work = Work(record, git, story.by_task(record))
-    tasks = _with_what_must_go_too(record, work, task, args.dependents)
-    commits = _commits(record, work, tasks)
-    lessons = {each: _lesson(each, task, work.commits(each.key)) for each in tasks}
-    messages = _commit_messages(record, git, tasks, commits, args.message)
-    signoff = config.load(argparse.Namespace(), plan=record.place.subject).signoff
-    plan_text = _reopened(record.plan, tasks)
-    stamps = [verdict.stamp(inner) for unit in _done_since(record, work, commits[-1]) for inner in unit.walk()]
-    sha = reverting.revert(git, commits, work.bookkeeping, plan_text, record.place.subject, messages, signoff)
+def _undo(history: History, journal: Journal, git: Git, task: Task, args: argparse.Namespace) -> None:
+    landed = TaskCommits(history, git)
+    tasks = _with_what_must_go_too(history, landed, task, args.dependents)
+    commits = _commits(history, landed, tasks)
+    lessons = {each: _lesson(each, task, landed.of(each.key)) for each in tasks}
+    messages = _commit_messages(history, git, tasks, commits, args.message)
+    signoff = config.load(argparse.Namespace(), plan=history.place.subject).signoff
+    plan_text = _reopened(history.plan, tasks)
+    stamps = [verdict.stamp(inner) for unit in _done_since(history, landed, commits[-1]) for inner in unit.walk()]
+    sha = reverting.revert(git, commits, landed.bookkeeping, plan_text, history.place.subject, messages, signoff)
     journal.append(events.Unsettled(type="unsettled", t=time.time(), stamps=stamps))
     for each in tasks:
-        _put_on_record(record, journal, each, sha, args.message if each is task else "", lessons[each])
+        _put_on_record(history, journal, each, sha, args.message if each is task else "", lessons[each])
         style.tell(f"Undid {_named([each])}, and opened its box.")
     if sha:
         style.tell(f"Commit {style.short_sha(sha)} reverts {len(commits)} commit(s).")
@@ -110,15 +108,15 @@ def _named(tasks: list[Task]) -> str:
     return listed(in_quotes(task.label) for task in tasks)
 
 
-def _with_what_must_go_too(record: Record, work: Work, task: Task, allowed: bool) -> list[Task]:
+def _with_what_must_go_too(history: History, landed: TaskCommits, task: Task, allowed: bool) -> list[Task]:
     """Those are the tasks that declare a dependency on it, and those whose work is in the same commit."""
-    plan = record.plan
+    plan = history.plan
     needs_of = Order(plan).needs
     ticked = [unit for unit in plan.units if any(inner.key in plan.done for inner in unit.walk())]
-    commits = {unit: set(work.commits(unit.key)) for unit in (*ticked, task)}
+    commits = {unit: set(landed.of(unit.key)) for unit in (*ticked, task)}
     tasks = [task]
     for gone in tasks:  # The list grows as it is read.
-        with_code = {sha for sha in commits[gone] if work.changes_code(sha)}
+        with_code = {sha for sha in commits[gone] if landed.changes_code(sha)}
         tasks += [
             unit for unit in ticked if unit not in tasks and (gone in needs_of[unit] or commits[unit] & with_code)
         ]
@@ -128,24 +126,24 @@ def _with_what_must_go_too(record: Record, work: Work, task: Task, allowed: bool
     return tasks
 
 
-def _commits(record: Record, work: Work, tasks: list[Task]) -> list[str]:
+def _commits(history: History, landed: TaskCommits, tasks: list[Task]) -> list[str]:
     """Newest first."""
-    wanted = {sha for task in tasks for sha in work.commits(task.key)}
-    if not work.commits(tasks[0].key):
-        remedy = "It is open already." if record.plan.is_open(tasks[0]) else "Open its box by hand."
+    wanted = {sha for task in tasks for sha in landed.of(task.key)}
+    if not landed.of(tasks[0].key):
+        remedy = "It is open already." if history.plan.is_open(tasks[0]) else "Open its box by hand."
         raise UserError(f"{_named(tasks[:1])} has no commit on record, so there is nothing to undo. {remedy}")
-    missing = wanted.difference(work.on_the_branch)
+    missing = wanted.difference(landed.on_the_branch)
     if missing:
         commit = style.short_sha(min(missing))
         raise UserError(f"the task's commit {commit} is not on this branch. Check out one that has it.")
-    return [sha for sha in work.on_the_branch if sha in wanted]
+    return [sha for sha in landed.on_the_branch if sha in wanted]
 
 
-def _done_since(record: Record, work: Work, commit: str) -> list[Task]:
+def _done_since(history: History, landed: TaskCommits, commit: str) -> list[Task]:
     """These tasks may rest on that commit. So may one that has no commit on record."""
-    newest_first = list(work.on_the_branch)
+    newest_first = list(landed.on_the_branch)
     earlier = set(newest_first[newest_first.index(commit) + 1 :])
-    commits = {unit: work.commits(unit.key) for unit in record.plan.units}
+    commits = {unit: landed.of(unit.key) for unit in history.plan.units}
     return [unit for unit, own in commits.items() if not own or not earlier.issuperset(own)]
 
 
@@ -155,8 +153,8 @@ def _reopened(plan: Plan, tasks: list[Task]) -> str:
     return plan.marked(dict.fromkeys(keys, OPEN)).text
 
 
-def _commit_messages(record: Record, git: Git, tasks: list[Task], commits: list[str], complaint: str) -> list[str]:
-    lines = [trailers.plan_line(record.place.subject, git.repo.root)]
+def _commit_messages(history: History, git: Git, tasks: list[Task], commits: list[str], complaint: str) -> list[str]:
+    lines = [trailers.plan_line(history.place.subject, git.repo.root)]
     lines += [line for task in tasks for line in trailers.task_lines(trailers.UNDOES, task.key, task.label)]
     reverts = [f"This reverts commit {sha}." for sha in commits]
     subject = commit_message.conventional(f"Undo {_named(tasks[:1])}", "revert")
@@ -172,17 +170,15 @@ def _lesson(task: Task, cause: Task, commits: list[str]) -> str:
     return lesson
 
 
-def _put_on_record(record: Record, journal: Journal, task: Task, sha: str, complaint: str, lesson: str) -> None:
+def _put_on_record(history: History, journal: Journal, task: Task, sha: str, complaint: str, lesson: str) -> None:
     """Its grade and its concerns go with its work."""
     now = time.time()
-    state = record.state
     title = one_line(task.label)
-    keys = [key for key, graded in state.grades.items() if record.finder.find(key, graded["task"]) is task]
-    ids = [found["id"] for found in state.concerns.values() if record.finder.find(found["key"], found["task"]) is task]
+    keys = [key for key, graded in history.state.grades.items() if history.find(key, graded["task"]) is task]
     journal.append(events.Undone(type="undone", t=now, key=task.key, task=title, sha=sha, text=secrets.mask(complaint)))
     journal.append(events.Lesson(type="lesson", t=now, key=task.key, task=title, why="you undid it", text=lesson))
     journal.append(events.Ungraded(type="ungraded", t=now, keys=keys))
-    journal.append(events.Withdrawn(type="withdrawn", t=now, ids=ids))
+    journal.append(events.Withdrawn(type="withdrawn", t=now, ids=history.concern_ids(task)))
     if complaint:
         note = TaskNote(task.key, title, f"What was wrong with the work that was undone: {complaint}", now)
-        Inbox(record.place.home).add_task_note(note)
+        Inbox(history.place.home).add_task_note(note)

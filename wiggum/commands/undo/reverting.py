@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 
 from wiggum.engine.checkout.commits import while_the_message_is_read
 from wiggum.errors import UserError
+from wiggum.reporting.commits import tree_before
 from wiggum.system import child, files
 from wiggum.system.git import UNTRACKED, Git, commit_argv
 from wiggum.system.output import listed, one_line
@@ -52,7 +53,10 @@ def revert(
 
 def _without(git: Git, tree: str, commit: str, bookkeeping: Collection[str]) -> str:
     """This is git's own three-way merge, which follows renames. Ticks would conflict, so the plan is kept out of it."""
-    parent = git.or_empty(git.resolve(commit + "^"))
+    parent, in_its_merge = tree_before(git, commit)
+    if in_its_merge:
+        problem = f"{commit[:7]} also settles a conflict with what the agent pulled, in {listed(in_its_merge)}."
+        raise UserError(f"{problem} Nothing was changed. Revert the task's work by hand.")
     as_now = git.listing(tree, bookkeeping)
     entries = {path: as_now.get(path) for path in bookkeeping}
     base = git.tree(commit, entries=entries)
@@ -70,13 +74,22 @@ def _refuse_to_overwrite(git: Git, head: str, paths: list[str]) -> None:
     uncommitted = {*git.status().entries, *git.hidden_files()}
     in_the_way = uncommitted.intersection(paths)
     for path in set(paths).difference(committed):
-        if os.path.lexists(os.path.join(git.repo.root, path)):
+        if _holds_more_than(git.repo.root, path, committed):
             in_the_way.add(path)
         in_the_way.update(other for other in uncommitted if path.startswith(other + "/"))
     if in_the_way:
         raise UserError(
             f"uncommitted changes are in the way: {listed(in_the_way)}. Commit or stash them. Nothing was changed."
         )
+
+
+def _holds_more_than(root: str, path: str, going: Collection[str]) -> bool:
+    """Whether anything would still stand at the path once these files are gone. An empty folder is someone's too."""
+    full_path = os.path.join(root, path)
+    names = os.listdir(full_path) if files.is_folder(full_path) else []
+    if names:
+        return any(_holds_more_than(root, f"{path}/{name}", going) for name in names)
+    return os.path.lexists(full_path) and path not in going
 
 
 def _commit(git: Git, head: str, paths: set[str], messages: Sequence[str], signoff: bool) -> None:

@@ -15,7 +15,7 @@ from wiggum.runs.run_status import RunStatus
 from wiggum.system import clock
 from wiggum.system.output import one_line
 from wiggum.views.console import Console
-from wiggum.views.lines import Line
+from wiggum.views.plain import Line
 from wiggum.views.style import STDOUT
 
 POLL = 0.1  # seconds; the longest time between two looks

@@ -16,8 +16,7 @@ from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.task import Task
-from wiggum.reporting import chapters as story
-from wiggum.reporting.commits import Work
+from wiggum.reporting.commits import TaskCommits
 from wiggum.runs import events
 from wiggum.system.output import one_line
 
@@ -65,5 +64,5 @@ def mend(workspace: Workspace, tasks: Tasks, red: Rejection, briefing: str, chec
 def _task_of(workspace: Workspace, commit: str) -> Task | None:
     assert workspace.checkout.git
     record = workspace.record()
-    work = Work(record, workspace.checkout.git, story.by_task(record))
-    return next((unit for unit in record.plan.units if commit in work.commits(unit.key)), None)
+    work = TaskCommits(record, workspace.checkout.git)
+    return next((unit for unit in record.plan.units if commit in work.of(unit.key)), None)

@@ -9,14 +9,16 @@ import textwrap
 from wiggum.agents import tags
 from wiggum.engine.ending import Ending, Held
 from wiggum.engine.prompts import bullets, joined, section
-from wiggum.reporting import chapters as story
-from wiggum.reporting import needs, overview
+from wiggum.reporting import needs
+from wiggum.reporting.account import Account
 from wiggum.reporting.chapters import Chapter
-from wiggum.reporting.digest import Json
-from wiggum.reporting.history import Record
+from wiggum.reporting.history import NOT_STARTED, History
 from wiggum.runs import events, proof
-from wiggum.system import clock, files, secrets
+from wiggum.system import clock, secrets
 from wiggum.system.output import one_line, printable
+from wiggum.views import report
+from wiggum.views.document import Bullets, Paragraph
+from wiggum.views.markdown import Markdown
 
 MAX_TASKS_IN_BRIEF = 12
 MAX_ITEMS_IN_BRIEF = 3  # for one task, of each kind
@@ -24,45 +26,41 @@ _WORDS_IN_BRIEF = 400  # characters
 _ACCOUNT = "The agent's account"
 
 
-def brief(record: Record) -> str:
+def brief(history: History) -> str:
     """For the summary's prompt, in a bounded number of lines. Tasks that met trouble go first, and then the latest."""
-    whole = overview.of(record)
-    stories = story.by_task(record)
-    tasks = [task for task in whole["tasks"] if task["attempts"] or task["concerns"]]
-    chosen = sorted(tasks, key=_met_trouble)[-MAX_TASKS_IN_BRIEF:]
+    tasks = [task for task in history.accounts.values() if task.attempts or task.concerns]
+    chosen = {task.key for task in sorted(tasks, key=_met_trouble)[-MAX_TASKS_IN_BRIEF:]}
     lines = []
     for task in tasks:
-        if any(task is other for other in chosen):
-            details = bullets(_details(task, stories.get(task["key"], [])))
+        if task.key in chosen:
+            details = bullets(_details(task, history.story(task.key)))
             lines.append(joined([_task_line(task), textwrap.indent(details, "  ")], "\n"))
     if len(tasks) > len(chosen):
         lines.append("Other tasks: see git log.")
-    lines += _details(whole["outside_tasks"], [])
-    if whole["not_started"]:
-        first = one_line(whole["not_started"][0]["task"], 100)
-        lines.append(f'{len(whole["not_started"])} task(s) never started, beginning with "{first}".')
+    lines += _details(history.outside_tasks, [])
+    waiting = [history.accounts[key].task for key in history.not_started]
+    if waiting:
+        lines.append(f'{len(waiting)} task(s) never started, beginning with "{one_line(waiting[0], 100)}".')
     return bullets(lines)
 
 
-def _met_trouble(task: Json) -> tuple[bool, bool]:
-    return task["result"] != "done" or bool(task["concerns"]), not all(check["ok"] for check in task["checks"])
+def _met_trouble(task: Account) -> tuple[bool, bool]:
+    return task.result != "done" or bool(task.concerns), not all(check["ok"] for check in task.checks)
 
 
-def _details(task: Json, chapters: list[Chapter]) -> list[str]:
+def _details(task: Account, chapters: list[Chapter]) -> list[str]:
     replies = []
     failures = {}
     for event in (event for chapter in chapters for event in chapter.events):
         if event["type"] == "called" and event["error"]:
             failures["call"] = f"A call failed: {event['error']}"
-        elif event["type"] == "called" and event["phase"] != "review" and tags.readable(event.get("text", "")):
+        elif event["type"] == "called" and event["phase"] != "review" and tags.readable(event["text"]):
             replies.append(tags.readable(event["text"]))
         elif event["type"] == "checked" and not event["ok"]:
             failures[event["command"]] = f"`{event['command']}` failed: {event['output'][-_WORDS_IN_BRIEF // 2 :]}"
         elif event["type"] == "reviewed" and event["verdict"] == "fail":
             failures["review"] = f"The reviewer found: {tags.readable(event['text'])}"
-    findings = [
-        f"wiggum found: {proof.headline(found)} {found['reason']}" for found in task["concerns"] + task["notes"]
-    ]
+    findings = [f"wiggum found: {proof.headline(found)} {found['reason']}" for found in (*task.concerns, *task.notes)]
     items = []
     if replies:
         items.append(f"The agent said: {replies[0]}")
@@ -72,26 +70,22 @@ def _details(task: Json, chapters: list[Chapter]) -> list[str]:
     return [one_line(item, _WORDS_IN_BRIEF) for item in items]
 
 
-def text(record: Record, ending: Ending, remarks: list[str], account: str) -> str:
-    whole = overview.of(record)
-    latest = record.runs[-1]
-    why_not = {task["id"]: f" ({overview.NOT_STARTED}: {task['why']})" for task in whole["not_started"]}
-    still_open = [one_line(task.label) + why_not.get(record.names[task], "") for task in record.plan.open_units]
-    sections = [
-        f"# Summary of {os.path.basename(record.plan.name)}",
-        bullets(_headlines(record, ending, whole)),
-        section("Needs you", bullets(_need_lines(need) for need in needs.of_the_work(record))),
-        section(
-            "Tasks", bullets(_task_line(task) for task in whole["tasks"] if task["result"] != overview.NOT_STARTED)
-        ),
-        section("Still open", bullets(still_open)),
-        section("Checks, as last run", bullets(_check_line(command, ok) for command, ok in latest["checks"].items())),
-        section("The guard", bullets(_guard_line(event) for event in whole["guard"])),
-        section("For the reviewer", bullets(_finding_lines(note) for note in _notes(whole))),
-        section("Remarks", bullets(remarks)),
-        section(_ACCOUNT, printable(account)),
+def text(history: History, ending: Ending, remarks: list[str], account: str) -> str:
+    why_not = {key: f" ({NOT_STARTED}: {why})" for key, why in history.not_started.items()}
+    started = [task for task in history.accounts.values() if task.result != NOT_STARTED]
+    still_open = [one_line(task.label) + why_not.get(task.key, "") for task in history.plan.open_units]
+    lists = [
+        report.bullets("", _headlines(history, ending)),
+        Bullets("Needs you", [_need(need) for need in needs.of_the_work(history)]),
+        report.bullets("Tasks", map(_task_line, started)),
+        report.bullets("Still open", still_open),
+        Bullets("Checks, as last run", report.check_results(history.runs[-1].checks)),
+        report.of_the_guard(history),
+        report.for_the_reviewer(history),
+        report.bullets("Remarks", remarks),
     ]
-    return secrets.mask(joined(sections)) + "\n"
+    title = f"# Summary of {os.path.basename(history.plan.name)}"
+    return secrets.mask(joined([title, *map(Markdown().bullets, lists), section(_ACCOUNT, printable(account))])) + "\n"
 
 
 def account_in(summary: str) -> str:
@@ -104,61 +98,34 @@ def outcome_in(summary: str) -> list[str]:
     return re.findall(r"(?m)^- (?:Status|Grades): .*", summary)
 
 
-def _headlines(record: Record, ending: Ending, whole: Json) -> list[str]:
-    counts = record.plan.counts
-    latest = record.runs[-1]
-    tally = proof.outcome(record.state, record.place.home)["proof"]
-    cost = "no cost reported" if whole["cost"] is None else f"${whole['cost']:.2f}"
+def _headlines(history: History, ending: Ending) -> list[str]:
+    counts = history.plan.counts
+    latest = history.runs[-1]
+    total = history.usage
     lines = [f"Status: {ending.status}"]
     if ending.reason:
         lines.append(f"Reason: {one_line(ending.reason, 600)}")
     if isinstance(ending, Held):
         lines.append("The plan is complete once its concerns are accepted. `wiggum status` tells whether they are.")
     lines.append(f"Tasks: {counts.done}/{counts.total} done, {counts.remaining} remaining, {counts.dropped} dropped")
-    if tally:
-        lines.append(f"Grades: {tally}")
-    lines.append(f"Run: {clock.stamp(latest['started'])}, {clock.span(latest['seconds'])}, {latest['agent']}")
-    usage = f"Usage: {whole['calls']} agent calls, {whole['tokens']} tokens, {cost}"
-    if whole["runs"] > 1:
-        usage += f", over {whole['runs']} runs"
+    if history.tally:
+        lines.append(f"Grades: {history.tally}")
+    lines.append(f"Run: {clock.stamp(latest.start['t'])}, {clock.span(latest.seconds)}, {latest.start['agent']}")
+    cost = "no cost reported" if total["cost"] is None else f"${total['cost']:.2f}"
+    usage = f"Usage: {total['calls']} agent calls, {total['tokens']} tokens, {cost}"
+    if total["runs"] > 1:
+        usage += f", over {total['runs']} runs"
     return [*lines, usage]
 
 
-def _task_line(task: Json) -> str:
-    line = f"{one_line(task['task'])}: {task['result']}, {task['attempts']} attempt(s)"
-    if task["proof"]:
-        line += f", {task['proof']}"
-    if task["commits"]:
-        line += ", commit " + ", ".join(commit["sha"][:7] for commit in task["commits"])
+def _task_line(task: Account) -> str:
+    line = f"{one_line(task.task)}: {task.result}, {task.attempts} attempt(s)"
+    if task.proof:
+        line += f", {task.proof}"
+    if task.commits:
+        line += ", commit " + ", ".join(commit["sha"][:7] for commit in task.commits)
     return line
 
 
-def _notes(whole: Json) -> list[events.Described]:
-    return [note for account in (*whole["tasks"], whole["outside_tasks"]) for note in account["notes"]]
-
-
-def _need_lines(need: events.Need) -> str:
-    return _with_block(need["what"], joined([need["details"], f"$ {need['command']}"]))
-
-
-def _finding_lines(found: events.Described) -> str:
-    return _with_block(one_line(proof.headline(found), 2000), proof.details(found))
-
-
-def _with_block(headline: str, details: str) -> str:
-    """The details are an indented block, so that none of them is read as Markdown."""
-    if not details:
-        return headline
-    return "\n".join([headline, "", textwrap.indent(printable(details), "      "), ""])
-
-
-def _check_line(command: str, ok: bool) -> str:
-    outcome = "passed" if ok else "FAILED"
-    return f"{outcome}: `{one_line(command)}`"
-
-
-def _guard_line(event: Json) -> str:
-    line = f"The agent {event['what']}."
-    if event["undone"]:
-        line += f" Undone; see {files.shown(event['saved']) or 'the log'}."
-    return line
+def _need(need: events.Need) -> Paragraph:
+    return Paragraph(need["what"], quotation=joined([need["details"], f"$ {need['command']}"]))

@@ -16,7 +16,7 @@ from wiggum.engine.workspace import Focus, Workspace
 from wiggum.plan.model import Counts, Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
-from wiggum.reporting.history import Record
+from wiggum.reporting.history import History
 from wiggum.runs import events
 from wiggum.system.output import one_line
 
@@ -97,7 +97,7 @@ class Tasks:
         workspace.benchmark()
         return not why
 
-    def _prepare(self, workspace: Workspace, record: Record, task: Task) -> str:
+    def _prepare(self, workspace: Workspace, record: History, task: Task) -> str:
         """Do whatever comes before a task's first call. Returns what the agent should be told of it."""
         settings = self._run.settings
         other = record.task_last_tried
@@ -119,13 +119,11 @@ class Tasks:
         weaknesses = [finding.what for finding in workspace.precheck.weaknesses(commands)]
         return " ".join([*weaknesses, WEAK_CHECK_ADVICE]) if weaknesses else ""
 
-    def _last_attempt(self, record: Record, task: Task) -> str:
+    def _last_attempt(self, record: History, task: Task) -> str:
         setback = record.setbacks.get(task)
         if setback is None:
             return ""
         lesson = setback["lesson"]
-        if task in record.questions and not lesson:  # The first release stored no lessons.
-            lesson = f"It was blocked: {record.questions[task]}"
         for note in self._run.notes.of_task(record.plan, task.key).values():
             if note.question and note.question in lesson:
                 lesson = ANSWERED
