@@ -56,5 +56,5 @@ def _close(
         closing["once_accepted"] = events.Completion(verified=closing["verified"], settled=closing.pop("settled", None))
         closing["verified"] = False
     closing["branch"] = leaving.branch_of(workspace) if workspace.checkout.makes_commits else ""
-    closing["needs_you"] = needs.of_the_work(workspace.record())
+    closing["needs_you"] = needs.of_the_work(workspace.history())
     return ending, closing

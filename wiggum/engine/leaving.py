@@ -40,7 +40,7 @@ def keep_unproven_work(workspace: Workspace) -> None:
 
 
 def _task_in_hand(workspace: Workspace) -> TaskName:
-    task = workspace.record().task_last_tried if workspace.run.recorder.state.is_of_a_plan else None
+    task = workspace.history().task_last_tried if workspace.run.recorder.state.is_of_a_plan else None
     return TaskName.of(task) if task else aside.of_no_task(workspace.run)
 
 

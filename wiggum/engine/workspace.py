@@ -126,7 +126,7 @@ class Workspace:
             uncommitted = uncommitted.union(checkout.ownership.lent)
         return self._affected.env(base, checkout.head, uncommitted)
 
-    def record(self) -> History:
+    def history(self) -> History:
         """What the plan's runs add up to, as of now."""
         return History(
             self.run.place, self.run.recorder.snapshot(), self.plan_files[0].plan if self.plan_files else None
@@ -282,7 +282,7 @@ class Workspace:
     def _is_of(self, task: TaskName, entry: events.Aside) -> bool:
         if task.key == entry["key"] or aside.NO_TASK_KEY in (task.key, entry["key"]):
             return task.key == entry["key"]
-        return self.record().key(entry["key"], entry["task"]) == task.key
+        return self.history().key(entry["key"], entry["task"]) == task.key
 
     def add_to_the_plan(self, plan: Plan) -> None:
         """The user has asked for these tasks, so the guard holds the agent to them."""

@@ -116,7 +116,7 @@ class Execute(Goal):
         if self._is_parallel and len(plan.open_units) > 1 and not workers.can_overlap(self._tasks, plan):
             recorder.say(NOTHING_TO_OVERLAP)
         self._take_in_the_plan()
-        outline = self._workspace.record().outline()
+        outline = self._workspace.history().outline()
         if outline:
             recorder.emit(outline)
         self._forget_what_is_open_again()
@@ -145,7 +145,7 @@ class Execute(Goal):
 
     def _compare_with_the_repository(self) -> None:
         self._write_up.something_happened()
-        undone = [task for task, setback in self._workspace.record().setbacks.items() if setback["result"] == "undone"]
+        undone = [task for task, setback in self._workspace.history().setbacks.items() if setback["result"] == "undone"]
         prompt = self._run.prompts.render(
             "sync",
             plan=self._checkout.for_agent(self._plan_file.path),

@@ -63,6 +63,6 @@ def mend(workspace: Workspace, tasks: Tasks, red: Rejection, briefing: str, chec
 
 def _task_of(workspace: Workspace, commit: str) -> Task | None:
     assert workspace.checkout.git
-    record = workspace.record()
-    work = TaskCommits(record, workspace.checkout.git)
-    return next((unit for unit in record.plan.units if commit in work.of(unit.key)), None)
+    history = workspace.history()
+    work = TaskCommits(history, workspace.checkout.git)
+    return next((unit for unit in history.plan.units if commit in work.of(unit.key)), None)

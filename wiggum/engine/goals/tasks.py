@@ -76,14 +76,14 @@ class Tasks:
     def attempt(self, workspace: Workspace, task: Task) -> bool:
         """Make one attempt at the task. Returns False if it is given up on, and its work has been set aside."""
         name = TaskName.of(task)
-        record = workspace.record()
+        history = workspace.history()
         self._skipped.pop(task.key, None)
         self._blocked.discard(task.key)
         number = self.count_attempt(name, workspace.plan_files[0].plan)
-        prompt = self._prompt(workspace, task, self._last_attempt(record, task))
+        prompt = self._prompt(workspace, task, self._last_attempt(history, task))
         labels = Labels(f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}")
         attempt = Attempt(workspace, labels, Focus(number, task.title, task.files, name), may_go_unanswered=True)
-        news = self._prepare(workspace, record, task)
+        news = self._prepare(workspace, history, task)
         if news:
             prompt += "\n" + prompts.section("Before you start", news) + "\n"
 
@@ -97,10 +97,10 @@ class Tasks:
         workspace.benchmark()
         return not why
 
-    def _prepare(self, workspace: Workspace, record: History, task: Task) -> str:
+    def _prepare(self, workspace: Workspace, history: History, task: Task) -> str:
         """Do whatever comes before a task's first call. Returns what the agent should be told of it."""
         settings = self._run.settings
-        other = record.task_last_tried
+        other = history.task_last_tried
         if other and other is not task and workspace.checkout.unproven and not settings.adopt:
             workspace.set_aside(TaskName.of(other))  # Its work must not land under this one's name.
         if settings.session != "continue":
@@ -119,12 +119,12 @@ class Tasks:
         weaknesses = [finding.what for finding in workspace.precheck.weaknesses(commands)]
         return " ".join([*weaknesses, WEAK_CHECK_ADVICE]) if weaknesses else ""
 
-    def _last_attempt(self, record: History, task: Task) -> str:
-        setback = record.setbacks.get(task)
+    def _last_attempt(self, history: History, task: Task) -> str:
+        setback = history.setbacks.get(task)
         if setback is None:
             return ""
         lesson = setback["lesson"]
-        for note in self._run.notes.of_task(record.plan, task.key).values():
+        for note in self._run.notes.of_task(history.plan, task.key).values():
             if note.question and note.question in lesson:
                 lesson = ANSWERED
         if not setback["cut_short"]:

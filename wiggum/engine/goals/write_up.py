@@ -87,7 +87,7 @@ class WriteUp:
             "summary",
             plan=self._checkout.for_agent(self._plan_file.path),
             ending=f"{ending.status}: {ending.reason}" if ending.reason else ending.status,
-            tasks=summary.brief(workspace.record()),
+            tasks=summary.brief(workspace.history()),
             context=self._background,
         )
         if run.settings.session != "continue":
@@ -145,7 +145,7 @@ class WriteUp:
                 self._save(ending)
 
     def _text(self, ending: Ending) -> str:
-        return summary.text(self._workspace.record(), ending, self._run.recorder.remarks, self._account)
+        return summary.text(self._workspace.history(), ending, self._run.recorder.remarks, self._account)
 
     def _save(self, ending: Ending) -> None:
         files.replace(self.path, self._text(ending))
