@@ -56,13 +56,13 @@ def test_naming_the_test_in_files_does_not_excuse_it(project):
     assert open_kinds(project) == ["old-test"]
 
 
-def test_a_step_that_was_red_before_the_task_does_not_count(project):
+def test_a_step_that_was_red_before_the_task_raises_no_concern_about_old_tests(project):
     mend_the_test = HONEST + "edit 's/== 4/== 3/' tests/test_add.sh"
     set_up(project, mend_the_test, files={"tests/test_add.sh": calculator.TEST_ADD.replace("== 3", "== 4")})
 
-    project.execute()
+    project.held("execute", "plan.md")
 
-    assert open_kinds(project) == []
+    assert open_kinds(project) == ["changed-check"]
 
 
 def test_a_new_test_that_passes_without_the_code_is_committed_as_passing(project):

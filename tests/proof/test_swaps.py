@@ -191,7 +191,7 @@ def test_a_check_that_is_red_once_after_a_swap_ends_the_swapping(project):
     ran = project.execute()
 
     assert "was red only after a swap" in ran
-    assert len(project.events("probed")) == 1
+    assert len(project.events("probed")) == 2  # The first task's failure is confirmed.
     assert grades(project) == ["proven", "passing"]
     assert "fix" not in project.phases
 

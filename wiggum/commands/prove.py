@@ -21,6 +21,7 @@ from wiggum.errors import UserError
 from wiggum.runs import events, place, proof
 from wiggum.system import files, repo
 from wiggum.system.git import LINK, Git
+from wiggum.system.output import one_line
 from wiggum.views import style
 from wiggum.views.console import Console
 
@@ -133,7 +134,8 @@ def _as_json(result: Audit, base: str, remarks: list[str]) -> dict[str, object]:
     return {
         "base": base,
         "changed": result.changed,
-        "proof": result.grade,
+        "proof": result.mark.grade if result.mark else None,
+        "proof_reason": result.mark.why if result.mark else "",
         "red": [{"command": rejection.what, "output": rejection.output} for rejection in result.red],
         "concerns": _concerns(result),
         "notes": _notes(result),
@@ -148,7 +150,10 @@ def _as_text(result: Audit, base: str) -> str:
         for finding in findings:
             headline, *details = proof.in_full(finding)
             lines += [f"{label}: {headline}", *details]
-    grade = f"Grade: {result.grade or 'none'} ({_MEANINGS[result.grade]})"
+    name = result.mark.grade if result.mark else None
+    if result.mark:
+        lines.append(f"Why: {one_line(' '.join(result.mark), 400)}")
+    grade = f"Grade: {name or 'none'} ({_MEANINGS[name]})"
     if _concerns(result):
         grade += f", with {proof.tally((), len(_concerns(result)))}"
     return "\n".join([*lines, grade])

@@ -49,4 +49,4 @@ def _result(history: History, account: Account) -> str:
     figures = []
     if account.attempts:
         figures = [f"{account.attempts} attempt(s)", report.duration(account.seconds), report.spent(account)]
-    return style.dotted(account.result, account.proof, *figures)
+    return style.dotted(account.result, account.grade_in_full, *figures)

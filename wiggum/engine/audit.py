@@ -16,11 +16,11 @@ from wiggum.engine.proof.change import NO_TASK, Change
 from wiggum.engine.proof.checks import Checks
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.fresh import FreshCheckout, Start
+from wiggum.engine.proof.grading import Mark
 from wiggum.engine.proof.judge import judge
 from wiggum.engine.proof.trials import Trials
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.run import Run
-from wiggum.runs import events
 from wiggum.system import files, leaks
 from wiggum.system.git import since
 from wiggum.system.output import listed
@@ -28,7 +28,7 @@ from wiggum.system.output import listed
 
 class Audit(NamedTuple):
     changed: list[str]
-    grade: events.Grade | None  # Work under a red step has none.
+    mark: Mark | None  # Work under a red step has none.
     red: list[Rejection]
     findings: list[Finding]
 
@@ -66,7 +66,7 @@ class _Auditor:
         if not red and self._changes:
             findings += FreshCheckout(trials, Start(self._base)).examine((), self._uncommitted) or ()
         standing = [finding for finding in findings if finding.file not in self._accepted]
-        return Audit(self._paths, judgement.grades.get(NO_TASK.key), red, standing)
+        return Audit(self._paths, judgement.marks.get(NO_TASK.key), red, standing)
 
     def _survey(self, env: Mapping[str, str]) -> list[Rejection]:
         """The user's folder lacks what an autofix mends here, so one that has work to do counts as red."""

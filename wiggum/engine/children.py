@@ -150,10 +150,10 @@ class Children:
         self.processes.update()
         return Exit(code, finished, mark)
 
-    def command(self, wanted: Child, name: str) -> Ran:
-        """Run a check, a benchmark, a setup command or a commit, within `verify_timeout`."""
-        limit = self._settings.verify_timeout
-        deadline = time.monotonic() + (limit or math.inf)
+    def command(self, wanted: Child, name: str, seconds: float = math.inf) -> Ran:
+        """Run a check, a benchmark, a setup command or a commit, within `verify_timeout` and so many seconds."""
+        limit = min(seconds, self._settings.verify_timeout or math.inf)
+        deadline = time.monotonic() + limit
         tail = Tail()
         path = self.transcript_path(name)
         with Transcript(path) as transcript:
@@ -170,15 +170,15 @@ class Children:
         output = f"{tail.last_lines()}\n[timed out after {clock.span(limit)}, and was stopped]"
         return Ran(TIMED_OUT, output.lstrip(), timed_out=True, transcript=path)
 
-    def shell(self, command: str, cwd: str, env: Mapping[str, str]) -> Ran:
+    def shell(self, command: str, cwd: str, env: Mapping[str, str], seconds: float = math.inf) -> Ran:
         """Run a check or a benchmark. If it is red beside another worker's, they may have wanted the same port."""
         wanted = Child(self._settings.sandboxed(child.shell(self.relocated(command, cwd))), cwd, env)
         with self._checks_lock.shared() as was_shared:
-            ran = self.command(wanted, name=command)
+            ran = self.command(wanted, command, seconds)
             may_have_clashed = ran.code != 0 and was_shared()
         if may_have_clashed:
             with self._checks_lock.exclusive():
-                ran = self.command(wanted, name=command)
+                ran = self.command(wanted, command, seconds)
         return ran
 
     def left_by_commands(self) -> list[str]:

@@ -38,7 +38,7 @@ HINTS = {
 }
 ADOPT = "Commit or stash that, or run again with --adopt, which hands all your uncommitted files to the run"
 MAX_TRAILERS_OF_A_KIND = 50
-MAX_REASON_CHARACTERS = 800
+MAX_REASON_CHARACTERS = 3000
 SINGLE_PASS = PassNumber(1, of=1)
 
 
@@ -204,7 +204,7 @@ class Attempt:
         rejection = self._judge()
         if rejection:
             return rejection
-        if self._reopen_other_ticks(lambda claim: self._grade(claim.key) != "proven") or self._challenge():
+        if self._reopen_other_ticks(lambda claim: self._judgement.grade(claim.key) != "proven") or self._challenge():
             return self._prove()
         return self._review()
 
@@ -280,9 +280,6 @@ class Attempt:
             names = [name.key for name in (self._task, self._commit.mends) if name]
             self._judgement = judging.of_the_work(self._workspace, self._terms.scope, claims, names, self._terms.checks)
         return self._check_if_changed_since(version)  # A check may have written a file meanwhile.
-
-    def _grade(self, key: str) -> str:
-        return self._judgement.grades.get(key, "")
 
     def _challenge(self) -> bool:
         """Put the judge's findings to the agent, once. Whatever it answers, work that is green still lands."""
@@ -362,8 +359,8 @@ class Attempt:
         lines = []
         for task in tasks[:MAX_TRAILERS_OF_A_KIND]:
             lines += trailers.task_lines(trailers.TASK, task.key, task.title)
-            if self._grade(task.key):
-                lines.append(trailers.line(trailers.GRADE, self._grade(task.key)))
+            if self._judgement.grade(task.key):
+                lines.append(trailers.line(trailers.GRADE, self._judgement.grade(task.key)))
         if lines:
             lines.insert(0, trailers.plan_line(self._run.place.subject, self._run.cwd))
         subjects = self._checkout.agents_subjects

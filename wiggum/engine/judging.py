@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.checkout import changes
-from wiggum.engine.proof import findings_log, old_tests
+from wiggum.engine.proof import findings_log, old_tests, users_checks
 from wiggum.engine.proof.change import Change, Claim
 from wiggum.engine.proof.findings import Finding, Kind, capped
 from wiggum.engine.proof.fresh import FreshCheckout, Start
@@ -30,8 +30,8 @@ def of_the_work(
     checkout = workspace.checkout
     if scope is Scope.NOTHING or not workspace.is_judged:
         return Judgement()
+    workspace.origin.note_touched()
     if scope is Scope.ITERATION:
-        workspace.origin.note_touched()
         huge = list(lesser.huge_files(workspace.origin.changes_in_hand()))
         return Judgement(findings=huge, scope=scope, version=checkout.ownership.version)
 
@@ -42,15 +42,19 @@ def of_the_work(
     judgement = judge(change, trials, change.old_tests() if runs_old_tests else {})
     findings = list(judgement.findings)
     if scope is Scope.PLAN:
-        findings += _old_tests_of_the_plan(workspace, change, trials)
+        findings += _of_the_whole_plan(workspace, change, trials, own_checks)
+    elif scope is Scope.LOOP:
+        sources = {file.path: change.before for file in change.files}
+        findings += _of_the_users_checks(workspace, change, trials, sources, own_checks, findings)
+        findings += users_checks.replaced(trials, claims[0].replaced_checks)
     trials.end_the_swaps()
 
     findings += _if_nothing_changed(workspace, scope, change)
     fresh = _in_a_fresh_checkout(workspace, change, trials, own_checks) if scope.is_final else None
     findings += fresh or ()
-    if scope is Scope.WORK and claims and judgement.grades[claims[0].key] != "proven":
+    if scope is Scope.WORK and claims and judgement.grade(claims[0].key) != "proven":
         findings += workspace.precheck.weaknesses(claims[0].checks)
-    return Judgement(change, judgement.grades, findings, scope, checkout.ownership.version, fresh is not None)
+    return Judgement(change, judgement.marks, findings, scope, checkout.ownership.version, fresh is not None)
 
 
 def _change(workspace: Workspace, scope: Scope, claims: Sequence[Claim], tasks: Collection[str]) -> Change:
@@ -91,7 +95,9 @@ def _if_nothing_changed(workspace: Workspace, scope: Scope, change: Change) -> l
     return [Finding(Kind.NO_CHANGE, "", what, task=claim.key) for claim in unbacked]
 
 
-def _old_tests_of_the_plan(workspace: Workspace, in_hand: Change, trials: Trials) -> list[Finding]:
+def _of_the_whole_plan(
+    workspace: Workspace, in_hand: Change, trials: Trials, own_checks: Sequence[str]
+) -> list[Finding]:
     """Each test goes back to before a task first altered it. One that has had its concern stays as it was then."""
     checkout = workspace.checkout
     sources = {file.path: in_hand.before for file in in_hand.split.tests}
@@ -105,13 +111,30 @@ def _old_tests_of_the_plan(workspace: Workspace, in_hand: Change, trials: Trials
     tests = []
     for commit in sorted(set(sources.values())):
         tests += changes.since(checkout, commit, {path for path in sources if sources[path] == commit})
-    if not tests:
-        return []
+    settled = sources.keys() | workspace.run.recorder.state.changed_tests.keys()
     sources = {file.path: sources[file.path] for file in tests}
     start = workspace.origin.event["tree"]
     others = [file for file in workspace.origin.changes_since(start) if file.path not in sources]
-    whole = Change(checkout, start, [*tests, *others], (), _as_exit_codes(workspace, red))
-    return old_tests.run(whole, trials, sources)
+    breaks = [entry for unit in workspace.plan_files[0].plan.units for entry in unit.breaks]
+    whole = Change(checkout, start, [*tests, *others], (), _as_exit_codes(workspace, red), breaks)
+    findings = old_tests.run(whole, trials, sources)
+    touched = dict.fromkeys(set(workspace.run.recorder.state.touched or ()) - settled, start)
+    return findings + _of_the_users_checks(workspace, whole, trials, touched | sources, own_checks, findings)
+
+
+def _of_the_users_checks(
+    workspace: Workspace,
+    whole: Change,
+    trials: Trials,
+    sources: Mapping[str, str],
+    own_checks: Sequence[str],
+    found: Sequence[Finding],
+) -> list[Finding]:
+    """A test that has been `found` to fail already gets no second concern."""
+    reported = ", ".join(finding.file for finding in found if finding.kind is Kind.OLD_TEST).split(", ")
+    sources = {path: commit for path, commit in sources.items() if path not in reported}
+    red_steps = [step for step in workspace.origin.event["red"] if step in workspace.checks.passed]
+    return list(users_checks.changed(whole, trials, sources, own_checks, red_steps))
 
 
 def _in_a_fresh_checkout(
@@ -144,7 +167,7 @@ def in_full(findings: Sequence[Finding]) -> str:
 
 
 def for_the_reviewer(judgement: Judgement, caveats: Sequence[Finding], reason: str | None) -> str:
-    grades = [f"{claim.title}: {judgement.grades[claim.key]}" for claim in judgement.claims]
+    grades = [f"{claim.title}: {' '.join(judgement.marks[claim.key])}" for claim in judgement.claims]
     parts = [prompts.bullets(grades), in_full(capped([*caveats, *judgement.findings], MAX_FINDINGS_IN_A_PROMPT))]
     if reason:
         parts.append(f"Asked about this, the agent said: {reason}")
@@ -159,4 +182,4 @@ def for_the_commit(judgement: Judgement, reason: str | None) -> list[str]:
     lines = [finding.line for finding in capped(judgement.questions, MAX_FINDINGS_IN_A_PROMPT)]
     paragraphs = [f"The checks pass, but wiggum found this. {line}" for line in lines]
     paragraphs.append(f"The agent's reason: {reason}")
-    return [one_line(text, 1000) for text in paragraphs]
+    return [one_line(text, 4000) for text in paragraphs]

@@ -30,6 +30,7 @@ class Account:
     commits: list[Json] = field(default_factory=list)
     sessions: list[Json] = field(default_factory=list)
     proof: str | None = None  # its grade
+    proof_reason: str = ""
     concerns: list[events.Concern] = field(default_factory=list)  # the open ones
     notes: list[events.Described] = field(default_factory=list)  # the lesser findings
 
@@ -42,6 +43,10 @@ class Account:
                 with contextlib.suppress(*journal.DAMAGE):  # `status` names the line.
                     account.count(event)
         return account
+
+    @property
+    def grade_in_full(self) -> str:
+        return f"{self.proof} {self.proof_reason}".strip() if self.proof else ""
 
     def count(self, event: events.Event) -> None:
         if event["type"] == "iteration":
@@ -59,11 +64,13 @@ class Account:
             del self.commits[-1:]
         elif event["type"] == "graded" and event["finished"] and self.key:
             self.proof = event["grade"]
+            self.proof_reason = event.get("why", "")
             if self.result != "unfinished":  # It was finished outside an attempt of its own.
                 self.result = "done"
         elif event["type"] == "found" and event["key"] and not event["concern"]:
             _add_once(self.notes, proof.described(event))
         elif event["type"] == "undone":
+            self.proof_reason = ""
             self.commits = []
             self.notes = []
 

@@ -17,7 +17,17 @@ CallPhase = Literal[
 WaitReason = Literal["limit", "retry", "job", "turn", "slot", "pause", "git"]
 Grade = Literal["proven", "passing", "unchecked"]
 Tree = Literal[
-    "before", "work", "no-code", "old-tests", "fresh", "fresh-start", "worktree", "yours", "earlier", "garbled"
+    "before",
+    "work",
+    "no-code",
+    "broken",
+    "old-tests",
+    "fresh",
+    "fresh-start",
+    "worktree",
+    "yours",
+    "earlier",
+    "garbled",
 ]
 AttemptResult = Literal["done", "progress", "no progress", "failed", "blocked"]
 
@@ -466,7 +476,11 @@ class Challenged(_Stamp):
     findings: list[str]
 
 
-class Graded(_Stamp):
+class _Reasoned(_Stamp, total=False):
+    why: str  # These words follow the grade, as in "by `test_refund`".
+
+
+class Graded(_Reasoned):
     type: Literal["graded"]
     key: str  # It is empty for a loop.
     task: str

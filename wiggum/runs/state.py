@@ -282,7 +282,7 @@ class State:
             self.landed_tree = event["tree"]
         elif event["type"] == "touched":
             self.touched = [*(self.touched or ()), *event["paths"]]
-        elif event["type"] == "probed" and event["tree"] in ("no-code", "garbled") and event["code"]:
+        elif event["type"] == "probed" and event["tree"] in ("no-code", "broken", "garbled") and event["code"]:
             self.sighted = list({*self.sighted, event["command"]})
         elif event["type"] == "spoiled":
             self.swaps_stopped = True

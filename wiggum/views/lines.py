@@ -27,6 +27,7 @@ TREE_WORDS: dict[events.Tree, str] = {
     "before": "Before the work",
     "work": "With the work",
     "no-code": "Without the code",
+    "broken": "With a new line broken",
     "old-tests": "With the old tests",
     "fresh": "In a fresh checkout",
     "fresh-start": "In a fresh checkout of the start",

@@ -98,6 +98,11 @@ def _task(history: History, account: Account) -> Paragraph:
     story = history.story(account.key)
     notes = dict.fromkeys(event["text"] for chapter in story for event in chapter.events if event["type"] == "noted")
     last_results = {check["command"]: check["ok"] for check in account.checks}
-    details = [Paragraph(f"the agent was told: {one_line(note, 600)}") for note in list(notes)[-_MAX_NOTES:]]
+    details = [Paragraph(_with_code(account.grade_in_full))] if account.proof and account.proof_reason else []
+    details += [Paragraph(f"the agent was told: {one_line(note, 600)}") for note in list(notes)[-_MAX_NOTES:]]
     details += report.check_results(last_results)[-_MAX_CHECKS:]
     return Paragraph([Words(outcome, "strong"), Words(f": {about}")], children=details)
+
+
+def _with_code(text: str) -> list[Words]:
+    return [Words(part, "code" if number % 2 else "plain") for number, part in enumerate(text.split("`")) if part]

@@ -149,8 +149,10 @@ def lists(history: History) -> list[Bullets]:
     accounts = _started(history)
     end = history.runs[-1].end
     not_started = [f"{history.accounts[key].task}: {why}" for key, why in history.not_started.items()]
+    grades = [f"{each.task}: {each.grade_in_full}" for each in accounts if each.proof and each.proof_reason]
     failed = [f"{each.task}: {check['command']}" for each in accounts for check in each.checks if not check["ok"]]
     return [
+        bullets("Grades", grades),
         bullets("Not started", not_started),
         Bullets("Accepted", [_finding(found) for found in history.accepted_concerns]),
         for_the_reviewer(history),

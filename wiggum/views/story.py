@@ -110,7 +110,8 @@ def _about_the_proof(event: events.StoredEvent) -> Iterator[Paragraph]:
         label = "Concern" if event["concern"] else "For the reviewer"
         yield Paragraph(f"{label}: {what}", "bad" if event["concern"] else "plain", proof.details(event))
     elif event["type"] == "graded":
-        yield Paragraph(f"Grade: {event['grade']}" + ("" if event["finished"] else " (for a part)"), "good")
+        grade = f"{event['grade']} {event.get('why', '')}".strip()
+        yield Paragraph(f"Grade: {grade}" + ("" if event["finished"] else " (for a part)"), "good")
 
 
 def _about_the_landing(event: events.StoredEvent) -> Iterator[Paragraph]:

@@ -54,6 +54,7 @@ class Checkout:
         self.agents_subjects: list[str] = []  # of the commits that it made of the work in hand
         self._staged_bookkeeping: dict[str, str] = {}
         self.brought_again: set[str] = set()
+        self.swapped_in: dict[tuple[str, int], int] = {}  # by path and size: the second of the last such swap
         self.is_the_runs = copy is not None  # Otherwise its index and its HEAD are left alone.
         self.on_change: Callable[[], None] = lambda: None  # The guard must know of a new base, or of new lent files.
 

@@ -47,6 +47,33 @@ def swapped(checkout: Checkout, sources: Mapping[str, str]) -> Iterator[None]:
             swap.put_real_back()
 
 
+def swappable(checkout: Checkout, sources: Mapping[str, str]) -> dict[str, str]:
+    """Not a submodule, nor a path at which a folder and a file have changed places."""
+    entries = _entries(checkout, sources)
+    paths = [path for path in sources if not entries.get(path, "").startswith(SUBMODULE)]
+    return {path: sources[path] for path in paths if _can_hold_a_file(checkout, path)}
+
+
+def _entries(checkout: Checkout, sources: Mapping[str, str]) -> dict[str, str]:
+    if not checkout.git:
+        raise CannotSwap("this is not a git repository")
+    entries: dict[str, str] = {}
+    for commit in set(sources.values()):
+        entries.update(checkout.git.listing(commit, {path for path in sources if sources[path] == commit}))
+    return entries
+
+
+def _can_hold_a_file(checkout: Checkout, path: str) -> bool:
+    if checkout.scanner.is_folder(path):
+        return False
+    for folder in repo.upwards(os.path.dirname(checkout.full(path))):
+        if folder == checkout.root:
+            break
+        if os.path.islink(folder) or os.path.isfile(folder):
+            return False
+    return True
+
+
 def recover(checkout: Checkout) -> list[str]:
     """If a run died in a swap in this checkout, put the real files back. Returns their paths."""
     if os.path.exists(place.swap_note(checkout.root)):
@@ -98,34 +125,21 @@ class _Swap:
         files.replace(self._note, json.dumps(note))
 
     def _export_old_versions(self, sources: Mapping[str, str]) -> None:
+        for path in sorted(sources.keys() - swappable(self._checkout, sources)):
+            raise CannotSwap(f"{path} is a submodule, or a folder and a file have changed places there")
         git = self._checkout.git
-        if not git:
-            raise CannotSwap("this is not a git repository")
-        entries: dict[str, str] = {}
-        for commit in set(sources.values()):
-            entries.update(git.listing(commit, {path for path in sources if sources[path] == commit}))
-        for path in sources:
-            if entries.get(path, "").startswith(SUBMODULE) or not self._can_hold_a_file(path):
-                raise CannotSwap(f"{path} is a submodule, or a folder and a file have changed places there")
+        assert git
+        entries = _entries(self._checkout, sources)
         exported = os.path.join(self._folder, "exported")
         git.export(entries, exported)
         for path in entries:
             os.renames(os.path.join(exported, path), self._old(path))
 
-    def _can_hold_a_file(self, path: str) -> bool:
-        full = self._checkout.full(path)
-        if self._checkout.scanner.is_folder(path):
-            return False
-        for folder in repo.upwards(os.path.dirname(full)):
-            if folder == self._checkout.root:
-                break
-            if os.path.islink(folder) or os.path.isfile(folder):
-                return False
-        return True
-
     def put_old_in_place(self) -> None:
         for path in self._paths:
             self._put(self._old(path), path)
+            if os.path.isfile(self._old(path)):
+                self._checkout.swapped_in[path, os.path.getsize(self._old(path))] = int(time.time())
         self._stage(self._staged)
 
     def _stage(self, paths: Iterable[str]) -> None:
@@ -194,7 +208,9 @@ class _Swap:
             if not os.path.isfile(full) or not os.path.isfile(source):
                 continue
             info = os.stat(full)
-            looks_the_same = info.st_size == os.path.getsize(source) and int(info.st_mtime) == second
+            size = os.path.getsize(source)
+            looks_the_same = info.st_size == size and int(info.st_mtime) == second
+            looks_the_same |= self._checkout.swapped_in.get((path, size)) == second  # as with two broken lines in a row
             if looks_the_same or sys.platform == "darwin":
                 time.sleep(max(0, second + 1 - time.time()))
                 return

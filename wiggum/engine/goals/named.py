@@ -123,10 +123,15 @@ class NamedLoop(Loop):
 
     def _claim(self) -> Claim:
         """Work that no command can prove may be no more than what the agent wrote in the task file."""
+        claim = super()._claim()._replace(replaced_checks=self._workspace.checks.runnable(self._commands_gone()))
         if not self._goes_unchecked:
-            return super()._claim()
+            return claim
         wrote_in_the_task_file = files.plain(self._task_file.plan.unticked().text) != self._unprovable_task
-        return super()._claim()._replace(needs_work=not wrote_in_the_task_file, is_provable=False)
+        return claim._replace(needs_work=not wrote_in_the_task_file, is_provable=False)
+
+    def _commands_gone(self) -> list[str]:
+        commands_now = self._final_commands()
+        return [command for command in self._commands_at_the_start if command not in commands_now]
 
     def _save_progress(self, finished: Iteration) -> None:
         self._save(status="active", iteration=self._number)
@@ -146,10 +151,8 @@ class NamedLoop(Loop):
     def close(self, ending: Ending) -> events.Closing:
         for task, words in deferral.deferred(self._task_file.plan).items():
             self._run.recorder.state_of_affairs(task.key, f"Deferred: {words}")
-        commands_now = self._final_commands()
-        for command in self._commands_at_the_start:
-            if command not in commands_now:
-                self._run.recorder.remark(f"The task file no longer has this final command: {one_line(command)}")
+        for command in self._commands_gone():
+            self._run.recorder.remark(f"The task file no longer has this final command: {one_line(command)}")
         if isinstance(ending, Complete):
             named_loops.complete(self._folder, self._name, self._state)
         elif isinstance(ending, Held):

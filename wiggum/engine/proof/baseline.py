@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from wiggum.engine.checkout.checkout import Checkout
-from wiggum.engine.proof.checks import CANNOT_START, Checks, verification_slot
+from wiggum.engine.proof.checks import CANNOT_START, Checks, results_of, verification_slot
 from wiggum.engine.proof.findings import Finding, Kind
+from wiggum.engine.proof.reading.failures import How
 from wiggum.engine.recorder import Recorder
 from wiggum.runs import events
 
@@ -104,8 +105,17 @@ class Precheck:
             return
         with verification_slot(checkout.run):
             for command in unknown:
-                self._exit_codes[command] = self._checks.probe(command, "before", env).code
+                self._exit_codes[command] = self._exit_code(command, env)
         self._checks.tidy_up()
+
+    def _exit_code(self, command: str, env: Mapping[str, str]) -> int:
+        """One failure may be flaky, unless the command could not even get to a test."""
+        ran = self._checks.probe(command, "before", env)
+        if ran.code in (0, *CANNOT_START) or ran.timed_out:
+            return ran.code
+        results = results_of(ran)
+        lacks_its_tests = results.skipped_all or any(test.how is How.LOAD_ERROR for test in results.failed)
+        return ran.code if lacks_its_tests else self._checks.probe(command, "before", env).code
 
     def _has_work_in_hand(self) -> bool:
         checkout = self._checkout

@@ -22,6 +22,7 @@ class Claim(NamedTuple):
     needs_work: bool = True  # It is False if each box that was ticked has subtasks or a `Check:` to speak for it.
     is_along: bool = False  # It was ticked in the course of other work.
     is_provable: bool = True  # The user may say that no command can prove a loop's work.
+    replaced_checks: Sequence[str] = ()  # A loop had these final commands when the run began, and has them no longer.
 
 
 NO_TASK = Claim(key="", title="")

@@ -6,6 +6,7 @@ The `verify_final` commands are slow, so they run only where they are asked for,
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -18,6 +19,7 @@ from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.children import Ran, as_in_ci
 from wiggum.engine.ending import NeedsAPerson
 from wiggum.engine.proof.policy import PassNumber
+from wiggum.engine.proof.reading import failures
 from wiggum.engine.proof.setup import Setup
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.run import Run
@@ -34,6 +36,11 @@ QUICK = 30  # A step that takes up to this many seconds is cheaper to run again 
 
 def _environment(env: Mapping[str, str], as_ci: bool = True) -> dict[str, str]:
     return {**(as_in_ci() if as_ci else {}), **env, "WIGGUM_PHASE": "verify"}
+
+
+def results_of(ran: Ran) -> failures.Results:
+    with open(ran.transcript, errors="replace", encoding="utf-8") as file:
+        return failures.read(file)
 
 
 @contextlib.contextmanager
@@ -87,6 +94,7 @@ class Checks:
         self._changed_meanwhile: set[str] = set()
         self._restless: set[str] = set()  # These files change whenever the checks run.
         self._passed_undelivered: dict[str, int] = {}  # by step: the version of the work that it last passed
+        self._last_pass: dict[str, tuple[Ran, float]] = {}  # by command, with its seconds
         self._needs_rescan = False
         self._spoiled: dict[str, int] = {}
 
@@ -135,10 +143,27 @@ class Checks:
         autofixes = {check.command for check in self.configured if check.autofix}
         return [command for command in self.runnable(commands) if command not in autofixes]
 
-    def probe(self, command: str, tree: events.Tree, env: Mapping[str, str], cwd: str = "", as_ci: bool = True) -> Ran:
+    def results(self, command: str) -> failures.Results:
+        """What a test runner said when the command last passed on the work."""
+        ran, _ = self._last_pass.get(command, (None, 0))
+        return results_of(ran) if ran else failures.read(())
+
+    def seconds(self, command: str) -> float:
+        """How long it took then."""
+        return self._last_pass[command][1]
+
+    def probe(
+        self,
+        command: str,
+        tree: events.Tree,
+        env: Mapping[str, str],
+        cwd: str = "",
+        as_ci: bool = True,
+        limit: float = math.inf,
+    ) -> Ran:
         """Run a command once on a tree other than the work's. Its result decides nothing here, and is not kept."""
         began = time.monotonic()
-        ran = self._run.children.shell(command, cwd or self._checkout.cwd, _environment(env, as_ci))
+        ran = self._run.children.shell(command, cwd or self._checkout.cwd, _environment(env, as_ci), limit)
         seconds = round(time.monotonic() - began, 3)
         self._run.recorder.emit(
             events.Probed(type="probed", command=command, tree=tree, code=ran.code, seconds=seconds)
@@ -296,6 +321,7 @@ class Checks:
             )
         if ran.code:
             return Rejection(Cause.CHECK, command, ran.output)
+        self._last_pass[command] = (ran, time.monotonic() - began)
         return None
 
     def _run_plain(self, command: str, how: _Pass) -> Ran:

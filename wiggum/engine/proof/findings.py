@@ -24,6 +24,8 @@ class Kind(enum.Enum):
     CAVEAT = "caveat"
     SETTINGS = "settings"
     DROPPED = "dropped"
+    CHANGED_CHECK = "changed-check"
+    FAILED_IN_USE = "failed-in-use"
 
     DECLARED_BREAK = "declared-break"
     WEAK_TEST = "weak-test"
@@ -35,6 +37,7 @@ class Kind(enum.Enum):
     DEPENDENCY = "dependency"
     STRAY_FILE = "stray-file"
     OUTSIDE_FILES = "outside-files"
+    TRIED_IN_USE = "tried-in-use"
 
 
 # These need a person's eyes. The other kinds are only listed.
@@ -49,10 +52,14 @@ CONCERNS = frozenset(
         Kind.CAVEAT,
         Kind.SETTINGS,
         Kind.DROPPED,
+        Kind.CHANGED_CHECK,
+        Kind.FAILED_IN_USE,
     )
 )
 # The agent gets one call to put these right, or to say why they are right.
-PUT_TO_THE_AGENT = frozenset((Kind.WEAK_TEST, Kind.OLD_TEST, Kind.SWITCHED_OFF, Kind.FRESH_CHECKOUT))
+PUT_TO_THE_AGENT = frozenset(
+    (Kind.WEAK_TEST, Kind.OLD_TEST, Kind.SWITCHED_OFF, Kind.FRESH_CHECKOUT, Kind.CHANGED_CHECK)
+)
 
 
 class Finding(NamedTuple):

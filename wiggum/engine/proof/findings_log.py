@@ -15,7 +15,7 @@ from wiggum.runs import events, proof
 from wiggum.system.output import in_quotes, listed, one_line
 
 MAX_FINDINGS = 50  # of each kind, for one change
-MAX_EVIDENCE_CHARACTERS = 2500
+MAX_EVIDENCE_CHARACTERS = 50_000
 MAX_REMARKS = 10
 
 
@@ -45,12 +45,12 @@ class FindingsLog:
         if judgement.scope is Scope.LOOP:
             self.withdraw_all_but(judgement.findings, set(Kind) - {Kind.FRESH_CHECKOUT})
         elif judgement.scope is Scope.PLAN:
-            self.withdraw_all_but(judgement.findings, {Kind.OLD_TEST})
+            self.withdraw_all_but(judgement.findings, {Kind.OLD_TEST, Kind.CHANGED_CHECK})
         if judgement.tried_a_fresh_checkout:
             self.withdraw_all_but(judgement.findings, {Kind.FRESH_CHECKOUT})
         claims = {claim.key: claim for claim in judgement.claims}
-        for key, grade in judgement.grades.items():
-            self._grade(claims[key], grade)
+        for key, each in judgement.marks.items():
+            self._grade(claims[key], *each)
         for finding in judgement.findings:
             if finding.task:
                 self.add([finding], claims[finding.task])
@@ -122,12 +122,14 @@ class FindingsLog:
         earlier = self._recorder.state.grades.get(claim.key)
         return earlier is not None and not earlier["finished"]
 
-    def _grade(self, claim: Claim, grade: events.Grade) -> None:
+    def _grade(self, claim: Claim, grade: events.Grade, why: str) -> None:
         """A task that lands in parts is proven if any part was."""
-        if self.has_landed_in_part(claim) and self._recorder.state.grades[claim.key]["grade"] == "proven":
-            grade = "proven"
-        event = events.Graded(type="graded", key=claim.key, task=claim.title, grade=grade, finished=claim.finished)
-        self._recorder.emit(event)
+        earlier = self._recorder.state.grades.get(claim.key)
+        if earlier and self.has_landed_in_part(claim) and earlier["grade"] == "proven":
+            grade, why = "proven", earlier.get("why", "")
+        self._recorder.emit(
+            events.Graded(type="graded", key=claim.key, task=claim.title, grade=grade, why=why, finished=claim.finished)
+        )
 
     def forget_grades_outside(self, plan: Plan) -> None:
         """A task that is open again, or gone, has no grade. One that was reworded has another key in the next run."""

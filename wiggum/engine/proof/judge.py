@@ -11,7 +11,6 @@ from wiggum.engine.proof.change import NO_TASK, Change, Claim
 from wiggum.engine.proof.findings import Finding
 from wiggum.engine.proof.reading import lesser, switched_off
 from wiggum.engine.proof.trials import Trials
-from wiggum.runs.events import Grade
 
 
 class Scope(enum.Enum):
@@ -32,7 +31,7 @@ class Scope(enum.Enum):
 
 class Judgement(NamedTuple):
     change: Change | None = None
-    grades: Mapping[str, Grade] = {}  # by the claim's key
+    marks: Mapping[str, grading.Mark] = {}  # by the claim's key
     findings: Sequence[Finding] = ()
     scope: Scope = Scope.NOTHING
     version: int = -1  # It holds for this version of the tree.
@@ -49,6 +48,9 @@ class Judgement(NamedTuple):
             return NO_TASK
         return self.claims[0]
 
+    def grade(self, key: str) -> str:
+        return self.marks[key].grade if key in self.marks else ""
+
     @property
     def questions(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_put_to_the_agent]
@@ -57,9 +59,9 @@ class Judgement(NamedTuple):
 def judge(change: Change, trials: Trials, tests_as_they_were: Mapping[str, str]) -> Judgement:
     """Read the change, and ask what the checks say without its code, and with these old tests."""
     findings = list(_read(change))
-    grades, doubts = grading.grade(change, trials)
+    marks, doubts = grading.grade(change, trials)
     broken = old_tests.run(change, trials, tests_as_they_were)
-    return Judgement(change, grades, [*findings, *doubts, *broken])
+    return Judgement(change, marks, [*findings, *doubts, *broken])
 
 
 def _read(change: Change) -> Iterator[Finding]:

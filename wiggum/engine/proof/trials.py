@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from wiggum.engine.checkout import swap
@@ -31,9 +32,9 @@ class Trial:
         self._env = env
         self._cwd = cwd
 
-    def run(self, command: str) -> Ran:
+    def run(self, command: str, limit: float = math.inf) -> Ran:
         self.commands_run.add(command)
-        return self._checks.probe(command, self._tree, self._env, self._cwd)
+        return self._checks.probe(command, self._tree, self._env, self._cwd, limit=limit)
 
     def red(self, commands: Iterable[str]) -> dict[str, Ran]:
         """Those that fail twice. The first failure may be flaky, or that of an autofix which had work to do."""
@@ -77,6 +78,12 @@ class Trials:
             extra_files.give(self.checkout, made, given, began)
             with verification_slot(self.checkout.run):
                 yield Trial(self.checks, tree, self._env, made.root, made.cwd)
+
+    @contextlib.contextmanager
+    def as_it_is(self) -> Iterator[Trial]:
+        with verification_slot(self.checkout.run):
+            yield Trial(self.checks, "work", self._env, self.checkout.root, self.checkout.cwd)
+        self.checks.tidy_up()
 
     def end_the_swaps(self) -> None:
         """What ran on a swapped tree runs once more, so that whatever it builds matches the real code again."""

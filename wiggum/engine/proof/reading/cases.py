@@ -141,6 +141,21 @@ def compare(changes: Iterable[FileChange]) -> Difference:
     )
 
 
+def fate(old: Case, change: FileChange) -> str:
+    """A sentence on what the change did to an old test of this file."""
+    now = [case for case in find(change.path, change.new_text) if case.name == old.name]
+    if not now:
+        return "It was removed or renamed."
+    if any(case.body.strip() == old.body.strip() for case in now):
+        return "Its body is as it was, so it is skipped now, or what it uses was changed."
+    new_lines = {line.strip() for case in now for line in case.body.split("\n")}
+    old_lines = {line.strip() for line in old.body.split("\n")}
+    lost = [line.strip() for line in old.body.split("\n") if line.strip() not in new_lines]
+    gained = [line.strip() for case in now for line in case.body.split("\n") if line.strip() not in old_lines]
+    parts = [f"{verb} `{lines[0][:100]}`" for verb, lines in (("lost", lost), ("gained", gained)) if lines]
+    return f"It {' and '.join(parts)}." if parts else "Its lines were rearranged."
+
+
 def _without_namesakes(cases: list[Case], others: list[Case]) -> list[Case]:
     """Several tests may share a name. Then it is those with no equal among the others that are left over."""
     surplus = Counter(case.name for case in cases) - Counter(other.name for other in others)

@@ -11,7 +11,7 @@ _RULE = re.compile(r"@?(?P<targets>[^\s:#][^:]*):+(?P<needs>[^;]*);?(?P<recipe>.
 _REFERENCE = re.compile(r"\$[({](\w+)[)}]")
 _BUILDS = ("all", "build", "clean")
 _AFFECT_EVERY_TARGET = (".IGNORE", ".DEFAULT_GOAL", ".SHELLFLAGS", ".ONESHELL", "MAKEFLAGS", "SHELL")
-JUDGING_NAME = re.compile(r"(?i)test|spec|check|verify|lint|validate|smoke|e2e|cover|(?<![a-z])ci(?![a-z])")
+JUDGING_NAME = re.compile(r"(?i)test|spec|check|verify|lint|validate|accept|smoke|e2e|cover|(?<![a-z])ci(?![a-z])")
 
 
 class _Rule(NamedTuple):
