@@ -277,7 +277,7 @@ def test_pi_starts_a_named_loop_from_its_shell_tool(project):
 @pytest.mark.parametrize("name", ["gemini", "copilot"])
 def test_a_newer_agent_takes_over_as_a_fallback_and_reviews(project, name):
     def pass_the_review(request):
-        if "Review another agent's work" in model.api.last_prompt(request):
+        if "<review>pass</review>" in model.api.last_prompt(request):
             return Text("Verdict: <review>pass</review>")
         return None
 
@@ -288,7 +288,7 @@ def test_a_newer_agent_takes_over_as_a_fallback_and_reviews(project, name):
 
         project.execute("--agent", "claude", "--fallback", name, "--review", name)
 
-    assert [call["agent"] for call in project.events("called")] == ["claude", name, name, name, name]
+    assert [call["agent"] for call in project.events("called")] == ["claude", name, name, name, name, name]
     assert [review["verdict"] for review in project.events("reviewed")] == ["pass"]
 
 

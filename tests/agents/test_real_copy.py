@@ -129,6 +129,8 @@ def test_a_copy_is_not_trusted_unless_its_original_is(project, name):
 @pytest.mark.parametrize("name", ["claude", "codex", "copilot"])
 def test_trust_gives_a_reviewer_no_more_tools(project, name):
     def review(request):
+        if "You are in a throw-away copy" in json.dumps(request):
+            return Text("<review>pass</review>")
         if "Review another agent's work" not in json.dumps(request):
             return None
         reviews.append(request)

@@ -85,7 +85,7 @@ def test_a_verdict_after_a_label_passes_the_task(project):
 
     project.execute("--review")
 
-    assert project.phases.count("review") == 1
+    assert project.phases.count("review") == 2  # one for the task, and one to try the work in use
 
 
 def test_a_reviewer_who_nearly_gave_a_verdict_is_told_how(project):
@@ -96,7 +96,7 @@ def test_a_reviewer_who_nearly_gave_a_verdict_is_told_how(project):
 
     project.execute("--review")
 
-    first, second = project.prompts("review")
+    first, second, _ = project.prompts("review")
     assert "all told" in second.removeprefix(first)
     assert "To give it, put exactly" in second.removeprefix(first)
 

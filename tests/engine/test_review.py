@@ -7,7 +7,7 @@ import pytest
 
 def test_a_review_sends_findings_to_the_fix_loop(project):
     pass_once_fixed = """
-        echo "$WIGGUM_PERMISSION_MODE" > "$RIG/mode"
+        echo "$WIGGUM_PERMISSION_MODE" >> "$RIG/mode"
         if grep -q fixed t1.txt; then
             echo '<review>pass</review>'
         else
@@ -19,10 +19,10 @@ def test_a_review_sends_findings_to_the_fix_loop(project):
 
     project.ok("execute", "--review", "plan.md")
 
-    assert project.phases == ["sync", "implement", "review", "fix", "review", "summary"]
+    assert project.phases == ["sync", "implement", "review", "fix", "review", "review", "summary"]
     assert "+t1 step" in project.prompts("review")[0]
     assert "Edge case!" in project.prompts("fix")[0]
-    assert (project.rig / "mode").read_text() == "read-only\n"
+    assert (project.rig / "mode").read_text() == "read-only\nread-only\nauto\n"  # The last call tries the work in use.
 
 
 def test_a_review_with_no_verdict_or_a_failed_call_is_not_a_pass(project):

@@ -31,7 +31,7 @@ def test_the_requests_constraints_reach_every_implement_and_review_call(project,
     head = "# Plan\n\nSource: `issue.md`\n\n## Constraints\n\n- No new dependencies.\n- Keep the API.\n\n## Phase 1\n"
     assert project.read("plan.md").startswith(head)
     told = project.prompts("implement") + project.prompts("review")
-    assert len(told) == 4
+    assert len(told) == 5
     assert all("- No new dependencies.\n- Keep the API." in prompt and "`issue.md`" in prompt for prompt in told)
     assert "- `test -d .git`" in project.prompts("plan")[0]
     assert "Make it fast." in project.prompts("feedback")[0]
@@ -93,7 +93,7 @@ def test_the_reviewer_knows_the_plan_and_its_own_last_round(project):
 
     project.execute("--review")
 
-    first, second, _ = project.prompts("review")
+    first, second, _, _ = project.prompts("review")
     assert (
         "The plan is `plan.md`. These tasks are still to come, so do not ask for their work here:\n\n- t2 step\n"
         in first

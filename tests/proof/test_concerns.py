@@ -166,7 +166,7 @@ def test_the_reviewer_sees_the_findings_and_the_answer(project):
 
     project.held("execute", "plan.md", "--review")
 
-    (prompt,) = project.prompts("review")
+    prompt, _ = project.prompts("review")
     for text in ("1.1 Subtract: proven", "An old test now fails", "I hurried.", "Adding now means multiplying."):
         assert text in prompt
 

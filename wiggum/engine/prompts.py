@@ -16,6 +16,7 @@ NAMES = (
     "challenge",
     "merge",
     "review",
+    "use",
     "waited",
     "summary",
     "docs",

@@ -139,6 +139,7 @@ class Closing(_Stamp, ProofOutcome, total=False):
     plan_digest: str
     fingerprint: str  # of the plan and the repository, so that the next run can tell whether to sync
     settled: list[str]  # the tasks whose Check: lines held when the plan was complete
+    tried_in_use: list[str]  # the fingerprint of what was tried, and any remark on that
     needs_you: list[Need]
     branch: str  # It is empty if HEAD is detached.
     pull_request: str  # its address

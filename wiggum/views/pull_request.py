@@ -62,10 +62,12 @@ def text(history: History, room: int = MAX_BYTES) -> str:
 def _lists(history: History) -> dict[str, list[str]]:
     accounts = history.accounts.values()
     findings = [proof.headline(note) for account in accounts for note in account.notes]
+    tries = [note for note in history.outside_tasks.notes if note["kind"] == "tried-in-use"]
     remarks = history.state.end["remarks"] if history.state.end else []
     return {
         "Needs you": [_MARKDOWN.paragraph(lines.need_paragraph(need)) + "\n" for need in needs.of_a_report(history)],
         "Tasks": [_MARKDOWN.item(_task(history, account)) for account in accounts],
+        "Tried in use": [_MARKDOWN.item(Paragraph(note["what"], quotation=note["evidence"])) for note in tries[-1:]],
         "Where to look": [_MARKDOWN.item(Paragraph(one_line(finding, 500))) for finding in findings],
         "Remarks": [_MARKDOWN.item(Paragraph(one_line(remark, 600))) for remark in remarks],
     }

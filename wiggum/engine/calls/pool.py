@@ -105,7 +105,7 @@ class AgentPool:
         for choice in (self.first, *self.rotation[1:], *self.fallbacks):
             yield choice.agent, modes
         if self.reviewer:
-            yield self.reviewer.agent, [READ_ONLY]
+            yield self.reviewer.agent, [READ_ONLY, mode]  # It tries the finished work in the run's mode.
 
     def problems(self, mode: str) -> Iterator[str]:
         """What would stop an agent from working, each with its remedy."""

@@ -14,7 +14,7 @@ from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
-from wiggum.engine.goals import regression, stages, workers
+from wiggum.engine.goals import in_use, regression, stages, workers
 from wiggum.engine.goals.chores import REPAIR
 from wiggum.engine.goals.tasks import Tasks, subject
 from wiggum.engine.goals.write_up import LABELS, WriteUp
@@ -88,6 +88,8 @@ class Execute(Goal):
         self._reopenings: Counter[str] = Counter()
         self._repair: Result | None = None
         self._has_mended_a_slow_step = False
+        self._failed_in_use: in_use.Report | None = None  # This has had the run's one fix.
+        self._remark_on_use: str | None = None  # It is None until the work has been tried.
 
     def pursue(self) -> Finished:
         try:
@@ -242,6 +244,8 @@ class Execute(Goal):
             return False
         if self._workspace.is_judged:
             self._judge_the_whole()
+        if not self._to_do and not self._is_partial and self._try_in_use():
+            return False
         return not self._to_do
 
     def _repair_once(self, verdict: Verdict) -> None:
@@ -271,6 +275,24 @@ class Execute(Goal):
             self._write_up.something_happened()
         if result.rejection:
             raise self._still_red(result.rejection)
+
+    def _try_in_use(self) -> bool:
+        """Returns whether a fix has landed, so that the verdict must be given again."""
+        workspace = self._workspace
+        last_end = self._run.recorder.previous.end
+        fingerprint, remark = last_end.get("tried_in_use", ["", ""]) if last_end else ["", ""]
+        if fingerprint == self._fingerprint():
+            self._remark_on_use = remark
+            return False
+        if not self._run.settings.review:
+            return False
+        self._write_up.something_happened()
+        report = in_use.try_it(workspace, self._failed_in_use)
+        self._remark_on_use = report.remark
+        if report.verdict != "fail" or self._failed_in_use or not self._run.settings.max_review_rounds:
+            return False
+        self._failed_in_use = report
+        return in_use.mend(workspace, report, Focus(self._tasks.attempts_made), self._briefing(), self._task_checks())
 
     def _attempt_at_the_verdict(self) -> Attempt:
         self._workspace.session.forget()
@@ -363,6 +385,7 @@ class Execute(Goal):
 
     def _remark_on_the_result(self, finished: bool) -> None:
         self._run.recorder.state_of_affairs("doubt", self._doubt() if finished else "")
+        self._run.recorder.state_of_affairs("in use", self._remark_on_use or "")
         if finished and self._is_partial:
             left = len(self._plan_file.plan.open_units)
             self._run.recorder.state_of_affairs("partial", f"One task was asked for. The plan still has {left} open.")
@@ -399,6 +422,8 @@ class Execute(Goal):
             closing["plan_digest"] = plan.digest
             if finished and checked:
                 closing["settled"] = verdicts.settled(plan)
+            if finished and self._remark_on_use is not None:
+                closing["tried_in_use"] = [self._fingerprint(), self._remark_on_use]
         return closing
 
     def _doubt(self) -> str:
