@@ -38,7 +38,7 @@ ENGINE_LAYERS = [
     {"proof", "calls"},
     {"checkout"},
     {"run"},
-    {"notes", "rejection", "briefing", "commit_message"},
+    {"budget", "notes", "rejection", "briefing", "commit_message"},
     {"recorder", "children", "prompts", "ending"},
 ]
 
