@@ -1,5 +1,6 @@
 """Caps on what a run may use."""
 
+import json
 import time
 
 import pytest
@@ -10,6 +11,22 @@ WORK_THEN_HOLD = """
     work
     hold worked
 """
+CAP = '"$(printf "%s\\n" "$@" | grep -A1 -e --max-budget-usd | tail -1)"'
+
+
+def streams(tokens, block):
+    message = {"id": "m1", "usage": {"input_tokens": tokens}, "content": [block]}
+    return f"echo '{json.dumps({'type': 'assistant', 'message': message})}'\n"
+
+
+def ends(cost, **fields):
+    usage = {"m": {"inputTokens": 1000, "costUSD": "COST"}}
+    result = json.dumps({"type": "result", "model_usage_since_last_result": usage, **fields})
+    return "echo '" + result.replace('"COST"', f"'{cost}'") + "'; exit\n"
+
+
+THINKING = streams(9000, {"type": "text", "text": "Hm."})
+SPENDS_ITS_CAP = ends(CAP, subtype="error_max_budget_usd", is_error=True)
 
 
 @pytest.mark.parametrize(
@@ -37,3 +54,72 @@ def test_the_time_budget_lets_the_task_in_hand_finish(project):
 
     assert "--max-time" in run.finish()
     assert project.status()["tasks"]["done"] == 1
+
+
+@pytest.mark.parametrize(("flag", "limit"), [("--max-tokens", "5000"), ("--max-cost", "2")], ids=["tokens", "cost"])
+def test_what_a_stopped_call_had_streamed_counts_once(project, flag, limit):
+    project.setup(2, "idle_timeout = 1s", claude=True, implement=f"work\n{THINKING}{THINKING}hold stuck")
+
+    ran = project.execute(flag, limit, code=4)
+
+    assert [call["tokens"] for call in project.events("called")] == [1000, 9000]
+    assert f"is spent ({flag})" in ran
+    assert project.status()["tasks"]["done"] == 1
+
+
+def test_a_call_is_stopped_at_its_next_tool_once_the_budget_is_spent(project):
+    tool = streams(9000, {"type": "tool_use", "name": "Bash"})
+    project.setup(1, claude=True, implement=f"echo half > half.txt\n{tool}hold stuck")
+
+    ran = project.execute("--max-tokens", "5000", code=4)
+
+    assert "Status: incomplete" in ran
+    assert project.events("stall") == []
+    project.agent("test -f half.txt && work", claude=True)
+    project.execute()
+
+
+def test_an_answer_that_crosses_the_budget_is_heard(project):
+    project.setup(2, claude=True, implement="work\n" + THINKING + ends(1, result="<commit>In my words</commit>"))
+
+    project.execute("--max-tokens", "2000", code=4)
+
+    assert "In my words" in project.subjects()
+    assert [call["tokens"] for call in project.events("called")] == [1000, 1000]
+
+
+def test_workers_share_what_is_left(project):
+    plan = "".join(f"- [ ] t{number} step\n  Depends on: none\n" for number in range(3))
+    project.setup(plan, claude=True, implement='hold "w$WIGGUM_WORKER"\n' + SPENDS_ITS_CAP)
+    run = project.start("execute", "plan.md", "-j", "3", "--max-cost", "3.25")
+    for worker in ("w1", "w2", "w3"):
+        project.reached(worker)
+
+    caps = [project.argv(number)[project.argv(number).index("--max-budget-usd") + 1] for number in (2, 3, 4)]
+    for worker in ("w1", "w2", "w3"):
+        project.go(worker)
+
+    assert caps == ["1.000000"] * 3
+    assert "is spent (--max-cost)" in run.finish()
+    assert sum(call["cost"] for call in project.events("called")) == 3.25
+
+
+def test_a_worker_goes_on_past_its_share_while_the_run_has_more(project):
+    plan = "- [ ] a step\n- [ ] b step\n  Depends on: none\n"
+    project.setup(plan, claude=True, implement=f"once capped && {{ {SPENDS_ITS_CAP}}}\nwork")
+
+    project.execute("-j", "2", "--max-cost", "10")
+
+    assert len(project.events("iteration")) == 2
+    assert project.phases.count("implement") == 3
+
+
+def test_a_model_with_no_price_stops_only_a_run_that_has_a_cost_budget(project):
+    project.setup(2, claude=True, implement="work\n" + ends(0))
+
+    ran = project.execute("--max-cost", "5", code=4)
+
+    assert "no price" in ran
+    assert "--max-tokens" in ran
+    assert project.status()["tasks"]["done"] == 1
+    project.execute()

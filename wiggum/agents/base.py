@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 import time
@@ -41,6 +42,7 @@ class FailureKind(Enum):
     LOGIN = auto()  # This agent cannot serve the run, since it is not logged in.
     REFUSED = auto()  # This agent cannot serve the run, for another reason.
     TIMEOUT = auto()  # Judge whatever work was done.
+    SPENT = auto()  # The call has used its allowance. It goes on if the run has more.
 
 
 class Update(Enum):
@@ -67,6 +69,16 @@ class Usage(NamedTuple):
     cost: float | None = None
 
 
+class Allowance(NamedTuple):
+    """What one call may spend."""
+
+    cost: float = math.inf
+    tokens: float = math.inf
+
+
+SPENT = Failure(FailureKind.SPENT, "it has spent what the budget allows it")
+
+
 class Request(NamedTuple):
     cwd: str
     mode: str
@@ -80,6 +92,7 @@ class Request(NamedTuple):
     new_session: str = ""  # an unused id, for a CLI that names its session too late
     scratch: str = ""  # a path for a file of this call's own, relative to `cwd`
     origin: str = ""  # the user's folder, if `cwd` is a copy of it
+    allowance: Allowance = Allowance()
 
 
 class Use(NamedTuple):
@@ -98,6 +111,7 @@ class Outcome(NamedTuple):
     denied: list[str]
     failure: Failure | None
     code: int
+    has_a_price: bool = True
 
 
 class Reader(ABC):
@@ -112,6 +126,7 @@ class Reader(ABC):
         self.text = ""
         self.session = ""
         self.usage = Usage()
+        self.has_a_price = True  # False once the CLI has put no price on some tokens
         self.tools: Counter[str] = Counter()
         self.denied: list[str] = []
         self.stderr = Tail()
@@ -141,6 +156,7 @@ class Reader(ABC):
             denied=self.denied,
             failure=self.failure(code),
             code=code,
+            has_a_price=self.has_a_price,
         )
 
     def record_progress(self) -> None:
@@ -171,10 +187,17 @@ class Reader(ABC):
         self.tell(Update.TEXT, text)
 
     def record_tool(self, tool: str, arguments: object) -> None:
+        """A call that is over its allowance is stopped here, so that one which has finished keeps its answer."""
         self.tools[tool] += 1
         self.tell(Update.TOOL, describe_tool(tool, arguments))
+        allowance = self.request.allowance
+        cost = (self.usage.cost or 0) if self.has_a_price else math.inf
+        if cost > allowance.cost or self.usage.tokens > allowance.tokens:
+            self.hopeless = self.hopeless or SPENT
 
     def record_usage(self, tokens: int, cost: float | None) -> None:
+        if tokens and cost == 0:
+            self.has_a_price = False
         total_cost = self.usage.cost
         if cost is not None:
             total_cost = (total_cost or 0) + cost

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +14,16 @@ from wiggum.agents import api_errors
 from wiggum.agents.api_errors import api_failure
 from wiggum.agents.base import (
     READ_ONLY,
+    SPENT,
     Agent,
     Failure,
     FailureKind,
     Json,
     JsonReader,
     Request,
+    Tell,
     Update,
+    Usage,
     describe_tool,
     main_root_of,
     option,
@@ -32,6 +37,8 @@ _LOCAL_SETTINGS = ".claude/settings.local.json"
 _PROJECT_SETTINGS = (".claude/settings.json", _LOCAL_SETTINGS)
 _ANOTHER_MODE = "choose another --permission-mode, such as acceptEdits"
 _ASKING_MODES = ("default", "manual", "dontAsk", "plan")
+_CAP = "--max-budget-usd"
+_LEAST_CAP = 0.000001
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _STATUS_OF_ERROR = {
     "authentication_failed": api_errors.UNAUTHORIZED,
@@ -49,10 +56,20 @@ _DEFAULT_ENVIRONMENT = {
 }
 
 
+def _tokens_in(usage: Json) -> int:
+    """The keys are input_tokens, output_tokens, and two such as cache_read_input_tokens."""
+    return sum(count or 0 for key, count in usage.items() if key.endswith("put_tokens"))
+
+
 class _Reader(JsonReader):
     result: Json | None = None
     error = ""  # from the last message of the main agent; those of subagents do not count
     resets_at: float | None = None
+
+    def __init__(self, request: Request, tell: Tell, keep: Callable[[bytes], object]) -> None:
+        super().__init__(request, tell, keep)
+        self._usage_of_results = Usage()
+        self._counted_messages: set[str] = set()
 
     def read_event(self, event: Json) -> None:
         kind = event["type"]
@@ -96,6 +113,7 @@ class _Reader(JsonReader):
         if event.get("error"):
             return
         self.record_progress()
+        self._count_until_the_result(event["message"])
         for block in event["message"]["content"]:
             if block["type"] == "tool_use":
                 self.record_tool(block["name"], block.get("input"))
@@ -105,6 +123,12 @@ class _Reader(JsonReader):
                 if is_main_agent:
                     self.text = f"{self.text}\n{block['text']}".strip()
 
+    def _count_until_the_result(self, message: Json) -> None:
+        """A call that is stopped gives no result. Each block of a message repeats the usage with which it began."""
+        if "id" in message and message["id"] not in self._counted_messages:
+            self._counted_messages.add(message["id"])
+            self.record_usage(_tokens_in(message.get("usage") or {}), None)
+
     def _read_result(self, event: Json) -> None:
         self.result = event
         self.concluded = True
@@ -112,24 +136,26 @@ class _Reader(JsonReader):
         self.record_session(event.get("session_id", ""))
         denials = event.get("permission_denials", ())
         self.denied += [describe_tool(denial["tool_name"], denial.get("tool_input")) for denial in denials]
+        self.usage = self._usage_of_results
         if "model_usage_since_last_result" in event:
             self._read_usage_by_model(event["model_usage_since_last_result"])
         else:
             self._read_total_usage(event)
+        self._usage_of_results = self.usage
 
     def _read_usage_by_model(self, usage_by_model: Json) -> None:
         for usage in usage_by_model.values():
             tokens = sum(usage.get(key, 0) for key in _TOKEN_KEYS)
-            self.record_usage(tokens, usage.get("costUSD", 0))
+            is_a_guess = usage.get("costBasis") == "unknown"  # It puts a price of Claude's on any other model.
+            self.record_usage(tokens, 0 if is_a_guess else usage.get("costUSD", 0))
 
     def _read_total_usage(self, event: Json) -> None:
-        usage = event.get("usage", {})
-        # The keys are input_tokens, output_tokens, and two such as cache_read_input_tokens.
-        tokens = sum(count for key, count in usage.items() if key.endswith("put_tokens"))
-        # total_cost_usd runs on across resumes, so take off what has been counted already.
+        tokens = _tokens_in(event.get("usage", {}))
+        total = event.get("total_cost_usd", 0)
+        # That runs on across resumes, so take off what has been counted already.
         counted = (self.request.spent.cost or 0) + (self.usage.cost or 0)
-        cost = event.get("total_cost_usd", 0) - counted
-        self.record_usage(tokens, max(0, cost))
+        self.record_usage(tokens, max(0, total - counted))
+        self.has_a_price = total > 0 or not tokens
 
     def failure(self, code: int) -> Failure | None:
         if self.result is None:
@@ -137,6 +163,8 @@ class _Reader(JsonReader):
             if "root/sudo privileges" in failure.message:
                 return Failure(FailureKind.REFUSED, failure.message)
             return failure
+        if self.result.get("subtype") == "error_max_budget_usd" and self.usage.cost and _cap(self.request):
+            return None if self.result.get("stop_reason") == "end_turn" else SPENT
         if self.result.get("is_error") or self.result.get("stop_reason") == "refusal":
             return self._result_failure(self.result)
         return None
@@ -154,6 +182,13 @@ class _Reader(JsonReader):
         status = _STATUS_OF_ERROR.get(self.error, result.get("api_error_status"))
         detail = message if self.error or status else ""  # Otherwise the words may be the model's own.
         return api_failure(status, detail, message, self.resets_at)
+
+
+def _cap(request: Request) -> str:
+    """A cap that the user passes to the CLI stands in place of ours."""
+    if request.allowance.cost == math.inf or any(word.startswith(_CAP) for word in request.extra):
+        return ""
+    return f"{max(request.allowance.cost, _LEAST_CAP):f}"
 
 
 def _mode_arguments(mode: str) -> list[str]:
@@ -221,6 +256,7 @@ class Claude(Agent):
         argv += option("--effort", request.effort)
         argv += option("--model", request.model)
         argv += option("--resume", request.session)
+        argv += option(_CAP, _cap(request))
         argv += repeated("--add-dir", request.writable)
         argv += self._trusted_permissions(request)
         for flag in self._carried(request):

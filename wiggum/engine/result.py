@@ -60,7 +60,7 @@ class Result(NamedTuple):
         """What the next attempt should know of this one."""
         lessons = []
         failure = self.last_failure
-        if failure and failure.kind is FailureKind.TIMEOUT:
+        if failure and failure.kind in (FailureKind.TIMEOUT, FailureKind.SPENT):
             lessons.append(f"The last call was stopped: {failure.message}.")
         elif failure and failure.kind is FailureKind.REQUEST:
             lessons.append(f"The last call was refused: {failure.message}")

@@ -196,7 +196,8 @@ class Workspace:
         writable = tuple(os.path.dirname(path) for path in outside)
         scratch = checkout.scratch if checkout.copy else ""
         where = self._whereabouts()
-        return Surroundings(checkout.cwd, session, self.env, writable, checkout.scanner.last_edit, scratch, where)
+        last_edit = checkout.scanner.last_edit
+        return Surroundings(checkout.cwd, session, self.env, writable, last_edit, scratch, where, bool(self.worker))
 
     def _whereabouts(self) -> str:
         checkout = self.checkout

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from wiggum.agents import tags
-from wiggum.agents.base import READ_ONLY, Failure, FailureKind, Outcome, Reader, Request, Tell, Update, Usage
+from wiggum.agents.base import READ_ONLY, Allowance, Failure, FailureKind, Outcome, Reader, Request, Tell, Update, Usage
 from wiggum.config import Settings
 from wiggum.engine import prompts
 from wiggum.engine.calls import jobs
@@ -84,6 +84,7 @@ class Surroundings(NamedTuple):
     last_edit: Callable[[], float] = lambda: 0  # It tells when a file there last changed.
     scratch: str = ""  # a folder for the call's own files, if not that of the transcripts
     whereabouts: str = ""  # A new session is told this.
+    is_a_workers: bool = False
 
 
 def request(
@@ -112,12 +113,19 @@ def request(
 
 
 def call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings) -> Outcome:
+    with run.budget.share(among=run.settings.jobs if around.is_a_workers else 1) as allowance:
+        outcome = _call(run, choice, ask, around, allowance)
+        run.budget.count(choice.name, outcome)
+    return outcome
+
+
+def _call(run: Run, choice: AgentChoice, ask: Ask, around: Surroundings, allowance: Allowance) -> Outcome:
     agent = choice.agent
     path = run.children.transcript_path(ask.label)
     scratch = os.path.join(around.scratch or os.path.dirname(path), os.path.basename(path).removesuffix(".log"))
     scratch = os.path.relpath(scratch, around.cwd)  # A sandbox may show the project elsewhere.
     origin = "" if around.cwd == run.cwd else run.cwd
-    wanted = request(run.settings, choice, around, ask.read_only, scratch, origin)
+    wanted = request(run.settings, choice, around, ask.read_only, scratch, origin)._replace(allowance=allowance)
     for name, text in agent.files(wanted).items():
         files.replace(os.path.join(around.cwd, name), run.children.relocated(text, around.cwd), durable=False)
     prompt = run.children.relocated(ask.prompt, around.cwd)

@@ -19,6 +19,7 @@ from wiggum.system import clock, signals
 
 CRASH_RETRIES = 2
 MAX_UNANSWERED = 3  # If so many prompts in a row get no answer, the prompts are not to blame.
+PHASES_OF_WORK = ("implement", "fix", "merge", "loop")  # What such a call did is judged, even if it was cut short.
 LONGEST_PAUSE = {FailureKind.LIMIT: 900, FailureKind.OUTAGE: 300, FailureKind.CRASH: 60}
 
 
@@ -73,6 +74,8 @@ class _Retries:
         if failure is None or failure.kind is FailureKind.TIMEOUT:
             self._pool.unanswered_in_a_row[choice.name] = 0
             return outcome
+        if failure.kind is FailureKind.SPENT:
+            return outcome if self._run.budget.is_spent and self._ask.phase in PHASES_OF_WORK else None
         if failure.kind is FailureKind.CRASH and not self._ask.retries_crashes:
             return outcome
         self._note_failure(choice, failure, outcome)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import Counter, deque
 
+from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, prompts
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
@@ -211,6 +212,8 @@ class Tasks:
             return "could not land: " + one_line(f"{rejection.what}: {rejection.output}", 400)
         if result.accepted:
             return ""
+        if result.last_failure and result.last_failure.kind is FailureKind.SPENT:  # That is no stall.
+            self._run.budget.check()
         fruitless = self._fruitless[key]
         stalled = fruitless >= STALL_AFTER
         recorder.emit(events.Stall(type="stall", number=number, stall=fruitless, final=stalled, counts=plan.counts))
