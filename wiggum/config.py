@@ -59,6 +59,13 @@ def _dollars(text: str) -> float:
     return float(text.lstrip("$"))
 
 
+def _percent(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,2}|100) ?%?", text)
+    if not match:
+        raise ValueError("a whole percentage, such as 80%")
+    return int(match[1])
+
+
 def _boolean(text: str) -> bool:
     word = text.lower()
     if word in ("true", "1", "yes", "on"):
@@ -196,6 +203,8 @@ class Settings:
     max_cost: float = _key(0.0, _dollars, "DOLLARS", "stop once the run has cost this much")
     max_tokens: int = _key(0, count, "N", "stop once the run has used this many tokens")
     max_time: float = _key(0.0, parse_duration, "TIME", "stop once the run has taken this long")
+    max_quota: int = _key(0, _percent, "PERCENT", "past this share of a subscription's window, wait as for a limit")
+    extra_usage: bool = _key(False, _boolean, "", "go on past a subscription's limit, on paid extra usage")
     notify: str = _key("", _command, "COMMAND", "run at an ending, a block and a long wait; JSON on stdin")
     allow_sleep: bool = _key(False, _boolean, "", "do not keep a Mac awake during the run")
     verbose: bool = _key(False, _boolean, "", "show what the agent says")
@@ -247,6 +256,8 @@ AGENT_FLAGS = (
     "max_cost",
     "max_tokens",
     "max_time",
+    "max_quota",
+    "extra_usage",
     "allow_sleep",
 )
 STEP_FLAGS = (
@@ -296,6 +307,8 @@ def format_value(name: str, value: object) -> str:
         return str(value).lower()
     if isinstance(value, float) and KEYS[name].parse is parse_duration:
         return _format_duration(value)
+    if KEYS[name].parse is _percent:
+        return f"{value}%"
     return str(value)
 
 

@@ -1,5 +1,7 @@
 """Budgets and a subscription's limits, through the real CLIs."""
 
+import time
+
 import pytest
 
 from rig import real
@@ -54,3 +56,25 @@ def test_claude_with_a_model_that_it_cannot_price_stops_a_cost_budget(project):
 
     assert "no price" in ran
     assert len(project.events("called")) == 1
+
+
+@pytest.mark.parametrize(
+    ("headers", "said"),
+    [
+        pytest.param({"status": "rejected", "overage-status": "allowed"}, "extra_usage = true", id="extra usage"),
+        pytest.param({"status": "allowed", "overage-in-use": "true"}, "extra_usage = true", id="usage credits"),
+        pytest.param({"status": "allowed", "7d-utilization": 0.55}, "55% of its seven-day window", id="quota"),
+    ],
+)
+def test_claude_is_not_called_again_past_what_the_user_allows(project, headers, said):
+    reset = int(time.time()) + 3600
+    headers = {"representative-claim": "five_hour", "reset": reset, "7d-reset": reset, **headers}
+    with real.model_for(project, "claude", subscription=True) as model:
+        model.headers.update({f"anthropic-ratelimit-unified-{name}": value for name, value in headers.items()})
+        project.setup(1, "max_wait = 1m", "max_quota = 50%")
+
+        ran = project.execute(code=4)
+
+    assert said in ran
+    assert "API key" not in ran
+    assert [call["error"] for call in project.events("called")] == [None]

@@ -58,6 +58,7 @@ class Model:
         self.api = api
         self.intercept = lambda request: None
         self.requests = []
+        self.headers = {}
 
     def __call__(self, request):
         self.requests.append(request)
@@ -77,6 +78,7 @@ def model_for(project, name, stand_in=None, **options):
     api = stand_in or api
     model = Model(project, api)
     with api.ModelServer(model) as server:
+        model.headers = server.headers
         project.env.update(configure(project.home, server.url, **options))
         project.env["PATH"] += ":" + os.environ["PATH"]
         (project.bin / "node").symlink_to(shutil.which("node"))  # The system's own may be too old.

@@ -69,6 +69,16 @@ class Usage(NamedTuple):
     cost: float | None = None
 
 
+class Window(NamedTuple):
+    """How much of a subscription's quota is used, in one of its periods."""
+
+    name: str
+    percent: float
+    resets_at: float | None
+    is_on_extra_usage: bool
+    is_one_models: bool  # The agent's other models have quotas of their own.
+
+
 class Allowance(NamedTuple):
     """What one call may spend."""
 
@@ -112,6 +122,7 @@ class Outcome(NamedTuple):
     failure: Failure | None
     code: int
     has_a_price: bool = True
+    windows: tuple[Window, ...] = ()
 
 
 class Reader(ABC):
@@ -127,6 +138,7 @@ class Reader(ABC):
         self.session = ""
         self.usage = Usage()
         self.has_a_price = True  # False once the CLI has put no price on some tokens
+        self.windows: dict[str, Window] = {}
         self.tools: Counter[str] = Counter()
         self.denied: list[str] = []
         self.stderr = Tail()
@@ -157,6 +169,7 @@ class Reader(ABC):
             failure=self.failure(code),
             code=code,
             has_a_price=self.has_a_price,
+            windows=tuple(self.windows.values()),
         )
 
     def record_progress(self) -> None:
@@ -269,6 +282,7 @@ class Agent(ABC):
     default_effort: ClassVar[str] = ""  # what wiggum asks for when the user names no effort
     reports_cost: ClassVar[bool] = True
     reports_tokens: ClassVar[bool] = True
+    reports_quota: ClassVar[bool] = False
     takes_effort: ClassVar[bool] = True
     caveats: ClassVar[Mapping[str, str]] = {}  # what it does in place of a permission mode that it lacks
     reader: ClassVar[type[Reader]]
@@ -309,6 +323,10 @@ class Agent(ABC):
         """What the run must say before it calls the agent."""
         lacking = [mode for mode in use.modes if mode in self.caveats]
         return [f"{self.name} has no '{mode}' mode: {self.caveats[mode]}." for mode in lacking]
+
+    def api_key(self, folder: str) -> str:
+        """Where the CLI finds a key that takes the bill from any subscription, if it does."""
+        return ""
 
     def refusal(self, mode: str) -> str | None:
         """Why the CLI would refuse to start in this mode, with the remedy."""

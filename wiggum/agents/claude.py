@@ -24,6 +24,7 @@ from wiggum.agents.base import (
     Tell,
     Update,
     Usage,
+    Window,
     describe_tool,
     main_root_of,
     option,
@@ -37,6 +38,7 @@ _LOCAL_SETTINGS = ".claude/settings.local.json"
 _PROJECT_SETTINGS = (".claude/settings.json", _LOCAL_SETTINGS)
 _ANOTHER_MODE = "choose another --permission-mode, such as acceptEdits"
 _ASKING_MODES = ("default", "manual", "dontAsk", "plan")
+_KEY_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
 _CAP = "--max-budget-usd"
 _LEAST_CAP = 0.000001
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -82,9 +84,7 @@ class _Reader(JsonReader):
             status = event.get("error_status")
             self.record_retry(api_failure(status, "", f"{event.get('error')} (HTTP {status})"))
         elif kind == "rate_limit_event":
-            limit = event["rate_limit_info"]
-            if limit["status"] == "rejected":
-                self.resets_at = float(limit["resetsAt"])
+            self._read_limit(event["rate_limit_info"])
         elif kind == "assistant":
             self._read_assistant(event)
         elif kind == "user":
@@ -105,6 +105,23 @@ class _Reader(JsonReader):
             return
         message = f"{cause}, so it runs in '{mode}' mode, where nobody can allow a change ({_ANOTHER_MODE})"
         self.hopeless = Failure(FailureKind.REFUSED, message)
+
+    def _read_limit(self, limit: Json) -> None:
+        """The event is about the window that is nearest its end, and may list the others."""
+        nearest = limit.get("rateLimitType", "")
+        is_on_extra_usage = bool(limit.get("isUsingOverage") or limit.get("overageInUse"))
+        windows = limit.get("unifiedWindows", {}).copy()
+        windows[nearest] = windows.get(nearest, {}) | limit
+        for name, window in windows.items():
+            self.windows[name] = Window(
+                name=name.replace("_", "-") or "usage",
+                percent=round(100 * (window.get("utilization") or 0), 2),
+                resets_at=float(window.get("resetsAt") or 0) or None,
+                is_on_extra_usage=is_on_extra_usage and name == nearest,
+                is_one_models=name.startswith("seven_day_"),  # such as seven_day_opus
+            )
+        if limit["status"] == "rejected":
+            self.resets_at = self.windows[nearest].resets_at
 
     def _read_assistant(self, event: Json) -> None:
         is_main_agent = not event.get("parent_tool_use_id")
@@ -222,12 +239,18 @@ def _settings_in(folder: str, name: str) -> Any:
         return None
 
 
+def _home() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+
+
+def _all_settings(folder: str) -> list[Any]:
+    return [_settings_in(_home(), "settings.json"), *(_settings_in(folder, name) for name in _PROJECT_SETTINGS)]
+
+
 def _memory(origin: str) -> Json:
     """The setting that leads to what Claude Code remembers of the user's folder, unless they keep that elsewhere."""
-    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    folder = os.path.join(home, "projects", re.sub("[^A-Za-z0-9]", "-", main_root_of(origin)), "memory")
-    theirs = [_settings_in(home, "settings.json"), *(_settings_in(origin, name) for name in _PROJECT_SETTINGS)]
-    if not os.path.isdir(folder) or any(_value(settings, str, "autoMemoryDirectory") for settings in theirs):
+    folder = os.path.join(_home(), "projects", re.sub("[^A-Za-z0-9]", "-", main_root_of(origin)), "memory")
+    if not os.path.isdir(folder) or any(_value(each, str, "autoMemoryDirectory") for each in _all_settings(origin)):
         return {}
     return {"autoMemoryDirectory": folder}
 
@@ -248,6 +271,7 @@ class Claude(Agent):
     rules_folder = ".claude/rules"
     commands_folder = ".claude/commands"
     default_effort = "xhigh"
+    reports_quota = True
     reader = _Reader
 
     def argv(self, request: Request) -> list[str]:
@@ -312,6 +336,16 @@ class Claude(Agent):
 
     def env(self, request: Request) -> dict[str, str]:
         return {name: os.environ.get(name, default) for name, default in _DEFAULT_ENVIRONMENT.items()}
+
+    def api_key(self, folder: str) -> str:
+        all_settings = _all_settings(folder)
+        for name in _KEY_VARIABLES:
+            if os.environ.get(name):
+                return name
+            if any(_value(settings, str, "env", name) for settings in all_settings):
+                return f"{name}, in its settings"
+        has_a_helper = any(_value(settings, str, "apiKeyHelper") for settings in all_settings)
+        return "apiKeyHelper, in its settings" if has_a_helper else ""
 
     def refusal(self, mode: str) -> str | None:
         is_root = os.geteuid() == 0

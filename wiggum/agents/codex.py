@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
 from functools import cached_property
@@ -174,6 +175,9 @@ class Codex(Agent):
             argv += ["-C", ".", "resume", request.session]
         argv.append("-")  # The prompt comes on stdin.
         return argv
+
+    def api_key(self, folder: str) -> str:
+        return "CODEX_API_KEY" if os.environ.get("CODEX_API_KEY") else ""
 
     @cached_property
     def _no_mcp_servers(self) -> list[str]:

@@ -86,9 +86,11 @@ class Launcher:
             max_cost=first.max_cost,
             max_tokens=first.max_tokens,
             max_time=first.max_time,
+            max_quota=first.max_quota or settings.max_quota,
             notify=settings.notify or first.notify,
         )
-        self.pool = AgentPool(self.settings)
+        last_pool, self.pool = self.pool, AgentPool(self.settings)
+        self.pool.carry_on_from(last_pool)
         self._has_warned = False
 
     def preflight(self) -> None:

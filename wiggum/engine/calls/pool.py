@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum import agents
-from wiggum.agents.base import READ_ONLY, Agent, Use
+from wiggum.agents.base import READ_ONLY, Agent, Failure, FailureKind, Use
 from wiggum.agents.command import Command
 from wiggum.config import FLAG, Settings
 from wiggum.system import child
@@ -28,11 +28,24 @@ class AgentChoice(NamedTuple):
             return f"{self.agent.name}:{self.model}"
         return self.agent.name
 
+    @property
+    def account(self) -> str:
+        """This stands for the agent with any model."""
+        return f"{self.agent.name}:*"
+
+
+class Rest(NamedTuple):
+    until: float
+    cause: Failure
+
+
+_NO_REST = Rest(0, Failure(FailureKind.LIMIT, ""))
+
 
 class AgentPool:
     def __init__(self, settings: Settings, preferred: str = agents.DEFAULT) -> None:
         self._settings = settings
-        self._back_at: dict[str, float] = {}
+        self._rests: dict[str, Rest] = {}
         self._retired: dict[str, str] = {}
         self.unanswered_in_a_row: Counter[str] = Counter()  # by the choice's name
         self.guessed = not (settings.agent or settings.agent_command or settings.rotation)
@@ -81,21 +94,26 @@ class AgentPool:
             return [wanted]
         return [wanted or self.first, *self.fallbacks]
 
-    def retire(self, choice: AgentChoice, why: str) -> None:
-        """This agent cannot serve again in this run."""
-        self._retired[choice.name] = why
+    def carry_on_from(self, other: AgentPool) -> None:
+        """A limit holds in the next project too."""
+        self._rests = other._rests
+
+    def retire(self, name: str, why: str) -> None:
+        """This choice or account cannot serve again in this run."""
+        self._retired[name] = why
 
     def why_retired(self, choice: AgentChoice) -> str:
-        return self._retired.get(choice.name, "")
+        return self._retired.get(choice.name) or self._retired.get(choice.account, "")
 
-    def rest(self, choice: AgentChoice, until: float) -> None:
-        self._back_at[choice.name] = until
+    def rest(self, name: str, until: float, cause: Failure) -> None:
+        self._rests[name] = Rest(until, cause)
 
-    def back_at(self, choice: AgentChoice) -> float:
-        return self._back_at.get(choice.name, 0)
+    def rest_of(self, choice: AgentChoice) -> Rest:
+        rests = [self._rests.get(name, _NO_REST) for name in (choice.name, choice.account)]
+        return max(rests, key=lambda rest: rest.until)
 
     def wake_all(self) -> None:
-        self._back_at.clear()
+        self._rests.clear()
 
     def _duties(self, mode: str) -> Iterator[tuple[Agent, list[str]]]:
         """Each agent that may be called, with the permission modes that it would get."""
@@ -122,10 +140,15 @@ class AgentPool:
                 yield from _cannot_start(agent, modes, self._settings.folder)
 
     def caveats(self, mode: str) -> list[str]:
-        """Which of the settings an agent cannot honour, and what it does instead."""
+        """Who pays, which of the settings an agent cannot honour, and what it does instead."""
         settings = self._settings
         found = []
         for agent, modes in self._duties(mode):
+            key = agent.api_key(settings.folder)
+            if key:
+                found.append(f"{agent.name} bills an API key ({key}), and not a subscription.")
+            if settings.max_quota and (key or not agent.reports_quota):
+                found.append(f"the {agent.name} agent reports no quota here, so max_quota cannot hold.")
             found += agent.warnings(Use(modes, settings.no_plugins, is_sandboxed=bool(settings.sandbox)))
             if settings.max_tokens and not agent.reports_tokens:
                 found.append(f"the {agent.name} agent reports no tokens, so --max-tokens cannot hold. Use --max-time.")

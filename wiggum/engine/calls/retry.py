@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from typing import Protocol
 
-from wiggum.agents.base import Failure, FailureKind, Outcome
+from wiggum.agents.base import Failure, FailureKind, Outcome, Window
 from wiggum.config import Settings
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
@@ -59,7 +59,6 @@ class _Retries:
         self._candidates = caller.pool.candidates(ask.agent)
         self._failures: Counter[tuple[str, FailureKind]] = Counter()
         self._given_up: dict[str, str] = {}
-        self._last_failure = Failure(FailureKind.LIMIT, "")
         self._unanswered: Outcome | None = None
         self._waited = 0.0
 
@@ -70,6 +69,7 @@ class _Retries:
         if choice is not first:
             self._run.recorder.say(f"{choice.name} takes over from {first.name} for this call.")
         outcome = self._caller.call(choice, self._ask)
+        self._heed_the_quota(choice, outcome)
         failure = outcome.failure
         if failure is None or failure.kind is FailureKind.TIMEOUT:
             self._pool.unanswered_in_a_row[choice.name] = 0
@@ -93,29 +93,43 @@ class _Retries:
                     raise Unanswered(reason, self._unanswered)
                 raise Failed(reason, PUT_RIGHT)
             for choice in usable:
-                if self._pool.back_at(choice) <= time.time():
+                if self._pool.rest_of(choice).until <= time.time():
                     return choice
             self._wait_for(usable)
 
     def _why_unusable(self, choice: AgentChoice) -> str:
         return self._pool.why_retired(choice) or self._given_up.get(choice.name, "")
 
+    def _heed_the_quota(self, choice: AgentChoice, outcome: Outcome) -> None:
+        """The call itself has been let finish. Of several windows, the last to reset is the one to wait for."""
+        for window in sorted(outcome.windows, key=lambda window: window.resets_at or math.inf):
+            why = _why_past_the_quota(window, self._run.settings)
+            if not why:
+                continue
+            name = choice.name if window.is_one_models else choice.account
+            if window.resets_at:
+                self._pool.rest(name, window.resets_at + 1, Failure(FailureKind.LIMIT, why))
+            else:
+                self._pool.retire(name, f"{choice.name}: {why}")
+            self._run.recorder.warn(f"{choice.name}: {why}.")
+            if window.is_on_extra_usage:
+                self._run.recorder.remark(f"A call to {choice.name} was let finish on paid extra usage.")
+
     def _note_failure(self, choice: AgentChoice, failure: Failure, outcome: Outcome) -> None:
         settings = self._run.settings
-        self._last_failure = failure
         self._failures[choice.name, failure.kind] += 1
         count = self._failures[choice.name, failure.kind]
         if failure.kind is FailureKind.LOGIN:
             why = f"{choice.name} is not logged in, or its key was refused ({choice.agent.login}): {failure.message}"
-            self._pool.retire(choice, why)
+            self._pool.retire(choice.name, why)
         elif failure.kind in (FailureKind.REFUSED, FailureKind.BILLING):
-            self._pool.retire(choice, f"{choice.name}: {failure.message}")
+            self._pool.retire(choice.name, f"{choice.name}: {failure.message}")
         elif count > _retry_limit(failure.kind, settings):
             self._given_up[choice.name] = f"{choice.name} failed {count} times: {failure.message}"
             if failure.kind is not FailureKind.OUTAGE:
                 self._note_unanswered(choice, failure, outcome)
         elif failure.kind is not FailureKind.REQUEST:  # A bad request is tried again at once, in a fresh session.
-            self._pool.rest(choice, until=_time_to_retry(failure, count, settings))
+            self._pool.rest(choice.name, _time_to_retry(failure, count, settings), failure)
 
     def _note_unanswered(self, choice: AgentChoice, failure: Failure, outcome: Outcome) -> None:
         pool = self._pool
@@ -123,30 +137,36 @@ class _Retries:
         if pool.unanswered_in_a_row[choice.name] < MAX_UNANSWERED:
             self._unanswered = outcome
         else:
-            pool.retire(choice, f"{choice.name} failed on {MAX_UNANSWERED} prompts in a row: {failure.message}")
+            pool.retire(choice.name, f"{choice.name} failed on {MAX_UNANSWERED} prompts in a row: {failure.message}")
 
     def _wait_for(self, choices: list[AgentChoice]) -> None:
         """Wait until one of them is back, or until `wiggum resume`."""
         run = self._run
         began = time.time()
-        soonest = min(choices, key=self._pool.back_at)
-        until = self._pool.back_at(soonest)
-        self._check_max_wait(soonest, began, until)
+        soonest = min(choices, key=lambda choice: self._pool.rest_of(choice).until)
+        until, cause = self._pool.rest_of(soonest)
+        self._check_max_wait(soonest, began, until, cause)
         run.budget.check_at(until)
-        why: events.WaitReason = "limit" if self._last_failure.kind is FailureKind.LIMIT else "retry"
-        run.wait(why, self._last_failure.message, lambda: run.inbox.posted_since(WAKE, began), until)
+        why: events.WaitReason = "limit" if cause.kind is FailureKind.LIMIT else "retry"
+        run.wait(why, cause.message, lambda: run.inbox.posted_since(WAKE, began), until)
         if time.time() < until:
             self._pool.wake_all()
         self._waited += time.time() - began
 
-    def _check_max_wait(self, choice: AgentChoice, began: float, until: float) -> None:
+    def _check_max_wait(self, choice: AgentChoice, began: float, until: float, cause: Failure) -> None:
         max_wait = self._run.settings.max_wait
         if not max_wait or self._waited + until - began <= max_wait:
             return
         reason = f"{choice.name} is unavailable until {clock.deadline(until)}, past max_wait ({clock.span(max_wait)})"
-        if self._last_failure.message:
-            reason += f": {self._last_failure.message}"
-        raise OverBudget(reason, "Run the same command after that.")
+        raise OverBudget(f"{reason}: {cause.message}", "Run the same command after that.")
+
+
+def _why_past_the_quota(window: Window, settings: Settings) -> str:
+    if window.is_on_extra_usage and not settings.extra_usage:
+        return "its subscription has gone over to paid extra usage (to allow that, set extra_usage = true)"
+    if 0 < settings.max_quota < 100 and window.percent >= settings.max_quota:
+        return f"{window.percent:.0f}% of its {window.name} window is used (max_quota = {settings.max_quota}%)"
+    return ""
 
 
 def _retry_limit(kind: FailureKind, settings: Settings) -> float:
