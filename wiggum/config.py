@@ -161,6 +161,7 @@ class Settings:
     agent: str = _key("", str.lower, "NAME", ", ".join(agents.AGENTS))
     agent_command: str = _key("", _command, "COMMAND", "any other CLI: prompt on stdin, answer on stdout")
     fallback: str = _key("", str, "AGENT[:MODEL],...", "who takes over while the agent is unavailable")
+    escalate: str = _key("", str, "AGENT[:MODEL]", "who gets one more attempt at a task that has stalled")
     model: str = _key("", str, "NAME", "the model, by the agent's name for it")
     model_plan: str = _key("", str, "NAME", "the model for plan and explain")
     model_execute: str = _key("", str, "NAME", "the model for execute, chain and pr --fix")
@@ -271,7 +272,7 @@ STEP_FLAGS = (
 )
 _MANY_STEP_FLAGS = (*STEP_FLAGS, "session", "benchmark", "worktree", "proof")
 LOOP_FLAGS = (*_MANY_STEP_FLAGS, "stall_iterations")
-PLAN_FLAGS = (*_MANY_STEP_FLAGS, "max_iterations", "keep_going", "review", "skip_optional", "jobs")
+PLAN_FLAGS = (*_MANY_STEP_FLAGS, "max_iterations", "keep_going", "escalate", "review", "skip_optional", "jobs")
 
 
 class _ArgumentType:
@@ -527,7 +528,7 @@ def load(args: argparse.Namespace, model_key: str = "model", stored: Stored | No
 
 def without_tasks(settings: Settings, worktree: bool = False) -> Settings:
     """The settings without the keys that only a plan's tasks can use."""
-    return dataclasses.replace(settings, jobs=1, keep_going=False, review="", worktree=worktree)
+    return dataclasses.replace(settings, jobs=1, keep_going=False, escalate="", review="", worktree=worktree)
 
 
 def from_project(settings: Settings, path: str) -> str:

@@ -120,7 +120,7 @@ def _examine_agents(settings: Settings) -> Iterator[_Diagnosis]:
         yield _failure(problem)
     for caveat in pool.caveats(settings.permission_mode):
         yield _ok(caveat)
-    choices = (pool.first, *pool.fallbacks)
+    choices = filter(None, (pool.first, *pool.fallbacks, pool.stronger))
     distinct_agents = {choice.agent.name: choice.agent for choice in choices}
     for agent in distinct_agents.values():
         yield from _examine_agent(agent, settings.folder)

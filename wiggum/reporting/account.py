@@ -28,6 +28,7 @@ class Account:
     cost: float | None = None
     checks: list[Json] = field(default_factory=list)
     commits: list[Json] = field(default_factory=list)
+    agents: list[str] = field(default_factory=list)  # those that did the work, in turn
     sessions: list[Json] = field(default_factory=list)
     proof: str | None = None  # its grade
     proof_reason: str = ""
@@ -54,6 +55,9 @@ class Account:
             self.result = "unfinished"
         elif event["type"] == "attempt":
             self.result = event["result"]
+        elif event["type"] == "call":
+            if event["phase"] != "review" and self.agents[-1:] != [event["agent"]]:
+                self.agents.append(event["agent"])
         elif event["type"] == "called":
             self._count_call(event)
         elif event["type"] == "checked":

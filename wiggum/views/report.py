@@ -153,6 +153,7 @@ def lists(history: History) -> list[Bullets]:
     failed = [f"{each.task}: {check['command']}" for each in accounts for check in each.checks if not check["ok"]]
     return [
         bullets("Grades", grades),
+        bullets("Who did what", _agents(accounts)),
         bullets("Not started", not_started),
         Bullets("Accepted", [_finding(found) for found in history.accepted_concerns]),
         for_the_reviewer(history),
@@ -187,6 +188,13 @@ def _guard_note(event: events.Guard) -> str:
     if event["saved"]:
         note += f" Saved in {files.shown(event['saved'])}"
     return note
+
+
+def _agents(accounts: list[Account]) -> list[str]:
+    """With one agent, there is nothing to tell."""
+    if len({agent for account in accounts for agent in account.agents}) < 2:
+        return []
+    return [f"{account.task}: {', then '.join(account.agents)}" for account in accounts if account.agents]
 
 
 def _last_sessions(accounts: list[Account]) -> list[str]:

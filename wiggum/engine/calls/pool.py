@@ -52,6 +52,7 @@ class AgentPool:
         self.rotation = [self._parse(entry) for entry in settings.rotation]
         self.first = self._first_choice(preferred)
         self.fallbacks = [self._parse(entry) for entry in settings.fallback.split(",") if entry.strip()]
+        self.stronger = self._parse(settings.escalate) if settings.escalate else None
         self.reviewer: AgentChoice | None = None
         if settings.review not in ("", "true"):
             self.reviewer = self._parse(settings.review)
@@ -89,8 +90,8 @@ class AgentPool:
         return preferred
 
     def candidates(self, wanted: AgentChoice | None) -> list[AgentChoice]:
-        """Who may take a call, in order. Nobody stands in for a reviewer that the user named."""
-        if wanted and wanted is self.reviewer:
+        """Who may take a call, in order. Nobody stands in for a reviewer or a stronger agent."""
+        if wanted and (wanted is self.reviewer or wanted is self.stronger):
             return [wanted]
         return [wanted or self.first, *self.fallbacks]
 
@@ -122,6 +123,8 @@ class AgentPool:
             modes.append(READ_ONLY)
         for choice in (self.first, *self.rotation[1:], *self.fallbacks):
             yield choice.agent, modes
+        if self.stronger:
+            yield self.stronger.agent, [mode]
         if self.reviewer:
             yield self.reviewer.agent, [READ_ONLY, mode]  # It tries the finished work in the run's mode.
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from collections import Counter, deque
+from collections.abc import Iterator
 
 from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, prompts
+from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels
@@ -42,6 +45,8 @@ class Tasks:
         self._lock = threading.Lock()
         self._count = 0
         self._limit = main.run.settings.max_iterations
+        self._stronger = main.pool.stronger
+        self._attempts_a_task = STALL_AFTER + 1 if self._stronger else STALL_AFTER
         self._commit_style = main.checkout.commit_style
         self._order: Order | None = None
         self._skipped: dict[str, str] = {}
@@ -83,13 +88,16 @@ class Tasks:
         number = self.count_attempt(name, workspace.plan_files[0].plan)
         prompt = self._prompt(workspace, task, self._last_attempt(history, task))
         labels = Labels(f"phase2-implement-{number}", f"phase2-validate-{number}", f"phase2-commit-{number}")
-        attempt = Attempt(workspace, labels, Focus(number, task.title, task.files, name), may_go_unanswered=True)
+        agent = self._stronger if self._fruitless[task.key] >= STALL_AFTER else None
+        focus = Focus(number, task.title, task.files, name)
+        attempt = Attempt(workspace, labels, focus, agent=agent, may_go_unanswered=True)
         news = self._prepare(workspace, history, task)
         if news:
             prompt += "\n" + prompts.section("Before you start", news) + "\n"
 
-        attempt.ask("implement", prompt)
-        result = attempt.land(Commit(subject(task), kind="feat"))
+        with self._escalated(workspace, agent) if agent else contextlib.nullcontext():
+            attempt.ask("implement", prompt)
+            result = attempt.land(Commit(subject(task), kind="feat"))
 
         why = self._learn(workspace, name, number, result)
         if why:
@@ -97,6 +105,16 @@ class Tasks:
             workspace.set_aside(name)
         workspace.benchmark()
         return not why
+
+    @contextlib.contextmanager
+    def _escalated(self, workspace: Workspace, agent: AgentChoice) -> Iterator[None]:
+        """The stronger agent has a session of its own."""
+        self._run.recorder.say(f"The task has stalled, so {agent.name} gets one attempt at it.")
+        workspace.session.forget()
+        try:
+            yield
+        finally:
+            workspace.session.forget()
 
     def _prepare(self, workspace: Workspace, history: History, task: Task) -> str:
         """Do whatever comes before a task's first call. Returns what the agent should be told of it."""
@@ -134,7 +152,7 @@ class Tasks:
 
     def count_attempt(self, task: TaskName, plan: Plan) -> int:
         with self._lock:
-            self._limit = self._limit or max(LEAST_LIMIT, STALL_AFTER * plan.counts.remaining)
+            self._limit = self._limit or max(LEAST_LIMIT, self._attempts_a_task * plan.counts.remaining)
             limit = self._limit
             if self._count >= limit:
                 advice = "Run the same command to carry on, or raise --max-iterations."
@@ -215,10 +233,12 @@ class Tasks:
         if result.last_failure and result.last_failure.kind is FailureKind.SPENT:  # That is no stall.
             self._run.budget.check()
         fruitless = self._fruitless[key]
-        stalled = fruitless >= STALL_AFTER
+        stalled = fruitless >= self._attempts_a_task
         recorder.emit(events.Stall(type="stall", number=number, stall=fruitless, final=stalled, counts=plan.counts))
         if stalled:
-            return self._stall(workspace, name, f"made no progress in {STALL_AFTER} attempts: {_why_fruitless(result)}")
+            return self._stall(
+                workspace, name, f"made no progress in {self._attempts_a_task} attempts: {_why_fruitless(result)}"
+            )
         return ""
 
     def _record(self, task: TaskName, result: Result, finished: bool, counts: Counts) -> None:
