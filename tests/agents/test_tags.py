@@ -120,3 +120,11 @@ def test_a_loop_that_nearly_promised_gets_a_hint(project, reply):
     first, second = project.prompts("loop")
     assert "To give it" not in first
     assert "To give it, put exactly <promise>COMPLETE</promise>" in second
+
+
+@pytest.mark.parametrize("answer", ["It is done. <promise>DONE</promise>", "Status: <promise>DONE</promise>\n"])
+def test_a_tag_still_counts_when_another_message_follows(answer):
+    text = tags.as_one([answer, "Notes saved."])
+
+    assert tags.parse(text) == {"promise": ["DONE"]}
+    assert text.endswith("Notes saved.")

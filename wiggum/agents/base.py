@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
+from wiggum.agents import tags
 from wiggum.system import repo
 from wiggum.system.output import Lines, Tail, one_line, printable
 
@@ -135,6 +136,7 @@ class Reader(ABC):
         self.tell = tell
         self.keep = keep
         self.text = ""
+        self._earlier_answers: list[str] = []
         self.session = ""
         self.usage = Usage()
         self.has_a_price = True  # False once the CLI has put no price on some tokens
@@ -161,7 +163,7 @@ class Reader(ABC):
 
     def outcome(self, code: int) -> Outcome:
         return Outcome(
-            text=self.text,
+            text=tags.as_one([*self._earlier_answers, self.text]),
             session=self.session,
             usage=self.usage,
             tools=dict(self.tools),
@@ -198,6 +200,11 @@ class Reader(ABC):
     def record_text(self, text: str) -> None:
         self.text = text
         self.tell(Update.TEXT, text)
+
+    def record_extra_turn(self) -> None:
+        """The agent had given its answer, and a hook has sent it back to work. That answer still counts."""
+        self._earlier_answers.append(self.text)
+        self.text = ""
 
     def record_tool(self, tool: str, arguments: object) -> None:
         """A call that is over its allowance is stopped here, so that one which has finished keeps its answer."""

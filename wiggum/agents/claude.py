@@ -89,6 +89,8 @@ class _Reader(JsonReader):
             self._read_assistant(event)
         elif kind == "user":
             self.record_progress()
+            if event.get("hook_feedback", {}).get("event") == "Stop":
+                self.record_extra_turn()
         elif kind == "result":
             self._read_result(event)
 
@@ -194,8 +196,10 @@ class _Reader(JsonReader):
         if "[auto_mode_unchecked]" in message:
             return Failure(FailureKind.REFUSED, f"{message} ({_ANOTHER_MODE})")
         model_stopped = result.get("stop_reason") == "refusal" or self.error == "max_output_tokens"
-        if model_stopped or result.get("terminal_reason") in ("prompt_too_long", "image_error"):
+        if model_stopped or result.get("terminal_reason") == "image_error":
             return Failure(FailureKind.REQUEST, message)
+        if result.get("terminal_reason") == "prompt_too_long":
+            return api_failure(api_errors.BAD_REQUEST, f"too long: {message}", message)
         status = _STATUS_OF_ERROR.get(self.error, result.get("api_error_status"))
         detail = message if self.error or status else ""  # Otherwise the words may be the model's own.
         return api_failure(status, detail, message, self.resets_at)

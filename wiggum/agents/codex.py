@@ -8,6 +8,7 @@ import re
 import time
 from functools import cached_property
 
+from wiggum.agents import tags
 from wiggum.agents.api_errors import BAD_REQUEST, api_failure
 from wiggum.agents.base import (
     RUNS_READ_ONLY,
@@ -119,6 +120,10 @@ class _Reader(JsonReader):
         if kind == "error":  # An error item is only a warning.
             return
         self.record_progress()
+        # Nothing marks the extra turn of a Stop hook. Only its tags tell an answer from a remark.
+        said = tags.parse(self.text)
+        if "commit" in said or "caveat" in said or (said and kind == "agent_message"):
+            self.record_extra_turn()
         if kind == "agent_message":
             self.record_text(item["text"])
         elif started and kind not in ("reasoning", "todo_list"):

@@ -66,6 +66,7 @@ class _Reader(JsonReader):
         data = event.get("data", {})
         if kind == "user.message":  # The session is saved from here on, though only the last line names it.
             self.record_session(self.request.session or self.request.new_session)
+            self.record_extra_turn()
         elif kind == "assistant.message":
             self.record_progress()
             if not data.get("parentToolCallId"):  # Otherwise a subagent is speaking.
@@ -73,6 +74,7 @@ class _Reader(JsonReader):
                 self.record_text(data["content"])
         elif kind == "tool.execution_start":
             self.record_progress()
+            self.text = ""  # What it said before a tool is only a remark.
             self.last_tool = data["toolName"]
             self.record_tool(self.last_tool, data.get("arguments"))
         elif kind == "tool.execution_complete":

@@ -86,6 +86,8 @@ class _Reader(JsonReader):
                 self.denied.append(self.last_tool)
         elif kind == "error":
             self.error = event["message"]
+            if self.error.startswith("Agent execution blocked"):  # An AfterAgent hook has done that.
+                self.record_extra_turn()
         elif kind == "result":
             self._read_result(event)
 

@@ -50,6 +50,8 @@ class _Reader(JsonReader):
             self.denied.append(tool)
 
     def _read_message(self, message: Json) -> None:
+        if self.stop_reason == "stop":  # An extension has sent a follow-up.
+            self.record_extra_turn()
         if message["role"] != "assistant":  # Pi echoes the prompt as a message from the user.
             return
         self.stop_reason = message["stopReason"]

@@ -8,7 +8,7 @@ a code block.
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from wiggum.system.output import printable
@@ -163,6 +163,16 @@ def _keeping_values_of(names: Collection[str], text: str) -> str:
 def without_tags(text: str) -> str:
     """What the agent said in its own words."""
     return _keeping_values_of((), text)
+
+
+def as_one(messages: Sequence[str]) -> str:
+    """Each tag of an earlier message gets a line of its own, where it still counts."""
+    *earlier, last = messages
+    parts = []
+    for text in earlier:
+        parts.append(without_tags(text))
+        parts += [f"<{tag.name}>{tag.value}</{tag.name}>" for tag in _find(_plain(text))]
+    return "\n\n".join(filter(None, [*parts, last]))
 
 
 def readable(text: str) -> str:
