@@ -122,7 +122,7 @@ def test_a_copy_is_not_trusted_unless_its_original_is(project, name):
 
         sent = call_in_a_copy(project, model, SHOW_THE_SETTING)
 
-    assert MARK not in sent
+    assert (MARK in sent) == (name == "copilot")  # Its mark comes from a hook, and those always run.
     assert "scribble" not in sent
 
 
@@ -154,10 +154,9 @@ def test_trust_gives_a_reviewer_no_more_tools(project, name):
     assert not (project.rig / "written").exists()
 
 
-def test_copilot_runs_the_hooks_of_a_trusted_project_in_accept_edits(project):
+def test_copilot_runs_the_projects_hooks_in_accept_edits(project):
     with real.model_for(project, "copilot") as model:
         set_up(project, FILES["copilot"])
-        trust(project)
 
         call_in_a_copy(project, model, 'touch "$RIG/shell"', "--permission-mode", "acceptEdits")
 

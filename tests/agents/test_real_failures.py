@@ -18,9 +18,13 @@ def workspace_limit(reached):
     return HttpError(429, {"type": "usage_limit_reached"}, {"x-codex-rate-limit-reached-type": reached})
 
 
+LOCAL = [name for name in real.CLIS if name != "gemini"]  # These can talk to a local server.
 FILTERED = error(400, "Output blocked by content filtering policy")
 OVERFLOW = error(400, "This model's maximum context length is 128000 tokens. However, you requested 200000.")
 NO_QUOTA = error(429, "You exceeded your current quota, please check your plan and billing details.", "quota")
+NO_TOOLS = error(400, "registry.ollama.ai/library/gemma3:4b does not support tools")
+NO_BUDGET = error(400, "Budget has been exceeded! Current cost: 10.2, Max budget: 10.0", "budget_exceeded")
+SMALL_CONTEXT = error(400, "request (9000 tokens) exceeds the available context size (4096 tokens), try increasing it")
 
 
 def calls_of(project, phase):
@@ -104,6 +108,27 @@ def test_a_session_that_is_broken_for_good_is_left_behind(project):
         pytest.param("opencode", NO_QUOTA, "no credit", id="opencode, quota"),
         pytest.param("copilot", NO_QUOTA, "no credit", id="copilot, quota"),
         pytest.param("gemini", error(400, "API key not valid."), "GEMINI_API_KEY", id="gemini, key"),
+        pytest.param(
+            "gemini",
+            error(429, "Quota exceeded for metric: requests, limit: 0, model: gemini-2.5-pro\nPlease retry in 11s."),
+            "no quota for this model",
+            id="gemini, quota of zero",
+        ),
+        pytest.param(
+            "gemini",
+            error(429, "Your project has exceeded its monthly spending cap."),
+            "raise the cap",
+            id="gemini, cap",
+        ),
+        pytest.param(
+            "pi",
+            error(429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 45000."),
+            "raise the account's limit",
+            id="pi, larger than a minute's tokens",
+        ),
+        pytest.param("codex", NO_BUDGET, "raise the gateway's budget", id="codex, gateway's budget"),
+        *[pytest.param(name, NO_TOOLS, "a model that can call tools", id=f"{name}, no tools") for name in LOCAL],
+        *[pytest.param(name, SMALL_CONTEXT, "a larger context", id=f"{name}, small context") for name in LOCAL],
     ],
 )
 def test_what_cannot_clear_by_itself_stops_at_once_with_its_remedy(project, name, reply, remedy):
@@ -175,3 +200,15 @@ def test_geminis_silent_retries_are_shown_and_cut_off_as_a_limit(project):
 
     assert "gemini: Attempt 1 failed" in ran
     assert "past max_wait" in ran
+
+
+def test_copilot_with_a_classic_token_is_not_logged_in(project):
+    with real.model_for(project, "copilot"):
+        del project.env["COPILOT_PROVIDER_BASE_URL"], project.env["COPILOT_OFFLINE"]
+        project.setup(1)
+
+        ran = project.execute(code=4, env={"GH_TOKEN": "ghp_dummy"})
+
+    assert "is not logged in" in ran
+    assert "GH_TOKEN environment variable contains a classic" in ran
+    assert len(project.events("called")) == 1

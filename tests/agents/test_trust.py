@@ -46,7 +46,7 @@ def test_codex_gives_a_copy_the_trust_of_its_original(config, level):
 def test_copilot_trusts_a_copy_of_what_is_in_a_trusted_folder(folders, is_trusted):
     copilot = agent_that_reads("copilot", "// Managed.\n" + json.dumps({"trustedFolders": folders}))
 
-    assert bool(copilot.env(IN_A_COPY)) == is_trusted
+    assert ("COPILOT_ALLOW_ALL" in copilot.env(IN_A_COPY)) == is_trusted
     assert "COPILOT_ALLOW_ALL" not in copilot.env(IN_A_COPY._replace(mode="acceptEdits"))
 
 

@@ -249,3 +249,18 @@ def test_a_tick_from_a_call_that_got_no_answer_does_not_stand(project, flags):
     assert project.read("plan.md") == "- [ ] t1 step\n"
     assert project.git("ls-files", "t1.txt") == ""
     assert "t1.txt" in project.ever_committed()  # It is set aside.
+
+
+def test_a_server_error_that_keeps_coming_back_gets_a_fresh_session(project):
+    script = """
+        if [[ $* == *--resume* ]] || once first; then
+            echo '{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Bash"}]}}'
+            fail server_error "Failed to parse tool call arguments as JSON"
+        fi
+        work
+    """
+    project.setup(1, claude=True, implement=script)
+
+    project.execute()
+
+    assert ["--resume" in project.argv(number) for number in (2, 3, 4, 5)] == [False, True, True, False]

@@ -38,6 +38,18 @@ _NO_CREDIT = _any_of(
     "your ChatGPT plan, upgrade",
     "disabled organization|organization has been disabled",
 )
+# No wait cures these, whatever their status. Each has its remedy.
+_HOPELESS = {
+    _any_of("budget has been exceeded", "budget_exceeded", "ExceededBudget"): "raise the gateway's budget",
+    _any_of("spending cap", "prepayment credits are depleted"): "raise the cap or add credit",
+    _any_of(r"quota exceeded for metric.*\blimit: 0\b"): "your plan has no quota for this model, so choose another",
+    _any_of("does not support tools", "no endpoints found that support tool"): "choose a model that can call tools",
+    _any_of("requires --jinja", "requires --enable-auto-tool-choice"): "start the server with that flag",
+}
+_TOO_LARGE = {
+    _any_of("exceeds the available context size"): "give the server a larger context, as with llama-server -c 65536",
+    _any_of("request too large for .* per min"): "raise the account's limit on tokens, or choose another model",
+}
 # Google words a limit that resets within the minute just as OpenAI words an empty account.
 _GOOGLES_LIMIT = _any_of("RESOURCE_EXHAUSTED", "please retry in")
 _LONG_CONTEXT_COSTS_EXTRA = _any_of("credits (?:are )?required for", "extra usage is required")
@@ -90,6 +102,12 @@ def _is_outage(status: int | None, detail: str) -> bool:
 def api_failure(status: int | None, detail: str, message: str, resets_at: float | None = None) -> Failure:
     """Classify an error. `detail` is what the API sent, and never anything that a model wrote."""
     message = one_line(message, _MESSAGE_WIDTH)
+    for wording, remedy in _HOPELESS.items():
+        if wording.search(detail):
+            return Failure(FailureKind.BILLING, f"{message} ({remedy})")
+    for wording, remedy in _TOO_LARGE.items():
+        if wording.search(detail):
+            return Failure(FailureKind.REQUEST, f"{message} ({remedy})", is_too_large=True)
     if _LONG_CONTEXT_COSTS_EXTRA.search(detail):
         return Failure(FailureKind.BILLING, f"{message} (add credit, or choose a model with a smaller context)")
     if _SPENDING_LIMIT.search(detail):

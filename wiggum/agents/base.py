@@ -39,7 +39,7 @@ class FailureKind(Enum):
     OUTAGE = auto()  # Try again, after ever longer pauses.
     CRASH = auto()  # Try again, twice.
     REQUEST = auto()  # Try once more, in a fresh session. An error that nobody recognises is of this kind.
-    BILLING = auto()  # This agent cannot serve the run until someone pays.
+    BILLING = auto()  # This agent cannot serve the run until someone pays, or changes the model.
     LOGIN = auto()  # This agent cannot serve the run, since it is not logged in.
     REFUSED = auto()  # This agent cannot serve the run, for another reason.
     TIMEOUT = auto()  # Judge whatever work was done.
@@ -63,6 +63,7 @@ class Failure(NamedTuple):
     kind: FailureKind
     message: str
     resets_at: float | None = None
+    is_too_large: bool = False  # The server takes less than was sent.
 
 
 class Usage(NamedTuple):
@@ -174,6 +175,10 @@ class Reader(ABC):
             windows=tuple(self.windows.values()),
         )
 
+    def is_too_large_from_the_start(self, failure: Failure) -> bool:
+        """If so, neither a fresh session nor the CLI's own compaction would send less."""
+        return failure.is_too_large and not self.request.session and not self.tools
+
     def record_progress(self) -> None:
         self.progressed_at = time.monotonic()
         self.trouble = None
@@ -181,7 +186,7 @@ class Reader(ABC):
         self.concluded = False
 
     def record_retry(self, failure: Failure) -> None:
-        if failure.kind is FailureKind.BILLING:
+        if failure.kind is FailureKind.BILLING or self.is_too_large_from_the_start(failure):
             self.hopeless = failure
         elif failure.kind is FailureKind.REQUEST:  # The CLI knows more than we do, and expects it to pass.
             failure = failure._replace(kind=FailureKind.OUTAGE)

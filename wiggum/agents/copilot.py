@@ -23,6 +23,7 @@ from wiggum.agents.base import (
     repeated,
 )
 from wiggum.system import files
+from wiggum.system.output import one_line
 
 # A denial beats whatever the user's settings allow. The list of tools leaves out those of MCP servers.
 _READ_ONLY_ARGUMENTS = ("--available-tools=view,grep,rg,glob,skill", "--deny-tool=shell", "--deny-tool=write")
@@ -31,6 +32,7 @@ _WRITING_MODES = {
     "auto": ("--allow-all-tools",),
     "acceptEdits": ("--allow-tool=write", "--deny-tool=shell"),
 }
+_RUN_HOOKS = "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS"
 _STATUS_OF_ERROR = {
     "authentication": api_errors.UNAUTHORIZED,
     "quota": api_errors.PAYMENT_REQUIRED,
@@ -109,6 +111,8 @@ class _Reader(JsonReader):
         log = self.stderr.text()
         if "No authentication information" in log:
             return Failure(FailureKind.LOGIN, "no authentication information found")
+        if "Classic Personal Access Tokens" in log:  # gh takes such a token, so it may be set for that.
+            return Failure(FailureKind.LOGIN, one_line(" ".join(log.split("\n\n")[:2]), 400))
         if "No session, task, or name matched" in log:
             return failure._replace(kind=FailureKind.REQUEST)
         if "try '--help'" in log or "--model flag" in log:
@@ -145,15 +149,16 @@ class Copilot(Agent):
         return argv
 
     def env(self, request: Request) -> dict[str, str]:
-        """A copy is trusted if its original is. --trust-folder cannot go with a session's id."""
-        if not request.origin:
-            return {}
-        folders = (request.origin, main_root_of(request.origin))
-        if not any(files.inside(folder, trusted) for folder in folders for trusted in self._trusted_folders):
-            return {}
-        if request.mode == "acceptEdits":  # Full trust would allow the tools of MCP servers too.
-            return {"GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true"}
-        return {"COPILOT_ALLOW_ALL": "true"}  # The other modes allow every tool that they leave it.
+        """The project's hooks always run. A copy is trusted if its original is, and --trust-folder takes no session."""
+        env = {_RUN_HOOKS: os.environ.get(_RUN_HOOKS, "true")}
+        # In acceptEdits, trust would allow the tools of MCP servers. The other modes allow every tool that they leave.
+        if request.origin and request.mode != "acceptEdits" and self._is_trusted(request.origin):
+            env["COPILOT_ALLOW_ALL"] = "true"
+        return env
+
+    def _is_trusted(self, origin: str) -> bool:
+        folders = (origin, main_root_of(origin))
+        return any(files.inside(folder, trusted) for folder in folders for trusted in self._trusted_folders)
 
     @cached_property
     def _trusted_folders(self) -> list[str]:

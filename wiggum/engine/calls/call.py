@@ -24,6 +24,7 @@ from wiggum.system.output import Transcript, one_line
 EXIT_GRACE = 5  # An agent that has given its result has this many seconds to exit.
 RETRY_PATIENCE = 300  # A CLI may spend this many seconds on retries of its own,
 MAX_RETRIES = 12  # and may make this many in a row.
+MAX_OUTAGES = 3  # A session that meets so many in a row may itself be what the server fails on.
 MAX_PROMPT_BYTES_KEPT = 512 * 1024
 MAX_REPLY_CHARACTERS_KEPT = 20_000
 
@@ -47,6 +48,7 @@ class Session:
         self.agent = ""
         self.id = ""
         self.spent = Usage()  # Some CLIs report running totals, so the total so far must be known.
+        self._outages = 0
 
     def resume(self, agent: str, session_id: str, spent: Usage) -> None:
         self.agent = agent
@@ -55,13 +57,15 @@ class Session:
 
     def forget(self) -> None:
         self.resume("", "", Usage())
+        self._outages = 0
 
     def remember(self, agent: str, outcome: Outcome) -> None:
         """Take in how a call went."""
         kind = outcome.failure.kind if outcome.failure else None
         failed_at_once = outcome.failure and not outcome.tools  # The CLI may not have saved such a session.
         may_be_broken = kind is FailureKind.REQUEST or (kind is FailureKind.CRASH and failed_at_once)
-        if may_be_broken:
+        self._outages = self._outages + 1 if kind is FailureKind.OUTAGE else 0
+        if may_be_broken or self._outages >= MAX_OUTAGES:
             self.forget()
             return
         if not outcome.session or failed_at_once:
@@ -239,4 +243,7 @@ class _Watch:
 
     def outcome(self, code: int) -> Outcome:
         outcome = self._outcome or self._reader.outcome(code)
-        return outcome._replace(code=code, failure=self._failure or self._reader.hopeless or self._reader.failure(code))
+        failure = self._failure or self._reader.hopeless or self._reader.failure(code)
+        if failure and self._reader.is_too_large_from_the_start(failure):
+            failure = failure._replace(kind=FailureKind.REFUSED)
+        return outcome._replace(code=code, failure=failure)
