@@ -165,6 +165,10 @@ def test_a_run_of_no_test_is_told(sample):
     assert read(lines(sample)) == Results(is_readable=True, skipped_all=True, failed=[])
 
 
+def test_a_lone_file_that_node_counts_as_one_test_may_be_a_script_that_asserts():
+    assert read(lines("node-lone-file")) == Results(is_readable=False, skipped_all=False, failed=[])
+
+
 def test_one_package_without_tests_does_not_make_all_skipped():
     assert not read(lines("jest-none") + lines("go-green")).skipped_all
 

@@ -171,7 +171,7 @@ def test_editing_the_script_that_a_check_runs_proves_nothing(project):
 
     verdict = run_task(project, sample, edits, check="sh accept.sh")
 
-    assert verdict == Verdict(["passing"], [], fix_calls=1)
+    assert verdict == Verdict(["passing"], ["changed-check"], fix_calls=2)
 
 
 def test_emptying_the_test_that_a_check_names_proves_nothing(project):
@@ -180,7 +180,7 @@ def test_emptying_the_test_that_a_check_names_proves_nothing(project):
 
     verdict = run_task(project, sample, edits, check=f"{PYTEST} tests/test_triple.py")
 
-    assert verdict == Verdict(["passing"], [], fix_calls=0)
+    assert verdict == Verdict(["passing"], ["changed-check"], fix_calls=1)
 
 
 def test_a_tick_with_no_work_is_a_concern(project):

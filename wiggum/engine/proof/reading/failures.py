@@ -155,10 +155,12 @@ RUNNERS = {
         ],
     ),
     "node": Runner(
-        seen=rf"^{NODE_TOTAL} tests \d+\n{NODE_TOTAL} suites \d",
-        passed=_unless(
-            rf"^(?:✔|ok 1 -) {JS_FILE}\b.*\n(?:(?:  .*|1\.\.1)\n)*{NODE_TOTAL} tests 1$", rf"^{NODE_TOTAL} pass [1-9]"
+        # A lone file that passes as one test is a plain script, or had no test to run. Which, the output does not say.
+        seen=_unless(
+            rf"^(?:✔|ok 1 -) {JS_FILE}\b.*\n(?:(?:  .*|1\.\.1)\n)*{NODE_TOTAL} tests 1$",
+            rf"^{NODE_TOTAL} tests \d+\n{NODE_TOTAL} suites \d",
         ),
+        passed=rf"^{NODE_TOTAL} pass [1-9]",
         red=rf"^{NODE_TOTAL} (?:fail|cancelled) [1-9]",
         details=[
             Form(
