@@ -181,7 +181,11 @@ def test_an_issues_constraints_bring_no_task_or_check_into_the_plan(project, con
 
 @pytest.mark.parametrize("trouble", ["protected", "down", "moved on"])
 def test_after_a_failed_push_the_work_stays_and_pr_finishes_the_job(project, connect, trouble):
-    push_theirs = "git push -q origin $(git commit-tree -p main -m Theirs main^{tree}):refs/heads/topic; work"
+    push_theirs = """
+        theirs() { git -C "$(git remote get-url origin)" "$@"; }
+        theirs branch topic "$(theirs commit-tree -p main -m Theirs 'main^{tree}')"
+        work
+    """
     github = connect(1, implement=push_theirs if trouble == "moved on" else "work")
     hook = project.program(
         "pre-receive", "echo 'GH006: Protected branch update failed' >&2; exit 1", github.remote / "hooks"
