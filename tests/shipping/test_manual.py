@@ -15,7 +15,8 @@ FLAGS = {command: set(cli.parser_for(command)._option_string_actions) for comman
 SCRIPTS = "".join((ROOT / name).read_text() for name in ("install.sh", "tests/run", "tests/benchmark.py"))
 SOURCE = "".join(path.read_text() for path in (ROOT / "wiggum").rglob("*.py"))
 OTHER_PROGRAMS = re.compile(
-    r"\b(?:bwrap|curl|agent_command =|npm|npx|ruff|pip|git|claude --resume|copilot -C|gemini --session-file|pi) [^`\n]*"
+    r"\b(?:bwrap|curl|agent_command =|npm|npx|ruff|pip|git|llama-server"
+    r"|claude --resume|copilot -C|gemini --session-file|pi) [^`\n]*"
 )
 
 

@@ -13,6 +13,7 @@ TOPICS = (
     "init",
     "configuration",
     "agents",
+    "spending",
     "proof",
     "suites",
     "safety",
