@@ -145,3 +145,10 @@ def test_how_a_line_is_broken(path, line, broken):
     file = FileChange(path, True, True, "old == 1\n", f"old == 1\n{line}\n", 0, 0)
 
     assert [mutant.broken_line for mutant in mutants.of([file], 5)] == ([broken] if broken else [])
+
+
+def test_a_new_line_is_broken_though_an_old_one_reads_the_same():
+    old = "def up(n):\n    if n:\n        return 1\n"
+    new = old + "def down(n):\n    if n:\n        return -1\n"
+
+    assert [mutant.number for mutant in mutants.of([FileChange("a.py", True, True, old, new, 0, 0)], 5)] == [5]

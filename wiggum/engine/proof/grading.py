@@ -195,7 +195,9 @@ class _Grader:
             if ran.code == 0 or failed:  # Otherwise it did not compile, or did not end.
                 unnoticed.append((ran.code != 0, mutant.shown))
         if unnoticed:
-            _, shown = min(unnoticed, key=lambda entry: entry[0])
+            was_red, shown = min(unnoticed, key=lambda entry: entry[0])
+            if was_red:
+                shown += "\nTests did fail, but only by crashing, or they were not the work's own."
             self._doubt(claim, "A new line can be broken, and no assertion of the work's own tests fails.", shown)
             return Mark("passing", "but no assertion of its own tests noticed a broken line")
         if self._own_tests.assert_nothing:

@@ -70,12 +70,21 @@ def of(files: Sequence[FileChange], most: int) -> list[Mutant]:
 
 def _new_lines(file: FileChange) -> Iterator[tuple[int, str, str]]:
     """Each with its number, and with its code alone."""
-    old_lines = {line.strip() for line in file.old_text.split("\n")}
     text, _, _ = file.new_text.partition(_START_OF_ITS_TESTS)
-    pairs = zip(text.split("\n"), syntax.only_code(file.path, text).split("\n"))
-    for number, (line, code) in enumerate(pairs, 1):
-        if line.strip() not in old_lines and len(line) <= MAX_LINE_CHARACTERS:
-            yield number, line, code
+    lines, code = text.split("\n"), syntax.only_code(file.path, text).split("\n")
+    old = file.old_text.split("\n")
+    same_first = _same_lines(old, lines)
+    same_last = _same_lines(old[same_first:][::-1], lines[same_first:][::-1])
+    replaced = {line.strip() for line in old[same_first : len(old) - same_last]}
+    for index in range(same_first, len(lines) - same_last):
+        if lines[index].strip() not in replaced and len(lines[index]) <= MAX_LINE_CHARACTERS:
+            yield index + 1, lines[index], code[index]
+
+
+def _same_lines(one: list[str], other: list[str]) -> int:
+    """How many they begin with."""
+    differences = (index for index, pair in enumerate(zip(one, other)) if pair[0] != pair[1])
+    return next(differences, min(len(one), len(other)))
 
 
 def _spread(mutants: list[Mutant], most: int) -> list[Mutant]:
