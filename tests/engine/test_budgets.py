@@ -123,3 +123,12 @@ def test_a_model_with_no_price_stops_only_a_run_that_has_a_cost_budget(project):
     assert "--max-tokens" in ran
     assert project.status()["tasks"]["done"] == 1
     project.execute()
+
+
+def test_a_cost_that_cannot_even_be_estimated_stops_the_run(project):
+    project.setup(None, "idle_timeout = 1s", claude=True, loop=f"{THINKING}hold stuck")
+
+    ran = project.run("ralph", "Work.", "--agent", "claude", "--max-iterations", "3", "--max-cost", "5")
+
+    assert "--max-tokens" in ran
+    assert project.phases == ["loop"]

@@ -61,3 +61,20 @@ def test_an_agent_that_cannot_be_called_stops_the_run_before_any_call(project, a
 
     assert said in project.run("execute", "plan.md", "--escalate", agent).error
     assert project.calls == []
+
+
+@pytest.mark.parametrize("trouble", ["fail model_not_found", "limit 1000000"])
+def test_the_other_tasks_go_on_if_the_stronger_agent_cannot_be_had(project, trouble):
+    plan = "- [ ] t1 step\n- [ ] t2 step\n  Depends on: none\n"
+    project.setup(plan, *SETTINGS, claude=True, implement=f"[[ $* != *large* ]] || {trouble}\n{ONLY_LARGE_DOES_T1}")
+
+    ran = project.execute(code=4)
+
+    assert '"t1 step" is blocked: claude:large' in ran
+    assert project.git("ls-files", "*.txt") == "t2.txt"
+
+
+def test_a_command_with_no_tasks_needs_no_stronger_agent(project):
+    project.setup(None, "escalate = codex", claude=True)
+
+    project.ok("run", "Hello.")

@@ -112,7 +112,7 @@ class _Reader(JsonReader):
         """The event is about the window that is nearest its end, and may list the others."""
         nearest = limit.get("rateLimitType", "")
         is_on_extra_usage = bool(limit.get("isUsingOverage") or limit.get("overageInUse"))
-        windows = limit.get("unifiedWindows", {}).copy()
+        windows = dict(limit.get("unifiedWindows") or {})
         windows[nearest] = windows.get(nearest, {}) | limit
         for name, window in windows.items():
             self.windows[name] = Window(

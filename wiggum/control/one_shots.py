@@ -63,6 +63,7 @@ def _text_of(path: str) -> str:
 def carry_out(
     kind: events.RunKind, args: argparse.Namespace, settings: Settings, log: str, work: Callable[[OneShot], None]
 ) -> Ending:
+    settings = config.without_tasks(settings)
     read_only = _is_read_only(kind, settings)
     mode = READ_ONLY if read_only else settings.permission_mode
     sidecars = set()

@@ -92,8 +92,8 @@ class Budget:
     def _ending_at(self, moment: float) -> OverBudget | None:
         settings = self._settings
         spent = self._spent_by(moment)
-        if settings.max_cost and self._model_with_no_price:
-            reason = f"{self._model_with_no_price} has no price for its model, so --max-cost cannot hold"
+        if settings.max_cost and self._why_the_cost_is_unknown:
+            reason = f"{self._why_the_cost_is_unknown}, so --max-cost cannot hold"
             return OverBudget(reason, "Run it with --max-tokens instead, and with --max-cost 0.")
         if settings.max_cost and spent.cost >= settings.max_cost:
             return OverBudget(f"the cost budget of ${settings.max_cost:g} is spent (--max-cost)")
@@ -102,6 +102,14 @@ class Budget:
         if settings.max_time and spent.seconds >= settings.max_time:
             return OverBudget(f"the time budget of {clock.span(settings.max_time)} runs out (--max-time)")
         return None
+
+    @property
+    def _why_the_cost_is_unknown(self) -> str:
+        if self._model_with_no_price:
+            return f"{self._model_with_no_price} has no price for its model"
+        if self._tokens_with_no_cost and not self._recorder.state.cost:
+            return "a call was stopped before it told its cost, and no other has shown a price"
+        return ""
 
     def _spent_by(self, moment: float) -> _Spent:
         """A call that was stopped may have told only its tokens. They cost what the run's others did."""

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from typing import Protocol
 
-from wiggum.agents.base import Failure, FailureKind, Outcome, Window
+from wiggum.agents.base import Failure, FailureKind, Outcome, Usage, Window
 from wiggum.config import Settings
 from wiggum.engine.calls.call import Ask
 from wiggum.engine.calls.pool import AgentChoice, AgentPool
@@ -89,6 +89,7 @@ class _Retries:
             usable = [choice for choice in self._candidates if not self._why_unusable(choice)]
             if not usable:
                 reason = "; ".join(self._why_unusable(choice) for choice in self._candidates)
+                self._do_without_the_stronger(reason)
                 if self._unanswered:
                     raise Unanswered(reason, self._unanswered)
                 raise Failed(reason, PUT_RIGHT)
@@ -96,6 +97,12 @@ class _Retries:
                 if self._pool.rest_of(choice).until <= time.time():
                     return choice
             self._wait_for(usable)
+
+    def _do_without_the_stronger(self, reason: str) -> None:
+        """Only the task that has stalled needs that agent, so the run goes on."""
+        if self._ask.agent and self._ask.agent is self._pool.stronger:
+            failure = Failure(FailureKind.REFUSED, reason)
+            raise Unanswered(reason, Outcome("", "", Usage(), tools={}, denied=[], failure=failure, code=1))
 
     def _why_unusable(self, choice: AgentChoice) -> str:
         return self._pool.why_retired(choice) or self._given_up.get(choice.name, "")
@@ -158,6 +165,7 @@ class _Retries:
         if not max_wait or self._waited + until - began <= max_wait:
             return
         reason = f"{choice.name} is unavailable until {clock.deadline(until)}, past max_wait ({clock.span(max_wait)})"
+        self._do_without_the_stronger(f"{reason}: {cause.message}")
         raise OverBudget(f"{reason}: {cause.message}", "Run the same command after that.")
 
 
