@@ -21,7 +21,7 @@ from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.goals import execute as plan_goal
 from wiggum.errors import UserError
-from wiggum.forge import Forge
+from wiggum.forge.repository import Forge
 from wiggum.plan import lookup
 from wiggum.plan.model import Plan, slug
 from wiggum.plan.order import Order

@@ -10,7 +10,7 @@ from wiggum.config import Settings
 from wiggum.control import branches, pull_body
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
-from wiggum.forge import Forge, ForgeError, Pull
+from wiggum.forge.repository import Forge, ForgeError, Pull
 from wiggum.plan import feedback
 from wiggum.reporting.commits import TaskCommits
 from wiggum.reporting.history import History

@@ -7,7 +7,7 @@ import re
 from wiggum.control.one_shots import Input
 from wiggum.engine import prompts
 from wiggum.errors import UserError
-from wiggum.forge import Forge, left_out_warning
+from wiggum.forge.repository import Forge, left_out_warning
 from wiggum.system.output import one_line, printable
 from wiggum.views import style
 

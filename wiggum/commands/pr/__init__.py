@@ -16,7 +16,7 @@ from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
-from wiggum.forge import Forge
+from wiggum.forge.repository import Forge
 from wiggum.plan import feedback
 from wiggum.reporting.commits import TaskCommits
 from wiggum.reporting.history import History

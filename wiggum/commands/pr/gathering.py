@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wiggum.forge import Forge, ForgeError, Job, Pull, Thread, left_out_warning
+from wiggum.forge.repository import Forge, ForgeError, Job, Pull, Thread, left_out_warning
 from wiggum.plan import feedback
 from wiggum.plan.feedback import Item
 from wiggum.plan.model import Plan, digest
