@@ -8,7 +8,7 @@ import argparse
 import dataclasses
 
 from wiggum import config
-from wiggum.commands.pr import gathering
+from wiggum.commands.pr import standing
 from wiggum.control import launch, plans, preflight, records, target
 from wiggum.control.pull_requests import Publisher
 from wiggum.control.run_lock import RunLock
@@ -95,7 +95,7 @@ def _new_feedback(publisher: Publisher, record: History) -> list[feedback.Item]:
     if pull is None:
         raise UserError(f"{publisher.branch} has no open pull request. Open one with: {record.command('pr')}")
     publisher.check_the_remote()
-    return gathering.new_items(publisher.forge, pull, record.plan)
+    return standing.new_items(publisher.forge, pull, record.plan)
 
 
 def _fix(args: argparse.Namespace, found: RunStatus, git: Git, publisher: Publisher, items: list[feedback.Item]) -> int:
