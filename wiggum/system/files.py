@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import itertools
 import json
 import os
@@ -140,7 +141,15 @@ def replace(path: str, content: str | bytes, *, durable: bool = True) -> None:
         file.write(content)
         file.flush()
         if durable:
-            os.fsync(file.fileno())
+            flush_to_disk(file.fileno())
+
+
+def flush_to_disk(fd: int) -> None:
+    """On a Mac, `fsync` leaves the bytes in the drive's cache. Not every file system there can do better."""
+    os.fsync(fd)
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
 
 
 def remove(path: str) -> None:

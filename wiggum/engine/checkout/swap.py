@@ -232,7 +232,7 @@ def _copy(source: str, target: str) -> None:
     shutil.copy(source, temporary, follow_symlinks=False)
     if not os.path.islink(temporary):
         with open(temporary, "rb") as file:
-            os.fsync(file.fileno())
+            files.flush_to_disk(file.fileno())
         now = time.time_ns()  # The kernel's own stamp may lag behind that of a file which was built a moment ago.
         os.utime(temporary, ns=(now, now))
     os.replace(temporary, target)
