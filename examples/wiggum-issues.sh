@@ -7,6 +7,7 @@
 #
 # It passes over an issue that has a pull request, even a closed one, and an issue that a stranger wrote.
 # The agent must be one that reports its cost.
+# Under cron, gh cannot open the keyring of a Mac or a desktop. Set GH_TOKEN, or on a Mac use a LaunchAgent.
 set -euo pipefail
 
 [[ $# -eq 3 ]] || { echo "usage: $0 PROJECT LABEL DOLLARS" >&2 && exit 2; }
@@ -27,10 +28,12 @@ spent = sum(run["cost"] or 0 for plan in plans for run in plan["each_run"] if ru
 print(f"{max(0, budget - spent):.2f}")' "$budget" "$began"
 }
 
+gh api 'repos/{owner}/{repo}' >/dev/null ||
+    { echo "gh cannot read the repository. If its login is in a keyring, set GH_TOKEN for cron." >&2 && exit 1; }
 git pull --quiet --ff-only
 pulls=$(gh api --paginate 'repos/{owner}/{repo}/pulls?state=all&per_page=100' --jq '.[] | .head.ref, .body')
 has_a_pull_request() {
-    grep -Eqi "^wiggum/issue-$1(-plan)?\$|(closes|fixes|resolves|part of) #$1([^0-9]|\$)" <<<"$pulls"
+    grep -Eqi "^wiggum/issue-$1(-plan)?\$|(close[sd]?|fix(e[sd])?|resolve[sd]?|part of):? #$1([^0-9]|\$)" <<<"$pulls"
 }
 
 numbers=$(gh api --paginate --method GET 'repos/{owner}/{repo}/issues' -f labels="$label" -f state=open \

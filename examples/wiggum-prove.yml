@@ -12,6 +12,7 @@ jobs:
   prove:
     runs-on: ubuntu-latest
     steps:
+      # HEAD is then the pull request merged into its base as that is today, so HEAD^1 is the base.
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # prove needs the commit at which the branch began.
@@ -20,9 +21,7 @@ jobs:
       # EDIT 1: where your copy of wiggum is. `./install.sh --bundle wiggum.pyz` makes this one file.
       # It is taken from the base, so that a pull request cannot bring its own judge.
       - name: Get wiggum
-        env:
-          BASE: ${{ github.event.pull_request.base.sha }}
-        run: git show "$BASE:tools/wiggum.pyz" >"$RUNNER_TEMP/wiggum.pyz"
+        run: git show "HEAD^1:tools/wiggum.pyz" >"$RUNNER_TEMP/wiggum.pyz"
 
       # EDIT 2: install what the steps in .wiggumrc need.
       - name: Install the project's dependencies
@@ -30,10 +29,8 @@ jobs:
 
       - name: Prove
         shell: bash
-        env:
-          BASE: ${{ github.event.pull_request.base.sha }}
         run: |
           status=0
-          python3 "$RUNNER_TEMP/wiggum.pyz" prove "$BASE" | tee "$RUNNER_TEMP/verdict" || status=$?
+          python3 "$RUNNER_TEMP/wiggum.pyz" prove HEAD^1 | tee "$RUNNER_TEMP/verdict" || status=$?
           sed 's/^/    /' "$RUNNER_TEMP/verdict" >>"$GITHUB_STEP_SUMMARY"
           exit "$status"
