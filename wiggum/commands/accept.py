@@ -8,7 +8,7 @@ import argparse
 import os
 import time
 
-from wiggum.control import records, target
+from wiggum.control import other_clones, records, target
 from wiggum.control.run_lock import RunLock
 from wiggum.errors import UserError
 from wiggum.reporting import needs
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     only_a_plan = not names and target.is_a_plans_name(wanted)
     if len(names) > 1 or only_a_plan or not (wanted or args.all):
         raise UserError("name one concern or task, or pass --all: wiggum accept [PLAN] ID")
-    found = target.look(names) if names else _only_one_with_concerns()
+    found = other_clones.caught_up(target.look(names)) if names else _only_one_with_concerns()
     concerns = proof.open_concerns(found.state, found.place.home)
     if not args.all:
         ids = _ids_meant(records.of(found), wanted)

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import argparse
 
-from wiggum.control import records, target
+from wiggum.control import other_clones, records, target
 from wiggum.errors import UserError
 from wiggum.reporting import needs
 from wiggum.reporting.account import Account
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     names, task_name = target.plan_and_task(args.files, f"wiggum show {USAGE}")
-    found = target.look_back(names)
+    found = other_clones.caught_up(target.look_back(names))
     history = records.of(found)
     key = history.task_named(task_name).key if history.state.is_of_a_plan else task_name
     if key not in history.accounts:

@@ -21,6 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     found = target.look_back(args.files)
+    if found.state.start is None:
+        from wiggum.control import other_clones  # With a run on record, `status` starts sooner without.
+
+        found = other_clones.caught_up(found)
     if not found.live and os.path.exists(place.swap_note(os.getcwd())):
         style.warn("some files here are swapped for earlier versions. If their run has died, the next puts them back.")
     record = status.record(found, target.counts(found))

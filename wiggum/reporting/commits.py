@@ -83,7 +83,7 @@ class TaskCommits:
         return sorted({os.path.relpath(path, root) for path in paths if files.inside(path, root)})
 
     @cached_property
-    def _of_this_plan(self) -> list[LoggedCommit]:
+    def of_this_plan(self) -> list[LoggedCommit]:
         plan_line = trailers.plan_line(self._history.place.subject, self._git.repo.root)
         return [
             commit for commit in self.on_the_branch.values() if plan_line in map(str.strip, commit.message.split("\n"))
@@ -91,7 +91,7 @@ class TaskCommits:
 
     @cached_property
     def _keys_in_trailers(self) -> set[str]:
-        return {mention.key for commit in self._of_this_plan for mention in trailers.mentions(commit.message)}
+        return {mention.key for commit in self.of_this_plan for mention in trailers.mentions(commit.message)}
 
     def _task_meant(self, mention: Mention) -> Task | None:
         """A fresh clone cannot tell which tasks stood side by side. One that has its own commits is no rewording."""
@@ -106,7 +106,7 @@ class TaskCommits:
         """Newest first, back to an undo, or to when the plan was complete before the task's latest work."""
         found: dict[str, list[tuple[LoggedCommit, Mention]]] = {}
         closed: set[str] = set()
-        for commit in self._of_this_plan:
+        for commit in self.of_this_plan:
             for mention in trailers.mentions(commit.message):
                 task = self._task_meant(mention)
                 if task and mention.undoes:

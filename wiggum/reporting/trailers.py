@@ -17,7 +17,7 @@ INCLUDES = "Includes"  # a commit that the agent made for the same work
 UNDOES = "Undoes"  # It stands in place of a task's title.
 STATUS = "Status"  # of a plan with no task left: "complete", or "landed" while a concern is open
 
-_VALUE_WIDTH = 80
+VALUE_WIDTH = 80
 # A forge would close that issue when the commit is merged. One more word keeps it from doing so.
 _CLOSES_AN_ISSUE = re.compile(r"(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b:?)\s*(?=\S*(?:#|GH-|/issues/)\d)")
 _KEEPS_IT_OPEN = re.compile(r"(?i)\b((?:clos|fix|resolv)\w*:? )issue (?=\S*(?:#|GH-|/issues/)\d)")
@@ -31,7 +31,7 @@ def closing_nothing(text: str) -> str:
 
 
 def line(name: str, value: str) -> str:
-    return f"Wiggum-{name}: {one_line(closing_nothing(value), _VALUE_WIDTH)}"
+    return f"Wiggum-{name}: {one_line(closing_nothing(value), VALUE_WIDTH)}"
 
 
 def plan_line(path: str, project: str) -> str:

@@ -502,6 +502,15 @@ class Found(_Stamp, Described):
     origin: str  # If a later verdict may withdraw it, this is the `run` of its origin.
 
 
+class Inherited(_Stamp):
+    """This commit's record came from another clone."""
+
+    type: Literal["inherited"]
+    commit: str
+    grades: list[Graded]
+    concerns: list[Found]
+
+
 class Withdrawn(_Stamp):
     type: Literal["withdrawn"]
     ids: list[str]
@@ -611,6 +620,7 @@ class Undone(_Stamp):
 class _AsideDetails(_Stamp, total=False):
     beside: dict[str, list[str]]  # by a path that no commit may take: its digest before the work, and where it is kept
     passed: list[str]  # The work has made these steps pass, and must go on doing so.
+    pulled: list[str]  # The work merges these commits.
 
 
 class Aside(_AsideDetails):
@@ -698,6 +708,7 @@ StoredEvent = Union[
     Graded,
     Ungraded,
     Found,
+    Inherited,
     Withdrawn,
     TestsChanged,
     Touched,

@@ -294,6 +294,9 @@ class State:
                 self.grades.pop(key, None)
         elif event["type"] == "found" and event["concern"]:
             self.concerns[event["id"]] = event
+        elif event["type"] == "inherited":
+            self.grades.update({graded["key"]: graded for graded in event["grades"]})
+            self.concerns = {concern["id"]: concern for concern in event["concerns"]} | self.concerns
         elif event["type"] == "withdrawn":
             for concern in event["ids"]:
                 self.concerns.pop(concern, None)

@@ -11,7 +11,7 @@ import time
 
 from wiggum import config
 from wiggum.commands.report import recent
-from wiggum.control import records, target
+from wiggum.control import other_clones, records, target
 from wiggum.errors import UserError
 from wiggum.system import files
 from wiggum.system.clock import parse_duration
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _tell_of_a_plan(args: argparse.Namespace) -> None:
-    found = target.look_back(args.files)
+    found = other_clones.caught_up(target.look_back(args.files))
     if not found.state.start:
         raise UserError(f"no run of {files.shown(found.place.subject)} is on record, so there is nothing to report.")
     history = records.of(found)

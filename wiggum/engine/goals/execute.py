@@ -31,7 +31,8 @@ from wiggum.plan import lint, lookup
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
-from wiggum.reporting import trailers
+from wiggum.reporting import branch_record
+from wiggum.reporting.commits import TaskCommits
 from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import in_quotes, listed, one_line
@@ -93,6 +94,7 @@ class Execute(Goal):
 
     def pursue(self) -> Finished:
         try:
+            self._inherit()
             stages.begin_graded_work(self._workspace)
             self._sync()
             self._do_the_tasks()
@@ -108,6 +110,14 @@ class Execute(Goal):
         self._commit_the_summary()
         stages.check_what_was_delivered(self._workspace)
         return self._ending()
+
+    def _inherit(self) -> None:
+        """The plan may have run in another clone."""
+        history = self._workspace.history()
+        git = self._checkout.git
+        inheritance = branch_record.inherit(history, TaskCommits(history, git)) if git else None
+        if inheritance:
+            self._run.recorder.emit(inheritance.event)
 
     # The sync.
 
@@ -437,10 +447,10 @@ class Execute(Goal):
         return f"Record the run of {os.path.basename(self._plan_file.path)}: {status}"
 
     def _commit_plan_and_summary(self, ending: Ending) -> None:
-        lines = []
+        status = ""
         if isinstance(ending, Finished) and not self._is_partial:
-            lines.append(trailers.plan_line(self._run.place.subject, self._run.cwd))
-            lines.append(trailers.line(trailers.STATUS, "complete" if isinstance(ending, Complete) else "landed"))
+            status = "complete" if isinstance(ending, Complete) else "landed"
+        lines = branch_record.lines(self._workspace.history(), self._run.cwd, status, is_verified=not self._doubt())
         refusal = self._workspace.commit_bookkeeping(self._closing_subject(ending), "phase3-commit", lines)
         if refusal:
             self._run.recorder.remark(

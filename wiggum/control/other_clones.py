@@ -1,0 +1,79 @@
+"""A plan that has run in another clone. What its branch says of that goes into the journal here, as one run."""
+
+from __future__ import annotations
+
+import os
+
+from wiggum.control import branches, records
+from wiggum.control.run_lock import RunLock
+from wiggum.engine.checkout import plan_file
+from wiggum.reporting import branch_record
+from wiggum.reporting.branch_record import Inheritance
+from wiggum.reporting.commits import TaskCommits
+from wiggum.reporting.history import History
+from wiggum.runs import events, proof, run_status
+from wiggum.runs.journal import Journal
+from wiggum.runs.run_status import RunStatus
+
+
+def caught_up(found: RunStatus, branch: str = "") -> RunStatus:
+    """By default, the branch is the one that is checked out. A run that is live, or has died, does this for itself."""
+    where, state = found.place, found.state
+    git = records.git_of(found)
+    if git is None or found.live or not state.is_of_a_plan or (state.launch and not state.end):
+        return found
+    plan = branches.plan_on(git, branch, where.subject) if branch else None
+    if plan is None and not os.path.isfile(where.subject):
+        return found
+    history = History(where, state, plan or plan_file.load(where.subject))
+    tip = f"refs/heads/{branch}" if branch else "HEAD"
+    inheritance = branch_record.inherit(history, TaskCommits(history, git, tip))
+    if inheritance is None:
+        return found
+
+    with RunLock(where) as lock:
+        journal = Journal(where.journal)
+        start = events.Start(
+            type="start",
+            run=lock.id,
+            kind="execute",
+            command=history.command("execute"),
+            cwd=os.getcwd(),
+            agent="an agent in another clone",
+            guessed=False,
+            pid=0,
+            birth="",
+            subject=where.subject,
+            plan=where.subject,
+        )
+        opening: list[events.StoredEvent] = [start, *([state.branch] if state.branch else []), inheritance.event]
+        for event in opening:
+            event["t"] = inheritance.at
+            journal.append(event)
+        is_held = bool(proof.open_concerns(journal.state, where.home))
+        journal.append(_end(history, inheritance, is_held, branch or git.position()[1]))
+    return run_status.look(where)
+
+
+def _end(history: History, inheritance: Inheritance, has_concerns: bool, branch: str) -> events.End:
+    end = events.End(
+        type="end",
+        t=inheritance.at,
+        kind="execute",
+        status="incomplete",
+        reason="it was left unfinished in another clone",
+        advice="Run wiggum execute to carry on.",
+        remarks=[] if inheritance.is_verified else ["Some of the work is unverified."],
+        log="",
+        session="",
+        branch=branch,
+    )
+    if not inheritance.status or history.plan.open_units:
+        return end
+    if inheritance.status == "landed" and has_concerns:
+        end["reason"] = "all the work has landed, and its concerns wait for you"
+        end["advice"] = "Accept each concern that is fine."
+        end["once_accepted"] = events.Completion(verified=inheritance.is_verified, settled=None)
+    else:
+        end.update({"status": "complete", "reason": "", "advice": "", "verified": inheritance.is_verified})
+    return end
