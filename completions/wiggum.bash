@@ -27,7 +27,7 @@ _wiggum() {
     accept) flags="-h --help --all" ;;
     undo) flags="-h --help -m --message --dependents" ;;
     prove) flags="-h --help --accept --json --verify-timeout --in-place" ;;
-    pr) flags="-h --help --fix --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-quota --extra-usage --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --in-place --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --escalate --review --skip-optional --jobs -j" ;;
+    pr) flags="-h --help --fix --wait --update-docs --branch -b --background --at --agent --model --effort --permission-mode --fallback --verbose --idle-timeout --agent-timeout --max-wait --max-cost --max-tokens --max-time --max-quota --extra-usage --allow-sleep --max-validation-retries --max-retries --verify-timeout --no-verify --no-commit --adopt --in-place --session --benchmark --worktree --proof --max-iterations --iterations --keep-going --escalate --review --skip-optional --jobs -j" ;;
     esac
     case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
     1:*) words="init doctor help plan lint explain execute chain check docs run ralph loop status watch top note pause resume kill report show accept undo prove pr" flags="--help --version" ;;

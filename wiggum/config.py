@@ -157,6 +157,7 @@ class Settings:
     protect: tuple[str, ...] = _key((), str, "GLOB", "files that the agent may not change")
     tests: tuple[str, ...] = _key((), str, "GLOB", "more files that count as tests")
     allow_secrets: tuple[str, ...] = _key((), str, "GLOB", "files that may be committed with a secret in them")
+    trust: tuple[str, ...] = _key((), str, "LOGIN", "someone on GitHub whose words count, though they cannot write")
     proof: str = _key("on", _Choice(PROOF_LEVELS), "on|strict|warn|off", "what a concern about the work leads to")
     agent: str = _key("", str.lower, "NAME", ", ".join(agents.AGENTS))
     agent_command: str = _key("", _command, "COMMAND", "any other CLI: prompt on stdin, answer on stdout")

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 
 from wiggum import config
-from wiggum.control import branches, launch, plans, preflight
+from wiggum.control import branches, launch, plans, preflight, pull_requests
 from wiggum.control.pull_requests import Publisher
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.calls import call
@@ -87,13 +87,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _publisher(path: str, given: str | None, settings: config.Settings) -> tuple[Publisher, str | None]:
-    """Also returns the branch to give the run. One that would work on the default branch, or on none, gets its own."""
+    """Also returns the branch to give the run. One that would work on a base, or on no branch, gets its own."""
     if settings.skip_commit:
         raise UserError("--pr pushes commits, so it cannot go with --no-commit. Drop one of them.")
     git = branches.git_for(settings.folder, "--pr")
-    forge = Forge(settings.folder)
+    forge = Forge(settings.folder, settings.trust)
     branch = given or git.position()[1]
-    if given is None and (settings.worktree or branch in ("", forge.default_branch)):
+    if given is None and (settings.worktree or not branch or pull_requests.is_a_base(git, forge, branch)):
         branch = f"{git.branch_prefix}/{plans.branch_name(path)}"
         if not settings.worktree:
             _refuse_a_branch_of_other_work(git, branch, path)
@@ -102,6 +102,7 @@ def _publisher(path: str, given: str | None, settings: config.Settings) -> tuple
     publisher = Publisher(git, branch, forge, settings)
     remote_copy = git.on_a_remote(branch) if given else ""
     publisher.check_the_remote(start=remote_copy or "HEAD")
+    publisher.check_leave_to_push(start=remote_copy or "HEAD")
     return publisher, given
 
 

@@ -16,6 +16,7 @@ from wiggum.control import background, preflight
 from wiggum.control.notify import Notifier
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.assignment import Assignment
+from wiggum.engine.budget import Budget
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.engine.drive import drive
 from wiggum.engine.ending import STOPS, Ending, Failed, Killed, as_ending, blame_full_disk
@@ -56,6 +57,7 @@ class Launcher:
         self.console = console
         self.pool = AgentPool(settings, preferred)
         self.last: Run | None = None
+        self.budget: Budget | None = None  # The next run carries on from this.
         self.before_the_end: Callable[[place.Place, State, events.End], None] | None = None  # It may add to that event.
         self._verb = args.typed[0]
         self._command = shlex.join(["wiggum", *args.typed])[:MAX_COMMAND_CHARACTERS]
@@ -156,9 +158,11 @@ class Launcher:
         origin = run.recorder.state.origin  # After a crash, HEAD may hold what the agent committed.
         leaks.learn_of_project(run.cwd, origin["head"] if origin else "")
         run.inbox.discard([inbox.PAUSE, inbox.WAKE, inbox.EDITED, inbox.CANCEL])
+        if self.budget:
+            run.budget.carry_on_from(self.budget)
+        self.budget = run.budget
         if self.last:
             self.last.inbox.forward(run.inbox)
-            run.budget.carry_on_from(self.last.budget)
             self.last.recorder.emit(events.Chain(type="chain", next=lock.place, run=lock.id))
         self._lock.close()
         self._lock.enter_context(lock)

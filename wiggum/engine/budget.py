@@ -35,7 +35,7 @@ class Budget:
         self._model_with_no_price = ""
 
     def carry_on_from(self, other: Budget) -> None:
-        """The plans of a chain share one budget."""
+        """The plans of a chain share one budget, and so do the rounds of `pr --fix --wait`."""
         self._earlier = other._spent_by(time.time())
         self._model_with_no_price = other._model_with_no_price
 

@@ -15,6 +15,7 @@ from wiggum.engine.proof.judge import Judgement, Scope, judge
 from wiggum.engine.proof.reading import lesser
 from wiggum.engine.proof.trials import Trials
 from wiggum.engine.workspace import Workspace
+from wiggum.plan import feedback
 from wiggum.system.output import one_line
 
 MAX_FINDINGS_IN_A_PROMPT = 10  # of each kind
@@ -89,6 +90,9 @@ def _if_nothing_changed(workspace: Workspace, scope: Scope, change: Change) -> l
     claims = change.claims[1:] if has_work else change.claims  # Any work counts for the first.
     unbacked = [claim for claim in claims if claim.needs_work or not workspace.findings_log.has_landed_in_part(claim)]
     what = "It was ticked with no change to any file."
+    if scope is Scope.WORK and workspace.plan_files:
+        plan = workspace.plan_files[0].plan
+        unbacked = [claim for claim in unbacked if not feedback.value_of(plan, claim.key, feedback.COMMENT)]
     if scope is Scope.SYNC:
         unbacked = [claim for claim in unbacked if not claim.checks]
         what = "It was ticked as done already, with no change of its own, and has no Check: to show that."

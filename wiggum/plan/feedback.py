@@ -1,4 +1,4 @@
-"""The tasks that `pr --fix` adds to a plan. A comment under each says which job or thread it is for."""
+"""The tasks that `pr --fix` adds to a plan. A comment under each says what it is for."""
 
 from __future__ import annotations
 
@@ -12,6 +12,12 @@ from wiggum.plan.model import Plan
 from wiggum.plan.task import Task
 
 HEADING = "## Feedback on the pull request"
+
+# The kinds of mark that mean more than "this has had its task".
+THREAD = "thread"
+REVIEW = "review"
+COMMENT = "comment"  # An answer may be all that it needs.
+MERGE = "merge"  # Its value is the commit that the task is to merge.
 
 _MARKS = re.compile(r"(?m)^  <!-- wiggum: (?P<marks>\S[^\r\n]*?) -->")
 _MAX_NAME = 60
@@ -41,6 +47,16 @@ def marks(plan: Plan) -> dict[str, Task]:
     return found
 
 
+def is_of_a_request(text: str) -> bool:
+    return text.partition("=")[0] in (THREAD, REVIEW, COMMENT)
+
+
+def value_of(plan: Plan, key: str, kind: str) -> str:
+    """That of the task's mark of this kind, or "" if it has none."""
+    own = [text for text, task in marks(plan).items() if task.key == key]
+    return next((text.removeprefix(f"{kind}=") for text in own if text.startswith(f"{kind}=")), "")
+
+
 def unhandled(plan: Plan, items: Sequence[Item]) -> list[Item]:
     known = marks(plan).keys()
     return [item for item in items if known.isdisjoint(item.marks)]
@@ -53,7 +69,9 @@ def added(plan: Plan, items: Sequence[Item]) -> Plan:
     text = "" if HEADING in plan.text else f"\n{HEADING}\n"
     for item in new:
         text += f"\n- [ ] {item.title}\n  <!-- wiggum: {' '.join(item.marks)} -->\n\n"
-        text += f"  {item.introduction}\n\n{sections.as_quotation(item.quotation, '  ')}\n"
+        text += f"  {item.introduction}\n"
+        if item.quotation:
+            text += f"\n{sections.as_quotation(item.quotation, '  ')}\n"
     if "\r\n" in plan.text:
         text = text.replace("\n", "\r\n")
     result = diff.with_lines(plan, [*diff.lines(plan), text])

@@ -30,7 +30,8 @@ def _is_complete(history: History) -> bool:
 
 
 def is_ready(history: History) -> bool:
-    return _is_complete(history) and not history.open_concerns
+    is_verified = bool(history.state.end and history.state.end.get("verified"))
+    return _is_complete(history) and is_verified and not history.open_concerns
 
 
 def title(history: History) -> str:

@@ -89,7 +89,7 @@ def _request(args: argparse.Namespace, settings: config.Settings, is_printed: bo
     issue = issues.NAME.fullmatch(words[0]) if len(words) == 1 and not os.path.lexists(words[0]) else None
     if issue:
         base = f"docs/issue-{issue['number']}"
-        return issues.request(issue, settings.folder, args.trust_issue), f"{base}_plan.md", f"{base}.log"
+        return issues.request(issue, settings, args.trust_issue), f"{base}_plan.md", f"{base}.log"
     sentence = _sentence(words)
     if sentence:
         path = "" if is_printed else f"docs/{slug(sentence) or 'request'}_plan.md"

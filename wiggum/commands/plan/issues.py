@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from wiggum.config import Settings
 from wiggum.control.one_shots import Input
 from wiggum.engine import prompts
 from wiggum.errors import UserError
@@ -17,13 +18,13 @@ MAX_COMMENT_CHARACTERS = 100_000  # of all the comments together; the latest are
 TRUST_FLAG = "--trust-issue"
 
 
-def request(name: re.Match[str], folder: str, is_trusted: bool) -> Input:
-    forge = Forge(folder)
+def request(name: re.Match[str], settings: Settings, is_trusted: bool) -> Input:
+    forge = Forge(settings.folder, settings.trust)
     repository = name["repository"] or ""
     elsewhere = repository if repository and repository.lower() != forge.name.lower() else ""
     issue = forge.issue(int(name["number"]), elsewhere)
     if not is_trusted and (elsewhere or not issue.opening.is_trusted):
-        whose = f"by {issue.opening.author}, who is no owner, member or collaborator here"
+        whose = f"by {issue.opening.author}, who cannot write to this repository"
         if elsewhere:
             whose = f"in another repository, {elsewhere}"
         raise UserError(f"issue #{issue.number} is {whose}. Read it, and if you trust it, pass {TRUST_FLAG}.")

@@ -104,7 +104,7 @@ def save(checkout: Checkout, task: TaskName, passed: Iterable[str] = (), quiet: 
         event = events.Aside(
             type="aside", key=task.key, task=task.title, branch=branch, base=checkout.base, commit=commit, quiet=quiet
         )
-        event.update({"beside": beside, "passed": sorted(passed)})
+        event.update({"beside": beside, "passed": sorted(passed), "pulled": checkout.pulled})
         checkout.run.recorder.emit(event)
         users("update-ref", f"refs/heads/{branch}", commit)
 
@@ -136,7 +136,12 @@ def take_up(checkout: Checkout, key: str) -> str:
     if not git or not entry or not tip or checkout.conflicts.saved_as == key:
         return ""
     merge = merging.of(checkout, entry["base"], tip)
+    pulled = [commit for commit in entry.get("pulled", ()) if not git.contains(checkout.base, commit)]
+    if pulled:
+        checkout.set_pulled(dict.fromkeys([*checkout.pulled, *pulled]))
     merging.apply(checkout, merge, checkout.base)
+    if pulled:  # That merge may have been left half done.
+        checkout.conflicts.add_if_marked(merge.paths)
     _take_up_beside(checkout, entry.get("beside", {}))
     checkout.rescan(Author.TOOL)
     run.recorder.say(f"Took up the work that was set aside on {entry['branch']}.")

@@ -114,4 +114,10 @@ def open_own(git: Git, name: str, is_given: bool) -> None:
     if on_a_remote:
         git("branch", "--quiet", "--track", name, on_a_remote)
     elif is_merged or not tip:
-        git("branch", "--quiet", "--force", "--no-track", name, "HEAD")
+        git("branch", "--quiet", "--force", "--no-track", name, _named_start(git, name))
+
+
+def _named_start(git: Git, name: str) -> str:
+    """The reflog then says which branch this one was cut from, and that is the base of its pull request."""
+    current = git.position()[1]
+    return f"refs/heads/{current}" if current not in ("", name) else "HEAD"
