@@ -18,6 +18,7 @@ VARYING = (
     (r"SPAN +", "SPAN "),
     (r"\b[0-9a-f]{40}\b|\b[0-9a-f]{12}\b|\b[0-9a-f]{7}\b", "COMMIT"),
     (r"(copies/|\.md-|ralph-|job-)[0-9a-f]{8}\b", r"\1ID"),
+    (r"(Wiggum-(?:Concern|Accepted): )\w+", r"\1ID"),
     (r'(accept \S+ |Accepted |"id": ")[0-9a-f]{8}\b', r"\1ID"),
     (r"left:[\d.]+%;width:[\d.]+%", "SPAN"),
     (r"/up/\S+/project", "/up/project"),
