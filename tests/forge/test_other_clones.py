@@ -1,6 +1,7 @@
 """Grades and open concerns travel with the branch."""
 
 import json
+import signal
 
 import pytest
 
@@ -81,3 +82,38 @@ def test_work_that_nothing_checked_is_a_draft_in_any_clone(project, connect, con
     project.ok("pr", "plan.md", cwd=clone(project, github.remote, "--branch", pull["branch"]))
 
     assert (pull["draft"], "unverified" in pull["body"]) == (True, True)
+
+
+def test_a_run_that_was_killed_has_passed_on_its_grade_and_its_concern(project):
+    script = "[[ $WIGGUM_TASK == b* ]] && once held && hold b; work; once said && echo '<caveat>No docs</caveat>'"
+    project.setup(PLAN, "verify = true", implement=script)
+    run = project.start("execute", "plan.md")
+    project.reached("b")
+    run.finish(signal.SIGINT)
+
+    assert "1 proven, 1 passing, 1 concern" in project.held("execute", "plan.md", cwd=clone(project))
+
+
+def test_clones_that_have_diverged_keep_each_others_concerns(project):
+    plan = "- [ ] a one\n\n- [ ] b two\n  Depends on: none\n"
+    project.setup(plan, "verify = true", implement='work; echo "<caveat>Half of $WIGGUM_TASK</caveat>"')
+    two = clone(project)
+    project.held("execute", "plan.md", "--task", "1")
+    project.held("execute", "plan.md", "--task", "2", cwd=two)
+    project.git("pull", "--quiet", "--rebase", "-X", "theirs", str(two))
+    project.git("clone", "--quiet", ".", "../three")
+
+    assert len(project.status(cwd=project.base / "three")["concerns"]) == 2
+
+
+def test_an_acceptance_outlasts_a_squash(project):
+    project.setup(PLAN, "verify = true", implement=OWNS_UP)
+    start = project.git("rev-parse", "HEAD")
+    project.held("execute", "plan.md")
+    project.ok("accept", "--all")
+    project.execute()
+    project.shell(
+        f"git log --reverse --format=%B {start}.. > ../words; git reset --soft {start}; git commit -qF ../words"
+    )
+
+    assert proof_in(project, clone(project)) == ("complete", [("proven", []), ("passing", [])])

@@ -7,11 +7,10 @@ import os
 from wiggum.control import branches, records
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import plan_file
-from wiggum.reporting import branch_record
-from wiggum.reporting.branch_record import Inheritance
+from wiggum.reporting import branch_record, trailers
 from wiggum.reporting.commits import TaskCommits
 from wiggum.reporting.history import History
-from wiggum.runs import events, proof, run_status
+from wiggum.runs import events, run_status
 from wiggum.runs.journal import Journal
 from wiggum.runs.run_status import RunStatus
 
@@ -27,10 +26,13 @@ def caught_up(found: RunStatus, branch: str = "") -> RunStatus:
         return found
     history = History(where, state, plan or plan_file.load(where.subject))
     tip = f"refs/heads/{branch}" if branch else "HEAD"
-    inheritance = branch_record.inherit(history, TaskCommits(history, git, tip))
-    if inheritance is None:
+    work = TaskCommits(history, git, tip)
+    inherited = branch_record.inherit(history, work)
+    if inherited is None:
         return found
 
+    latest = work.of_this_plan[0]
+    moment = max(state.active_at, float(latest.stamp.split()[0]))
     with RunLock(where) as lock:
         journal = Journal(where.journal)
         start = events.Start(
@@ -46,34 +48,35 @@ def caught_up(found: RunStatus, branch: str = "") -> RunStatus:
             subject=where.subject,
             plan=where.subject,
         )
-        opening: list[events.StoredEvent] = [start, *([state.branch] if state.branch else []), inheritance.event]
+        opening: list[events.StoredEvent] = [start, *([state.branch] if state.branch else []), inherited]
         for event in opening:
-            event["t"] = inheritance.at
+            event["t"] = moment
             journal.append(event)
-        is_held = bool(proof.open_concerns(journal.state, where.home))
-        journal.append(_end(history, inheritance, is_held, branch or git.position()[1]))
+        end = _end(History(where, journal.state, history.plan), latest.message)
+        end.update({"t": moment, "branch": branch or git.position()[1]})
+        journal.append(end)
     return run_status.look(where)
 
 
-def _end(history: History, inheritance: Inheritance, has_concerns: bool, branch: str) -> events.End:
+def _end(history: History, message: str) -> events.End:
+    """`message` is that of the plan's latest commit."""
+    is_verified = not trailers.values(message, branch_record.VERIFIED) and "unchecked" not in history.grades.values()
     end = events.End(
         type="end",
-        t=inheritance.at,
         kind="execute",
         status="incomplete",
         reason="it was left unfinished in another clone",
         advice="Run wiggum execute to carry on.",
-        remarks=[] if inheritance.is_verified else ["Some of the work is unverified."],
+        remarks=[] if is_verified else ["Some of the work is unverified."],
         log="",
         session="",
-        branch=branch,
     )
-    if not inheritance.status or history.plan.open_units:
+    if not trailers.values(message, trailers.STATUS) or history.plan.open_units:
         return end
-    if inheritance.status == "landed" and has_concerns:
+    if history.open_concerns and "landed" in trailers.values(message, trailers.STATUS):
         end["reason"] = "all the work has landed, and its concerns wait for you"
         end["advice"] = "Accept each concern that is fine."
-        end["once_accepted"] = events.Completion(verified=inheritance.is_verified, settled=None)
+        end["once_accepted"] = events.Completion(verified=is_verified, settled=None)
     else:
-        end.update({"status": "complete", "reason": "", "advice": "", "verified": inheritance.is_verified})
+        end.update({"status": "complete", "reason": "", "advice": "", "verified": is_verified})
     return end

@@ -15,7 +15,7 @@ from wiggum.errors import UserError
 from wiggum.forge.api import ForgeError
 from wiggum.forge.repository import Forge, Pull
 from wiggum.plan import feedback
-from wiggum.reporting import branch_record
+from wiggum.reporting import branch_record, trailers
 from wiggum.reporting.commits import TaskCommits
 from wiggum.reporting.history import History
 from wiggum.runs import events
@@ -83,7 +83,7 @@ class Publisher:
             name = remotes.repository_of(self._git, remote, pushing=False)
             if name and self.forge.name_now(name) == self.forge.name:
                 return remote
-        return self._remote
+        return "origin" if "origin" in self._git("remote").split() else self._remote
 
     @property
     def base(self) -> str:
@@ -153,13 +153,14 @@ class Publisher:
     def _bring_its_record_up_to_date(self, record: History) -> None:
         """An acceptance makes no commit, and neither does a run that fails. This commit changes no file."""
         git = self._git
-        if not branch_record.is_out_of_date(record, TaskCommits(record, git, self._ref)):
+        lines = branch_record.news_lines(record, TaskCommits(record, git, self._ref))
+        if not lines:
             return
+        lines.insert(0, trailers.plan_line(record.place.subject, git.repo.root))
         end = record.state.end
-        is_finished = end and (end["status"] == "complete" or record.state.is_held) and not record.plan.open_units
-        status = ("landed" if record.open_concerns else "complete") if is_finished else ""
-        is_verified = end is not None and end.get("once_accepted", end).get("verified", False)
-        lines = branch_record.lines(record, git.repo.root, status, is_verified)
+        if end and (end["status"] == "complete" or record.state.is_held) and not record.plan.open_units:
+            is_verified = end.get("once_accepted", end).get("verified", False)
+            lines += branch_record.status_lines(not record.state.is_held, is_verified)
         if self._settings.signoff:
             lines.append("Signed-off-by: " + git("var", "GIT_COMMITTER_IDENT").rsplit(" ", 2)[0])
         message = commit_message.versions(commit_message.conventional("Record the open concerns"), "", (), lines)[0]

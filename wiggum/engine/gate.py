@@ -26,7 +26,7 @@ from wiggum.engine.proof.policy import Action, FixPolicy, Leniency, PassNumber, 
 from wiggum.engine.rejection import MAX_TIMES_OVERTAKEN, OVERTAKEN, Cause, Rejection
 from wiggum.engine.result import Result, tagged
 from wiggum.engine.workspace import Focus, Workspace
-from wiggum.reporting import trailers
+from wiggum.reporting import branch_record, trailers
 from wiggum.runs import events
 from wiggum.system.output import listed, one_line
 
@@ -363,6 +363,9 @@ class Attempt:
                 lines.append(trailers.line(trailers.GRADE, self._judgement.grade(task.key)))
         if lines:
             lines.insert(0, trailers.plan_line(self._run.place.subject, self._run.cwd))
+            keys = [task.key for task in tasks]
+            concerns = self._workspace.findings_log.concerns_with(self._judgement, self._reason or "", keys)
+            lines += branch_record.concern_lines(concerns)
         subjects = self._checkout.agents_subjects
         paragraphs = [f"The agent's own commits:\n{prompts.bullets(subjects)}"] if subjects else []
         paragraphs += judging.for_the_commit(self._judgement, self._reason)

@@ -1,133 +1,160 @@
-"""How a plan's proof stands, as the trailers of a commit. With these, any clone of the branch reports the same."""
+"""Concerns in the trailers of commits. With these and the grades, any clone of a branch reports the same.
+
+A commit says only what has changed, and the latest word on each concern holds. So branches can be merged and squashed.
+"""
 
 from __future__ import annotations
 
-import os
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wiggum.plan.task import Task
 from wiggum.reporting import trailers
-from wiggum.reporting.commits import TaskCommits
+from wiggum.reporting.commits import LoggedCommit, TaskCommits
 from wiggum.reporting.history import History
 from wiggum.runs import events, proof
-from wiggum.system import files, secrets
+from wiggum.system import secrets
 from wiggum.system.output import one_line
 
-RECORD = "Record"  # an id, and then UNVERIFIED if some of the work had no check
 CONCERN = "Concern"  # its id, its kind and its task's key. Its words follow, each part under its own name.
 ACCEPTED = "Accepted"
-UNVERIFIED = "unverified"
-MAX_CONCERNS = 100
-MAX_CONCERNS_IN_FULL = 5  # The rest get one line of what they are about, since a message has its limit.
+WITHDRAWN = "Withdrawn"
+VERIFIED = "Verified"  # It is there only to say "no", beside a status.
+MAX_IN_A_COMMIT = 100  # A message has its limit, so any more wait for a later commit,
+MAX_IN_FULL = 5  # and most get only one line.
 
 _PARTS = {"In": "task", "File": "file", "What": "what", "Evidence": "evidence", "Answer": "reason"}
 _LINES_OF_A_PART = 5
 
 
-class Inheritance(NamedTuple):
-    event: events.Inherited
-    status: str  # as its trailer has it, or "" if the plan was not finished
-    is_verified: bool
-    at: float
+class _OnTheBranch(NamedTuple):
+    open: dict[str, events.Found]
+    accepted: set[str]
 
 
-def lines(history: History, project: str, status: str, is_verified: bool) -> list[str]:
-    """The trailers for a commit that is about to be made here."""
-    record_id = os.urandom(6).hex()
-    _note_as_known(history, record_id)
-    found = [trailers.plan_line(history.place.subject, project)]
-    found.append(trailers.line(RECORD, record_id if is_verified else f"{record_id} {UNVERIFIED}"))
-    for number, concern in enumerate(history.open_concerns[:MAX_CONCERNS]):
-        found += _lines_of(concern, in_full=number < MAX_CONCERNS_IN_FULL)
-    found += [trailers.line(ACCEPTED, concern["id"]) for concern in history.accepted_concerns[-MAX_CONCERNS:]]
-    return [*found, trailers.line(trailers.STATUS, status)] if status else found
-
-
-def _lines_of(concern: events.Found, in_full: bool) -> list[str]:
-    found = [trailers.line(CONCERN, f"{concern['id']} {concern['kind']} {concern['key']}")]
-    for name, field in _PARTS.items():
-        text = trailers.closing_nothing(secrets.mask(str(concern.get(field))))
-        if field == "evidence":
-            parts = [line for line in text.split("\n") if line.strip() and in_full][-_LINES_OF_A_PART:]
-        else:
-            most = _LINES_OF_A_PART if in_full else 1
-            parts = textwrap.wrap(text, trailers.VALUE_WIDTH, break_on_hyphens=False, max_lines=most)
-        found += [trailers.line(name, part) for part in parts if in_full or field == "what"]
-    return found
-
-
-def _concerns_in(message: str) -> list[events.Found]:
-    entries: list[dict[str, list[str]]] = []
-    for trailer in trailers.PATTERN.finditer(message):
-        if trailer["name"] == CONCERN:
-            entries.append({})
-        if entries:
-            entries[-1].setdefault(trailer["name"], []).append(trailer["value"].strip())
+def concern_lines(concerns: Sequence[events.Found]) -> list[str]:
     found = []
-    for entry in entries:
-        concern_id, kind, key = [*entry[CONCERN][0].split(" ", 2), "", ""][:3]
-        concern = events.Found(
-            type="found",
-            id=concern_id,
-            kind=kind,
-            concern=True,
-            key=key,
-            task=" ".join(entry.get("In", ())),
-            file=" ".join(entry.get("File", ())),
-            what=" ".join(entry.get("What", ())),
-            evidence="\n".join(entry.get("Evidence", ())),
-            reason=" ".join(entry.get("Answer", ())),
-            origin="",
-        )
-        if concern_id.isalnum():  # An acceptance is a file of that name.
-            found.append(concern)
+    for number, concern in enumerate(concerns[:MAX_IN_A_COMMIT]):
+        found.append(trailers.line(CONCERN, f"{concern['id']} {concern['kind']} {concern['key']}"))
+        if number < MAX_IN_FULL:
+            found += [trailers.line(name, line) for name, field in _PARTS.items() for line in _part(concern, field)]
+        else:
+            found.append(trailers.line("What", secrets.mask(concern["what"])))
     return found
 
 
-def is_out_of_date(history: History, work: TaskCommits) -> bool:
-    """Whether other concerns are open than the branch says."""
-    latest = next((commit.message for commit in work.of_this_plan if trailers.values(commit.message, RECORD)), "")
-    here = {concern["id"] for concern in history.open_concerns[:MAX_CONCERNS]}
-    return here != {concern["id"] for concern in _concerns_in(latest)}
+def _part(concern: events.Found, field: str) -> list[str]:
+    text = trailers.closing_nothing(secrets.mask(str(concern.get(field))))
+    if field == "evidence":
+        return [line for line in text.split("\n") if line.strip()][-_LINES_OF_A_PART:]
+    return textwrap.wrap(text, trailers.VALUE_WIDTH, break_on_hyphens=False, max_lines=_LINES_OF_A_PART)
 
 
-def inherit(history: History, work: TaskCommits) -> Inheritance | None:
-    """What the latest record from another clone adds. Its acceptances take effect here, and it is not read again."""
-    known = set(files.names(_folder(history)))
-    new = []
-    for commit in work.of_this_plan:
-        record_id, _, doubt = "".join(trailers.values(commit.message, RECORD)[:1]).partition(" ")
-        if record_id.isalnum() and record_id not in known:
-            new.append((commit, doubt))
-            _note_as_known(history, record_id)
-    finished = [unit for unit in history.plan.units if not history.plan.is_open(unit)]
-    if not new or not finished:  # With no task finished, the record is of an earlier plan of this name.
+def news_lines(history: History, work: TaskCommits) -> list[str]:
+    """What is known here of concerns, and not on the branch."""
+    state = history.state
+    if not state.concerns and not state.withdrawn:
+        return []
+    there = _read(history, work).open
+    closed = [trailers.line(ACCEPTED, each["id"]) for each in history.accepted_concerns if each["id"] in there]
+    closed += [
+        trailers.line(WITHDRAWN, each) for each in there if each in state.withdrawn and each not in state.concerns
+    ]
+    unknown_there = [concern for concern in history.open_concerns if concern["id"] not in there]
+    return [*concern_lines(unknown_there), *closed[:MAX_IN_A_COMMIT]]
+
+
+def status_lines(is_complete: bool, is_verified: bool) -> list[str]:
+    """For a plan with no task left."""
+    status = trailers.line(trailers.STATUS, "complete" if is_complete else "landed")
+    return [status] if is_verified else [trailers.line(VERIFIED, "no"), status]
+
+
+def inherit(history: History, work: TaskCommits) -> events.Inherited | None:
+    """What the branch knows and this clone does not, if anything. Its acceptances take effect here at once."""
+    if not history.plan.done and not history.plan.dropped:  # Any commit is of an earlier plan of this name.
         return None
-
-    commit, doubt = new[0]
-    for concern_id in trailers.values(commit.message, ACCEPTED):
-        if concern_id in history.state.concerns:
-            proof.accept(history.place.home, history.state.concerns[concern_id])
-    concerns = _concerns_in(commit.message)
-    concerns = [each for each in concerns if not each["key"] or history.find(each["key"], each["task"])]
-    grades = list(_new_grades(history, work, finished))
-    event = events.Inherited(type="inherited", commit=commit.sha, grades=grades, concerns=concerns)
-    status = "".join(trailers.values(commit.message, trailers.STATUS)[:1])
-    return Inheritance(event, status, doubt != UNVERIFIED, float(commit.stamp.split()[0]))
-
-
-def _new_grades(history: History, work: TaskCommits, finished: list[Task]) -> Iterator[events.Graded]:
-    for unit in finished:
-        for grade in proof.GRADES:
-            if grade == work.grade(unit.key) and grade != history.grades.get(unit.key):
-                yield events.Graded(type="graded", key=unit.key, task=one_line(unit.label), grade=grade, finished=True)
+    state = history.state
+    there = _read(history, work)
+    accepted = [concern for concern in history.open_concerns if concern["id"] in there.accepted]
+    for concern in accepted:
+        proof.accept(history.place.home, concern)
+    known = {*state.concerns, *state.withdrawn}
+    concerns = [concern for concern in there.open.values() if concern["id"] not in known]
+    grades = list(_new_grades(history, work))
+    has_run_only_elsewhere = state.start is None and bool(_since_the_plan_began(history, work))
+    if not (accepted or concerns or grades or has_run_only_elsewhere):
+        return None
+    return events.Inherited(type="inherited", grades=grades, concerns=concerns)
 
 
-def _folder(history: History) -> str:
-    return os.path.join(history.place.home, "records")
+def _new_grades(history: History, work: TaskCommits) -> Iterator[events.Graded]:
+    """If a task has been tried here, the journal knows better."""
+    for unit in history.plan.units:
+        if unit.key not in history.grades and not history.plan.is_open(unit):
+            for grade in proof.GRADES:
+                if grade == work.grade(unit.key) and not _was_graded_here(history, unit.key):
+                    title = one_line(unit.label)
+                    yield events.Graded(type="graded", key=unit.key, task=title, grade=grade, finished=True)
 
 
-def _note_as_known(history: History, record_id: str) -> None:
-    files.replace(os.path.join(_folder(history), record_id), "", durable=False)
+def _was_graded_here(history: History, key: str) -> bool:
+    return any(chapter.has("graded") for chapter in history.story(key))
+
+
+def _read(history: History, work: TaskCommits) -> _OnTheBranch:
+    there = _OnTheBranch({}, set())
+    for commit in _since_the_plan_began(history, work):
+        for name, value, parts in _entries(commit.message):
+            concern_id = value.partition(" ")[0]
+            there.open.pop(concern_id, None)
+            if name == ACCEPTED:
+                there.accepted.add(concern_id)
+            elif name == CONCERN and concern_id.isalnum():  # An acceptance is a file of that name.
+                there.open[concern_id] = _concern(value, parts)
+    for concern_id in there.accepted:
+        there.open.pop(concern_id, None)
+    return there
+
+
+def _since_the_plan_began(history: History, work: TaskCommits) -> list[LoggedCommit]:
+    """Oldest first. An earlier plan of this name ended with a status, before any of this one's tasks."""
+    commits = work.of_this_plan[::-1]
+    first = 0
+    for number, commit in enumerate(commits):
+        if any(history.find(mention.key, mention.title) for mention in trailers.mentions(commit.message)):
+            return commits[first:]
+        if trailers.values(commit.message, trailers.STATUS):
+            first = number + 1
+    has_tasks = any(trailers.mentions(commit.message) for commit in commits)
+    return commits[first:] if has_tasks else commits
+
+
+def _entries(message: str) -> list[tuple[str, str, dict[str, list[str]]]]:
+    """Each trailer about a concern, with the lines of the parts that follow it."""
+    entries: list[tuple[str, str, dict[str, list[str]]]] = []
+    for trailer in trailers.PATTERN.finditer(message):
+        name, value = trailer["name"], trailer["value"].strip()
+        if name in (CONCERN, ACCEPTED, WITHDRAWN):
+            entries.append((name, value, {}))
+        elif name in _PARTS and entries:
+            entries[-1][2].setdefault(_PARTS[name], []).append(value)
+    return entries
+
+
+def _concern(head: str, parts: dict[str, list[str]]) -> events.Found:
+    concern_id, _, rest = head.partition(" ")
+    kind, _, key = rest.partition(" ")
+    return events.Found(
+        type="found",
+        id=concern_id,
+        kind=kind,
+        concern=True,
+        key=key,
+        task=" ".join(parts.get("task", ())),
+        file=" ".join(parts.get("file", ())),
+        what=" ".join(parts.get("what", ())),
+        evidence="\n".join(parts.get("evidence", ())),
+        reason=" ".join(parts.get("reason", ())),
+        origin="",
+    )

@@ -503,10 +503,9 @@ class Found(_Stamp, Described):
 
 
 class Inherited(_Stamp):
-    """This commit's record came from another clone."""
+    """These came from another clone, in the trailers of commits."""
 
     type: Literal["inherited"]
-    commit: str
     grades: list[Graded]
     concerns: list[Found]
 

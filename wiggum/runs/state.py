@@ -61,6 +61,7 @@ class State:
         self.session: LastSession | None = None
         self.grades: dict[str, events.Graded] = {}  # by task
         self.concerns: dict[str, events.Found] = {}  # by id, accepted or not
+        self.withdrawn: list[str] = []  # the ids of those that are gone, which a commit may still have
         self.setbacks: dict[str, Setback] = {}  # by task
         self.outline: dict[str, str] = {}
         self.outlines = 0  # how many there have been
@@ -298,6 +299,7 @@ class State:
             self.grades.update({graded["key"]: graded for graded in event["grades"]})
             self.concerns = {concern["id"]: concern for concern in event["concerns"]} | self.concerns
         elif event["type"] == "withdrawn":
+            self.withdrawn = list(dict.fromkeys([*self.withdrawn, *event["ids"]]))
             for concern in event["ids"]:
                 self.concerns.pop(concern, None)
         elif event["type"] == "tests-changed":

@@ -31,7 +31,7 @@ from wiggum.plan import lint, lookup
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
-from wiggum.reporting import branch_record
+from wiggum.reporting import branch_record, trailers
 from wiggum.reporting.commits import TaskCommits
 from wiggum.runs import events
 from wiggum.system import files
@@ -115,9 +115,9 @@ class Execute(Goal):
         """The plan may have run in another clone."""
         history = self._workspace.history()
         git = self._checkout.git
-        inheritance = branch_record.inherit(history, TaskCommits(history, git)) if git else None
-        if inheritance:
-            self._run.recorder.emit(inheritance.event)
+        event = branch_record.inherit(history, TaskCommits(history, git)) if git else None
+        if event:
+            self._run.recorder.emit(event)
 
     # The sync.
 
@@ -447,10 +447,13 @@ class Execute(Goal):
         return f"Record the run of {os.path.basename(self._plan_file.path)}: {status}"
 
     def _commit_plan_and_summary(self, ending: Ending) -> None:
-        status = ""
+        history = self._workspace.history()
+        git = self._checkout.git
+        lines = branch_record.news_lines(history, TaskCommits(history, git)) if git else []
         if isinstance(ending, Finished) and not self._is_partial:
-            status = "complete" if isinstance(ending, Complete) else "landed"
-        lines = branch_record.lines(self._workspace.history(), self._run.cwd, status, is_verified=not self._doubt())
+            lines += branch_record.status_lines(isinstance(ending, Complete), is_verified=not self._doubt())
+        if lines:
+            lines.insert(0, trailers.plan_line(self._run.place.subject, self._run.cwd))
         refusal = self._workspace.commit_bookkeeping(self._closing_subject(ending), "phase3-commit", lines)
         if refusal:
             self._run.recorder.remark(

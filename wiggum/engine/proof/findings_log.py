@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from wiggum.engine.ending import Complete, Finished, Held
 from wiggum.engine.proof.change import NO_TASK, Claim
@@ -51,12 +51,22 @@ class FindingsLog:
         claims = {claim.key: claim for claim in judgement.claims}
         for key, each in judgement.marks.items():
             self._grade(claims[key], *each)
+        self._emit(self._events_of(judgement, reason))
+        self.remark_on([finding for finding in judgement.findings if not finding.task], judgement.owner.title)
+
+    def concerns_with(self, judgement: Judgement, reason: str, keys: Collection[str]) -> list[events.Found]:
+        """Those that these tasks will have open, once the judgement is entered."""
+        state, home = self._recorder.snapshot(), self._run.place.home
+        earlier = [concern for concern in proof.open_concerns(state, home) if concern["key"] in keys]
+        return [*earlier, *(event for event in self._events_of(judgement, reason) if event["concern"])]
+
+    def _events_of(self, judgement: Judgement, reason: str) -> Iterator[events.Found]:
+        claims = {claim.key: claim for claim in judgement.claims}
         for finding in judgement.findings:
             if finding.task:
-                self.add([finding], claims[finding.task])
+                yield from self._events([finding], claims[finding.task])
         general = [finding for finding in judgement.findings if not finding.task]
-        self.add(general, judgement.owner, reason, provisional=judgement.scope.is_final)
-        self.remark_on(general, judgement.owner.title)
+        yield from self._events(general, judgement.owner, reason, provisional=judgement.scope.is_final)
 
     def note_changed_tests(self, judgement: Judgement, red_before: Iterable[str], commit: str) -> None:
         """The verdict needs these, to run the old tests once more and yet report no change twice."""
@@ -76,11 +86,20 @@ class FindingsLog:
                 )
             )
 
-    def add(self, findings: Iterable[Finding], claim: Claim, reason: str = "", provisional: bool = False) -> None:
+    def add(self, findings: Iterable[Finding], claim: Claim) -> None:
+        self._emit(self._events(findings, claim))
+
+    def _emit(self, found: Iterable[events.Found]) -> None:
+        for event in found:
+            self._recorder.emit(event)
+
+    def _events(
+        self, findings: Iterable[Finding], claim: Claim, reason: str = "", provisional: bool = False
+    ) -> Iterator[events.Found]:
         """A `provisional` concern is withdrawn if a later verdict on the same work does not find it again."""
         for finding in capped(findings, MAX_FINDINGS):
             if not self.knows(finding, claim):
-                event = events.Found(
+                yield events.Found(
                     type="found",
                     id=self._id(finding, claim),
                     kind=finding.kind.value,
@@ -93,7 +112,6 @@ class FindingsLog:
                     reason=reason if finding.is_put_to_the_agent else "",
                     origin=self._origin_run if provisional else "",
                 )
-                self._recorder.emit(event)
 
     def withdraw_all_but(self, findings: Iterable[Finding], kinds: Collection[Kind]) -> None:
         standing = {self._id(finding, NO_TASK) for finding in capped(findings, MAX_FINDINGS)}
