@@ -178,3 +178,40 @@ def test_ctrl_c_ends_a_wait_between_rounds(project, connect):
     until(lambda: "Waiting for CI" in run.text)
 
     assert run.finish(signal.SIGINT).code == 130
+
+
+def test_one_quick_job_is_not_all_of_ci(project, connect):
+    github = connect(1, "verify = true")
+    project.execute("--pr")
+    github.add_job("unit", "Fine", "success")
+    project.git("commit", "--quiet", "--allow-empty", "-m", "By hand")
+    arrivals = {1: ("sign-off", "Fine", "success"), 5: ("unit", "Stopped", "cancelled")}
+    on_each_look(github, lambda commit, look: commit == 2 and look in arrivals and github.add_job(*arrivals[look]))
+
+    assert '"unit" has ended as cancelled' in project.run("pr", "--fix", "--wait")
+
+
+@pytest.mark.parametrize("flags", [["--in-place"], []])
+def test_a_merge_spares_the_users_uncommitted_file(project, connect, flags):
+    github = connect("- [ ] a one\n", "verify = true", implement=MENDS)
+    project.execute("--pr")
+    github.commit_to_main("a.txt", "theirs")
+    github.commit_to_main("notes", "theirs")
+    project.write("notes", "mine")
+
+    ran = project.run("pr", "--fix", *flags)
+
+    assert (ran.code, "would change notes" in ran, project.read("notes")) == (4, True, "mine")
+
+
+def test_a_merge_that_the_agent_threw_away_is_begun_again(project, connect):
+    resets = "git reset -q --hard; echo x > b.txt; tick"
+    script = f"if [[ $WIGGUM_TASK == Merge* ]] && once first; then {resets}; else {MENDS} fi"
+    github = connect("- [ ] a one\n", "verify = true", implement=script)
+    project.execute("--pr")
+    github.commit_to_main("a.txt", "theirs")
+    always(github, "success")
+
+    project.ok("pr", "--fix", "--wait")
+
+    assert github.git("rev-list", f"{github.head}..main") == ""

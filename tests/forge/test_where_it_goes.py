@@ -92,3 +92,22 @@ def test_an_issue_counts_by_its_authors_permission(project, connect):
 
     assert "by reader, who cannot write" in project.run("plan", "#8").error
     assert "left out 1 comment(s) by reader" in project.ok("plan", "#9")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git switch -qc topic; git config branch.topic.pushRemote git@github.localhost:me/r.git",
+        "git remote rename origin up; git remote add origin git@github.localhost:me/r.git; git switch -c topic up/main",
+    ],
+    ids=["a URL for a remote", "cut from upstream"],
+)
+def test_a_contributors_branch_stays_out_of_the_upstream_repository(project, connect, script):
+    github = connect(1)
+    add_a_fork(project)
+    project.shell(script)
+
+    project.execute("--pr")
+
+    assert "topic" not in github.git("branch")
+    assert github.pulls[0]["head"] == "me:topic"

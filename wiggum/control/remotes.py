@@ -26,11 +26,14 @@ def said(done: child.Output) -> str:
 
 
 def for_pushing(git: Git, branch: str) -> str:
-    """These are the settings that `git push` goes by, in its order."""
-    remotes = git("remote").split()
-    for key in (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"):
-        if setting(git, key) in remotes:
+    """A remote's name or a URL, by the settings that `git push` goes by. It too refuses an upstream of another name."""
+    keys = [f"branch.{branch}.pushRemote", "remote.pushDefault"]
+    if setting(git, f"branch.{branch}.merge") == f"refs/heads/{branch}":
+        keys.append(f"branch.{branch}.remote")
+    for key in keys:
+        if setting(git, key) not in ("", "."):
             return setting(git, key)
+    remotes = git("remote").split()
     if "origin" not in remotes and len(remotes) != 1:
         raise UserError("there is no remote to push to. Run: git remote add origin URL")
     return "origin" if "origin" in remotes else remotes[0]
@@ -38,13 +41,17 @@ def for_pushing(git: Git, branch: str) -> str:
 
 def where_pushes_go(git: Git, remote: str) -> str:
     """A name for `ls-remote`, which would otherwise ask where the remote is fetched from."""
-    url = git("remote", "get-url", "--push", remote)
-    return remote if url == git("remote", "get-url", remote) else url
+    url = _url(git, remote, "--push")
+    return remote if url == _url(git, remote) else url
+
+
+def _url(git: Git, remote: str, *options: str) -> str:
+    return os.fsdecode(git.attempt("remote", "get-url", *options, "--", remote).out).strip() or remote
 
 
 def repository_of(git: Git, remote: str, *, pushing: bool) -> str:
     """As OWNER/REPO, or "" if its address does not say. An `insteadOf` may have rewritten that into a path."""
-    urls = [git("remote", "get-url", *(["--push"] if pushing else []), remote)]
+    urls = [_url(git, remote, "--push") if pushing else _url(git, remote)]
     urls += [setting(git, f"remote.{remote}.{key}") for key in (("pushurl", "url") if pushing else ("url",))]
     return next((found["name"] for found in map(_NAME_IN_A_URL.fullmatch, urls) if found), "")
 

@@ -18,6 +18,7 @@ from wiggum.system import secrets
 from wiggum.views import markdown
 from wiggum.views.document import Paragraph
 
+_CHANGE = "wiggum's change for this is in"
 _REPLIED = re.compile(r"(?m)^<!-- wiggum: replied(?: to (?P<mark>\S+))? -->")
 
 
@@ -32,21 +33,31 @@ class Conversation:
     def __init__(self, forge: Forge, pull: Pull) -> None:
         self._forge = forge
         self._pull = pull
-        self._threads = reviews.threads(forge, pull)
+        threads = reviews.threads(forge, pull)
+        self._threads = [thread._replace(comments=self._with_true_marks(thread.comments)) for thread in threads]
         self._reviews = reviews.reviews(forge, pull)
-        self._comments = reviews.comments(forge, pull)
+        self._comments = self._with_true_marks(reviews.comments(forge, pull))
         self._open_threads = [thread for thread in self._threads if not thread.is_resolved]
         self._standing_reviews = _standing(self._reviews)
         self.requests = [*self._of_reviews(), *self._of_threads(), *self._of_comments()]
-        self._answered = {mark for comment in self._comments for mark in _REPLIED.findall(comment.body)}
+        self._replies = {mark: comment.body for comment in self._comments for mark in _REPLIED.findall(comment.body)}
         for thread in self._threads:
+            first = feedback.mark(feedback.THREAD, thread.id)
             for comment in thread.comments:
-                first = feedback.mark(feedback.THREAD, thread.id)
-                self._answered.update(mark or first for mark in _REPLIED.findall(comment.body))
+                self._replies.update({mark or first: comment.body for mark in _REPLIED.findall(comment.body)})
+
+    def _with_true_marks(self, comments: list[Comment]) -> list[Comment]:
+        """Anyone can type the mark of a reply."""
+        return [
+            each
+            if each.is_trusted or each.may_be_ours or each.author == self._pull.author
+            else each._replace(body=_REPLIED.sub("", each.body))
+            for each in comments
+        ]
 
     @property
     def unanswered(self) -> list[Request]:
-        return [request for request in self.requests if request.mark not in self._answered]
+        return [request for request in self.requests if request.mark not in self._replies]
 
     @property
     def strangers(self) -> list[str]:
@@ -101,9 +112,11 @@ class Conversation:
         """To each request whose task is finished. A reply in a thread would vanish into an unsubmitted review."""
         tasks = feedback.marks(record.plan)
         may_use_threads = not any(review.state == reviews.UNSUBMITTED for review in self._reviews)
-        for request in self.unanswered:
+        for request in self.requests:
             task = tasks.get(request.mark)
             if task is None or record.plan.is_open(task):
+                continue
+            if request.mark in self._replies and not _names_undone_work(self._replies[request.mark], work, task):
                 continue
             body = f"{_outcome(record, work, task)}\n\n<!-- wiggum: replied to {request.mark} -->"
             if request.thread_id and may_use_threads:
@@ -165,11 +178,16 @@ def _was_as_now(comment: Comment, answer: Comment) -> bool:
     return comment.edited <= answer.written
 
 
+def _names_undone_work(reply: str, work: TaskCommits, task: Task) -> bool:
+    named = re.search(rf"{_CHANGE} (\w+)", reply.partition("\n")[0])
+    return bool(named and named[1] in work.on_the_branch and named[1] not in work.of(task.key))
+
+
 def _outcome(record: History, work: TaskCommits, task: Task) -> str:
     changes = list(filter(work.changes_code, work.of(task.key)))
     if changes and task.key not in record.plan.dropped:
         grade = f" Its grade is {work.grade(task.key)}." if work.grade(task.key) else ""
-        return f"wiggum's change for this is in {changes[-1]}.{grade}"
+        return f"{_CHANGE} {changes[-1]}.{grade}"
     lead = "wiggum has not done this." if task.key in record.plan.dropped else "wiggum changed nothing for this."
     calls = [event for chapter in record.story(task.key) for event in chapter.events if event["type"] == "called"]
     words = [tags.readable(call["text"]) for call in calls if call["phase"] == "implement"]

@@ -42,7 +42,8 @@ def of(forge: Forge, pull: Pull, commit: str) -> Report:
         runs = list(_jobs_of_actions(forge, workflows))  # A fine-grained token can read only these.
         if not (pull.is_clean and pull.head == commit):
             unreadable.append(f"The check runs could not be read: {error}")
-    jobs = [*map(_check_run, _latest(runs, workflows)), *_without_jobs(workflows, runs)]
+    runs = _latest(runs, workflows)
+    jobs = [*map(_check_run, runs), *_not_shown_by_their_jobs(workflows, runs)]
     try:
         jobs += map(_status, forge.api.all_of(f"{forge.path}/commits/{commit}/status", "statuses"))
     except ForgeError as error:
@@ -91,19 +92,27 @@ def _app(run: Json) -> str:
     return str((run.get("app") or {}).get("slug", _ACTIONS))
 
 
+def _current(workflows: list[Json]) -> list[Json]:
+    return list({_which(workflow): workflow for workflow in workflows}.values())
+
+
 def _latest(runs: list[Json], workflows: list[Json]) -> list[Json]:
-    """A job that was run again stays listed. Two workflows may each have a job of the same name."""
+    """A job that was run again stays listed. Other jobs may share its name, so a failed workflow keeps them all."""
     by_suite = {workflow.get("check_suite_id"): _which(workflow) for workflow in workflows}
+    failed = {workflow.get("check_suite_id") for workflow in _current(workflows) if _state(workflow) == FAILED}
     oldest_first = sorted(runs, key=lambda run: run["id"])
-    return list({(_app(run), by_suite.get(_suite(run)), run["name"]): run for run in oldest_first}.values())
+    latest = list({(_app(run), by_suite.get(_suite(run)), run["name"]): run for run in oldest_first}.values())
+    unexplained = failed.difference(_suite(run) for run in latest if _state(run) != PASSED)
+    return [run for run in oldest_first if run in latest or _suite(run) in unexplained]
 
 
-def _without_jobs(workflows: list[Json], runs: list[Json]) -> Iterator[Job]:
-    """A workflow may be between two jobs, wait for approval, or be too faulty to start."""
-    for workflow in {_which(workflow): workflow for workflow in workflows}.values():
-        its_runs = [run for run in runs if _suite(run) == workflow.get("check_suite_id")]
+def _not_shown_by_their_jobs(workflows: list[Json], runs: list[Json]) -> Iterator[Job]:
+    """A workflow may be between two jobs, be cancelled there, wait for approval, or be too faulty to start."""
+    for workflow in _current(workflows):
         state = _state(workflow)
-        if not its_runs or (state == PENDING and PENDING not in map(_state, its_runs)):
+        of_its_jobs = {_state(run) for run in runs if _suite(run) == workflow.get("check_suite_id")}
+        is_shown = PENDING in of_its_jobs if state == PENDING else state == PASSED or of_its_jobs - {PASSED}
+        if not is_shown:
             yield Job(str(workflow["id"]), workflow.get("name") or "a workflow", state)
 
 

@@ -20,6 +20,7 @@ class Comment(NamedTuple):
     id: str
     written: str  # These two are times that sort as text.
     edited: str
+    may_be_ours: bool  # GitHub says that this token wrote it, or else an app did, which this token may be.
 
 
 class Issue(NamedTuple):
@@ -34,6 +35,7 @@ class Pull(NamedTuple):
     number: int
     url: str
     node_id: str
+    author: str
     body: str
     is_draft: bool
     head: str  # the commit
@@ -55,6 +57,7 @@ def _pull(entry: Json) -> Pull:
         number=entry["number"],
         url=entry["html_url"],
         node_id=entry.get("node_id", ""),
+        author=(entry.get("user") or {}).get("login", ""),
         body=(entry.get("body") or "").replace("\r\n", "\n"),
         is_draft=bool(entry.get("draft")),
         head=entry.get("head", {}).get("sha", ""),
@@ -112,6 +115,7 @@ class Forge:
             id=str(entry.get("id", "")),
             written=entry.get("created_at") or entry.get("createdAt") or "",
             edited=entry.get("updated_at") or entry.get("lastEditedAt") or "",
+            may_be_ours=bool(entry.get("viewerDidAuthor")) or login.endswith("[bot]"),
         )
 
     def _asked_whether_may_write(self, login: str) -> bool | None:

@@ -15,7 +15,7 @@ query($owner: String!, $name: String!, $n: Int!, $endCursor: String) {
     reviewThreads(first: 100, after: $endCursor) {
       pageInfo { hasNextPage endCursor }
       nodes { id isResolved path startLine line comments(first: 100) {
-        nodes { id author { login } authorAssociation body state createdAt lastEditedAt }
+        nodes { id author { login } authorAssociation body state viewerDidAuthor createdAt lastEditedAt }
       } }
     }
   } }

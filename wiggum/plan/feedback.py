@@ -17,7 +17,7 @@ HEADING = "## Feedback on the pull request"
 THREAD = "thread"
 REVIEW = "review"
 COMMENT = "comment"  # An answer may be all that it needs.
-MERGE = "merge"  # Its value is the commit that the task is to merge.
+MERGE = "merge"  # Its value is the commit that the task is to merge, a slash, and the one that was in conflict.
 
 _MARKS = re.compile(r"(?m)^  <!-- wiggum: (?P<marks>\S[^\r\n]*?) -->")
 _MAX_NAME = 60
@@ -53,7 +53,8 @@ def is_of_a_request(text: str) -> bool:
 
 def value_of(plan: Plan, key: str, kind: str) -> str:
     """That of the task's mark of this kind, or "" if it has none."""
-    own = [text for text, task in marks(plan).items() if task.key == key]
+    task = plan.find(key) if "<!-- wiggum: " in plan.text else None
+    own = [text for line in _MARKS.finditer(plan.block(task) if task else "") for text in line["marks"].split()]
     return next((text.removeprefix(f"{kind}=") for text in own if text.startswith(f"{kind}=")), "")
 
 

@@ -19,7 +19,6 @@ from wiggum.errors import UserError
 from wiggum.forge import jobs
 from wiggum.forge.repository import Pull
 from wiggum.plan import feedback
-from wiggum.reporting import needs
 from wiggum.reporting.history import History
 from wiggum.runs import proof, run_status
 from wiggum.runs.journal import Journal
@@ -68,6 +67,9 @@ class Mender:
 
     def until_green(self) -> int:
         waiter = Waiter(self._publisher.forge, self._settings)
+        before = self._publisher.pull()
+        if before and before.head != self._publisher.tip:
+            waiter.expect_the_jobs_of(before)
         pull = publish(self._publisher, self._place)
         standing = self._after_ci(waiter, pull)
         for _ in range(MAX_ROUNDS):
@@ -80,7 +82,7 @@ class Mender:
             standing = self._after_ci(waiter, pull)
 
         left = [*standing.faults, *standing.beyond_tasks]
-        if left and waiter.has_run_out:
+        if waiter.has_run_out:
             left.append("The time to wait has run out (max_wait or max_time).")
         elif self._has_work(standing):
             left.append(f"That is after {MAX_ROUNDS} rounds of mending. To go on, run the same command.")
@@ -138,7 +140,7 @@ def _of_the_plan(record: History) -> list[str]:
         return []
     if record.state.is_held and record.open_concerns:
         return [f"The plan has {proof.tally((), len(record.open_concerns))} for you. See: {record.command('report')}"]
-    return [f"The plan is not complete. To carry on: {needs.rerun(record)}"]
+    return [f"The plan is not complete. To carry on: {record.command('execute', '--pr')}"]
 
 
 def _name(left: list[str]) -> None:

@@ -17,6 +17,7 @@ from wiggum.views import style
 
 LONGEST_PAUSE = 60  # seconds; the first is `retry_delay`, and each is twice the last
 # GitHub takes a moment to start jobs, and to look for conflicts. It gets so many looks, in which nothing runs.
+LEAST_GRACE = 2
 GRACE = 5
 GRACE_FOR_KNOWN_JOBS = 10
 
@@ -32,6 +33,13 @@ class Waiter:
         self._names: set[str] = set()  # of the jobs that earlier commits had
         self.has_run_out = False
 
+    def expect_the_jobs_of(self, pull: Pull) -> None:
+        """Call this before a push."""
+        self._expect(self._look(pull, pull.head)[1])
+
+    def _expect(self, report: jobs.Report) -> None:
+        self._names = {job.name for job in report.jobs if job.is_a_check_run} or self._names
+
     def until_settled(self, pull: Pull, commit: str) -> tuple[Pull, jobs.Report]:
         """Returns how things stand once CI has ended, or the time has."""
         began = time.time()
@@ -46,14 +54,14 @@ class Waiter:
             if not pending and idle_looks > self._grace(pull, commit, report):
                 break
             if time.time() >= deadline:
-                self.has_run_out = True
+                self.has_run_out = bool(pending) or self._grace(pull, commit, report) > LEAST_GRACE
                 break
             if pending - was_pending:
                 style.mention(f"Waiting for CI on {commit[:7]}: {listed(map(feedback.name, pending))}")
             signals.wait(lambda: False, min(time.time() + pause, deadline))
             pause = min(2 * pause, LONGEST_PAUSE)
         self._seconds_left -= time.time() - began
-        self._names = {job.name for job in report.jobs if job.is_a_check_run} or self._names
+        self._expect(report)
         return pull, report
 
     def _look(self, pull: Pull, commit: str) -> tuple[Pull, jobs.Report]:
@@ -73,4 +81,4 @@ class Waiter:
             return 0
         if self._names.difference(job.name for job in report.jobs):
             return GRACE_FOR_KNOWN_JOBS
-        return GRACE if report.unreadable or not report.jobs else 0
+        return GRACE if report.unreadable or not report.jobs else LEAST_GRACE

@@ -10,21 +10,20 @@ from collections.abc import Iterator
 from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, prompts
 from wiggum.engine.calls.pool import AgentChoice
-from wiggum.engine.checkout import merging
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels
+from wiggum.engine.goals import base_merge
 from wiggum.engine.proof import verdict
 from wiggum.engine.rejection import Cause
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
-from wiggum.plan import feedback
 from wiggum.plan.model import Counts, Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
 from wiggum.reporting.history import History
 from wiggum.runs import events
-from wiggum.system.output import listed, one_line
+from wiggum.system.output import one_line
 
 STALL_AFTER = 2
 LEAST_LIMIT = 30  # attempts in one run, unless the user sets a limit
@@ -129,7 +128,7 @@ class Tasks:
         earlier_work = workspace.take_up(TaskName.of(task))
         if not earlier_work and workspace.checkout.unproven:
             earlier_work = "The tree holds work that is not proven yet. Build on it."
-        return prompts.joined([earlier_work, _begin_its_merge(workspace, task), self._try_its_checks(workspace, task)])
+        return prompts.joined([earlier_work, base_merge.begin(workspace, task), self._try_its_checks(workspace, task)])
 
     def _try_its_checks(self, workspace: Workspace, task: Task) -> str:
         """Returns what to tell the agent of the task's `Check:` lines, if they are not plainly red."""
@@ -264,24 +263,6 @@ class Tasks:
             advice = "Mend the task or answer the agent (wiggum note), then run the same command."
             raise Stalled(f'"{name.title}" {why}', advice)
         return why
-
-
-def _begin_its_merge(workspace: Workspace, task: Task) -> str:
-    """`pr --fix` adds such a task when the branch is in conflict with its base. Returns what to tell the agent."""
-    checkout = workspace.checkout
-    git = checkout.git
-    theirs = feedback.value_of(workspace.plan_files[0].plan, task.key, feedback.MERGE)
-    if not git or not theirs.isalnum() or not git.resolve(theirs + "^{commit}") or git.contains(checkout.base, theirs):
-        return ""
-    if theirs not in checkout.pulled:
-        merge = merging.of(checkout, git.fork_point(checkout.base, theirs), theirs)
-        checkout.set_pulled([*checkout.pulled, theirs])
-        merging.apply(checkout, merge, checkout.base)
-        workspace.refresh_plans()
-        workspace.accept_ticks()
-    conflicts = checkout.conflicts.unresolved
-    state = f"These files are in conflict: {listed(conflicts, 50)}." if conflicts else "No file is in conflict now."
-    return f"The merge is in the tree, uncommitted. {state} Do not abort it, and do not commit."
 
 
 def _how_it_went(result: Result, finished: bool) -> events.AttemptResult:
