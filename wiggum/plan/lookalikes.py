@@ -18,19 +18,19 @@ _BRACKETS = r"\\?[\[\uff3b](?:\s|&nbsp;){0,3}\\?[\]\uff3d](?![(\[:,;]| ?=)"  # "
 _DRAWN_BOX = r"[\u2610\u25a1\u25a2\u25fb\u25fd\u274f-\u2752\u2b1c\U0001f532\U0001f533\uf06f\uf0a8]"
 _SLACKS_BOX = r":(?:white_\w{1,12}square|(?:white|black)_square_button):"
 _EMPTY_BOX = rf"(?:{_BRACKETS}|{_DRAWN_BOX}|{_SLACKS_BOX}|<input type=.checkbox.)"
-_STARTS_WITH_A_BOX = re.compile(_LEAD + _EMPTY_BOX)
-_BOX_IN_A_TABLE = re.compile(rf"\|\s*(?:- )?(?!\[\]){_EMPTY_BOX}")
-_SECOND_ITEM = re.compile(r"\S\s+[-*\u2022] \[ \] ")
+_STARTS_WITH_A_BOX = _LEAD + _EMPTY_BOX
+_BOX_IN_A_TABLE = rf"\|\s*(?:- )?(?!\[\]){_EMPTY_BOX}"
+_SECOND_ITEM = r"\S\s+[-*\u2022] \[ \] "
 # Such as "[!]", "[ x]" or "[WIP]". spec-kit's "[P]" and a footnote's "[1]" are no marks.
 _STATUS_WORD = (
     r"wip|to.?do|tbd|open|next|pending|queued|waiting|blocked|on.hold|doing|(?:not.)?started|in.progress|partial"
     r"|(?:in.)?review|failed"
 )
-_UNKNOWN_MARK = re.compile(rf"(?i)\[(?!p\])\s*(?:[^\d\]\s]\ufe0f?|[!?]{{2,3}}|{_STATUS_WORD})\s*\](?![(\[:])")
+_UNKNOWN_MARK = rf"(?i)\[(?!p\])\s*(?:[^\d\]\s]\ufe0f?|[!?]{{2,3}}|{_STATUS_WORD})\s*\](?![(\[:])"
 _CHECK = r"[*_]{0,3}\s?[:\uff1a][*_\s]{0,10}`"
-_STARTS_WITH_A_CHECK = re.compile(rf"(?i){_LEAD}(?:checks?{_CHECK}|`check:`? \S)")
-_CHECK_AFTER_A_SENTENCE = re.compile(rf"[.,;|]\s+[*_]{{0,3}}Check{_CHECK}")
-_HIDDEN_TASK = re.compile(r"(?i)(?:\S{1,10}\s+)?\[[ /-]\] |#+ task \d")
+_STARTS_WITH_A_CHECK = rf"(?i){_LEAD}(?:checks?{_CHECK}|`check:`? \S)"
+_CHECK_AFTER_A_SENTENCE = rf"[.,;|]\s+[*_]{{0,3}}Check{_CHECK}"
+_HIDDEN_TASK = r"(?i)(?:\S{1,10}\s+)?\[[ /-]\] |#+ task \d"
 
 
 def find(document: Document, tasks: Collection[int], checks: Collection[int]) -> list[tuple[int, str]]:
@@ -41,7 +41,7 @@ def find(document: Document, tasks: Collection[int], checks: Collection[int]) ->
         problems = [_as_a_task(text) or _as_a_check(text) for text in others]
         if line.number not in tasks:
             problems.append(_unknown_mark(line) or _as_a_task(first))
-        elif _SECOND_ITEM.search(without_code_spans(first)):
+        elif re.search(_SECOND_ITEM, without_code_spans(first)):
             problems.append(f"{_quoted(first)} holds a second task; give that a line of its own")
         if line.number not in checks:
             problems.append(_as_a_check(first))
@@ -54,27 +54,27 @@ def _quoted(text: str) -> str:
 
 
 def _unknown_mark(line: Line) -> str:
-    mark = _UNKNOWN_MARK.match(line.text) if line.marker or line.heading_level else None
+    mark = re.match(_UNKNOWN_MARK, line.text) if line.marker or line.heading_level else None
     if mark is None:
         return ""
     return f"{_quoted(line.text)} has a mark that wiggum does not know; write [ ], [x] or [~]"
 
 
 def _as_a_task(text: str) -> str:
-    is_in_a_table = text.startswith("|") and _BOX_IN_A_TABLE.search(without_code_spans(text))
-    if is_in_a_table or _STARTS_WITH_A_BOX.match(text):
+    is_in_a_table = text.startswith("|") and re.search(_BOX_IN_A_TABLE, without_code_spans(text))
+    if is_in_a_table or re.match(_STARTS_WITH_A_BOX, text):
         return f"{_quoted(text)} is not read as a task; {_WRITE_A_BOX}"
     return ""
 
 
 def _as_a_check(text: str) -> str:
-    if _STARTS_WITH_A_CHECK.match(text) or _CHECK_AFTER_A_SENTENCE.search(text):
+    if re.match(_STARTS_WITH_A_CHECK, text) or re.search(_CHECK_AFTER_A_SENTENCE, text):
         return f"{_quoted(text)} is not read as a check; give it a line of its own under a task, as '- Check:'"
     return ""
 
 
 def _is_work(line: Hidden) -> bool:
-    return bool(_HIDDEN_TASK.match(line.text) or _STARTS_WITH_A_CHECK.match(line.text))
+    return bool(re.match(_HIDDEN_TASK, line.text) or re.match(_STARTS_WITH_A_CHECK, line.text))
 
 
 def _named(line: Hidden) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from wiggum.plan import blocks, lookalikes
@@ -270,4 +271,5 @@ def parse(text: str) -> Layout:
     if todos is not None:
         warnings.append((todos, "these todos in the front matter are not tasks; only the boxes below are"))
     checks = {number for task in builder.tasks for field in task.named("check") for number in field.lines}
-    return Layout(builder.tasks, units, warnings, lookalikes.find(document, builder.by_line, checks))
+    find_unread = functools.cache(lambda: lookalikes.find(document, builder.by_line, checks))  # `status` never asks.
+    return Layout(builder.tasks, units, warnings, find_unread)

@@ -64,7 +64,10 @@ class Plan:
         self.tasks = self._index.layout.tasks
         self.units = self._index.layout.units
         self.warnings = self._index.layout.warnings
-        self.unread = self._index.layout.unread
+
+    @property
+    def unread(self) -> list[tuple[int, str]]:
+        return self._index.layout.find_unread()
 
     def _parse(self, previous: Plan | None) -> _Index:
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 # Each state is the mark that wiggum writes into a box for it.
@@ -201,4 +201,4 @@ class Layout(NamedTuple):
     tasks: list[Task]  # in the order of the text
     units: list[Task]  # the top-level tasks, in order of priority
     warnings: list[tuple[int, str]]  # each with its line
-    unread: Sequence[tuple[int, str]] = ()  # the same, of what looks like a task or a check
+    find_unread: Callable[[], list[tuple[int, str]]] = list  # the same, of what looks like a task or a check

@@ -11,7 +11,6 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
-from urllib.parse import quote, unquote
 
 MASK = "[secret]"
 SHORTEST = 12
@@ -139,6 +138,8 @@ def _in_each_spelling(named: Mapping[str, str]) -> dict[str, str]:
     """As it is, in a quoted string, and in and out of a URL."""
     found = {}
     for value, name in named.items():
+        from urllib.parse import quote, unquote  # `status` seldom needs it, and starts sooner without.
+
         spellings = [value, json.dumps(value)[1:-1], repr(value)[1:-1], quote(value, safe="", errors="replace")]
         found.update(dict.fromkeys([*spellings, unquote(value)], name))
     return found
