@@ -21,6 +21,8 @@ def caught_up(found: RunStatus, branch: str = "") -> RunStatus:
     git = records.git_of(found)
     if git is None or found.live or not state.is_of_a_plan or (state.launch and not state.end):
         return found
+    if not os.access(git.repo.git_dir, os.W_OK):  # Someone else's clone can still be looked at.
+        return found
     plan = branches.plan_on(git, branch, where.subject) if branch else None
     if plan is None and not os.path.isfile(where.subject):
         return found

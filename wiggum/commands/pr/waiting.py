@@ -44,7 +44,7 @@ class Waiter:
         """Returns how things stand once CI has ended, or the time has."""
         began = time.time()
         deadline = self._forge.api.deadline = min(began + self._seconds_left, self._last_moment)
-        pause = max(self._settings.retry_delay, 0.01)
+        pause = first_pause = max(self._settings.retry_delay, 0.01)
         idle_looks = 0
         pending: set[str] = set()
         while True:
@@ -58,6 +58,8 @@ class Waiter:
                 break
             if pending - was_pending:
                 style.mention(f"Waiting for CI on {commit[:7]}: {listed(map(feedback.name, pending))}")
+            if was_pending and not pending:  # The last looks need not be a minute apart.
+                pause = first_pause
             signals.wait(lambda: False, min(time.time() + pause, deadline))
             pause = min(2 * pause, LONGEST_PAUSE)
         self._seconds_left -= time.time() - began
