@@ -6,6 +6,7 @@ import pytest
 
 from rig import real
 from rig.openai_model import Shell, Text, write
+from wiggum.runs.place import RALPH
 
 pytestmark = real.MARKS
 
@@ -51,6 +52,6 @@ def test_what_the_agent_said_before_the_hook_still_counts(project, name):
 
         ran = project.held("ralph", "Work.", "--agent", name, "--max-iterations", "1", *trust)
 
-    assert project.events("called", ".ralph/job")[0]["text"].endswith("Notes saved.")
+    assert project.events("called", f".ralph/{RALPH}")[0]["text"].endswith("Notes saved.")
     assert "Leap years are wrong" in ran
     assert "In my words" in project.subjects()
