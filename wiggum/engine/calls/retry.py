@@ -165,8 +165,9 @@ class _Retries:
         if not max_wait or self._waited + until - began <= max_wait:
             return
         reason = f"{choice.name} is unavailable until {clock.deadline(until)}, past max_wait ({clock.span(max_wait)})"
-        self._do_without_the_stronger(f"{reason}: {cause.message}")
-        raise OverBudget(f"{reason}: {cause.message}", "Run the same command after that.")
+        reason += f": {cause.message}"
+        self._do_without_the_stronger(reason)
+        raise OverBudget(reason, "Run the same command after that.")
 
 
 def _why_past_the_quota(window: Window, settings: Settings) -> str:

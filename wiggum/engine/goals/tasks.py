@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 from collections import Counter, deque
-from collections.abc import Iterator
 
 from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, prompts
-from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels
@@ -96,9 +93,13 @@ class Tasks:
         if news:
             prompt += "\n" + prompts.section("Before you start", news) + "\n"
 
-        with self._escalated(workspace, agent) if agent else contextlib.nullcontext():
-            attempt.ask("implement", prompt)
-            result = attempt.land(Commit(subject(task), kind="feat"))
+        if agent:  # The stronger agent has a session of its own.
+            self._run.recorder.say(f"The task has stalled, so {agent.name} gets one attempt at it.")
+            workspace.session.forget()
+        attempt.ask("implement", prompt)
+        result = attempt.land(Commit(subject(task), kind="feat"))
+        if agent:
+            workspace.session.forget()
 
         why = self._learn(workspace, name, number, result)
         if why:
@@ -106,16 +107,6 @@ class Tasks:
             workspace.set_aside(name)
         workspace.benchmark()
         return not why
-
-    @contextlib.contextmanager
-    def _escalated(self, workspace: Workspace, agent: AgentChoice) -> Iterator[None]:
-        """The stronger agent has a session of its own."""
-        self._run.recorder.say(f"The task has stalled, so {agent.name} gets one attempt at it.")
-        workspace.session.forget()
-        try:
-            yield
-        finally:
-            workspace.session.forget()
 
     def _prepare(self, workspace: Workspace, history: History, task: Task) -> str:
         """Do whatever comes before a task's first call. Returns what the agent should be told of it."""
