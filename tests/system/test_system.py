@@ -61,3 +61,15 @@ def test_an_error_of_git_names_the_command_and_not_a_setting(project):
 
     with pytest.raises(GitError, match="git switch failed"):
         git("-c", "core.sparseCheckout=false", "switch", "nowhere")
+
+
+@pytest.mark.skipif(proctable.may_hide_marks(), reason="only /proc shows every environment")
+def test_a_job_is_found_by_its_mark_while_it_loads_a_program(tmp_path):
+    """That is where one often is when the shell that started it ends. This one does nothing else."""
+    (tmp_path / "again").write_text("exec /bin/sh again\n")
+    job = subprocess.Popen(["/bin/sh", "again"], cwd=tmp_path, env={proctable.MARK_VARIABLE: "loading.1"})
+    try:
+        assert [proctable.marks().get(job.pid) for _ in range(100)] == [["loading.1"]] * 100
+    finally:
+        job.kill()
+        job.wait()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import calendar
+import contextlib
 import functools
 import os
 import re
@@ -10,7 +11,7 @@ import sys
 import time
 from typing import NamedTuple
 
-from wiggum.system import child
+from wiggum.system import child, signals
 from wiggum.system.clock import DAY
 
 MARK_VARIABLE = "WIGGUM_RUN"
@@ -19,6 +20,7 @@ _MARKS = re.compile(rb"(?:^|[\0 ])" + _MARK_ASSIGNMENT + rb"([^\0\s]*)")  # /pro
 
 _KB = 1024
 _TOOL_TIMEOUT_SECONDS = 30
+_LONGEST_EXEC_SECONDS = 1
 _TOOL_FOLDERS = "/bin:/usr/bin:/usr/sbin"
 
 # These are positions in /proc/PID/stat, counted from the field after the process's name.
@@ -27,7 +29,11 @@ _STAT_PARENT = 1
 _STAT_USER_TICKS = 11
 _STAT_SYSTEM_TICKS = 12
 _STAT_START_TICKS = 19
+_STAT_VIRTUAL_SIZE = 20
 _STAT_RSS_PAGES = 21
+_STAT_START_OF_CODE = 23
+_STAT_START_OF_ENVIRONMENT = 47
+_STAT_END_OF_ENVIRONMENT = 48
 _DEAD_STATES = (b"Z", b"X")
 
 _PS_COLUMNS = ("pid", "ppid", "rss", "time", "state", "lstart", "comm")
@@ -202,10 +208,34 @@ def command_line(pid: int) -> str:
     return os.fsdecode(_run_tool("ps", "-ww", "-o", "command=", "-p", str(pid))).strip()
 
 
+def _has_no_environment(pid: int) -> bool:
+    """It is gone, or has no memory, or has loaded its program and was given no variable."""
+    fields = _read(f"/proc/{pid}/stat").rpartition(b") ")[2].split()
+    if len(fields) <= _STAT_END_OF_ENVIRONMENT or fields[_STAT_VIRTUAL_SIZE] == b"0":
+        return True
+    is_loaded = fields[_STAT_START_OF_CODE] != b"0"
+    return is_loaded and fields[_STAT_START_OF_ENVIRONMENT] == fields[_STAT_END_OF_ENVIRONMENT]
+
+
+def _environment_from_proc(pid: int) -> bytes:
+    """It reads as empty during an exec, which is where a job often is when the shell that started it ends."""
+    environment = b""
+
+    def is_known() -> bool:
+        nonlocal environment
+        with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:
+            environment = file.read()
+        return bool(environment) or _has_no_environment(pid)
+
+    with contextlib.suppress(OSError):  # It is gone, or is another user's.
+        signals.wait_briefly(is_known, _LONGEST_EXEC_SECONDS)
+    return environment
+
+
 def _environments() -> dict[int, bytes]:
     """The environment of each process. Where `ps` is the reader, the command line comes before it."""
     if _use_proc():
-        return {pid: _read(f"/proc/{pid}/environ") for pid in _proc_pids()}
+        return {pid: _environment_from_proc(pid) for pid in _proc_pids()}
 
     # To show the environment, the `ps` of macOS takes -E, and that of Linux takes e.
     options = ["-A", "-ww", "-E"] if sys.platform == "darwin" else ["axeww"]
