@@ -17,6 +17,7 @@ LAYERS = [
     {"cli"},
     {"commands"},
     {"control"},
+    {"detection"},
     {"engine"},
     {"views"},
     {"reporting"},

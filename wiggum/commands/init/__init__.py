@@ -12,9 +12,10 @@ from enum import Enum
 
 from wiggum import agents, config
 from wiggum.agents.base import Agent
-from wiggum.commands.init import choosing, config_text, projects
-from wiggum.commands.init.model import Step
-from wiggum.commands.init.stacks import STACKS
+from wiggum.commands.init import config_text
+from wiggum.detection import choosing, projects
+from wiggum.detection.model import Step
+from wiggum.detection.stacks import STACKS
 from wiggum.engine import prompts
 from wiggum.engine.calls.pool import AgentPool
 from wiggum.errors import UserError

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from wiggum.commands.init.evidence import folders_above
-from wiggum.commands.init.model import Duty, Project, Purpose, Stack, Step, in_folder
-from wiggum.commands.init.stacks import STACKS
-from wiggum.commands.init.words import first_that_applies
+from wiggum.detection.evidence import folders_above
+from wiggum.detection.model import Duty, Project, Purpose, Stack, Step, in_folder
+from wiggum.detection.stacks import STACKS
+from wiggum.detection.words import first_that_applies
 from wiggum.engine.checkout import kinds
 
 _EXAMPLE_STEPS = (

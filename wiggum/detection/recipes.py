@@ -7,8 +7,8 @@ import json
 import os
 import re
 
-from wiggum.commands.init import evidence, runners
-from wiggum.commands.init.model import Runner
+from wiggum.detection import evidence, runners
+from wiggum.detection.model import Runner
 from wiggum.errors import UserError
 
 _MAX_RECIPE_LENGTH = 50_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 
-from wiggum.commands.init.evidence import (
+from wiggum.detection.evidence import (
     AllOf,
     AnyOf,
     Evidence,

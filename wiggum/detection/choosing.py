@@ -8,12 +8,12 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiggum.commands.init import evidence, runners
-from wiggum.commands.init.evidence import folders_above
-from wiggum.commands.init.model import Duty, Project, Purpose, Runner, Stack, Step, Target
-from wiggum.commands.init.recipes import Recipes
-from wiggum.commands.init.stacks import STACKS
-from wiggum.commands.init.words import spell_out
+from wiggum.detection import evidence, runners
+from wiggum.detection.evidence import folders_above
+from wiggum.detection.model import Duty, Project, Purpose, Runner, Stack, Step, Target
+from wiggum.detection.recipes import Recipes
+from wiggum.detection.stacks import STACKS
+from wiggum.detection.words import spell_out
 from wiggum.errors import UserError
 from wiggum.system.programs import missing_program
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wiggum.commands.init.evidence import (
+from wiggum.detection.evidence import (
     ALWAYS,
     AllOf,
     AnyOf,
@@ -16,8 +16,8 @@ from wiggum.commands.init.evidence import (
     ignored,
     in_ci,
 )
-from wiggum.commands.init.model import Purpose, Rule, Stack
-from wiggum.commands.init.words import BUN, CARGO_WORKSPACE, MODERN_YARN, NPM, PNPM, SOLUTION, UV, XCODE_SCHEME, YARN
+from wiggum.detection.model import Purpose, Rule, Stack
+from wiggum.detection.words import BUN, CARGO_WORKSPACE, MODERN_YARN, NPM, PNPM, SOLUTION, UV, XCODE_SCHEME, YARN
 
 LINT = Purpose.LINT
 IMPORTS = Purpose.IMPORTS

@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from wiggum.commands.init.model import Project, Stack
-from wiggum.commands.init.stacks import STACKS
+from wiggum.detection.model import Project, Stack
+from wiggum.detection.stacks import STACKS
 from wiggum.system import child
 from wiggum.system.files import is_folder
 

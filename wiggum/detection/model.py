@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from wiggum.commands.init.evidence import ALWAYS, NEVER, Evidence, Option
+from wiggum.detection.evidence import ALWAYS, NEVER, Evidence, Option
 
 
 class Purpose(Enum):

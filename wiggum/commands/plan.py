@@ -11,8 +11,7 @@ import os
 import re
 
 from wiggum import config
-from wiggum.commands.plan import drafting, issues
-from wiggum.control import one_shots, preflight
+from wiggum.control import drafting, issues, one_shots, preflight
 from wiggum.control.one_shots import Input
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.checkout import plan_file

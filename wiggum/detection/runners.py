@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wiggum.commands.init.model import Purpose, Runner, Target, Variant
+from wiggum.detection.model import Purpose, Runner, Target, Variant
 
 # A recipe that matches one of these is not fit to run unattended after every task.
 OBSTACLES = {
