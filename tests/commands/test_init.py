@@ -14,11 +14,12 @@ def configured_steps(project):
 def test_only_scripts_that_exist_are_written_with_the_lockfiles_manager(project):
     project.write("package.json", '{"scripts": {"test": "vitest", "lint": "eslint ."}}')
     project.write("pnpm-lock.yaml", "")
+    project.program("pnpm", "")
     project.write("CLAUDE.md", "mine")
 
     ran = project.ok("init")
 
-    assert configured_steps(project) == ["autofix = pnpm run lint --fix", "verify = pnpm test"]
+    assert configured_steps(project) == ["autofix = pnpm run lint --fix", "verify = CI=true pnpm test"]
     assert "package.json has no build script" in ran
     assert "permission_mode = auto" in project.read(".wiggumrc")
     assert (project / ".claude/skills/wiggum/SKILL.md").exists()
@@ -34,7 +35,7 @@ def test_only_scripts_that_exist_are_written_with_the_lockfiles_manager(project)
         pytest.param("next.config.ts", True, "Next.js", "verify = npm run build", id="next"),
         pytest.param("astro.config.mjs", True, "Astro", "autofix = npx prettier --write .", id="astro"),
         pytest.param("setup.py", False, "Python", "verify = pytest", id="python"),
-        pytest.param("go.mod", False, "Go", "verify = go test ./...", id="go"),
+        pytest.param("go.mod", False, "Go", "verify = go test -count=1 ./...", id="go"),
         pytest.param("Cargo.toml", False, "Rust", "verify = cargo test", id="rust"),
         pytest.param(".shellcheckrc", False, "Bash", "verify = shellcheck -s bash *.sh", id="bash"),
     ],

@@ -14,6 +14,7 @@ CI = ".github/workflows/ci.yml"
 PYTEST = "[tool.pytest.ini_options]\n"
 CTEST = "ctest --test-dir build --output-on-failure --no-tests=error"
 GO_TOOLS = ["autofix = go fmt ./...", "verify = go vet ./..."]
+UNCACHED = 'GOFLAGS="$(go env GOFLAGS) -count=1"'
 RUFF_HOOKS = "repos:\n- repo: x\n  hooks:\n  - id: ruff\n  - id: ruff-format\n"
 
 
@@ -40,10 +41,65 @@ def steps(project):
     return lines(project, "autofix", "verify")
 
 
+def ci(*commands):
+    return "jobs:\n  test:\n    steps:\n" + "".join(f"      - run: {command}\n" for command in commands)
+
+
+WORKSPACE = {"workspaces": ["packages/*"], "devDependencies": {"typescript": "5"}}
 STEPS = {
+    "the build comes before the tests": (
+        {"package.json": package(test="vitest run", build="node bundle.js")},
+        ["verify = npm run build", "verify = npm test"],
+    ),
+    "a build target that CI runs": (
+        {"Makefile": "build:\n\tcc a.c\ntest:\n\t./suite\n", CI: ci("make build test")},
+        ["verify = make build", "verify = make test"],
+    ),
+    "a build target that CI does not run": (
+        {"Makefile": "build:\n\tcc a.c\ntest:\n\t./suite\n", CI: ci("make build-docs", "make test")},
+        ["verify = make test"],
+    ),
+    "a type check that CI runs under a name of its own": (
+        {
+            "package.json": package(WORKSPACE, test="jest", **{"gen:types": "./gen", "all:typecheck": "./each tsc"}),
+            CI: ci("npm run all:typecheck", "npm test"),
+        },
+        ["verify = npm run all:typecheck", "verify = npm test"],
+    ),
+    "tsc as CI runs it": (
+        {"package.json": package(WORKSPACE, test="jest"), "tsconfig.json": '"references"', CI: ci("npx tsc -b")},
+        ["verify = npx tsc --build", "verify = npm test"],
+    ),
+    "mypy as CI runs it": (
+        {"pyproject.toml": PYTEST, CI: ci("pip install pyright", "python -m mypy --pretty shop")},
+        ["verify = mypy shop", "verify = pytest"],
+    ),
+    "a bare vitest would watch, also when another script calls it": (
+        {"package.json": package(test="npm run unit", unit="vitest --coverage")},
+        ["verify = CI=true npm test"],
+    ),
+    "turbo would replay its cache": (
+        {"package.json": package(test="turbo run test")},
+        ["verify = TURBO_FORCE=true npm test"],
+    ),
+    "a recipe that turns Go's cache off itself": (
+        {"Makefile": "test:\n\tgo test -count=1 ./...\n"},
+        ["verify = make test"],
+    ),
+    "an argument of a recipe is no recipe": (
+        {"justfile": "run *words:\n  uv run {{words}}\nlint:\n  just run black . --check\nblack:\n  black .\n"},
+        ["verify = just lint"],
+    ),
+    "an iOS app": (
+        {"App.xcodeproj/project.pbxproj": "", "App.xcodeproj/xcshareddata/xcschemes/A.xcscheme": "<TestableReference"},
+        [
+            "verify = xcodebuild test -project App.xcodeproj -scheme A -destination "
+            "\"id=$(xcrun simctl list devices available | grep -m1 iPhone | grep -oE '[0-9A-F-]{36}')\""
+        ],
+    ),
     "make targets beat the tools that they run": (
         {"go.mod": "", "Makefile": "GO ?= go\ntest:\n\t$(GO) test ./...\nlint:\n\tgo vet ./...\nfmt:\n\tgofmt -w .\n"},
-        ["autofix = make fmt", "verify = make lint", "verify = make test"],
+        ["autofix = make fmt", "verify = make lint", f"verify = {UNCACHED} make test"],
     ),
     "a target that calls the others stands for them": (
         {"Makefile": "check: lint test\nlint:\n\t./lint\ntest:\n\t./suite\n"},
@@ -55,7 +111,7 @@ STEPS = {
     ),
     "a test target for one of two languages": (
         {"go.mod": "", "package.json": package(test="jest"), "Makefile": "test:\n\tgo test ./...\n"},
-        [*GO_TOOLS, "verify = make test", "verify = npm test"],
+        [*GO_TOOLS, f"verify = {UNCACHED} make test", "verify = npm test"],
     ),
     "a variable is no target": ({"Makefile": "test := yes\n.PHONY: lint\n"}, []),
     "an included makefile": (
@@ -124,7 +180,7 @@ STEPS = {
     ),
     "watching that is switched off": ({"package.json": package(test="jest --watchAll=false")}, ["verify = npm test"]),
     "react-scripts": ({"package.json": package(test="react-scripts test")}, ["verify = CI=true npm test"]),
-    "bun": ({"package.json": package(test="vitest"), "bun.lock": ""}, ["verify = bun run test"]),
+    "bun": ({"package.json": package(test="vitest"), "bun.lock": ""}, ["verify = CI=true bun run test"]),
     "a linter that has no --fix": ({"package.json": package(lint="tsc")}, ["verify = npm run lint"]),
     "an npm workspace": (
         {"package.json": package({"workspaces": ["packages/*"]}), "packages/a/package.json": package(test="jest")},
@@ -141,7 +197,7 @@ STEPS = {
     "deno": ({"deno.json": '{"tasks": {"test": "deno test"}}'}, ["verify = deno task test"]),
     "go.work": (
         {"go.work": "use ./a", "a/go.mod": ""},
-        ["autofix = cd a && go fmt ./...", "verify = cd a && go vet ./...", "verify = cd a && go test ./..."],
+        ["autofix = cd a && go fmt ./...", "verify = cd a && go vet ./...", "verify = cd a && go test -count=1 ./..."],
     ),
     "a crate": ({"Cargo.toml": "[package]"}, ["verify = cargo test"]),
     "a cargo workspace": (
@@ -149,7 +205,10 @@ STEPS = {
         ["autofix = cargo fmt --all", "verify = cargo test --workspace"],
     ),
     "bats": ({"test/a.bats": "", "a.sh": ""}, ["verify = bats test/"]),
-    "gradle": ({"settings.gradle.kts": "", "gradlew": "", "app/build.gradle.kts": ""}, ["verify = ./gradlew check"]),
+    "gradle": (
+        {"settings.gradle.kts": "", "gradlew": "", "app/build.gradle.kts": ""},
+        ["verify = ./gradlew check --rerun-tasks"],
+    ),
     "maven": ({"pom.xml": "<modules>", "mvnw": "", "core/pom.xml": ""}, ["verify = ./mvnw -B test"]),
     "maven beside gradle": ({"pom.xml": "", "build.gradle": "", CI: "- run: mvn test"}, ["verify = mvn -B test"]),
     "dotnet": (
@@ -338,3 +397,20 @@ def test_a_broken_manifest_below_leaves_out_only_its_project(project):
 
     assert steps(project) == ["verify = cargo test"]
     assert "Left out ui: ui/package.json cannot be read" in ran
+
+
+LOCKED_PYTEST = {"pyproject.toml": PYTEST, "uv.lock": 'name = "pytest"'}
+LAUNCHERS = {
+    "pytest, with no uv": (LOCKED_PYTEST, ["uv"], "pytest"),
+    "uv, with neither": (LOCKED_PYTEST, ["uv", "pytest"], "uv run pytest"),
+    "npm, with no pnpm": ({"package.json": JEST, "pnpm-lock.yaml": ""}, ["pnpm"], "npm test"),
+    "pnpm, for a workspace": ({"package.json": JEST, "pnpm-workspace.yaml": "packages:"}, ["pnpm"], "pnpm test"),
+    "yarn, if a script calls it": ({"package.json": package(test="yarn jest"), "yarn.lock": ""}, ["yarn"], "yarn test"),
+}
+
+
+@pytest.mark.parametrize(("files", "missing", "step"), LAUNCHERS.values(), ids=LAUNCHERS)
+def test_a_launcher_that_is_missing_gives_way(project, files, missing, step):
+    init(project, files, without=missing)
+
+    assert steps(project) == [f"verify = {step}"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -96,7 +97,7 @@ def _target_command(runner: Runner, name: str, folder: str) -> str:
 def _target_step(project: Project, runner: Runner, recipes: Recipes, name: str, purpose: Purpose) -> Step:
     folder = project.folder
     text = recipes.whole_text(name)
-    command = _target_command(runner, name, folder)
+    command = call = _target_command(runner, name, folder)
     autofix = purpose is Purpose.FORMAT or "fix" in name
     if purpose not in (Purpose.TEST, Purpose.BUILD) and re.search(runners.CHANGES_FILES, text):
         autofix = True
@@ -104,12 +105,17 @@ def _target_step(project: Project, runner: Runner, recipes: Recipes, name: str, 
         if re.search(variant.pattern, recipes.bodies[name]):
             command = spell_out(variant.command.replace("{command}", command), folder)
             autofix = autofix or variant.autofix
+    if purpose in (Purpose.TEST, Purpose.OTHER):
+        variables = [variable for variable, pattern in runners.VARIABLES.items() if re.search(pattern, text)]
+        command = " ".join([*variables, command])
 
     includes = {_target_command(runner, other, folder) for other in recipes.reached_from(name) - {name}}
     if re.search(runners.RUNS_HOOKS, text):
         includes.add(spell_out(runners.HOOKS_COMMAND, folder))
     duties = _target_duties(project, runner, purpose, text)
-    return Step(folder, command, purpose, frozenset(duties), autofix, _obstacle_in(text), text, frozenset(includes))
+    return Step(
+        folder, command, purpose, frozenset(duties), autofix, _obstacle_in(text), text, call, frozenset(includes)
+    )
 
 
 def _absent_target(folder: str, runner: Runner, target: Target) -> Step:
@@ -118,11 +124,20 @@ def _absent_target(folder: str, runner: Runner, target: Target) -> Step:
     return Step(folder, command, target.purpose, frozenset(), obstacle=f"{runner.files} has no {name} script")
 
 
+def _names(target: Target, recipes: Recipes, runner: Runner, folder: str) -> list[str]:
+    """Those that the project has, the best first."""
+    program = r"(?:npm|pnpm|yarn|bun)(?: run)?" if runner.language == "javascript" else runner.command.split()[0]
+    further = [name for name in recipes.bodies if target.if_in_ci and re.fullmatch(target.if_in_ci, name)]
+    calls = {name: rf"\b{program} (?:[\w=:.-]+ )*{re.escape(name)}(?![\w:.-])" for name in further}
+    of_ci = [name for name, call in calls.items() if name == shlex.quote(name) and evidence.in_ci(call).find(folder)]
+    return [name for name in dict.fromkeys([*target.names.split(), *of_ci]) if recipes.bodies.get(name, "").strip()]
+
+
 def _runner_steps(project: Project, runner: Runner) -> Iterator[Step]:
     recipes = Recipes(runner, project.folder)
     unmet = set(runner.expected)
     for target in runner.targets:
-        names = [name for name in target.names.split() if recipes.bodies.get(name, "").strip()]
+        names = _names(target, recipes, runner, project.folder)
         if not names and target.purpose in unmet and not project.folder:
             yield _absent_target(project.folder, runner, target)
         unmet.discard(target.purpose)
@@ -219,7 +234,7 @@ def _without_included(steps: list[Step]) -> list[Step]:
     """Leave out a target that another one calls. An autofix stays, unless its caller is one too."""
     kept = list(steps)
     for step in steps:
-        callers = [other for other in kept if step.command in other.includes]
+        callers = [other for other in kept if (step.call or step.command) in other.includes]
         if any(caller.autofix or not step.autofix for caller in callers):
             kept.remove(step)
     return kept

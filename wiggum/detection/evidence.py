@@ -7,6 +7,7 @@ import functools
 import glob
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
@@ -83,6 +84,13 @@ class Text(NamedTuple):
                 stem, _ = os.path.splitext(os.path.basename(path))
                 return stem
         return ""
+
+
+class Installed(NamedTuple):
+    program: str
+
+    def find(self, folder: str) -> str:
+        return shutil.which(self.program) or ""
 
 
 class HereOrAbove(NamedTuple):

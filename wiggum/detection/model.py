@@ -19,9 +19,9 @@ class Purpose(Enum):
     FORMAT = auto()
     REFORMAT = auto()  # A format target is still of use where another target only checks the format.
     TYPES = auto()
+    BUILD = auto()  # Tests that run the built program would otherwise judge the task before.
     OTHER = auto()
     TEST = auto()
-    BUILD = auto()
 
 
 class Duty(NamedTuple):
@@ -57,6 +57,7 @@ class Stack(NamedTuple):
 class Target(NamedTuple):
     purpose: Purpose
     names: str  # Spaces separate them. The first that exists and is safe to run is taken.
+    if_in_ci: str = ""  # a pattern for further names, which count only if CI runs them
 
 
 class Variant(NamedTuple):
@@ -73,7 +74,7 @@ class Runner(NamedTuple):
     files: str
     command: str
     targets: tuple[Target, ...]
-    recipe: str = ""  # a pattern with the groups `names` and `body`; without one, the file is JSON with "scripts"
+    recipe: str = ""  # a pattern with the groups `names` and `body`, and perhaps `parameters`; "" for JSON
     calls: str = ""  # a pattern for the parts of a recipe that name other targets
     language: str = ""  # "" if it serves any
     variants: tuple[Variant, ...] = ()
@@ -93,7 +94,8 @@ class Step(NamedTuple):
     autofix: bool = False
     obstacle: str = ""  # why it is left out, if it is
     recipe: str = ""  # all that its target runs
-    includes: frozenset[str] = frozenset()  # the commands of the other targets that it runs
+    call: str = ""  # the plain command of its target, with no variable or flag
+    includes: frozenset[str] = frozenset()  # those of the other targets that it runs
 
     @property
     def line(self) -> str:

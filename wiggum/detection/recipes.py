@@ -6,6 +6,7 @@ import fnmatch
 import json
 import os
 import re
+from collections.abc import Iterator
 
 from wiggum.detection import evidence, runners
 from wiggum.detection.model import Runner
@@ -54,11 +55,14 @@ def _with_variables_filled_in(text: str) -> str:
     return _VARIABLE.sub(value, once)
 
 
-def _matched_recipes(path: str, pattern: str) -> dict[str, str]:
+def _matches(path: str, pattern: str) -> list[re.Match[str]]:
     text = _with_includes(path).replace("\\\n", " ")
-    text = _with_variables_filled_in(text)
+    return list(re.finditer(pattern, _with_variables_filled_in(text), re.MULTILINE))
+
+
+def _bodies(matches: list[re.Match[str]]) -> dict[str, str]:
     bodies: dict[str, str] = {}
-    for match in re.finditer(pattern, text, re.MULTILINE):
+    for match in matches:
         for name in match["names"].split() or [runners.UNNAMED_TARGET]:
             bodies[name] = bodies.get(name, "") + match["body"]
     return bodies
@@ -76,17 +80,27 @@ class Recipes:
         self._runner = runner
         self._folder = folder
         self.bodies: dict[str, str] = {}
+        self._take_arguments: set[str] = set()
         for path in evidence.paths(folder, runner.files):
-            bodies = _matched_recipes(path, runner.recipe) if runner.recipe else _scripts(path)
+            matches = _matches(path, runner.recipe) if runner.recipe else []
+            self._take_arguments = {match["names"] for match in matches if match.groupdict().get("parameters")}
+            bodies = _bodies(matches) if runner.recipe else _scripts(path)
             self.bodies = {name: _without_messages(body) for name, body in bodies.items()}
             if self.bodies:
                 break
 
+    def _without_arguments(self, call: str) -> Iterator[str]:
+        """In `just run black`, black is an argument of run, even if there is such a target."""
+        for word in _NAME.findall(call):
+            yield word
+            if word in self._take_arguments and call.startswith("just "):
+                return
+
     def _called_by(self, name: str) -> list[str]:
         if not self._runner.calls:
             return []
-        calls = " ".join(re.findall(self._runner.calls, self.bodies[name]))
-        words = _NAME.findall(calls)
+        calls = re.findall(self._runner.calls, self.bodies[name])
+        words = [word for call in calls for word in self._without_arguments(call)]
         if not self._runner.recipe:  # A package manager runs these unasked.
             words += [f"pre{name}", f"post{name}"]
         called = []

@@ -19,6 +19,13 @@ OBSTACLES = {
     ),
     "it is a placeholder": "no test specified",  # `npm init` writes a test script that says this, and fails.
 }
+# A recipe that matches one of these gets the variable, with which it neither watches nor trusts a cache.
+VARIABLES = {
+    "CI=true": r"\b(?:react-scripts|craco) test\b|\bvitest(?![\w./-]| run|.*--(?:run|no-watch|watch[= ]false))",
+    'GOFLAGS="$(go env GOFLAGS) -count=1"': r"\b(?:go test|gotestsum)\b(?!.*-count)",
+    "TURBO_FORCE=true": r"\bturbo (?!.*--force)",
+    "NX_SKIP_NX_CACHE=true": r"\b(?:nx|lerna) (?!.*--skip-nx-cache)",
+}
 CHANGES_FILES = (
     r"--fix\b|--write\b|--apply\b|fmt.* -w\b|pre-commit run"
     r"|(?<![\w-])(?:black|ruff format|go fmt)\b(?!.*--(?:check|diff))"
@@ -28,9 +35,14 @@ _TEST = Target(Purpose.TEST, "test tests test:ci test:run test:unit test-unit un
 _CHECK = Target(Purpose.OTHER, "check")
 _LINT = Target(Purpose.LINT, "lint:fix lint-fix fix:lint lint style")
 _PLAIN_LINT = Target(Purpose.LINT, "lint")  # It may do more than the target that fixes.
-_TYPES = Target(Purpose.TYPES, "type-check typecheck check-types check:types test:types typing types mypy phpstan")
+_TYPES = Target(
+    Purpose.TYPES,
+    "type-check typecheck check-types check:types test:types typing types mypy phpstan",
+    if_in_ci=r"(?:.*[:_-])?(?:type[_-]?check|types|tsc|mypy|pyright)(?:[:_-].*)?",
+)
 _FORMAT = Target(Purpose.FORMAT, "format:fix format:write fix:format format fmt")
 _TARGETS = (_TEST, _CHECK, _LINT, _PLAIN_LINT, _TYPES, _FORMAT)
+_BUILD_OF_CI = Target(Purpose.BUILD, "", if_in_ci="build|compile")
 
 _INDENTED_LINES = r"(?:\n(?:[ \t].*)?)*"
 _UP_TO_NEXT_SECTION = r"(?:\n(?!\[).*)*"
@@ -38,34 +50,34 @@ _UP_TO_NEXT_SECTION = r"(?:\n(?!\[).*)*"
 _MAKE = Runner(
     "GNUmakefile Makefile makefile",
     "make {target}",
-    _TARGETS,
+    (*_TARGETS, _BUILD_OF_CI),
     recipe=r"^(?P<names>\w[\w./ -]*)::?(?!:?=)(?P<body>.*(?:\n(?:(?:[ \t]|ifn?eq|ifn?def|else|endif).*)?)*)",
     calls=r"\A.*|(?i:\bmake\b)[^&;\n]*",
 )
 _JUST = Runner(
     "justfile Justfile .justfile",
     "just {target}",
-    _TARGETS,
+    (*_TARGETS, _BUILD_OF_CI),
     # A parameter must be optional: it has a star or a default.
-    recipe=rf"""^@?(?P<names>[\w-]+)(?: +(?:\*\$?\w+|[*+$]*\w+ *= *(?:"[^"\n]*"|'[^'\n]*'|\w+)))* *:(?!=)"""
+    recipe=rf"""^@?(?P<names>[\w-]+)"""
+    r"""(?P<parameters>(?: +(?:\*\$?\w+|[*+$]*\w+ *= *(?:"[^"\n]*"|'[^'\n]*'|\w+)))*) *:(?!=)"""
     rf"(?P<body>.*{_INDENTED_LINES})",
     calls=r"\A.*|\bjust [^&;\n]*",
 )
 _TASK = Runner(
     "Taskfile.yml Taskfile.yaml taskfile.yml taskfile.yaml",
     "task {target}",
-    _TARGETS,
+    (*_TARGETS, _BUILD_OF_CI),
     recipe=r"^(?P<indent> {2}| {4})(?P<names>[\w:-]+):(?P<body>(?: .*)?(?:\n(?:(?P=indent) .*)?)*)",
     calls=r"\btask:? .*|\bdeps:.*(?:\n *- .*)*",
 )
 _PACKAGE_SCRIPTS = Runner(
     "package.json",
     "{npm} run {target}",
-    (*_TARGETS, Target(Purpose.BUILD, "build")),
+    (*_TARGETS, _BUILD_OF_CI._replace(names="build")),
     calls=r"\b(?:npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?|concurrently)\b[^&;|\n]*",
     language="javascript",
     variants=(
-        Variant(r"\b(?:react-scripts|craco) test\b", "CI=true {command}"),
         Variant(r"\bng test(?!.*watch)[^&;|]*\Z", "{command} {--} --watch=false"),
         Variant(
             r"\A(?:eslint|next lint|xo|standard|oxlint)\b(?!.*--fix)[^&;|]*\Z", "{command} {--} --fix", autofix=True

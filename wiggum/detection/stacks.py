@@ -17,7 +17,18 @@ from wiggum.detection.evidence import (
     in_ci,
 )
 from wiggum.detection.model import Purpose, Rule, Stack
-from wiggum.detection.words import BUN, CARGO_WORKSPACE, MODERN_YARN, NPM, PNPM, SOLUTION, UV, XCODE_SCHEME, YARN
+from wiggum.detection.words import (
+    BUN,
+    CARGO_WORKSPACE,
+    MODERN_YARN,
+    NODE_WORKSPACE,
+    NPM,
+    PNPM,
+    SOLUTION,
+    UV,
+    XCODE_SCHEME,
+    YARN,
+)
 
 LINT = Purpose.LINT
 IMPORTS = Purpose.IMPORTS
@@ -34,6 +45,12 @@ _SCRIPT_FILES = """
 
 def _run_somewhere(pattern: str) -> Evidence:
     return AnyOf(in_ci(pattern), HereOrAbove(Text(_SCRIPT_FILES, pattern)))
+
+
+def _run_in_ci(program: str) -> Evidence:
+    """It starts a command there, perhaps through a launcher. To be installed or mentioned is not enough."""
+    launcher = r"(?:(?:uv|poetry|pdm) run (?:--\S+ )*|python3? -m |npx |pnpm (?:exec )?|yarn |bunx )?"
+    return in_ci(rf"(?:^[ \t]*(?:- )?|run: |script: |&& ){launcher}{program}(?= |$)")
 
 
 # Python
@@ -87,8 +104,8 @@ _PYTHON = Stack(
         Rule(IMPORTS, "{isort} .", _set_up_and_used("isort", ".isort.cfg"), autofix=True),
         Rule(FORMAT, "{ruff} format .", AnyOf(_RUFF_FORMAT_RUN, AllOf(_RUFF_FORMAT_SET_UP, Not(_BLACK))), autofix=True),
         Rule(FORMAT, "{black} .", AllOf(_BLACK, Not(_RUFF_FORMAT_RUN)), autofix=True),
-        Rule(TYPES, "{mypy} {mypy paths}", _python_settings("mypy", "mypy.ini .mypy.ini")),
-        Rule(TYPES, "{pyright}", _set_up_and_used("pyright", "pyrightconfig.json")),
+        Rule(TYPES, "{mypy} {mypy paths}", AnyOf(_python_settings("mypy", "mypy.ini .mypy.ini"), _run_in_ci("mypy"))),
+        Rule(TYPES, "{pyright}", AnyOf(_set_up_and_used("pyright", "pyrightconfig.json"), _run_in_ci("pyright"))),
         Rule(TEST, "{pytest}", _PYTEST),
         Rule(TEST, "{python} manage.py test", AllOf(_DJANGO, _NO_PYTEST)),
         Rule(TEST, "{python} -m unittest {unittest paths}", AllOf(_UNITTEST, _NO_PYTEST)),
@@ -120,10 +137,9 @@ def _node_dependency(name: str) -> Evidence:
     return Text("package.json", rf'"{name}"\s*:\s*"(?:[\^~>=*\d]|latest|catalog:)')
 
 
-_NODE_WORKSPACE = AnyOf(Text("package.json", r'"workspaces"\s*:'), Text("pnpm-workspace.yaml", "^packages:"))
 _MEMBERS = "*/package.json apps/*/package.json packages/*/package.json libs/*/package.json"
 _MEMBERS_HAVE_TESTS = AllOf(
-    _NODE_WORKSPACE,
+    NODE_WORKSPACE,
     Text(_MEMBERS, r'"test"\s*:\s*"'),
     Not(Text(_MEMBERS, r'"test"\s*:\s*".*(?:no test specified|watch|docker|react-scripts|\bng test)')),
 )
@@ -131,12 +147,12 @@ _PRETTIER = _node_dependency("prettier")
 _PRETTIER_SET_UP = AnyOf(File(".prettierrc* prettier.config.*"), Text("package.json", r'"prettier"\s*:\s*\{'))
 _ESLINT = AllOf(_node_dependency("eslint"), File("eslint.config.* .eslintrc*"))
 _BIOME = AllOf(_node_dependency("@biomejs/biome"), File("biome.json biome.jsonc"))
+_TYPESCRIPT = AllOf(_node_dependency("typescript"), File("tsconfig.json"))
 _PLAIN_TYPESCRIPT = AllOf(
-    _node_dependency("typescript"),
-    File("tsconfig.json"),
+    _TYPESCRIPT,
     Not(Text("tsconfig.json", '"references"')),
     Not(_node_dependency("(?:vue|svelte|astro)")),  # tsc cannot read their components.
-    Not(_NODE_WORKSPACE),
+    Not(NODE_WORKSPACE),
 )
 
 
@@ -152,7 +168,8 @@ _NODE = Stack(
         Rule(LINT, "{npx} eslint --fix .", _ESLINT, autofix=True),
         Rule(LINT, "{npx} biome check --write .", _BIOME, autofix=True),
         Rule(FORMAT, "{npx} prettier --write .", AllOf(_PRETTIER, _PRETTIER_SET_UP), autofix=True),
-        Rule(TYPES, "{npx} tsc --noEmit", _PLAIN_TYPESCRIPT),
+        Rule(TYPES, "{npx} vue-tsc {tsc mode}", AllOf(_node_dependency("vue-tsc"), _run_in_ci("vue-tsc"))),
+        Rule(TYPES, "{npx} tsc {tsc mode}", AnyOf(_PLAIN_TYPESCRIPT, AllOf(_TYPESCRIPT, _run_in_ci("tsc")))),
         Rule(TEST, "npm test --workspaces --if-present", AllOf(_MEMBERS_HAVE_TESTS, NPM)),
         Rule(TEST, "pnpm --recursive test", AllOf(_MEMBERS_HAVE_TESTS, PNPM)),
         Rule(TEST, "yarn workspaces foreach --all run test", AllOf(_MEMBERS_HAVE_TESTS, MODERN_YARN)),
@@ -168,7 +185,7 @@ _NODE = Stack(
         TEST: rf"\b(?:vitest|jest|mocha|ava|tap|node --test|playwright test)\b(?!\.)|{_node_script('test')}",
         BUILD: _node_script("build"),
     },
-    workspace=_NODE_WORKSPACE,
+    workspace=NODE_WORKSPACE,
     dependencies=(Option("node_modules"),),
     install=(
         Option("pnpm install --frozen-lockfile", AllOf(PNPM, File("pnpm-lock.yaml"))),
@@ -212,7 +229,7 @@ _GO = Stack(
         Rule(FORMAT, "go fmt ./...", autofix=True),
         Rule(LINT, "golangci-lint run", HereOrAbove(File(".golangci.*")), needs="golangci-lint"),
         Rule(LINT, "go vet ./..."),
-        Rule(TEST, "go test ./..."),
+        Rule(TEST, "go test -count=1 ./..."),  # The cache does not see what a test's subprocess reads.
     ),
     signs={
         LINT: r"\bgo[ -]vet\b|golangci-lint|staticcheck",
@@ -260,7 +277,7 @@ _GRADLE = Stack(
     marker=AllOf(File(f"{_GRADLE_FILES} settings.gradle settings.gradle.kts"), Not(_MAVEN_COMES_FIRST)),
     rules=(
         Rule(FORMAT, "{gradle} spotlessApply", Text(_GRADLE_FILES, r"^[ \t]*spotless \{"), autofix=True),
-        Rule(TEST, "{gradle} check"),
+        Rule(TEST, "{gradle} check --rerun-tasks"),
     ),
     signs={FORMAT: "spotless", TEST: r"gradlew? .*\b(?:test|check|build)\b"},
     workspace=ALWAYS,

@@ -11,12 +11,14 @@ from wiggum.detection.evidence import (
     Evidence,
     File,
     HereOrAbove,
+    Installed,
     Not,
     Option,
     Text,
     ignored,
     in_ci,
 )
+from wiggum.system.programs import missing_program
 
 _ANY_LOCKFILE = File("package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb")
 _NAMES_A_MANAGER = Text("package.json", r'"packageManager"\s*:\s*"')
@@ -30,8 +32,15 @@ def _managed_by(manager: str, lockfiles: str) -> Evidence:
     return AnyOf(chosen, inherited)
 
 
-PNPM = _managed_by("pnpm", "pnpm-lock.yaml pnpm-workspace.yaml")
-YARN = _managed_by("yarn", "yarn.lock")
+def _npm_stands_in_for(manager: str) -> Evidence:
+    """Only npm is installed, and neither a workspace nor a script needs the other."""
+    needs_it = AnyOf(NODE_WORKSPACE, File(".yarnrc.yml"), Text("package.json", rf"\b{manager} "))
+    return AllOf(Not(Installed(manager)), Installed("npm"), Not(HereOrAbove(needs_it)))
+
+
+NODE_WORKSPACE = AnyOf(Text("package.json", r'"workspaces"\s*:'), Text("pnpm-workspace.yaml", "^packages:"))
+PNPM = AllOf(_managed_by("pnpm", "pnpm-lock.yaml pnpm-workspace.yaml"), Not(_npm_stands_in_for("pnpm")))
+YARN = AllOf(_managed_by("yarn", "yarn.lock"), Not(_npm_stands_in_for("yarn")))
 BUN = _managed_by("bun", "bun.lock bun.lockb")
 NPM = Not(AnyOf(PNPM, YARN, BUN))
 MODERN_YARN = AllOf(YARN, HereOrAbove(AnyOf(File(".yarnrc.yml"), Text("package.json", '"yarn@[2-9]'))))
@@ -74,6 +83,7 @@ WORDS: dict[str, tuple[Option, ...]] = {
     ),
     "mypy paths": (
         Option("", Text("pyproject.toml mypy.ini .mypy.ini setup.cfg", r"^\[(?:tool\.)?mypy\](?:\n(?!\[).*)*?\nfiles")),
+        Option("{found}", in_ci(r"\bmypy(?: +--[\w-]+)* +([\w.][\w./]*)(?: +--[\w-]+)* *$")),
         Option("src", File("src")),
         Option("."),
     ),
@@ -82,6 +92,7 @@ WORDS: dict[str, tuple[Option, ...]] = {
         Option("discover -s tests", File("tests/test*.py")),
         Option("discover -s test", File("test/test*.py")),
     ),
+    "tsc mode": (Option("--build", in_ci(r"tsc +(?:-b|--build)\b")), Option("--noEmit")),
     "one python": (Option("--force-python python3", Text("noxfile.py", r"python=.*\ndef tests?\(")),),
     "skipped hooks": (Option("SKIP=no-commit-to-branch", Text(".pre-commit-config.yaml", "no-commit-to-branch")),),
     "npm": (Option("pnpm", PNPM), Option("yarn", YARN), Option("bun", BUN), Option("npm")),
@@ -114,21 +125,25 @@ WORDS: dict[str, tuple[Option, ...]] = {
         Option("mkdir -p .build && echo '*' >.build/.gitignore && cmake -S . -B .build {test option}"),
     ),
 }
-_WORD = re.compile(r"( ?)\{(?!found)([a-z0-9 -]+)\}")
+_WORD = re.compile(r"( ?)\{(?!found)([a-z -]+)\}")
 
 
-def first_that_applies(options: tuple[Option, ...], folder: str) -> str:
-    for option in options:
-        found = option.evidence.find(folder)
-        if found:
-            return spell_out(option.text, folder).replace("{found}", shlex.quote(found))
-    return ""
+def those_that_apply(options: tuple[Option, ...], folder: str) -> list[str]:
+    found = ((option.text, option.evidence.find(folder)) for option in options)
+    return [spell_out(text, folder).replace("{found}", shlex.quote(name)) for text, name in found if name]
+
+
+def _spelling(word: str, folder: str) -> str:
+    texts = those_that_apply(WORDS[word], folder)
+    if word in ("python", *_PYTHON_TOOLS):  # A way to start it that is installed comes first.
+        texts.sort(key=lambda text: bool(missing_program(text, folder)))
+    return texts[0] if texts else ""
 
 
 def spell_out(command: str, folder: str) -> str:
     def replacement(match: re.Match[str]) -> str:
         space, word = match.groups()
-        text = first_that_applies(WORDS[word], folder)
+        text = _spelling(word, folder)
         return space + text if text else ""
 
     return _WORD.sub(replacement, command).strip()

@@ -72,11 +72,11 @@ def _is_at_a_top(root: str, path: str, names: tuple[str, ...]) -> bool:
     return False
 
 
-def setup_line(folder: str, paths: Iterable[str]) -> str:
-    """The line of .wiggumrc that gives a fresh checkout these paths. A virtualenv does not survive being copied."""
+def setup_command(folder: str, paths: Iterable[str]) -> str:
+    """The command that gives a fresh checkout these paths. A virtualenv does not survive being copied."""
     commands = []
     for path in paths:
         program = "ln -s" if is_a_virtualenv(folder, path) else "cp -a"
         name = path.rstrip("/")
         commands.append(f'{program} "$WIGGUM_PROJECT"/{shlex.quote(name)} {shlex.quote("./" + name)}')
-    return "setup = " + " && ".join(commands)
+    return " && ".join(commands)
