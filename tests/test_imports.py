@@ -39,7 +39,7 @@ ENGINE_LAYERS = [
     {"proof", "calls"},
     {"checkout"},
     {"run"},
-    {"budget", "notes", "rejection", "briefing", "commit_message"},
+    {"budget", "steps", "notes", "rejection", "briefing", "commit_message"},
     {"recorder", "children", "prompts", "ending"},
 ]
 

@@ -18,6 +18,7 @@ from wiggum.system.clock import HOUR, MINUTE, parse_duration
 
 NAME = ".wiggumrc"
 FLAG = "flag"  # the source of a value that was typed
+FOUND = "found in the project"  # and of one that stands in for a missing .wiggumrc
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 MODES = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan")
 PROOF_LEVELS = ("on", "strict", "warn", "off")
@@ -230,6 +231,9 @@ class Settings:
     def steps(self) -> list[str]:
         """Every command that judges the work."""
         return [*(check.command for check in self.verify), *self.verify_final]
+
+    def was_found(self, key: str) -> bool:
+        return FOUND in self.sources.get(key, ())
 
     @property
     def waits_for_concerns(self) -> bool:

@@ -353,7 +353,7 @@ def _find(tool):
     return path
 
 
-def _provide_python(project):
+def provide_python(project):
     """A test runs pytest about seven times. The collector and unused features would take over half of each run."""
     site = project.rig / "site"
     site.mkdir()
@@ -369,7 +369,7 @@ def set_up(project, sample, plan, **phases):
         if not _find(tool):
             pytest.skip(f"{tool} is not installed")
         project.program(tool, f'exec {shlex.quote(_find(tool))} "$@"')
-    _provide_python(project)
+    provide_python(project)
     project.env["npm_config_update_notifier"] = "false"
     steps = [f"verify = {command}" for command in sample.verify]
     project.setup(plan, *steps, files=sample.files, **phases)

@@ -30,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.no_verify:
         raise UserError("check does nothing but verify, so it does not take --no-verify.")
-    settings = config.without_tasks(preflight.settings(args))
-    settings = dataclasses.replace(settings, skip_verify=False)
+    settings = config.without_tasks(preflight.settings_as_written(args))
+    settings = preflight.with_found_checks(dataclasses.replace(settings, skip_verify=False))
     if not settings.steps:
         style.tell("There is nothing to check: .wiggumrc has no verify or autofix step. 'wiggum init' writes some.")
         return 0

@@ -160,12 +160,21 @@ def _examine_command(command: str, folder: str) -> _Diagnosis:
     return _ok(f"can start: {command}")
 
 
+def _eased(diagnosis: _Diagnosis, command: str, settings: Settings) -> _Diagnosis:
+    """A command that was only found in the project stops no run."""
+    found = [
+        *(settings.steps if settings.was_found("verify") else ()),
+        *(settings.setup if settings.was_found("setup") else ()),
+    ]
+    return diagnosis._replace(level=_Level.WARN) if diagnosis.level is _Level.FAIL and command in found else diagnosis
+
+
 def _examine_commands(settings: Settings) -> Iterator[_Diagnosis]:
     if not settings.steps:
         yield _warning("there is no verify step, so only Check: lines can prove a task. Run: wiggum init")
     for command in (*settings.steps, *settings.setup, *settings.benchmark, settings.notify):
         if command:
-            yield _examine_command(command, settings.folder)
+            yield _eased(_examine_command(command, settings.folder), command, settings)
     for warning in (*preflight.virtualenv(settings), *settings.warnings):
         yield _warning(warning)
 
@@ -182,7 +191,7 @@ def _run_the_steps(settings: Settings) -> Iterator[_Diagnosis]:
         except Ending as ending:
             raise UserError(ending.reason) from None
     for result in results:
-        yield _judge_step(result, settings)
+        yield _eased(_judge_step(result, settings), result.command, settings)
     yield from map(_warning, this_run.recorder.remarks)
 
 
@@ -245,7 +254,7 @@ def run(args: argparse.Namespace) -> int:
     diagnoses: list[_Diagnosis] = []
     settings = None
     try:
-        settings = config.load(args)
+        settings = preflight.with_found_checks(config.load(args))
         leaks.learn_of_project(settings.folder)
         diagnoses += _examine_git(settings)
         diagnoses += _examine_commands(settings)

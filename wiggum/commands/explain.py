@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = preflight.settings(args, "model_plan")
+    settings = preflight.settings_as_written(args, "model_plan")
     request = one_shots.request(args.files, settings)
     destination = args.explain_file
     if destination:

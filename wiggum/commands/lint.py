@@ -8,6 +8,7 @@ import argparse
 
 from wiggum import config
 from wiggum.control import preflight
+from wiggum.detection import defaults
 from wiggum.errors import UserError
 from wiggum.plan import lint
 from wiggum.plan.model import Plan
@@ -50,7 +51,8 @@ def _lint(path: str) -> bool:
 
 def _settings(path: str) -> config.Settings:
     try:
-        return config.load(argparse.Namespace(), plan=path)
+        loaded = config.load(argparse.Namespace(), plan=path)
+        return defaults.added_to(loaded) if defaults.are_needed(loaded) else loaded
     except UserError:  # That is for `doctor` to report.
         return config.Settings()
 

@@ -6,13 +6,17 @@ branch left the default branch. Exits 3 on a red step, on a concern, or if there
 from __future__ import annotations
 
 import argparse
+import contextlib
 import dataclasses
 import json
 import os
+import tempfile
+from collections.abc import Iterator
 
 from wiggum import config
 from wiggum.control import launch, preflight
 from wiggum.control.run_lock import RunLock
+from wiggum.detection import defaults
 from wiggum.engine import audit
 from wiggum.engine.audit import Audit
 from wiggum.engine.ending import Complete, Ending
@@ -32,7 +36,7 @@ _USUAL_DEFAULTS = ("origin/main", "origin/master", "main", "master", "trunk")
 _MEANINGS = {
     "proven": "a check is red without the work, and green with it",
     "passing": "the checks are green, but were not shown to depend on the work",
-    "unchecked": ".wiggumrc has no verify step, so nothing was run",
+    "unchecked": "there is no verify step, so nothing was run",
     None: "a step is red",
 }
 
@@ -109,11 +113,30 @@ def _settings(args: argparse.Namespace, git: Git, base: str) -> config.Settings:
     if blob and blob.content is not None and blob.mode != LINK:  # A link holds only where it points.
         name = f"{style.short_sha(base)}:{path}"
         stored = config.Stored(name, files.plain(files.decode(blob.content, name)))
-    settings = config.without_tasks(preflight.settings(args, stored=stored))
+    settings = config.without_tasks(preflight.settings_as_written(args, stored=stored))
+    settings = dataclasses.replace(settings, skip_verify=False)
+    if not stored and defaults.are_needed(settings):
+        with _twin_at(git, base) as twin:
+            settings = preflight.with_found_checks(settings, twin)
+        settings = preflight.with_found_checks(settings)
     steps = tuple(check for check in settings.verify if not (check.autofix and settings.in_place))
     if steps != settings.verify:
         style.mention("In place, the autofix steps are left out, since prove changes no file of yours.")
-    return dataclasses.replace(settings, verify=steps, skip_verify=False, skip_commit=True, proof="warn", notify="")
+    return dataclasses.replace(settings, verify=steps, skip_commit=True, proof="warn", notify="")
+
+
+@contextlib.contextmanager
+def _twin_at(git: Git, base: str) -> Iterator[str]:
+    """A folder with the files of the base, and links to the ignored ones here, such as a virtualenv."""
+    with tempfile.TemporaryDirectory() as scratch:
+        twin = os.path.join(scratch, "project", "")
+        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+        git("read-tree", base, env=env)
+        git("checkout-index", "--all", f"--prefix={twin}", env=env)
+        for path in git.records("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"):
+            with contextlib.suppress(OSError):  # The base may lack its folder, or have a file there.
+                os.symlink(os.path.join(git.repo.root, path), os.path.join(twin, path.rstrip("/")))
+        yield twin
 
 
 def _described(finding: Finding) -> events.Described:

@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     prompts = _prompts(args)
     # Its prompts speak of the folder where they were typed, and its session can resume only there.
-    settings = dataclasses.replace(preflight.settings(args), folder=os.getcwd())
+    settings = dataclasses.replace(preflight.settings_as_written(args), folder=os.getcwd())
     path = args.session_file
     session = Session()
     if path and not args.new_session:

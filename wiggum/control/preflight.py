@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 
 from wiggum import config
 from wiggum.config import Settings
+from wiggum.detection import defaults
 from wiggum.errors import UserError
 from wiggum.plan import foreign, lint
 from wiggum.plan.model import Plan
@@ -34,7 +35,12 @@ _FINDS_ITS_OWN_PYTHON = re.compile(r"venv/bin/|\b(?:uv|poetry|pdm|hatch|pipenv) 
 _NEVER_RESTORED = ("adopt", "skip_verify", "verbose")
 
 
-def settings(
+def settings(args: argparse.Namespace, model_key: str = "model", plan: str = "") -> Settings:
+    loaded = settings_as_written(args, model_key, plan=plan)
+    return with_found_checks(loaded)
+
+
+def settings_as_written(
     args: argparse.Namespace, model_key: str = "model", stored: config.Stored | None = None, plan: str = ""
 ) -> Settings:
     loaded = config.load(args, model_key, stored, plan)
@@ -45,6 +51,16 @@ def settings(
     for warning in loaded.warnings:
         style.warn(warning)
     return loaded
+
+
+def with_found_checks(loaded: Settings, twin: str = "") -> Settings:
+    if not defaults.are_needed(loaded):
+        return loaded
+    result = defaults.added_to(loaded, twin)
+    if result.steps:
+        steps = ", ".join(f"`{step}`" for step in result.steps)
+        style.mention(f"The project has no {config.NAME}, so its checks are those that init would find: {steps}")
+    return result
 
 
 def restore_flags(args: argparse.Namespace, subject: str) -> None:

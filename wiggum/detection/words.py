@@ -125,7 +125,7 @@ WORDS: dict[str, tuple[Option, ...]] = {
         Option("mkdir -p .build && echo '*' >.build/.gitignore && cmake -S . -B .build {test option}"),
     ),
 }
-_WORD = re.compile(r"( ?)\{(?!found)([a-z -]+)\}")
+_WORD = re.compile(r"( ?)\{(?!found)([a-z-][a-z0-9 -]*)\}")
 
 
 def those_that_apply(options: tuple[Option, ...], folder: str) -> list[str]:

@@ -58,6 +58,8 @@ def name_what_stays(workspace: Workspace) -> None:
     jobs = run.jobs()
     byproducts = () if checkout.copy else checkout.ownership.byproducts
     _state(run, "Checks left these untracked files, which were not committed: {}", listed(byproducts))
+    let_off = ", ".join(f"`{step}`" for step in sorted(run.steps.let_off))
+    _state(run, "These steps were red before any work and have never passed, so they did not count: {}", let_off)
     late = len(run.inbox.notes())
     _state(run, "{} note(s) came too late, and will reach the next task that runs.", str(late) if late else "")
     _state(run, "No attempt has had your note yet for: {}", listed(run.notes.waiting()))

@@ -13,6 +13,7 @@ from wiggum.engine.ending import Ending, Killed
 from wiggum.engine.notes import Notes
 from wiggum.engine.prompts import Prompts
 from wiggum.engine.recorder import Recorder, Sink
+from wiggum.engine.steps import Steps
 from wiggum.runs import events
 from wiggum.runs.inbox import Inbox
 from wiggum.runs.place import Place
@@ -55,6 +56,7 @@ class Run:
         self.recorder = Recorder(place.journal, sinks)
         self.notes = Notes(self.inbox, self.recorder)
         self.budget = Budget(settings, self.recorder)
+        self.steps = Steps(settings, self.recorder)
         self.children = Children(run_id, settings, place.home)
         self.benchmarks = Benchmarks(settings.benchmark, self.children, self.recorder)
 

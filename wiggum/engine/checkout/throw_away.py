@@ -43,9 +43,9 @@ class ThrowAway:
         submodules.check_out(git, self._source)
         os.makedirs(self.cwd, exist_ok=True)
         self._copy.redirect_children()
-        for command in self._checkout.run.settings.setup:
+        for command in self._checkout.run.steps.setup:
             set_up(self._checkout, command, self.cwd)
-        if self._checkout.run.settings.setup:
+        if self._checkout.run.steps.setup:
             git("reset", "--hard", "--quiet")
 
     def copy(self, full: str) -> None:

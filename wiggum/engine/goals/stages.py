@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from wiggum.engine.checkout import aside
 from wiggum.engine.ending import Incomplete, NeedsAPerson
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
+from wiggum.engine.goals import found_steps
 from wiggum.engine.proof import users_folder
 from wiggum.engine.proof.judge import Scope
 from wiggum.engine.proof.policy import Leniency
@@ -22,7 +23,9 @@ BY_THE_CHECKS = Commit(
 
 
 def set_up(workspace: Workspace) -> None:
-    if workspace.run.settings.worktree or workspace.run.settings.jobs > 1:
+    """An install is only found where the dependencies are missing, and without them `npx` would fetch a stranger's."""
+    settings = workspace.run.settings
+    if settings.worktree or settings.jobs > 1 or settings.was_found("setup"):
         workspace.checks.setup.run_once()
 
 
@@ -34,14 +37,15 @@ def take_baseline(workspace: Workspace) -> None:
         return
     recorder.emit(events.Phase(type="phase", phase="baseline"))
     began_clean = not workspace.has_work_or_claims
-    red = workspace.survey()
+    red = found_steps.first_survey(workspace)
     if red and workspace.checks.setup.run_once():
         red = workspace.survey()
-    workspace.refuse_if_only_red_here(red.values())
+    workspace.refuse_if_only_red_here([red[step] for step in red if not workspace.run.steps.is_unconfirmed(step)])
     may_excuse = not workspace.run.settings.is_visiting  # The environment may be to blame, and would prove nothing.
     workspace.baseline.measure(red, workspace.checks.passed, began_clean, may_excuse)
     for command in sorted(red):
         recorder.say(f"Red before any work: {command}")
+        found_steps.let_off_if_it_cannot_judge(workspace, command)
     if began_clean and workspace.checkout.unproven:
         terms = Terms(Scope.NOTHING, leniency=Leniency.AT_ONCE, may_fix=False)
         Attempt(workspace, Labels.after("baseline")).land(BY_THE_CHECKS, terms)

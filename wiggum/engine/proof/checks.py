@@ -72,13 +72,13 @@ class _Pass(NamedTuple):
     thorough: bool  # Go on after a failure, and give each failure a second run in case it is flaky.
     excused: Collection[str] = ()
     number: PassNumber | None = None
+    let_off: Collection[str] = ()
     runs_again: bool = True  # A quick check that fails gets a second run.
 
 
 class Checks:
     def __init__(self, checkout: Checkout) -> None:
         settings = checkout.run.settings
-        self.configured: tuple[Check, ...] = () if settings.skip_verify else settings.verify
         self.final = [] if settings.skip_verify else list(dict.fromkeys(settings.verify_final))
         self.setup = Setup(checkout)
         self.mended: dict[str, set[str]] = {}  # by autofix: the files that it has changed
@@ -91,6 +91,8 @@ class Checks:
         self._passed_on: object = None
         self._final_passed_on: dict[str, int] = {}
         self._failed_on: dict[str, object] = {}
+        self._last_failure: dict[str, Ran] = {}
+        self._let_off_on: dict[str, object] = {}  # by step: the tree on which it was last red, and let off
         self._changed_meanwhile: set[str] = set()
         self._restless: set[str] = set()  # These files change whenever the checks run.
         self._passed_undelivered: dict[str, int] = {}  # by step: the version of the work that it last passed
@@ -99,8 +101,14 @@ class Checks:
         self._spoiled: dict[str, int] = {}
 
     @property
+    def configured(self) -> tuple[Check, ...]:
+        return self._run.steps.verify
+
+    @property
     def commands(self) -> list[str]:
-        return [check.command for check in self.configured]
+        """Those of the steps that count."""
+        let_off = self._run.steps.let_off - self._passed
+        return [check.command for check in self.configured if check.command not in let_off]
 
     @property
     def any_step_counts(self) -> bool:
@@ -147,6 +155,9 @@ class Checks:
         """What a test runner said when the command last passed on the work."""
         ran, _ = self._last_pass.get(command, (None, 0))
         return results_of(ran) if ran else failures.read(())
+
+    def last_failure(self, command: str) -> Ran:
+        return self._last_failure[command]
 
     def seconds(self, command: str) -> float:
         """How long it took then."""
@@ -221,7 +232,11 @@ class Checks:
     def _go_through(self, task_checks: Iterable[str], how: _Pass) -> list[Rejection]:
         """A green result is reused for as long as the tree stays the same."""
         self.setup.follow_the_lock_files()
+        task_checks = list(task_checks)
+        let_off = self._run.steps.let_off.difference(task_checks)  # A task's own `Check:` always counts.
+        how = how._replace(let_off=let_off)
         known = set(self.passed_final).difference(self.commands)
+        known.update(step for step in let_off if self._let_off_on.get(step) == self._tree())
         checks = [check for check in self._in_order(task_checks) if check.command not in known]
         if self._passed_on != self._tree():
             self._passed.clear()
@@ -234,7 +249,10 @@ class Checks:
         self._failed_on.update({rejection.what: self._passed_on for rejection in red})
         for command in self._passed.intersection(self.final):
             self._final_passed_on[command] = self._ownership.work_version
-        self._run.recorder.emit(events.Verified(type="verified", ok=self._all_passed(checks), number=how.number))
+        still_let_off = set() if red else let_off - self._passed
+        self._let_off_on.update(dict.fromkeys(still_let_off, self._passed_on))
+        is_green = self._all_passed([check for check in checks if check.command not in still_let_off])
+        self._run.recorder.emit(events.Verified(type="verified", ok=is_green, number=how.number))
         return red
 
     def _in_order(self, task_checks: Iterable[str]) -> list[Check]:
@@ -292,11 +310,16 @@ class Checks:
             if rejection is None:
                 self._passed.add(check.command)
                 self._spoiled.pop(check.command, None)
-            elif check.command not in how.excused:
+            elif check.command not in how.excused and not self._is_let_off(check.command, how):
                 red.append(rejection)
                 if not how.thorough:
                     break
         return red, stale
+
+    def _is_let_off(self, command: str, how: _Pass) -> bool:
+        if command not in how.let_off:
+            return False
+        return command not in self._run.steps.lack_tests or results_of(self._last_failure[command]).skipped_all
 
     def _run_one(self, check: Check, how: _Pass) -> Rejection | None:
         command = check.command
@@ -320,6 +343,7 @@ class Checks:
                 "the run's copy, set in_place = true."
             )
         if ran.code:
+            self._last_failure[command] = ran
             return Rejection(Cause.CHECK, command, ran.output)
         self._last_pass[command] = (ran, time.monotonic() - began)
         return None
@@ -330,7 +354,7 @@ class Checks:
         has_failed = failed_on is not None and failed_on == self._tree()
         ran = self._shell(command, how)
         is_worth_a_second_run = how.thorough or (time.monotonic() - began <= QUICK and command not in how.excused)
-        if ran.code and how.runs_again and is_worth_a_second_run and not ran.timed_out:
+        if ran.code and how.runs_again and command not in how.let_off and is_worth_a_second_run and not ran.timed_out:
             has_failed = True
             ran = self._shell(command, how)
         self._needs_rescan = True

@@ -100,7 +100,7 @@ class FreshCheckout:
         """With no `setup`, nothing installs what a manifest lists."""
         checkout = self._checkout
         assert checkout.git
-        if checkout.run.settings.setup or not extra_files.dependency_folders(checkout):
+        if checkout.run.steps.setup or not extra_files.dependency_folders(checkout):
             return False
         return any(map(conventions.is_manifest, [*checkout.git.records("ls-files", "-z"), *uncommitted]))
 

@@ -11,18 +11,27 @@ from wiggum.engine.proof.reading import conventions
 
 class Setup:
     def __init__(self, checkout: Checkout) -> None:
-        """A line that uses WIGGUM_PROJECT brings files from the project, which a copy has already."""
-        lines = checkout.run.settings.setup if checkout.copy else ()
-        self._lines = [line for line in lines if "WIGGUM_PROJECT" not in line]
         self._checkout = checkout
         self._installed: dict[str, str] = {}  # the lock files that had changed when it last ran, with their digests
         self._has_run = False
 
+    @property
+    def _lines(self) -> list[str]:
+        """A line that uses WIGGUM_PROJECT brings files from the project, which a copy has already."""
+        lines = self._checkout.run.steps.setup if self._checkout.copy else ()
+        return [line for line in lines if "WIGGUM_PROJECT" not in line]
+
     def run_once(self) -> bool:
         """Returns whether it ran now."""
         is_due = bool(self._lines) and not self._has_run
-        if is_due:
-            self._run()
+        run = self._checkout.run
+        try:
+            if is_due:
+                self._run()
+        except Failed as failure:
+            if not run.settings.was_found("setup"):
+                raise
+            run.steps.leave_out_setup(failure.reason)
         return is_due
 
     def follow_the_lock_files(self) -> None:

@@ -63,7 +63,7 @@ def unverified(plan: Plan, checks: Checks) -> str:
             if not checks_of(ticked):
                 unchecked += 1
     why = "there is no verify step in .wiggumrc, and no Check: line to go by."
-    if checks.blind:
+    if checks.blind or checks.configured:
         why = "no step has judged the work, and there is no Check: line to go by."
     if unchecked == finished:
         return f"The result is unverified: {why}"
