@@ -8,25 +8,21 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 
 from wiggum import config
-from wiggum.control import drafting, issues, one_shots, preflight
+from wiggum.control import issues, one_shots, planning, plans, preflight
 from wiggum.control.one_shots import Input
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.checkout import plan_file
 from wiggum.errors import UserError
-from wiggum.plan.model import slug
+from wiggum.plan.model import Plan
 from wiggum.runs import place
-from wiggum.system import files
 from wiggum.views import style
 
 USAGE = '[ISSUE... | "#NUMBER" | URL | "SENTENCE"] [options]'
 EXAMPLE = 'wiggum plan issues/login.md\nwiggum plan "Add dark mode" | wiggum execute'
 NO_PLAN = 5
 
-_DOCUMENT = re.compile(r"(?i)\.(?:md|markdown|txt|rst|jsonl?|ya?ml|pdf|html?|docx?)$")
-_MOST_WORDS_IN_A_NAME = 3
 _LOG_WITH_NO_FILE = "docs/stdin_plan.log"
 
 
@@ -46,19 +42,10 @@ def run(args: argparse.Namespace) -> int:
     is_printed = not args.plan_file and not (args.files and os.isatty(style.STDOUT))
     request, usual_path, log = _request(args, settings, is_printed)
     path = _destination(args.plan_file or usual_path, args.force, is_printed)
-    text = ""
+    written: list[Plan] = []
 
     def work(one_shot: OneShot) -> None:
-        nonlocal text
-        plan = drafting.draft(one_shot, request, path or "stdout")
-        if path:
-            one_shot.deliver(path, plan.text)  # It is saved now, so that an interrupted feedback pass loses nothing.
-        if not is_printed and not args.no_feedback:
-            plan = drafting.with_feedback(one_shot, request, plan)
-            files.replace(path, plan.text)
-        for fault in preflight.faults(plan, settings)[: preflight.MAX_FAULTS_SHOWN]:
-            one_shot.run.recorder.warn(fault.at(plan.name))
-        text = plan.text
+        written.append(planning.write(one_shot, request, path, with_feedback=not is_printed and not args.no_feedback))
 
     ending = one_shots.carry_out("plan", args, settings, log, work)
     if ending.code:
@@ -66,33 +53,22 @@ def run(args: argparse.Namespace) -> int:
     if path:
         style.mention(f"Plan created: {path}")
     if is_printed:
-        style.tell(text.rstrip("\n"))
+        style.tell(written[0].text.rstrip("\n"))
+    else:
+        plans.show_open_decisions(written[0])
     return 0
-
-
-def _sentence(words: list[str]) -> str:
-    """Anything that may be a mistyped file's name is taken for one."""
-    if len(words) > 1 and not any(map(os.path.lexists, words)):
-        raise UserError(f"file not found: {words[0]}. Check the path, or put a sentence in quotes.")
-    if len(words) != 1 or os.path.lexists(words[0]):
-        return ""
-    parts = words[0].split()
-    is_a_name = len(parts) <= _MOST_WORDS_IN_A_NAME and _DOCUMENT.search(words[0])
-    is_one_word = len(parts) < 2 and (words[0].isascii() or not parts)  # Chinese and Japanese have no spaces.
-    return "" if is_one_word or "/" in parts[0] or is_a_name else words[0].strip()
 
 
 def _request(args: argparse.Namespace, settings: config.Settings, is_printed: bool) -> tuple[Input, str, str]:
     """Also returns where its plan goes by default, if to a file, and where the log goes."""
     words = args.files
-    issue = issues.NAME.fullmatch(words[0]) if len(words) == 1 and not os.path.lexists(words[0]) else None
-    if issue:
-        base = f"docs/issue-{issue['number']}"
-        return issues.request(issue, settings, args.trust_issue), f"{base}_plan.md", f"{base}.log"
-    sentence = _sentence(words)
-    if sentence:
-        path = "" if is_printed else f"docs/{slug(sentence) or 'request'}_plan.md"
-        return one_shots.request_in_words(sentence), path, _LOG_WITH_NO_FILE
+    if len(words) > 1 and not any(map(os.path.lexists, words)):
+        raise UserError(f"file not found: {words[0]}. Check the path, or put a sentence in quotes.")
+    if len(words) == 1 and planning.is_a_request(words[0]):
+        request, name = planning.request(words[0], settings, args.trust_issue)
+        if issues.NAME.fullmatch(words[0]):
+            return request, f"docs/{name}_plan.md", f"docs/{name}.log"
+        return request, "" if is_printed else f"docs/{name}_plan.md", _LOG_WITH_NO_FILE
     request = one_shots.request(words, settings)
     if not words:
         return request, "", _LOG_WITH_NO_FILE

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 from collections.abc import Sequence
 
 from wiggum import agents, config
@@ -24,8 +23,6 @@ from wiggum.views.plain import Line
 
 MAX_DECISION_LINES = 40
 NOT_PUBLISHED = 7
-
-_NO_DECISIONS = re.compile(r"(?i)\W*(?:none|n/a|no open decisions)?\W*")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -62,8 +59,8 @@ def examine(path: str, settings: config.Settings) -> Plan:
 
 def show_open_decisions(plan: Plan) -> None:
     """The agent will have to make them, unless the user does so first."""
-    text = sections.read(plan, sections.OPEN_DECISIONS)
-    if not plan.open_units or _NO_DECISIONS.fullmatch(text):
+    text = sections.open_decisions(plan)
+    if not plan.open_units or not text:
         return
     shown = plain.quoted(text)
     if len(shown) > MAX_DECISION_LINES:

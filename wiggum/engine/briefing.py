@@ -11,19 +11,36 @@ from wiggum.plan.task import Task
 from wiggum.system.output import listed, one_line
 
 MAX_CONSTRAINTS_CHARACTERS = 6000
+MAX_DECISIONS_CHARACTERS = 4000
 MAX_TASKS_LISTED = 8
 MAX_LENT_LISTED = 20
+ABOUT_DECISIONS = (
+    "An answer of the user's outranks the rest of the plan. "
+    "Where there is none, the task that meets the choice makes it, and says what it chose."
+)
 _TITLE_WIDTH = 120
 
 
 def constraints(plan: Plan) -> str:
-    """Where the plan comes from, and what all its work must keep to."""
-    text = sections.read(plan, sections.CONSTRAINTS)
-    if len(text) > MAX_CONSTRAINTS_CHARACTERS:
-        text = text[:MAX_CONSTRAINTS_CHARACTERS] + "\n\nRead the rest of them in the plan."
+    """Where the plan comes from, what all its work must keep to, and what it leaves to be decided."""
     source = one_line(sections.source(plan), 300)
-    origin = f"The plan's source: {source}" if source else ""
-    return prompts.joined([origin, prompts.section("Constraints on every task", text)])
+    decisions = _cut(sections.open_decisions(plan), MAX_DECISIONS_CHARACTERS)
+    parts = [
+        f"The plan's source: {source}" if source else "",
+        prompts.section(
+            "Constraints on every task", _cut(sections.read(plan, sections.CONSTRAINTS), MAX_CONSTRAINTS_CHARACTERS)
+        ),
+        prompts.section("The plan's open decisions", decisions and f"{decisions}\n\n{ABOUT_DECISIONS}"),
+    ]
+    return prompts.joined(parts)
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}\n\nRead the rest of them in the plan."
+
+
+def subjects(recent: Sequence[str]) -> str:
+    return prompts.section("Word your subject as this repository does", prompts.bullets(recent))
 
 
 def checks(commands: Sequence[str], final: Sequence[str]) -> str:

@@ -49,7 +49,7 @@ def _filled(item: str) -> str:
     return textwrap.fill(item, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
-def _shortened(account: str) -> str:
+def shortened(account: str) -> str:
     """The middle goes, since an admission tends to come last. The cuts fall between sentences or lines, if they can."""
     if len(account) <= MAX_ACCOUNT_CHARACTERS:
         return account
@@ -78,7 +78,7 @@ def versions(proposal: str, account: str, findings: Sequence[str], our_trailers:
         body = f"{body}\n\n{last_paragraph}"
         their_trailers = ""
 
-    text = prompts.joined([body.strip() or _shortened(secrets.mask(account)), *findings])
+    text = prompts.joined([body.strip() or shortened(secrets.mask(account)), *findings])
     text = _wrapped(harmless(_MARKUP.sub("", text)))
     footer = prompts.joined([their_trailers, *our_trailers], "\n")
     whole = prompts.joined([subject, trailers.PATTERN.sub("", text).strip(), footer])

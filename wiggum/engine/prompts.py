@@ -79,12 +79,14 @@ def quoted(output: str) -> str:
 
 class Prompts:
     def __init__(self, cwd: str) -> None:
-        self._templates = {}
-        for name, path in overrides(cwd).items():
-            self._templates[name] = files.read_if_present(path) or _packaged()[name]
+        self._replaced = {name: files.read_if_present(path) for name, path in overrides(cwd).items()}
+        self._packaged = _packaged()
+
+    def is_replaced(self, name: str) -> bool:
+        return bool(self._replaced[name])
 
     def render(self, name: str, /, **values: object) -> str:
-        template = self._templates[name]
+        template = self._replaced[name] or self._packaged[name]
         if values.get("constraints") and "{{constraints}}" not in template:  # No template may leave them out.
             template += "\n\n{{constraints}}"
         return fill(template, values)

@@ -18,6 +18,7 @@ COMMANDS = (
 
 _SOURCE = re.compile(r"(?im)^Source: *(\S[^\r\n]*)(?:\r?\n){0,2}")
 _QUOTED_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(?:[\w *]{1,30}:\** +|(?i:run) +)?`(?P<command>[^`]+)`")
+_NO_DECISIONS = re.compile(r"(?i)\W*(?:none|n/a|no open decisions)?\W*")
 _BOX = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)]|#+) +)\[.\] *")
 
 
@@ -76,6 +77,11 @@ def listed_commands(plan: Plan) -> dict[int, str]:
 def read(plan: Plan, title: str) -> str:
     numbers = line_numbers(plan, title)
     return _text_of(plan.text, numbers) if numbers else ""
+
+
+def open_decisions(plan: Plan) -> str:
+    text = read(plan, OPEN_DECISIONS)
+    return "" if _NO_DECISIONS.fullmatch(text) else text
 
 
 def text_under(text: str, title: str) -> str:

@@ -184,6 +184,12 @@ class History:
         """What happened to a task, in order."""
         return self._stories.get(key, [])
 
+    def agents_account(self, key: str) -> str:
+        """What the agent said of its work on the task, in the last attempt."""
+        calls = [event for chapter in self.story(key) for event in chapter.events if event["type"] == "called"]
+        replies = [call["text"] for call in calls if call["phase"] == "implement" and not call["error"]]
+        return tags.without_tags(replies[-1]) if replies else ""
+
     def accounts_in(self, run: PastRun) -> dict[str, Account]:
         """Of the tasks that this run tried or finished, by key."""
         stories = self._by_task(chapter for chapter in run.chapters if not chapter.has("undone"))

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 
-from wiggum.agents.base import FailureKind
 from wiggum.engine import briefing, commit_message, leaving, pausing, prompts, ticks
 from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
-from wiggum.engine.goals import in_use, regression, stages, workers
+from wiggum.engine.goals import in_use, regression, stages, sync, workers
 from wiggum.engine.goals.chores import REPAIR
 from wiggum.engine.goals.tasks import Tasks, subject
 from wiggum.engine.goals.write_up import LABELS, WriteUp
@@ -40,15 +38,13 @@ from wiggum.system.output import in_quotes, listed, one_line
 MAX_REOPENINGS = 2
 FIX_IT = "Fix it, or run wiggum check; then run the same command."
 SYNC_SUBJECT = "Sync the plan with the repository"
-MAX_WARNING_CHARACTERS = 2000
+PLAN_SUBJECT = "Update the plan"
 NOTHING_TO_OVERLAP = "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
 LAST_REPAIR = REPAIR._replace(
     subject="Mend what the verdict found",
     purpose="Make the old tests pass, and the checks in a fresh checkout, without undoing the plan's work.",
     has_the_plan=False,
 )
-
-_ALL_CLEAR = re.compile(r"(?i)\W*(?:ok|done|none|nothing to report)?\W*")
 
 
 def assignment(
@@ -86,6 +82,7 @@ class Execute(Goal):
         self._tasks = Tasks(workspace, background)
         last_end = self._run.recorder.previous.end
         self._needs_sync = last_end is None or last_end.get("fingerprint") != self._fingerprint()
+        self._is_just_written = last_end is None and sync.is_just_written(workspace)
         self._reopenings: Counter[str] = Counter()
         self._repair: Result | None = None
         self._has_mended_a_slow_step = False
@@ -137,9 +134,14 @@ class Execute(Goal):
         if not self._needs_sync:
             recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
         elif self._wanted is None:
-            self._compare_with_the_repository()
-            self._land_ticks("phase1")
-            self._workspace.commit_bookkeeping(SYNC_SUBJECT, "phase1-commit")
+            why_not = self._why_no_sync_is_needed()
+            if why_not:
+                recorder.say(f"{why_not}, so there is no sync.")
+            else:
+                self._write_up.something_happened()
+                sync.compare_with_the_repository(self._workspace, self._background)
+                self._land_ticks("phase1")
+            self._workspace.commit_bookkeeping(PLAN_SUBJECT if why_not else SYNC_SUBJECT, "phase1-commit")
             self._needs_sync = False
         if not self._plan_file.plan.open_units:
             recorder.emit(events.Phase(type="phase", phase="skip"))
@@ -155,26 +157,12 @@ class Execute(Goal):
             if reopened:
                 recorder.emit(events.Unsettled(type="unsettled", stamps=sorted(reopened)))
 
-    def _compare_with_the_repository(self) -> None:
-        self._write_up.something_happened()
-        undone = [task for task, setback in self._workspace.history().setbacks.items() if setback["result"] == "undone"]
-        prompt = self._run.prompts.render(
-            "sync",
-            plan=self._checkout.for_agent(self._plan_file.path),
-            undone=prompts.section("Undone by the user, so leave these open and as they are", briefing.titles(undone)),
-            context=self._background,
-        )
-        attempt = Attempt(self._workspace, Labels.after("phase1-diagnostic"), may_go_unanswered=True)
-        result = attempt.consult("sync", prompt)
-        if result.last_failure and result.last_failure.kind is FailureKind.CRASH:  # It has not worked once yet.
-            raise Failed(result.unanswered, PUT_RIGHT)
-        if result.unanswered:
-            self._run.recorder.remark(f"The plan was not compared with the repository: {result.unanswered}")
-        warnings = one_line(prompts.joined([result.account, result.blocked]), MAX_WARNING_CHARACTERS)
-        if not _ALL_CLEAR.fullmatch(warnings):
-            text = f"the agent, comparing the plan with the repository, says: {warnings}"
-            self._run.recorder.warn(text)
-            self._run.recorder.remark(f"Before any task, {text}")
+    def _why_no_sync_is_needed(self) -> str:
+        if self._run.prompts.is_replaced("sync"):
+            return ""
+        if self._is_just_written:
+            return "wiggum has just written the plan"
+        return "Every open task has a Check: line" if sync.is_left_to_the_checks(self._workspace) else ""
 
     def _land_ticks(self, label: str) -> None:
         ticks.reopen_the_false(self._workspace)

@@ -1,4 +1,4 @@
-"""The text of the summary. wiggum writes the facts, so there is one even when no agent can be reached."""
+"""The text of the summary. wiggum writes it from the facts and from each task's own account, with no agent."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import textwrap
 
 from wiggum.agents import tags
+from wiggum.engine import commit_message
 from wiggum.engine.ending import Ending, Held
 from wiggum.engine.prompts import bullets, joined, section
 from wiggum.reporting import needs
@@ -77,7 +78,7 @@ def text(history: History, ending: Ending, remarks: list[str], account: str) -> 
     lists = [
         report.bullets("", _headlines(history, ending)),
         Bullets("Needs you", [_need(need) for need in needs.of_the_work(history)]),
-        report.bullets("Tasks", map(_task_line, started)),
+        Bullets("Tasks", [_task(history, task) for task in started]),
         report.bullets("Still open", still_open),
         Bullets("Checks, as last run", report.check_results(history.runs[-1].checks)),
         report.of_the_guard(history),
@@ -116,6 +117,10 @@ def _headlines(history: History, ending: Ending) -> list[str]:
     if total["runs"] > 1:
         usage += f", over {total['runs']} runs"
     return [*lines, usage]
+
+
+def _task(history: History, task: Account) -> Paragraph:
+    return Paragraph(_task_line(task), quotation=commit_message.shortened(history.agents_account(task.key)))
 
 
 def _task_line(task: Account) -> str:

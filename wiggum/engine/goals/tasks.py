@@ -25,6 +25,7 @@ from wiggum.system.output import one_line
 STALL_AFTER = 2
 LEAST_LIMIT = 30  # attempts in one run, unless the user sets a limit
 RECENT_TASKS = 3
+RECENT_ACCOUNT_CHARACTERS = 400
 CUT_SHORT = "It was cut short when its run stopped."
 WEAK_CHECK_ADVICE = "Such a Check: may not show that the task is done. Add a test that fails without your change."
 ANSWERED = "It was blocked. Its question, and the user's answer, are below."
@@ -33,6 +34,17 @@ ANSWERED = "It was blocked. Its question, and the user's answer, are below."
 def subject(task: Task) -> str:
     title = task.label.split(" Check: `")[0]
     return one_line(title, 100) or "Finish a task"
+
+
+def _in_brief(title: str, account: str) -> str:
+    return prompts.joined([one_line(title, 80), one_line(account, RECENT_ACCOUNT_CHARACTERS)], ": ")
+
+
+def _finished_in_earlier_runs(history: History) -> list[str]:
+    """The last few, oldest first."""
+    finished = [unit for unit in history.plan.units if unit.key in history.plan.done and history.story(unit.key)]
+    finished.sort(key=lambda unit: history.story(unit.key)[-1].events[-1]["t"])
+    return [_in_brief(unit.label, history.agents_account(unit.key)) for unit in finished[-RECENT_TASKS:]]
 
 
 class Tasks:
@@ -50,7 +62,7 @@ class Tasks:
         self._skipped: dict[str, str] = {}
         self._blocked: set[str] = set()
         self._fruitless: Counter[str] = Counter()
-        self._recent: deque[str] = deque(maxlen=RECENT_TASKS)
+        self._recent: deque[str] = deque(_finished_in_earlier_runs(main.history()), maxlen=RECENT_TASKS)
 
     @property
     def attempts_made(self) -> int:
@@ -163,9 +175,7 @@ class Tasks:
         plan = plan_file.plan
         has_namesake = any(other.title == task.title and other is not task for other in plan.tasks)
         handover = [
-            prompts.section(
-                "Word your subject as this repository does", prompts.bullets(self._commit_style.recent_subjects)
-            ),
+            briefing.subjects(self._commit_style.recent_subjects),
             prompts.section("Just finished", prompts.bullets(list(self._recent))),
             prompts.section("The last attempt", last_attempt),
             self._run.benchmarks.section,
@@ -206,7 +216,7 @@ class Tasks:
         self._record(name, result, finished, plan.counts)
         if finished:
             self._run.notes.finish(plan, key)
-            self._recent.append(one_line(title, 80))
+            self._recent.append(_in_brief(title, result.account))
             return ""
         if result.blocked:
             self._blocked.add(key)

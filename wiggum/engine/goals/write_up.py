@@ -1,4 +1,4 @@
-"""What follows a plan's tasks: the agent's account, the repository's issue ledger, the docs, and the summary file."""
+"""What follows a plan's tasks: the repository's issue ledger, the docs, and the summary file."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import Ending, Finished, Incomplete
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
-from wiggum.engine.goals import summary
+from wiggum.engine.goals import ledger, summary
 from wiggum.engine.goals.chores import update_docs
 from wiggum.engine.rejection import Cause, Rejection
 from wiggum.engine.workspace import Focus, Workspace
@@ -66,8 +66,10 @@ class WriteUp:
         if not self._has_news:
             return
         finished = isinstance(ending, Finished)
+        self._run.recorder.emit(events.Phase(type="phase", phase="summary", status=ending.status))
         try:
-            self._get_an_account(ending, iteration)
+            if self._run.prompts.is_replaced("summary") or self._has_a_ledger_to_update():
+                self._get_an_account(ending, iteration)
             self._update_docs(ending, iteration)
         except Ending as stopped:
             self._workspace.reject()
@@ -77,12 +79,15 @@ class WriteUp:
         if finished and self._rejection and self._rejection.cause in (Cause.REVIEW, Cause.SILENT_REVIEW):
             raise Incomplete("what the summary or docs call changed did not pass the review")
 
+    def _has_a_ledger_to_update(self) -> bool:
+        plan = self._plan_file.plan
+        return bool(plan.done) and ledger.is_kept(self._checkout, plan)
+
     def _get_an_account(self, ending: Ending, iteration: int) -> None:
         workspace = self._workspace
         run = self._run
         began_clean = not self._checkout.unproven
         digest_before = self._digest()
-        run.recorder.emit(events.Phase(type="phase", phase="summary", status=ending.status))
         prompt = run.prompts.render(
             "summary",
             plan=self._checkout.for_agent(self._plan_file.path),

@@ -181,6 +181,13 @@ class Checks:
         )
         return ran
 
+    def are_green(self, commands: Iterable[str], env: Mapping[str, str]) -> bool:
+        """A look at the tree as it is, which proves nothing and goes on no record."""
+        with verification_slot(self._run):
+            is_green = all(self._shell(command, _Pass(env, thorough=False)).code == 0 for command in commands)
+        self.tidy_up()
+        return is_green
+
     def note_delivery(self) -> None:
         """A step that judges the user's folder, as `docker compose exec` may, has not seen this work yet."""
         steps = self.repeatable([*self.passed, *self.passed_final])
