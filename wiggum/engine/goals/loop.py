@@ -6,7 +6,7 @@ import abc
 from typing import NamedTuple
 
 from wiggum.agents import tags
-from wiggum.engine import briefing, pausing, prompts
+from wiggum.engine import briefing, commit_message, pausing, prompts
 from wiggum.engine.assignment import Goal
 from wiggum.engine.calls.pool import AgentChoice
 from wiggum.engine.ending import Ending, Finished, Incomplete, Stalled
@@ -34,6 +34,7 @@ NO_ANSWER = "Nobody will answer that. Decide for yourself, go on, and give what 
 class LoopRules(NamedTuple):
     name: str  # Other commands know the loop by this.
     title: str
+    subject: str  # for a commit
     first_iteration: int
     max_iterations: int  # With 0, there is no limit.
     stops_when_idle: bool
@@ -63,6 +64,7 @@ class Loop(Goal):
         self._feedback = setback["lesson"] if setback else ""
         self._last_prompt = ""
         self._traced: set[str] = set()  # These slow steps have been tried on the starting commit.
+        self._recent_subjects = workspace.checkout.commit_style.recent_subjects
         self._idle_iterations = 0
         self._met = False
 
@@ -139,6 +141,7 @@ class Loop(Goal):
         workspace = self._workspace
         handover = [
             briefing.checks(workspace.checks.commands, workspace.checks.final),
+            briefing.subjects(self._recent_subjects),
             prompts.section("The last iteration", self._feedback),
             self._run.benchmarks.section,
         ]
@@ -151,8 +154,14 @@ class Loop(Goal):
         terms = Terms(Scope.ITERATION, reminder=FIX_REMINDER)
         every = self._rules.commit_every
         if every > 0 and self._number % every == 0:
-            return attempt.land(_commit(self._number), terms)
+            return attempt.land(self._commit(), terms)
         return attempt.prove(terms)
+
+    def _commit(self) -> Commit:
+        """If the agent proposes no subject, it is named after the one item that it ticks, or else after the loop."""
+        ticked = {task.unit for task in self._workspace.claims}
+        title = ticked.pop().wording if len(ticked) == 1 else self._rules.subject
+        return Commit(one_line(title, commit_message.WIDTH), kind="feat")
 
     @property
     def _is_past_the_limit(self) -> bool:
@@ -248,7 +257,7 @@ class Loop(Goal):
             return ""
         attempt = Attempt(workspace, _labels(self._number), Focus(self._number), self._last_prompt, self._agent())
         terms = Terms(Scope.LOOP, self._own_checks(), may_fix=workspace.is_judged, claim=self._claim())
-        result = attempt.land(_commit(self._number), terms)
+        result = attempt.land(self._commit(), terms)
         if result.rejection:
             return _refusal_for(result.rejection)
         unfinished = self._open_task() or result.blocked
@@ -259,7 +268,7 @@ class Loop(Goal):
         if self._rules.commit_every != 1 and self._has_something_to_commit():
             last = self._number - 1
             attempt = Attempt(self._workspace, _labels(last), Focus(last))
-            attempt.land(_commit(last), Terms(Scope.ITERATION, may_fix=False))
+            attempt.land(self._commit(), Terms(Scope.ITERATION, may_fix=False))
 
     def _has_something_to_commit(self) -> bool:
         checkout = self._workspace.checkout
@@ -349,10 +358,6 @@ class Loop(Goal):
 
 def _labels(number: int) -> Labels:
     return Labels(f"loop-{number}", f"loop-{number}-validate", f"loop-{number}-commit")
-
-
-def _commit(number: int) -> Commit:
-    return Commit(f"Ralph iteration {number}: work in progress")
 
 
 def _refusal_for(rejection: Rejection) -> str:

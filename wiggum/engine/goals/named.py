@@ -54,6 +54,7 @@ class NamedLoop(Loop):
         rules = LoopRules(
             name=name,
             title=name,
+            subject=f"Work on {name}",
             first_iteration=state["iteration"],
             max_iterations=state["maxIterations"],
             stops_when_idle=not user_set_a_limit or "stall_iterations" in workspace.run.settings.sources,

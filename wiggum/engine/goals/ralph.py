@@ -75,6 +75,7 @@ class Ralph(Loop):
         rules = LoopRules(
             name="ralph",
             title=one_line(state["prompt"], 100),
+            subject=state["prompt"].strip().partition("\n")[0].lstrip("# ") or "Work on the loop's request",
             first_iteration=state["iteration"],
             min_iterations=state["minIterations"],
             max_iterations=state["maxIterations"],
