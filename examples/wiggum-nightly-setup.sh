@@ -44,7 +44,7 @@ schedule_with_cron() {
 # A LaunchAgent runs in the desktop session, where the agent can read its login from the keychain.
 # The job names its shell, so that it is plain which program macOS must be told to let into a guarded folder.
 schedule_with_launchd() {
-    local label=wiggum.nightly.$id window=${WIGGUM_NIGHTLY_WINDOW:-$MINUTES_A_DAY} plist domain
+    local label=wiggum.nightly.$id window=${WIGGUM_NIGHTLY_WINDOW:-10} plist domain
     [[ $window =~ ^[0-9]{1,4}$ ]] || fail "WIGGUM_NIGHTLY_WINDOW must be a number of minutes."
     plist=$HOME/Library/LaunchAgents/$label.plist domain=gui/$(id -u)
     mkdir -p "$(dirname "$plist")"

@@ -27,6 +27,11 @@ _CRASH_LINES = 5
 _CRASH_WIDTH = 600
 _STACK_FRAME = r"\s+at \S"  # Node prints these after the error, and they would crowd it out.
 _TOOL_WIDTH = 120
+_MAX_ERRORS = 10
+# In a line of JSON, text begins after a quote or an escaped line end.
+_ERROR_LINE = re.compile(
+    rb'(?:^|"|\\n)(?:E +)?((?:[\w.]{0,60}(?:Error|Exception)|error): [^"\\\n]{3,200})', re.MULTILINE
+)
 
 # The first of these arguments that a tool call has is the one that tells most about it.
 _MAIN_ARGUMENTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
@@ -125,6 +130,7 @@ class Outcome(NamedTuple):
     code: int
     has_a_price: bool = True
     windows: tuple[Window, ...] = ()
+    errors: tuple[str, ...] = ()  # lines such as "TypeError: ...", in what it or its tools printed
 
 
 class Reader(ABC):
@@ -144,6 +150,7 @@ class Reader(ABC):
         self.windows: dict[str, Window] = {}
         self.tools: Counter[str] = Counter()
         self.denied: list[str] = []
+        self.errors: dict[str, None] = {}
         self.stderr = Tail()
         self.progressed_at = time.monotonic()
         self.concluded = False  # The CLI has given its result, and should now exit.
@@ -173,6 +180,7 @@ class Reader(ABC):
             code=code,
             has_a_price=self.has_a_price,
             windows=tuple(self.windows.values()),
+            errors=tuple(self.errors)[:_MAX_ERRORS],
         )
 
     def is_too_large_from_the_start(self, failure: Failure) -> bool:
@@ -196,6 +204,10 @@ class Reader(ABC):
         self.retries += 1
         self.concluded = False
         self.tell(Update.WARNING, failure.message)
+
+    def record_errors_in(self, output: bytes) -> None:
+        if len(self.errors) < _MAX_ERRORS and (b"rror: " in output or b"Exception: " in output):
+            self.errors.update({line.decode("utf-8", "replace"): None for line in _ERROR_LINE.findall(output)})
 
     def record_session(self, session: str) -> None:
         if session and session != self.session:
@@ -270,6 +282,7 @@ class JsonReader(Reader):
             self.record_progress()
             return
         self.keep(line + b"\n")
+        self.record_errors_in(line)
         if not line.startswith(b"{"):
             return
         try:

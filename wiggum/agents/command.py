@@ -24,6 +24,7 @@ class _Reader(Reader):
     def feed(self, chunk: bytes) -> None:
         self.record_progress()
         self.keep(chunk)
+        self.record_errors_in(chunk)
         self._answer.add(chunk)
 
     def feed_stderr(self, chunk: bytes) -> None:

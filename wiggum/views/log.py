@@ -20,17 +20,30 @@ class Log:
     def __init__(self, path: str) -> None:
         """With an empty path, no log is kept."""
         self._path = path
+        self._iterations: dict[str, int] = {}  # by worker: that of the task in hand
 
     def __call__(self, event: events.Event) -> None:
         stamp = clock.stamp(event["t"])
         text = ""
         if event["type"] == "start":
             text += f"--- wiggum run {stamp} ---\n"
-        for entry in entries(event):
+        for entry in [*entries(event), *self._about_validation(event)]:
             message = printable(entry.message).replace("\n", "\n  ")
             text += f"[{stamp}] {entry.label}: {message}\n"
         if text and self._path:
             sidecars.append(self._path, text)
+
+    def _about_validation(self, event: events.Event) -> Iterator[Entry]:
+        """Two stamps tell how long a pass of a task's checks took."""
+        worker = event.get("worker", "")
+        if event["type"] == "iteration" and not event.get("loop"):
+            self._iterations[worker] = event["number"]
+        elif event["type"] == "attempt":
+            self._iterations.pop(worker, None)
+        elif event["type"] == "verify" and worker in self._iterations:
+            yield Entry(f"phase2-validate-{self._iterations[worker]}", "started")
+        elif event["type"] == "verified" and worker in self._iterations:
+            yield Entry(f"phase2-validate-{self._iterations[worker]}", "passed" if event["ok"] else "failed")
 
 
 def entries(event: events.Event) -> list[Entry]:

@@ -27,7 +27,7 @@ from wiggum.views import style
 USAGE = "[PRESET] [--yes] [--agent NAME] [--keep-config]"
 EXAMPLE = "wiggum init python --yes"
 _STDIN_FD = 0
-_COMMAND_FILE = "ralph.md"
+_COMMAND_FILES = ("ralph.md", "ralph-stop.md")
 
 
 class _Action(Enum):
@@ -80,17 +80,17 @@ def _agent_files(agent: type[Agent]) -> dict[str, str]:
 def _ralph_commands(agent: type[Agent], is_typed: bool) -> dict[str, str]:
     """Unless one was typed, /ralph is for each agent that is installed, since the user may sit in any of them."""
     installed = [other for other in agents.AGENTS.values() if not is_typed and shutil.which(other.name)]
-    template = files.packaged("templates/ralph.md")
     return {
-        f"{each.commands_folder}/{_COMMAND_FILE}": prompts.fill(template, {"agent": each.name})
+        f"{each.commands_folder}/{name}": prompts.fill(files.packaged(f"templates/{name}"), {"agent": each.name})
         for each in (agent, *installed)
+        for name in _COMMAND_FILES
         if each.commands_folder
     }
 
 
 def _is_the_users_own_command(path: str) -> bool:
     """The name is a common one."""
-    return path.endswith(_COMMAND_FILE) and os.path.isfile(path) and "wiggum loop" not in files.read(path)
+    return path.endswith(_COMMAND_FILES) and os.path.isfile(path) and "wiggum loop" not in files.read(path)
 
 
 def _ask_to_overwrite(path: str) -> bool:

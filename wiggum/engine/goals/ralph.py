@@ -20,7 +20,7 @@ from wiggum.plan.model import Plan
 from wiggum.runs import events
 from wiggum.runs.loop_files import Json, write_json
 from wiggum.runs.ralph_files import TASKS_HEADER, RalphFiles
-from wiggum.system import clock, files
+from wiggum.system import clock, files, secrets
 from wiggum.system.output import one_line
 
 SHORT_ITERATION = 30  # seconds
@@ -227,7 +227,8 @@ def _errors(result: Result) -> list[str]:
     errors = [one_line(reply.failure.message) for reply in result.replies if reply.failure]
     if result.rejection:
         errors.append(f"{result.rejection.what} failed")
-    return errors[:10]
+    errors += [secrets.mask(one_line(line)) for reply in result.replies for line in reply.errors]
+    return list(dict.fromkeys(errors))[:10]
 
 
 def _count_in_a_row(counts: Json, name: str, happened: bool) -> None:
