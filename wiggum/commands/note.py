@@ -1,6 +1,7 @@
 """Pass a message to a run's next prompt, or to one task. If the plan is not running, its next run gets it.
 
-While exactly one task is blocked, a plain note is its answer."""
+While exactly one task is blocked, a plain note is its answer. A note for a
+finished task, or for a complete plan, adds a follow-up task and undoes nothing."""
 
 from __future__ import annotations
 
@@ -9,24 +10,30 @@ import os
 import time
 
 from wiggum.control import records, target
+from wiggum.engine.checkout import plan_file
+from wiggum.engine.delivery import delivery
 from wiggum.errors import UserError
+from wiggum.plan import follow_ups
 from wiggum.plan.task import Task
 from wiggum.reporting import needs
 from wiggum.reporting.history import History
-from wiggum.runs import registry
+from wiggum.runs import place, registry
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.run_status import RunStatus
-from wiggum.system import files
+from wiggum.system import files, secrets, signals
 from wiggum.system.output import in_quotes
 from wiggum.views import style
 
 USAGE = "[PLAN] [--task ID] TEXT"
 EXAMPLE = 'wiggum note docs/plan.md --task 1.2 "Use the retry helper in net.py"'
+_PATIENCE = 5  # seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="PLAN", help=target.LATEST)
-    parser.add_argument("--task", metavar="ID", help="wait for this task: its id, its position, or words of its title")
+    parser.add_argument(
+        "--task", metavar="ID", help="the task that it is for: its id, its position, or words of its title"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,6 +45,10 @@ def run(args: argparse.Namespace) -> int:
     found = _meant(names)
     history = records.of(found)
     task = _blocked_task(history) if args.task is None else _named_task(history, args.task)
+    if (task and not history.plan.is_open(task)) or (not task and _is_complete(history)):
+        _follow_up(history, task, text)
+        return 0
+
     inbox = Inbox(found.place.home)
     if task is None:
         inbox.add_note(text)
@@ -74,8 +85,31 @@ def _blocked_task(history: History) -> Task | None:
 def _named_task(history: History, name: str) -> Task:
     if not history.state.is_of_a_plan:
         raise UserError("a loop takes plain notes only. Leave out --task.")
-    task = history.task_named(name)
-    if not history.plan.is_open(task):
-        undo = history.command("undo", history.names[task], "-m", "TEXT")
-        raise UserError(f"{in_quotes(task.label)} is finished. To have it done again: {undo}")
-    return task
+    return history.task_named(name)
+
+
+def _is_complete(history: History) -> bool:
+    """All the work has landed, but for any follow-ups."""
+    end = history.state.end
+    has_landed = end is not None and (end["status"] == "complete" or history.state.is_held)
+    return has_landed and bool(history.plan.tasks) and all(map(follow_ups.is_one, history.plan.open_units))
+
+
+def _follow_up(history: History, finished: Task | None, text: str) -> None:
+    path = history.place.subject
+    turn = place.turn(os.path.dirname(os.path.dirname(history.place.home)))
+    if not signals.wait_briefly(lambda: turn.take("note"), _PATIENCE):
+        raise UserError("a run is at work in this checkout, so the plan cannot be changed. Pause it, or try again.")
+    try:
+        if os.path.lexists(path):
+            plan = plan_file.load(path)
+        else:  # It is only on its branch.
+            plan = history.plan.revised(delivery.plan_as_last_seen(history.place.home) or files.read_exact(path))
+        plan = follow_ups.added(plan, secrets.mask(text), finished, time.time_ns())
+        files.replace(path, plan.text)
+    finally:
+        turn.release()
+    added = max(plan.units, key=lambda unit: unit.span)
+    style.tell(f"Added the task {in_quotes(added.label)} to {files.shown(path)}. Nothing was undone.")
+    if not history.live:
+        style.tell(f"To carry it out: {needs.rerun(history)}")

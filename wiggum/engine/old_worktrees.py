@@ -95,5 +95,5 @@ def _carry_over_the_plan(folder: Checkout, own_branch: str) -> None:
         if os.path.exists(original):
             text = files.read_exact(original)
             note = {"branch": own_branch, "moving": False, "commit": "", "plans": {path: [text, text]}}
-            files.replace(recovery.landing_note(folder.run), json.dumps(note))
+            files.replace(recovery.landing_note(folder.run.place.home), json.dumps(note))
             files.remove(original)

@@ -1,4 +1,4 @@
-"""The tasks that `pr --fix` adds to a plan. A comment under each says what it is for."""
+"""The tasks that `pr --fix` and `note` add to a plan. A comment under each says what it is for."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     title: str  # Any of the forge's text in it has been through `name`.
     marks: list[str]  # A later item that shares any of these is the same one.
     introduction: str
-    quotation: str  # from the forge
+    quotation: str  # from the forge, or from the user
 
 
 def name(text: str) -> str:
@@ -63,11 +63,11 @@ def unhandled(plan: Plan, items: Sequence[Item]) -> list[Item]:
     return [item for item in items if known.isdisjoint(item.marks)]
 
 
-def added(plan: Plan, items: Sequence[Item]) -> Plan:
+def added(plan: Plan, items: Sequence[Item], heading: str = HEADING) -> Plan:
     new = unhandled(plan, items)
     if not new:
         return plan
-    text = "" if HEADING in plan.text else f"\n{HEADING}\n"
+    text = "" if heading in plan.text else f"\n{heading}\n"
     for item in new:
         text += f"\n- [ ] {item.title}\n  <!-- wiggum: {' '.join(item.marks)} -->\n\n"
         text += f"  {item.introduction}\n"

@@ -16,9 +16,9 @@ GIT_PATIENCE = 10  # The dead run's last git command has this many seconds to fi
 _LOCKS = ("*.lock", "refs/**/*.lock", "reftable/*.lock", "worktrees/*/*.lock", "worktrees/*/reftable/*.lock")
 
 
-def landing_note(run: Run) -> str:
+def landing_note(home: str) -> str:
     """This file tells of a delivery that is under way, or that the user's folder does not have in full."""
-    return os.path.join(run.place.home, "landing.json")
+    return os.path.join(home, "landing.json")
 
 
 def stop_orphans(run: Run) -> None:
@@ -53,7 +53,7 @@ def _remove_stale_locks(run: Run, found: repo.Repo, since: float) -> None:
 
 def _undo_half_a_landing(run: Run) -> None:
     """A fast-forward writes the files before it moves the branch. The work is still in its copy."""
-    note = files.read_note(landing_note(run))
+    note = files.read_note(landing_note(run.place.home))
     if not note or not note.get("moving", True) or not os.path.isdir(note["root"]):
         return
     git = git_for(run, note["root"])

@@ -44,6 +44,12 @@ class SharedPlan:
         self.seen = self.latest
 
 
+def plan_as_last_seen(home: str) -> str:
+    """The text that the user's file had, if their folder lacks the work. The next run merges their edits to that."""
+    plans = (files.read_note(recovery.landing_note(home)) or {}).get("plans", {})
+    return next((str(seen) for seen, _ in plans.values()), "")
+
+
 class Delivery:
     def __init__(self, folder: Folder, own_branch: str, plans: Mapping[str, Plan | None]) -> None:
         """With no branch of its own, the work goes to the one that the user is on. A plan may be only on the former."""
@@ -52,7 +58,7 @@ class Delivery:
         self._run = folder.checkout.run
         self._git = folder.git
         self._queue = threading.Lock()
-        self._note = recovery.landing_note(self._run)
+        self._note = recovery.landing_note(self._run.place.home)
         self._users_branch = self._git.position()[1]
         name = own_branch or self._users_branch
         note = files.read_note(self._note) or {}
