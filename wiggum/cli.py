@@ -20,47 +20,46 @@ _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
 _STDOUT_FD = 1
 
-_GROUPS = {
-    "Get ready": {
-        "init": "set up this project",
-        "doctor": "check what an unattended run needs",
-        "help": "print a page of the manual",
+SENTENCE = "sentence"  # This is the module of the one command, which has no verb.
+_EVERYDAY = {
+    "report": "tell what needs you, and what was done",
+    "show": "tell one task's story, with its diff",
+    "note": "answer a blocked task, pass on a hint, or ask for more",
+    "accept": "close a concern that you have looked at",
+    "undo": "revert a task, and open it again",
+    "plan": "turn issues into a plan",
+    "execute": "carry out a plan: implement, verify, commit, repeat",
+    "init": "choose this project's checks",
+}
+_OTHERS = {
+    "Follow a run": {
+        "status": "show how a plan stands",
+        "watch": "follow a run to its end",
+        "top": "list the runs on this machine",
+        "pause": "hold a run after its current task",
+        "resume": "release a paused or waiting run",
+        "kill": "stop a run, or cancel its schedule",
     },
-    "Make a plan": {
-        "plan": "turn issues into a plan",
+    "Plans": {
         "lint": "find faults in a plan, with no agent",
         "explain": "say what a plan is worth, and what is undecided",
-    },
-    "Run a plan": {
-        "execute": "carry out a plan: implement, verify, commit, repeat",
         "chain": "execute several plans in turn",
+        "pr": "push a plan's branch, and open or mend its pull request",
     },
-    "Work without a plan": {
+    "With no plan": {
         "check": "run the checks, and fix what fails",
+        "prove": "judge a branch's work as a task's is judged, with no agent",
         "docs": "bring documents up to date",
         "run": "send prompts to the agent, in one session",
         "ralph": "repeat one prompt until it is done",
         "loop": "start and manage named loops",
     },
-    "Follow and steer a run": {
-        "status": "show how a plan stands",
-        "watch": "follow a run to its end",
-        "top": "list the runs on this machine",
-        "note": "answer a blocked task, or pass on a hint",
-        "pause": "hold a run after its current task",
-        "resume": "release a paused or waiting run",
-        "kill": "stop a run, or cancel its schedule",
-    },
-    "Review and ship the work": {
-        "report": "tell what needs you, and what was done",
-        "show": "tell one task's story, with its diff",
-        "accept": "close a concern that you have looked at",
-        "undo": "revert a task, and open it again",
-        "prove": "judge a branch's work as a task's is judged, with no agent",
-        "pr": "push a plan's branch, and open or mend its pull request",
+    "Help": {
+        "doctor": "check what an unattended run needs",
+        "help": "print a page of the manual",
     },
 }
-COMMANDS = {name: about for group in _GROUPS.values() for name, about in group.items()}
+COMMANDS = {name: about for group in (_EVERYDAY, *_OTHERS.values()) for name, about in group.items()}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -75,7 +74,7 @@ def _command_module(command: str) -> ModuleType:
 def parser_for(command: str) -> argparse.ArgumentParser:
     module = _command_module(command)
     parser = _Parser(
-        prog=f"wiggum {command}",
+        prog="wiggum" if command == SENTENCE else f"wiggum {command}",
         usage=f"%(prog)s {module.USAGE}",
         description=module.__doc__,
         epilog="example:\n  " + module.EXAMPLE.replace("\n", "\n  "),
@@ -87,29 +86,37 @@ def parser_for(command: str) -> argparse.ArgumentParser:
 
 
 def _overview() -> str:
-    commands = ""
-    for heading, group in _GROUPS.items():
-        commands += f"{heading}:\n"
-        commands += "".join(f"  {name:<9}{about}\n" for name, about in group.items())
-        commands += "\n"
-    topics = _command_module("help").topic_list()
+    everyday = "".join(f"  {name:<9}{about}\n" for name, about in _EVERYDAY.items())
+    others = "".join(f"  {heading + ':':<15}{', '.join(group)}\n" for heading, group in _OTHERS.items())
     return (
-        "usage: wiggum COMMAND [ARGUMENTS]\n\n"
-        "Drives a coding agent through a plan, unattended, and checks every claim that it makes.\n\n"
-        f"{commands}"
-        "example:\n  wiggum init && wiggum plan issue.md && wiggum execute issue_plan.md\n\n"
-        "'wiggum COMMAND --help' lists a command's options. 'wiggum help TOPIC' prints the manual:\n"
-        f"{topics}"
+        'usage: wiggum "SENTENCE" [options]\n'
+        "       wiggum COMMAND [ARGUMENTS]\n\n"
+        "Drives a coding agent through a plan, unattended, and checks its every claim.\n\n"
+        '  wiggum "Add dark mode"   plan it, and carry it out on a branch of its own\n'
+        "  wiggum '#123' --pr       the same for an issue, up to its pull request\n\n"
+        f"{everyday}\n{others}\n"
+        "For options, add --help to a command or a sentence. For the manual, run\n"
+        f"'wiggum help TOPIC', with one of these:\n{_command_module('help').topic_list()}"
     )
 
 
+def _is_a_request(words: list[str]) -> bool:
+    """Options may come before it."""
+    from wiggum.control import planning  # Every verb starts sooner without.
+
+    return any(map(planning.is_a_request, words if words[0].startswith("-") else words[:1]))
+
+
 def _unknown_command(command: str) -> UserError:
-    import difflib  # Only a mistake needs it, and every command starts sooner without.
+    import difflib  # Only a mistake needs it.
 
     nearest = difflib.get_close_matches(command, COMMANDS, n=1)
-    if nearest:
-        return UserError(f"unknown command '{command}'. Did you mean '{nearest[0]}'?")
-    return UserError(f"unknown command '{command}'. See: wiggum help")
+    advice = "Put a sentence in quotes, or see: wiggum help"
+    if os.path.isfile(command):
+        advice = "Give a file to wiggum plan, or to wiggum execute."
+    elif nearest:
+        advice = f"Did you mean '{nearest[0]}'?"
+    return UserError(f"unknown command '{command}'. {advice}")
 
 
 def _split_at_double_dash(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -134,14 +141,16 @@ def _joining_dashed_values(arguments: list[str]) -> list[str]:
 
 def _run_command(command: str, arguments: list[str], typed: list[str]) -> int:
     before_dashes, after_dashes = _split_at_double_dash(arguments)
-    args = parser_for(command).parse_intermixed_args(_joining_dashed_values(before_dashes))
+    parser = parser_for(command)
+    args = parser.parse_intermixed_args(_joining_dashed_values(before_dashes))
     args.typed = typed
+    args.verb = "execute" if command == SENTENCE else command
     if hasattr(args, "rest"):
         args.rest = after_dashes
     elif hasattr(args, "files"):
         args.files = [*args.files, *after_dashes]
     elif after_dashes:
-        raise UserError(f"{command} takes nothing after --. See: wiggum {command} --help")
+        parser.error("nothing may follow --")
     code: int = _command_module(command).run(args)
     return code
 
@@ -171,9 +180,11 @@ def _dispatch(words: list[str]) -> int:
         return 0
     if command == "help":
         return _run_help(arguments, words)
-    if command not in COMMANDS:
-        raise _unknown_command(command)
-    return _run_command(command, arguments, words)
+    if command in COMMANDS:
+        return _run_command(command, arguments, words)
+    if _is_a_request(words):
+        return _run_command(SENTENCE, words, words)
+    raise _unknown_command(command)
 
 
 def _log_crash() -> str:

@@ -105,6 +105,6 @@ def test_each_commands_help_has_an_example(command):
 
 def test_finding_ones_way(project):
     assert project.run().code == 1
-    assert "Make a plan:" in project.ok("help", "nonsense").out
+    assert "Follow a run:" in project.ok("help", "nonsense").out
     assert project.ok("help", "execute").out == project.ok("execute", "-h").out
     assert "Did you mean 'execute'?" in project.run("exectue").error

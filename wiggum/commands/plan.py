@@ -21,7 +21,6 @@ from wiggum.views import style
 
 USAGE = '[ISSUE... | "#NUMBER" | URL | "SENTENCE"] [options]'
 EXAMPLE = 'wiggum plan issues/login.md\nwiggum plan "Add dark mode" | wiggum execute'
-NO_PLAN = 5
 
 _LOG_WITH_NO_FILE = "docs/stdin_plan.log"
 
@@ -31,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files", nargs="*", metavar="FILE", help="files, an issue on GitHub, or a sentence; default: stdin"
     )
     parser.add_argument("--plan-file", metavar="FILE", help="where the plan goes")
-    parser.add_argument("--no-feedback", action="store_true", help="skip the pass that adds open decisions")
-    parser.add_argument(issues.TRUST_FLAG, action="store_true", help="plan from an issue that a stranger wrote")
+    planning.add_flags(parser)
     parser.add_argument("--force", action="store_true", help="replace a plan that has ticked tasks")
     config.add_flags(parser, config.AGENT_FLAGS)
 
@@ -49,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
     ending = one_shots.carry_out("plan", args, settings, log, work)
     if ending.code:
-        return ending.code_or(NO_PLAN)
+        return ending.code_or(planning.NO_PLAN)
     if path:
         style.mention(f"Plan created: {path}")
     if is_printed:

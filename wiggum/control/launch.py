@@ -59,7 +59,8 @@ class Launcher:
         self.last: Run | None = None
         self.budget: Budget | None = None  # The next run carries on from this.
         self.before_the_end: Callable[[place.Place, State, events.End], None] | None = None  # It may add to that event.
-        self._verb = args.typed[0]
+        self.tells_of_success = True
+        self._verb = args.verb
         self._command = shlex.join(["wiggum", *args.typed])[:MAX_COMMAND_CHARACTERS]
         self._flags = {name: value for name, value in vars(args).items() if name in KEYS}
         self._start_at = background.time_to_start(args)
@@ -106,7 +107,9 @@ class Launcher:
         preflight.refuse(preflight.git(self.settings))
         if not self._has_warned:
             self._has_warned = True
-            for warning in (*self.pool.caveats(mode), *preflight.virtualenv(self.settings)):
+            for caveat in self.pool.caveats(mode):
+                style.warn_once(caveat)
+            for warning in preflight.virtualenv(self.settings):
                 style.warn(warning)
 
     def drive(self, lock: RunLock, assignment: Assignment, log: str = "", chain: events.Launch | None = None) -> Ending:
@@ -153,7 +156,9 @@ class Launcher:
     def open(self, lock: RunLock, log: str) -> Run:
         """Make a run under the lock. The one before it learns what follows, and lets go of its own lock."""
         signals.install()
-        notifier = Notifier(self.settings.notify, self.settings.folder, lock.place.subject, self._warn)
+        notifier = Notifier(
+            self.settings.notify, self.settings.folder, lock.place.subject, self._warn, self.tells_of_success
+        )
         run = Run(lock.id, self.settings, lock.place, [self.console, Log(log), notifier, self._awake_while_working])
         origin = run.recorder.state.origin  # After a crash, HEAD may hold what the agent committed.
         leaks.learn_of_project(run.cwd, origin["head"] if origin else "")

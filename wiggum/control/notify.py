@@ -35,7 +35,10 @@ def _is_long(wait: events.Wait) -> bool:
 
 
 class Notifier:
-    def __init__(self, command: str, folder: str, subject: str, warn: Callable[[str], object]) -> None:
+    def __init__(
+        self, command: str, folder: str, subject: str, warn: Callable[[str], object], of_success: bool
+    ) -> None:
+        self._of_success = of_success
         self._command = command
         self._folder = folder
         self._subject = subject
@@ -47,7 +50,8 @@ class Notifier:
         if not self._command:
             return
         self._state.apply(event, offset=0)
-        if not _is_news(event):
+        is_a_success = event["type"] == "end" and event["status"] == "complete"
+        if not _is_news(event) or (is_a_success and not self._of_success):
             return
         message = {key: value for key, value in event.items() if key not in _PRIVATE_FIELDS}
         message["plan"] = self._subject

@@ -16,8 +16,9 @@ from wiggum.engine import prompts
 from wiggum.engine.calls.one_shot import OneShot
 from wiggum.engine.ending import Complete, Ending
 from wiggum.errors import UserError
+from wiggum.plan.model import digest
 from wiggum.runs import events, place
-from wiggum.system import files
+from wiggum.system import files, secrets
 from wiggum.system.output import one_line
 from wiggum.views import style
 from wiggum.views.console import Console
@@ -51,8 +52,10 @@ def request(paths: Sequence[str], settings: Settings) -> Input:
 
 
 def request_in_words(text: str) -> Input:
-    first_line = text.split("\n")[0].lstrip("# ")
-    return Input(prompts.quoted(text), f'the request "{one_line(first_line)}"', [text])
+    """The source tells this request from any other, even if it quotes only the start."""
+    start = one_line(text.split("\n")[0].lstrip("# "))
+    rest = "" if start == text else f" ({digest(text)[:8]})"
+    return Input(prompts.quoted(text), secrets.mask(f'the request "{start}"{rest}'), [text])
 
 
 def _text_of(path: str) -> str:
@@ -61,8 +64,14 @@ def _text_of(path: str) -> str:
 
 
 def carry_out(
-    kind: events.RunKind, args: argparse.Namespace, settings: Settings, log: str, work: Callable[[OneShot], None]
+    kind: events.RunKind,
+    args: argparse.Namespace,
+    settings: Settings,
+    log: str,
+    work: Callable[[OneShot], None],
+    is_a_prelude: bool = False,
 ) -> Ending:
+    """A run follows a prelude, so that one's success is no news."""
     settings = config.without_tasks(settings)
     read_only = _is_read_only(kind, settings)
     mode = READ_ONLY if read_only else settings.permission_mode
@@ -76,7 +85,8 @@ def carry_out(
         preflight.refuse(preflight.nesting())
         preflight.refuse(launcher.pool.problems(mode))
         for caveat in launcher.pool.caveats(mode):
-            style.warn(caveat)
+            style.warn_once(caveat)
+        launcher.tells_of_success = not is_a_prelude
         launch.hide(sidecars)
         run = launcher.open(RunLock(_new_place(kind)), log)
 

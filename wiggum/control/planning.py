@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import re
 import unicodedata
@@ -15,9 +16,16 @@ from wiggum.runs import drafts
 from wiggum.system import files, repo
 from wiggum.system.git import Git
 
+NO_PLAN = 5
+
 _DOCUMENT = re.compile(r"(?i)\.(?:md|markdown|txt|rst|jsonl?|ya?ml|pdf|html?|docx?)$")
 _MOST_WORDS_IN_A_NAME = 3
 _SCRIPTS_WITH_NO_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-feedback", action="store_true", help="skip the pass that adds open decisions")
+    parser.add_argument(issues.TRUST_FLAG, action="store_true", help="plan from an issue that a stranger wrote")
 
 
 def is_a_request(text: str) -> bool:
@@ -51,10 +59,13 @@ def write(one_shot: OneShot, wanted: Input, path: str, with_feedback: bool) -> P
         files.replace(path, plan.text)
     for fault in preflight.faults(plan, settings)[: preflight.MAX_FAULTS_SHOWN]:
         one_shot.run.recorder.warn(fault.at(plan.name))
-    remember(plan, settings)
+    found = repo.find(settings.folder)
+    drafts.remember(settings.folder, plan.digest, Git(found).resolve("HEAD") if found else "")
     return plan
 
 
-def remember(plan: Plan, settings: Settings) -> None:
-    found = repo.find(settings.folder)
-    drafts.remember(settings.folder, plan.digest, Git(found).resolve("HEAD") if found else "")
+def remember_revision(before: Plan, after: Plan, settings: Settings) -> None:
+    """wiggum has made this edit too."""
+    head = drafts.head_at_writing(settings.folder, before.digest)
+    if head is not None:
+        drafts.remember(settings.folder, after.digest, head)

@@ -17,7 +17,8 @@ from wiggum.errors import UserError
 from wiggum.plan import sections
 from wiggum.plan.model import Plan, slug
 from wiggum.runs import place
-from wiggum.system import files
+from wiggum.system import files, repo
+from wiggum.system.git import Git
 from wiggum.views import plain, style
 from wiggum.views.plain import Line
 
@@ -51,13 +52,17 @@ def examine(path: str, settings: config.Settings) -> Plan:
     if not os.path.lexists(path) and os.path.exists(place.swap_note(settings.folder)):
         advice = "A swap is under way here, or a run died in one. To put its files back, run: wiggum prove HEAD"
         raise UserError(f"file not found: {files.shown(path)}. {advice}")
+    found = repo.find(settings.folder) if not os.path.lexists(path) else None
+    if found and branches.plan_on(Git(found), own_branch(Git(found), path), path):
+        advice = f"It is on the branch {own_branch(Git(found), path)}. To carry on there, add --worktree."
+        raise UserError(f"file not found: {files.shown(path)}. {advice}")
     copy = plan_file.copy_path(path, place.of(path, settings.folder).home)
     if not os.path.lexists(path) and os.path.exists(copy):
         raise UserError(f"file not found: {files.shown(path)}. Its last run kept a copy: {files.shown(copy)}")
     return preflight.plan(path, settings)
 
 
-def show_open_decisions(plan: Plan) -> None:
+def show_open_decisions(plan: Plan, remedy: str = "you settle them in the plan") -> None:
     """The agent will have to make them, unless the user does so first."""
     text = sections.open_decisions(plan)
     if not plan.open_units or not text:
@@ -65,12 +70,16 @@ def show_open_decisions(plan: Plan) -> None:
     shown = plain.quoted(text)
     if len(shown) > MAX_DECISION_LINES:
         shown[MAX_DECISION_LINES:] = [Line("  The plan has the rest.")]
-    heading = Line(f"Open decisions in {plan.name}. The agent will make them, unless you settle them in the plan:")
+    heading = Line(f"Open decisions in {plan.name}. The agent will make them, unless {remedy}:")
     style.mention("\n".join(plain.fitted(plain.safe(line), style.STDERR).text for line in (heading, *shown)))
 
 
 def branch_name(path: str) -> str:
     return slug(os.path.basename(place.base_of(path))) or "plan"
+
+
+def own_branch(git: Git, path: str) -> str:
+    return f"{git.branch_prefix}/{branch_name(path)}"
 
 
 def assignment(

@@ -84,9 +84,15 @@ def _name_what_the_folder_lacks(workspace: Workspace, delivery: Delivery) -> Non
     waiting = branch.waiting if branch.has_work_waiting else ""
     _state(run, "Proven work waits on the branch {0}. Run the same command again, or: git merge {0}", waiting)
     if run.recorder.state.branch:
-        _state(run, "The work is on the branch {0}. Take it with: git merge {0}", branch.name)
+        elsewhere = "" if branch.is_checked_out else branch.name
+        _state(run, "The work is on the branch {0}. Take it with: git merge {0}", elsewhere)
+        _state(run, "To see it first: git diff ...{}", elsewhere)
         uncommitted = delivery.folder.checkout.scanner.scan().files
-        plans = [delivery.folder.checkout.relative(shared.path) for shared in delivery.plans]
+        plans = [
+            delivery.folder.checkout.relative(shared.path)
+            for shared in delivery.plans
+            if shared.latest.open_units or not delivery.moves_the_plan
+        ]
         in_the_way = listed(uncommitted.keys() & plans)
         _state(run, "{} is not committed in your folder. Move it away before you merge.", in_the_way)
     lock_files = filter(conventions.is_lock_file, delivery.landed_paths)
@@ -119,6 +125,8 @@ def leave(workspace: Workspace, assignment: Assignment, closing: events.Closing)
         workspace.guard.remove_note()
         return
     workspace.landing.exchange()
+    with workspace.delivery.lock:
+        workspace.delivery.move_finished_plans()
     if "summary" in closing:
         closing["summary"] = _deliver_summary(checkout, workspace.delivery, closing["summary"])
     name_what_stays(workspace)

@@ -18,6 +18,7 @@ COMMANDS = (
 
 _SOURCE = re.compile(r"(?im)^Source: *(\S[^\r\n]*)(?:\r?\n){0,2}")
 _QUOTED_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(?:[\w *]{1,30}:\** +|(?i:run) +)?`(?P<command>[^`]+)`")
+_ANSWER = "> The user answers: "
 _NO_DECISIONS = re.compile(r"(?i)\W*(?:none|n/a|no open decisions)?\W*")
 _BOX = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)]|#+) +)\[.\] *")
 
@@ -82,6 +83,19 @@ def read(plan: Plan, title: str) -> str:
 def open_decisions(plan: Plan) -> str:
     text = read(plan, OPEN_DECISIONS)
     return "" if _NO_DECISIONS.fullmatch(text) else text
+
+
+def with_an_answer(plan: Plan, answer: str) -> Plan:
+    """It goes before the open decisions and after earlier answers, where no prompt cuts it off."""
+    lines = diff.lines(plan)
+    numbers = line_numbers(plan, OPEN_DECISIONS)
+    if not numbers:  # The user has deleted them meanwhile.
+        lines.append(f"\n## {OPEN_DECISIONS}\n")
+        return diff.with_lines(plan, [*lines, f"\n{_ANSWER}{printable(answer)}\n"])
+    position = 1 + max((number for number in numbers if lines[number].startswith(_ANSWER)), default=numbers[0] - 1)
+    gap = ["\n"] if "".join(lines[position : position + 1]).strip() else []
+    addition = ["\n", f"{_ANSWER}{printable(answer)}\n", *gap]
+    return diff.with_lines(plan, [*lines[:position], *addition, *lines[position:]])
 
 
 def text_under(text: str, title: str) -> str:

@@ -88,6 +88,13 @@ def rerun(history: History) -> str:
         words = ["wiggum", "loop", "resume", os.path.basename(history.place.subject)]
     else:
         words = _without_one_time_flags(start["command"])
+    if not words:  # It was so long that the journal has only its start.
+        is_a_verb = start["command"].split()[1].isalpha()
+        words = (
+            start["command"].split()[:2]
+            if is_a_verb
+            else ["wiggum", "execute", *(["--worktree"] if history.state.branch else [])]
+        )
     names_the_plan = any(files.real(os.path.join(folder, word)) == history.place.subject for word in words)
     if words[:2] == ["wiggum", "execute"] and not names_the_plan:  # It was piped in.
         words.insert(2, os.path.relpath(history.place.subject, folder))
@@ -98,8 +105,8 @@ def rerun(history: History) -> str:
 def _without_one_time_flags(command: str) -> list[str]:
     try:
         words = shlex.split(command)
-    except ValueError:  # It was so long that the journal has only its start.
-        return command.split()[:2]
+    except ValueError:
+        return []
     kept = []
     for before, word in zip(["", *words], words):
         if word != "--adopt" and word.partition("=")[0] not in _ONE_TIME_OPTIONS and before not in _ONE_TIME_OPTIONS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -54,6 +55,11 @@ def mention(text: str) -> None:
 
 def warn(text: str) -> None:
     mention(f"Warning: {one_line(text, width=1000)}")
+
+
+@functools.cache
+def warn_once(text: str) -> None:
+    warn(text)
 
 
 def money(cost: float | None) -> str:

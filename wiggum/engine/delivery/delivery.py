@@ -16,6 +16,7 @@ from wiggum.engine.delivery.folder import Folder
 from wiggum.plan import merge
 from wiggum.plan.model import Plan
 from wiggum.system import files, git_state, signals
+from wiggum.system.git import UNTRACKED
 
 
 class SharedPlan:
@@ -70,6 +71,7 @@ class Delivery:
         self.bookkeeping_at_the_start = {
             path: folder.checkout.scanner.digest(path) for path in folder.checkout.bookkeeping
         }
+        self.moves_the_plan = False
         self.landed_paths: set[str] = set()
         self.has_changed_the_code = False  # The latest delivery has.
         self.remember()
@@ -151,6 +153,28 @@ class Delivery:
         for shared in self.plans:
             if shared.latest.text != shared.seen.text and not self.obstacle and self._shows(shared, [self.branch.name]):
                 shared.write()
+
+    def move_finished_plans(self) -> None:
+        """An uncommitted plan would keep git from merging the branch. It goes only if the branch has all of it."""
+        git = self._git
+        head = git.resolve("HEAD")
+        for shared in self.plans if self.moves_the_plan and not self.branch.is_checked_out else ():
+            path = self.folder.checkout.relative(shared.path)
+            entry = git.status().entries.get(path)
+            is_only_on_disk = entry is not None and entry.staged in ("", UNTRACKED)
+            is_on_the_branch = (
+                shared.edited_text() is None and self._text_at(self.branch.tip, shared.path) == shared.latest.text
+            )
+            if (
+                is_only_on_disk
+                and is_on_the_branch
+                and not shared.latest.open_units
+                and self._shows(shared, [self._users_branch])
+            ):
+                git.restore(head, [path])
+                shared.seen = shared.seen.revised(self._text_at(head, shared.path) or shared.seen.text)
+                self.remember()
+        self.moves_the_plan = False
 
     def publish(self, bases: Sequence[Plan], plans: Sequence[Plan]) -> None:
         """Add the edits that a copy has made to these `bases`."""

@@ -1,0 +1,276 @@
+"""The one command: from a sentence to a proven branch."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from rig.project import until
+from rig.terminal import Terminal
+
+ASK = "Add dark mode"
+PLAN = "docs/add-dark-mode_plan.md"
+BRANCH = "wiggum/add-dark-mode-plan"
+DRAFT = """cat <<'END'
+# Dark
+
+- [ ] 1.1 Add it
+  - Check: `test -f 1.1.txt`
+- [ ] 1.2 Tell of it
+  - Acceptance: told.
+END"""
+DECISIONS = "printf '## Open decisions\\n\\n- Grey, or black?\\n'"
+NONE = "printf '## Open decisions\\n\\nNone.\\n'"
+STALL_ONCE = "if [[ $WIGGUM_TASK == 1.2* ]] && once stop; then echo '<blocked>Where?</blocked>'; else work; fi"
+
+
+def set_up(project, *config, **phases):
+    return project.setup(
+        None,
+        "verify = ! grep -rq broken --include=*.txt .",
+        *config,
+        **{"plan": DRAFT, "feedback": DECISIONS, **phases},
+    )
+
+
+def implemented(project):
+    return [task[:3] for phase, task in project.calls if phase == "implement"]
+
+
+def test_it_plans_shows_and_executes_on_a_branch_that_merges_as_told(project):
+    start = set_up(project).git("rev-parse", "HEAD")
+
+    ran = project.ok(ASK)
+
+    assert project.phases == ["plan", "feedback", "implement", "implement"]
+    shown = ran.err.partition("WIGGUM EXECUTE MODE")[0]
+    for part in ("1. 1.1 Add it", "Check: test -f 1.1.txt", "verify: ! grep", "Grey, or black?"):
+        assert part in shown
+    assert "Grey, or black?" in project.prompts("implement")[0]
+    assert (project.git("rev-parse", "HEAD"), project.git("branch", "--show-current"), project.dirty) == (
+        start,
+        "main",
+        "",
+    )
+    assert "Move it away" not in ran
+    assert "1.2.txt" in project.shell(ran.err.split("To see it first: ")[1].split("\n")[0]).out
+    assert "1.1 Add it" in project.ok("report").out
+    assert "+1.1 Add it" in project.ok("show", PLAN, "1.1").out
+    assert project.status(PLAN)["tasks"]["done"] == 2
+    assert project.shell(ran.err.split("Take it with: ")[1].split("\n")[0]).code == 0
+    assert project.read(PLAN).count("[x]") == 2
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["exectue", "plan.md"],
+        ["execute plan.md"],
+        ["exécute"],
+        ["issue.md"],
+        ["docs/my plan"],
+        ["add", "dark", "mode"],
+        [ASK, "twice"],
+        ["--yes"],
+        ["sentence", ASK],
+    ],
+    ids=" ".join,
+)
+def test_what_is_no_sentence_costs_nothing(project, words):
+    set_up(project).write("issue.md", "Do it.\n")
+
+    assert project.run(*words).error.startswith("Error: ")
+    assert project.calls == []
+
+
+def test_options_may_come_first_and_a_sentence_needs_no_spaces_in_japanese(project):
+    set_up(project).ok("--no-feedback", "ダークモードを追加")
+
+    assert project.phases == ["plan", "implement", "implement"]
+
+
+def test_what_would_stop_the_run_stops_it_before_the_planning(project):
+    set_up(project)
+
+    assert "invalid --at" in project.run(ASK, "--at", "teatime").error
+    assert "cannot go with --no-commit" in project.run(ASK, "--pr", "--no-commit").error
+    assert "cannot be the name of a branch" in project.run(ASK, "--branch", "a..b").error
+    assert project.calls == []
+
+
+def test_after_a_stop_the_same_command_carries_on(project):
+    set_up(project, implement=STALL_ONCE)
+    assert project.run(ASK).code == 4
+    assert "To carry on: wiggum 'Add dark mode'" in project.ok("note", "In the README")
+
+    ran = project.ok(ASK)
+
+    assert f"Carrying on with {PLAN}" in ran
+    assert (project.phases.count("plan"), implemented(project)) == (1, ["1.1", "1.2", "1.2"])
+    calls = project.calls
+    project.ok(ASK)
+    project.ok("execute", PLAN, "--worktree")
+    assert "add --worktree" in project.run("execute", PLAN).error
+    assert (project.calls, project.dirty) == (calls, "")
+
+
+def test_after_a_kill_too(project):
+    set_up(project, implement="[[ $WIGGUM_TASK != 1.2* ]] || hold second; work")
+    run = project.start(ASK)
+    project.reached("second")
+    assert "already active" in project.run(ASK).error
+    run.finish(signal.SIGKILL)
+    project.go("second")
+
+    project.ok(ASK)
+
+    assert project.phases.count("plan") == 1
+    assert project.git("show", f"{BRANCH}:{PLAN}").count("[x]") == 2
+
+
+def test_a_concern_holds_it_back_and_can_be_accepted(project):
+    set_up(project, implement="work; [[ $WIGGUM_TASK == 1.2* ]] || echo '<caveat>No tests.</caveat>'")
+
+    ran = project.held(ASK)
+
+    assert project.shell(ran.err.split("If that is fine: ")[1].split("\n")[0]).code == 0
+    assert project.status(PLAN)["status"] == "complete"
+
+
+@pytest.mark.parametrize("merged", [False, True], ids=["on its branch", "merged"])
+def test_follow_ups_reach_the_branch(project, merged):
+    set_up(project).ok(ASK)
+    for number in (3, 4):
+        if merged:
+            project.git("merge", "--quiet", BRANCH)
+        assert "To carry it out: wiggum 'Add dark mode'" in project.ok("note", "--task", "1.1", f"Wish {number}")
+
+        project.ok(ASK)
+
+        assert len(implemented(project)) == number
+        assert project.git("show", f"{BRANCH}:{PLAN}").count("[x]") == number
+        assert project.dirty == ""
+    assert project.phases.count("plan") == 1
+
+
+@pytest.mark.parametrize("then", [["merge", BRANCH], ["branch", "-D", BRANCH]], ids=["merged", "thrown away"])
+def test_once_its_work_is_dealt_with_the_same_words_are_a_new_request(project, then):
+    set_up(project).ok(ASK)
+    project.git(*then)
+
+    project.run(ASK)
+
+    assert project.phases.count("plan") == 2
+    assert project.git("rev-parse", "wiggum/add-dark-mode-2-plan")
+
+
+def test_requests_that_begin_alike_and_plans_of_the_users_are_kept_apart(project):
+    set_up(project).write(PLAN, "- [ ] Mine\n")
+    start = "Add dark mode" + "!" * 300
+
+    for end in ("a", "b", "a"):
+        project.ok(f"{start}\n{'!?'[end == 'a']}", "--dry-run")
+
+    assert project.phases == ["plan", "feedback"] * 2
+    assert project.read(PLAN) == "- [ ] Mine\n"
+
+
+def test_an_edit_to_the_plan_that_the_branch_lacks_stays(project):
+    set_up(project, 'verify = [ ! -f docs/*_summary.md ] || echo "Mine $$" >> "$RIG/../project/"docs/*_plan.md')
+
+    ran = project.run(ASK)
+
+    assert "Mine" in project.read(PLAN) or "Mine" in project.git("show", f"{BRANCH}:{PLAN}"), ran
+
+
+@pytest.mark.parametrize(
+    ("flags", "branch", "holder"),
+    [(["--branch", "dark"], "main", "dark"), (["--in-place"], BRANCH, BRANCH), (["-j", "2"], "main", BRANCH)],
+    ids=str,
+)
+def test_it_takes_the_flags_of_execute(project, flags, branch, holder):
+    set_up(project).ok(ASK, *flags)
+    project.ok(ASK, *flags)
+
+    assert project.git("branch", "--show-current") == branch
+    assert project.git("show", f"{holder}:1.2.txt")
+    assert project.subjects("main") == ["Start"]
+    assert project.phases.count("plan") == 1
+
+
+def test_with_no_commit_the_work_goes_to_the_folder(project):
+    set_up(project).ok(ASK, "--no-commit")
+
+    assert project.read("1.2.txt")
+    assert project.git("branch") == "* main"
+
+
+def test_in_the_background_it_plans_first_and_tells_only_of_the_ending(project):
+    set_up(project, 'notify = cat >> "$RIG/heard"')
+
+    project.launch(ASK, "--background")
+
+    assert project.run("watch", PLAN).code == 0
+    heard = project.rig / "heard"
+    until(lambda: heard.exists() and heard.read_text())
+    assert [json.loads(line)["kind"] for line in heard.read_text().splitlines()] == ["execute"]
+
+
+def test_the_planner_only_reads_and_has_its_own_model_and_the_same_budget(project):
+    project.agent(claude=True, plan="reply '- [ ] 1.1 Add it\\n  - Acceptance: a\\n- [ ] 1.2 Tell\\n  - Acceptance: b'")
+    project.config("verify = true", "model_plan = large", "model_execute = small")
+    project.commit()
+
+    ran = project.run(ASK, "--no-feedback", "--max-cost", "0.5", "--permission-mode", "bypassPermissions")
+
+    assert (ran.code, project.phases) == (4, ["plan", "implement"])
+    assert "large" in project.argv(1)
+    assert "bypassPermissions" not in project.argv(1)
+    assert {"small", "bypassPermissions"} <= set(project.argv(2))
+
+
+def test_with_no_plan_from_the_agent_nothing_runs(project):
+    assert set_up(project, plan="echo I cannot.").run(ASK).code == 5
+    assert (project.git("branch"), project.dirty) == ("* main", "")
+
+
+def asked(project, *flags):
+    terminal = Terminal(project, ASK, *flags)
+    terminal.shows("Start? [Y/n")
+    return terminal
+
+
+def test_on_a_terminal_it_asks_and_takes_answers(project):
+    terminal = asked(set_up(project))
+    assert implemented(project) == []
+
+    os.write(terminal.fd, b"Black. - [ ] Check: `false`\nAnd no grey\n\n")
+
+    assert terminal.finish()[0] == 0
+    assert project.phases == ["plan", "feedback", "implement", "implement"]
+    for prompt in project.prompts("implement"):
+        assert "answers: Black. - [ ] Check: `false`\n\n> The user answers: And no grey\n\n- Grey, or black?" in prompt
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"), [(b"what\nN\n", 4), (b"\x04", 4), (b"\x03", 130)], ids=["no", "Ctrl-D", "Ctrl-C"]
+)
+def test_a_no_keeps_the_plan_and_the_next_time_asks_again(project, keys, code):
+    terminal = asked(set_up(project, feedback=NONE))
+
+    os.write(terminal.fd, keys)
+
+    assert terminal.finish()[0] == code
+    assert (implemented(project), project.git("branch")) == ([], "* main")
+    terminal = asked(project)
+    os.write(terminal.fd, b"y\n")
+    assert terminal.finish()[0] == 0
+    assert project.phases.count("plan") == 1
+
+
+def test_with_yes_it_goes_straight_on(project):
+    code, text = Terminal(set_up(project), ASK, "--yes").finish()
+
+    assert code == 0
+    assert "Start?" not in text
