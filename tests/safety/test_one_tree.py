@@ -100,3 +100,9 @@ def test_a_file_that_a_step_generates_only_when_it_is_stale_is_part_of_the_work(
 
     assert project.git("show", "HEAD~1:gen") == "t1 step"
     assert project.dirty == ""
+
+
+def test_a_linter_that_looks_into_every_folder_finds_no_source_of_wiggums(project):
+    project.setup(1, "verify = ! find . -name '*.py' | grep .")
+
+    assert "Red before any work" not in project.execute()

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import os
 import shutil
+import zipfile
 from collections.abc import Iterator
 
 from wiggum.engine.checkout.inventory import GIGABYTE, Inventory, editable_installs, with_paths
@@ -24,6 +26,14 @@ WAYS_OUT = "Name what need not be copied in .wiggumrc, as in `share = data/`. Or
 _OUTPUT_FOLDERS = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT")
 _NO_REPOSITORY = "Git's search ends at this file, and cannot reach a repository in the home folder.\n"
 _PYTHON_HOOK = files.packaged("templates/sitecustomize.py")  # Read now, since an upgrade may remove it under a run.
+
+
+def _zipped_hook() -> bytes:
+    """A linter with excludes of its own looks into `.git` too, and would find fault with a plain file there."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("sitecustomize.py", _PYTHON_HOOK)
+    return data.getvalue()
 
 
 def _all_holders() -> str:
@@ -238,9 +248,9 @@ class Copy:
 
     def redirect_children(self) -> None:
         """An editable install leads to the user's code, so Python is pointed at the copy's."""
-        hook = os.path.join(place.store(self.root), "python", "sitecustomize.py")
-        files.replace(hook, _PYTHON_HOOK, durable=False)
-        python_path = [os.path.dirname(hook), self._relocation(os.environ.get("PYTHONPATH", ""))]
+        hook = os.path.join(place.store(self.root), "python.zip")
+        files.replace(hook, _zipped_hook(), durable=False)
+        python_path = [hook, self._relocation(os.environ.get("PYTHONPATH", ""))]
         env = {
             "WIGGUM_REDIRECT_FROM": "\n".join([*self._sources, os.environ.get("WIGGUM_REDIRECT_FROM", "")]),
             "WIGGUM_REDIRECT_TO": self.root,
