@@ -41,7 +41,12 @@ def _about_the_checks(settings: Settings) -> str:
         return "The project has no checks of its own, so nothing but a `Check:` can prove a task."
     commands = [f"`{check.command}`, after every task" for check in settings.verify]
     commands += [f"`{command}`, which is slow, at the end" for command in settings.verify_final]
-    return f"These must be green too, so no `Check:` need repeat them:\n\n{prompts.bullets(commands)}"
+    parts = ["wiggum runs these too, so no `Check:` need repeat them:", prompts.bullets(commands)]
+    if settings.was_found("verify"):
+        parts.append("One that is red already is let off, so plan no work to mend it unless the request asks for that.")
+    if any("WIGGUM_PROJECT" not in command for command in settings.setup):
+        parts.append("wiggum installs missing dependencies first, so neither a task nor a `Check:` need do that.")
+    return prompts.joined(parts)
 
 
 def _repaired(one_shot: OneShot, plan: Plan, faults: list[lint.Fault], first_prompt: str) -> Plan:

@@ -46,7 +46,7 @@ def subjects(recent: Sequence[str]) -> str:
 def checks(commands: Sequence[str], final: Sequence[str]) -> str:
     lines = [f"`{command}`" for command in dict.fromkeys(commands)]
     lines += [f"`{command}`, but only at the end. It is slow, so run just the part that you need." for command in final]
-    return prompts.section("wiggum will run", prompts.bullets(lines))
+    return prompts.section("wiggum will run, with your work staged", prompts.bullets(lines))
 
 
 def titles(tasks: Sequence[Task]) -> str:

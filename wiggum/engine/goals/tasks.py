@@ -6,7 +6,7 @@ import threading
 from collections import Counter, deque
 
 from wiggum.agents.base import FailureKind
-from wiggum.engine import briefing, prompts
+from wiggum.engine import briefing, commit_message, prompts
 from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.ending import Incomplete, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels
@@ -25,7 +25,6 @@ from wiggum.system.output import one_line
 STALL_AFTER = 2
 LEAST_LIMIT = 30  # attempts in one run, unless the user sets a limit
 RECENT_TASKS = 3
-RECENT_ACCOUNT_CHARACTERS = 400
 CUT_SHORT = "It was cut short when its run stopped."
 WEAK_CHECK_ADVICE = "Such a Check: may not show that the task is done. Add a test that fails without your change."
 ANSWERED = "It was blocked. Its question, and the user's answer, are below."
@@ -37,7 +36,7 @@ def subject(task: Task) -> str:
 
 
 def _in_brief(title: str, account: str) -> str:
-    return prompts.joined([one_line(title, 80), one_line(account, RECENT_ACCOUNT_CHARACTERS)], ": ")
+    return prompts.joined([one_line(title, 80), " ".join(commit_message.shortened(account).split())], ": ")
 
 
 def _finished_in_earlier_runs(history: History) -> list[str]:
