@@ -159,3 +159,29 @@ def test_a_step_of_any_origin_that_has_no_test_yet_counts_once_it_has_one(projec
 
     assert ("The result is unverified" in ran) == (not test)
     assert test or "fix" not in project.phases
+
+
+def test_nor_does_it_under_check_or_fail_good_work_under_prove(project):
+    bare(project, files={"Makefile": MAKEFILE + TIDY, "old.txt": "a b\n"}).write("mine.txt", "c d\n")
+
+    for command in (["check"], ["prove", "HEAD"]):
+        assert "`make fmt` is left out" in project.ok(*command)
+
+    assert (project.read("old.txt"), project.read("mine.txt")) == ("a b\n", "c d\n")
+
+
+@pytest.mark.parametrize(("value", "code"), [(1, 0), (2, 4)], ids=["as red as before", "redder"])
+def test_in_a_suite_that_is_red_at_the_start_a_test_that_fails_anew_counts(project, value, code):
+    languages.provide_python(project)
+    tests = "from app import A\ndef test_old(): assert 0\ndef test_a(): assert A == 1\n"
+    files = {"Makefile": f"test:\n\t{languages.PYTEST}\n", "app.py": "A = 1\n", "test_a.py": tests}
+    bare(
+        project,
+        files={**files, ".gitignore": "__pycache__\n.pytest*\n"},
+        implement=f"echo 'A = {value}  # new' > app.py; work",
+    )
+
+    for _ in range(2):
+        assert "All verification steps passed" not in project.execute(code=code)
+
+    assert project.read("app.py").startswith("A = 1")

@@ -77,6 +77,10 @@ class _Auditor:
         red = red or checks.survey(checks.final, env)
         for rejection in red if checkout.copy else ():
             users_folder.refuse_if_only_red_here(checkout, checks, rejection, env)
+        for step, paths in checks.mended.copy().items():
+            if checkout.run.settings.was_found("verify") and not paths.issubset(self._paths):
+                checkout.run.steps.leave_out(step, "it changes files that the work has not touched")
+                del checks.mended[step]
         mended = [Rejection(Cause.CHECK, step, f"It changes {listed(paths)}") for step, paths in checks.mended.items()]
         return red or mended
 

@@ -264,7 +264,9 @@ class Attempt:
         return {command for command, passed_on in spoiled.items() if passed_on == version or command not in own}
 
     def _excusable_checks(self) -> set[str]:
-        return excusable(self._terms.leniency, self._workspace.baseline.red, self._own_checks())
+        """A step that is let off rejects work only for a new failure, and that has no excuse."""
+        red = self._workspace.baseline.red - self._run.steps.let_off
+        return excusable(self._terms.leniency, red, self._own_checks())
 
     def _search_for_secrets(self) -> Rejection | None:
         rejection = secret_gate.in_the_work(self._checkout)

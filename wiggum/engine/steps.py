@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from wiggum.config import Check, Settings
+from wiggum.engine.children import Ran
 from wiggum.engine.recorder import Recorder
 
 
@@ -10,8 +13,7 @@ class Steps:
     def __init__(self, settings: Settings, recorder: Recorder) -> None:
         self.verify: tuple[Check, ...] = () if settings.skip_verify else settings.verify
         self.setup = settings.setup
-        self.lack_tests: set[str] = set()  # These were red at the start, since they had no test to run.
-        self._let_off: set[str] = set()
+        self._let_off: dict[str, Callable[[Ran], bool]] = {}  # Each tells whether a failure is the one of the start.
         self._were_found = settings.was_found("verify")
         self._recorder = recorder
 
@@ -21,17 +23,18 @@ class Steps:
 
     @property
     def let_off(self) -> set[str]:
-        """These may be red. Each counts from when it first passes, and one that lacks tests from when it has one."""
-        return self._let_off.difference(self._recorder.state.green)
+        """These may be red as they were at the start, until they have passed."""
+        return self._let_off.keys() - self._recorder.state.green
 
-    def let_off_until_it_passes(self, command: str, lacks_tests: bool) -> None:
-        self._let_off.add(command)
-        if lacks_tests:
-            self.lack_tests.add(command)
+    def let_off_while(self, command: str, fails_as_before: Callable[[Ran], bool]) -> None:
+        self._let_off[command] = fails_as_before
+
+    def fails_as_before(self, command: str, ran: Ran) -> bool:
+        return self._let_off[command](ran)
 
     def leave_out(self, command: str, why: str) -> None:
         self.verify = tuple(check for check in self.verify if check.command != command)
-        self._let_off.discard(command)
+        self._let_off.pop(command, None)
         self._tell(f"`{command}` is left out of this run, since {why}. To choose the checks, run: wiggum init")
 
     def leave_out_setup(self, why: str) -> None:

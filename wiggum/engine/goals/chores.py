@@ -9,7 +9,7 @@ from wiggum.engine import pausing, prompts
 from wiggum.engine.assignment import Assignment, Goal
 from wiggum.engine.ending import Complete, Failed, Incomplete, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
-from wiggum.engine.goals import stages
+from wiggum.engine.goals import found_steps, stages
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
@@ -38,6 +38,7 @@ class _Check(Goal):
         workspace = self._workspace
         problems = list(workspace.pool.problems(workspace.run.settings.permission_mode))
         stages.set_up(workspace)
+        found_steps.leave_out_busy_fixers(workspace)
         workspace.take_up_work_of_no_task()
         terms = Terms(checks=workspace.checks.final, leniency=Leniency.NEVER, may_fix=not problems)
         result = Attempt(workspace, Labels.after("check")).land(REPAIR, terms)

@@ -2,32 +2,47 @@
 
 from __future__ import annotations
 
-from wiggum.engine.checkout import aside
+from wiggum.engine.checkout import aside, tidying
+from wiggum.engine.children import Ran
 from wiggum.engine.proof.checks import results_of
+from wiggum.engine.proof.reading.failures import How
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.workspace import Workspace
 
 
 def first_survey(workspace: Workspace) -> Verdict:
-    """An autofix that nobody asked for must not rewrite the project. It stays only if it has nothing to do yet."""
-    steps = workspace.run.steps
-    fixers = [check.command for check in steps.verify if check.autofix and steps.is_unconfirmed(check.command)]
-    if workspace.has_work_or_claims:
-        for fixer in fixers:
-            steps.leave_out(fixer, "it cannot be tried apart from the uncommitted work")
-        return workspace.survey()
+    """An autofix that nobody asked for stays only if it is green, and has nothing to do yet."""
+    fixers = _unconfirmed_fixers(workspace)
+    red = leave_out_busy_fixers(workspace)
+    red = workspace.survey() if red is None else red
+    for fixer in red.keys() & fixers:
+        workspace.run.steps.leave_out(fixer, "it is red before any work")
+        del red[fixer]
+    return red
 
+
+def _unconfirmed_fixers(workspace: Workspace) -> list[str]:
+    steps = workspace.run.steps
+    return [check.command for check in steps.verify if check.autofix and steps.is_unconfirmed(check.command)]
+
+
+def leave_out_busy_fixers(workspace: Workspace) -> Verdict | None:
+    """They would rewrite the project. If there were none, this returns what it saw to be red."""
+    checkout = workspace.checkout
+    fixers = _unconfirmed_fixers(workspace)
+    if not fixers or workspace.has_work_or_claims:
+        for fixer in fixers:
+            workspace.run.steps.leave_out(fixer, "it cannot be tried apart from the uncommitted work")
+        return None
     red = workspace.survey()
-    rewritten = workspace.checkout.ownership.run_files
-    busy = [fixer for fixer in fixers if rewritten.intersection(workspace.checks.mended.get(fixer, ()))]
-    for fixer in fixers:
-        if fixer in busy or fixer in red:
-            steps.leave_out(fixer, f"it {'changes files' if fixer in busy else 'is red'} before any work")
-            red.pop(fixer, None)
+    busy = [fixer for fixer in fixers if checkout.ownership.run_files & workspace.checks.mended.get(fixer, set())]
     if not busy:
         return red
-    aside.drop_work(workspace.checkout)
-    return workspace.survey()
+    for fixer in busy:
+        workspace.run.steps.leave_out(fixer, "it changes files before any work")
+    tidying.put_back_lent(checkout, sorted(checkout.ownership.edited))
+    aside.drop_work(checkout)
+    return None
 
 
 def let_off_if_it_cannot_judge(workspace: Workspace, step: str) -> None:
@@ -37,10 +52,16 @@ def let_off_if_it_cannot_judge(workspace: Workspace, step: str) -> None:
     if step in run.recorder.state.green:
         return
     if results_of(ran).skipped_all:
-        run.steps.let_off_until_it_passes(step, lacks_tests=True)
+        run.steps.let_off_while(step, lambda later: results_of(later).skipped_all)
         run.recorder.say("It has no test to run, so it counts only once it has one.")
     elif run.steps.is_unconfirmed(step) and ran.timed_out:
         run.steps.leave_out(step, "it timed out before any work")
     elif run.steps.is_unconfirmed(step):
-        run.steps.let_off_until_it_passes(step, lacks_tests=False)
+        known = _failed_tests(ran)
+        run.steps.let_off_while(step, lambda later: not known or _failed_tests(later) <= known)
         run.recorder.say("It counts only once it has passed.")
+
+
+def _failed_tests(ran: Ran) -> set[str]:
+    """Those that ran. With none, the step is red for some other reason, and no failure can be told to be new."""
+    return {test.name for test in results_of(ran).failed if test.how is not How.LOAD_ERROR}

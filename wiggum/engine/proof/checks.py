@@ -256,10 +256,8 @@ class Checks:
         self._failed_on.update({rejection.what: self._passed_on for rejection in red})
         for command in self._passed.intersection(self.final):
             self._final_passed_on[command] = self._ownership.work_version
-        still_let_off = set() if red else let_off - self._passed
-        self._let_off_on.update(dict.fromkeys(still_let_off, self._passed_on))
-        is_green = self._all_passed([check for check in checks if check.command not in still_let_off])
-        self._run.recorder.emit(events.Verified(type="verified", ok=is_green, number=how.number))
+        self._let_off_on.update(dict.fromkeys(() if red else let_off - self._passed, self._passed_on))
+        self._run.recorder.emit(events.Verified(type="verified", ok=self._all_passed(checks), number=how.number))
         return red
 
     def _in_order(self, task_checks: Iterable[str]) -> list[Check]:
@@ -317,16 +315,16 @@ class Checks:
             if rejection is None:
                 self._passed.add(check.command)
                 self._spoiled.pop(check.command, None)
-            elif check.command not in how.excused and not self._is_let_off(check.command, how):
+            elif check.command not in how.excused and not self._is_let_off(
+                check.command, how, self._last_failure[check.command]
+            ):
                 red.append(rejection)
                 if not how.thorough:
                     break
         return red, stale
 
-    def _is_let_off(self, command: str, how: _Pass) -> bool:
-        if command not in how.let_off:
-            return False
-        return command not in self._run.steps.lack_tests or results_of(self._last_failure[command]).skipped_all
+    def _is_let_off(self, command: str, how: _Pass, ran: Ran) -> bool:
+        return command in how.let_off and self._run.steps.fails_as_before(command, ran)
 
     def _run_one(self, check: Check, how: _Pass) -> Rejection | None:
         command = check.command
@@ -361,7 +359,13 @@ class Checks:
         has_failed = failed_on is not None and failed_on == self._tree()
         ran = self._shell(command, how)
         is_worth_a_second_run = how.thorough or (time.monotonic() - began <= QUICK and command not in how.excused)
-        if ran.code and how.runs_again and command not in how.let_off and is_worth_a_second_run and not ran.timed_out:
+        if (
+            ran.code
+            and how.runs_again
+            and is_worth_a_second_run
+            and not ran.timed_out
+            and not self._is_let_off(command, how, ran)
+        ):
             has_failed = True
             ran = self._shell(command, how)
         self._needs_rescan = True
