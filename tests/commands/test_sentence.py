@@ -138,13 +138,20 @@ def test_a_concern_holds_it_back_and_can_be_accepted(project):
     assert project.status(PLAN)["status"] == "complete"
 
 
-@pytest.mark.parametrize("merged", [False, True], ids=["on its branch", "merged"])
-def test_follow_ups_reach_the_branch(project, merged):
+@pytest.mark.parametrize(
+    "merge",
+    ["", f"git merge {BRANCH}", f"git merge --squash {BRANCH} && git commit --no-edit"],
+    ids=["on its branch", "merged", "squashed"],
+)
+def test_follow_ups_reach_the_branch(project, merge):
     set_up(project).ok(ASK)
     for number in (3, 4):
-        if merged:
-            project.git("merge", "--quiet", BRANCH)
+        assert project.shell(merge).code == 0
         assert "To carry it out: wiggum 'Add dark mode'" in project.ok("note", "--task", "1.1", f"Wish {number}")
+        assert project.status(PLAN)["tasks"]["remaining"] == 1
+        assert f"Wish {number}" in project.ok("report").out
+        assert project.run("watch", PLAN, "--timeout", "0.1s").code != 0
+        assert merge or project.dirty == ""
 
         project.ok(ASK)
 
@@ -152,6 +159,45 @@ def test_follow_ups_reach_the_branch(project, merged):
         assert project.git("show", f"{BRANCH}:{PLAN}").count("[x]") == number
         assert project.dirty == ""
     assert project.phases.count("plan") == 1
+    project.git("merge", BRANCH)
+
+
+def test_so_does_one_during_the_run(project):
+    set_up(project, implement="[[ $WIGGUM_TASK != 1.2* ]] || hold second; work")
+    run = project.start(ASK)
+    project.reached("second")
+
+    project.ok("note", "--task", "1.1", "Wish")
+    project.go("second")
+
+    assert run.finish().code == 0
+    assert implemented(project) == ["1.1", "1.2", "Fol"]
+    assert project.git("show", f"{BRANCH}:{PLAN}").count("Follow up") == 1
+
+
+def test_so_does_one_after_work_in_place(project):
+    assert f"git switch main && git merge {BRANCH}" in set_up(project).ok(ASK, "--in-place")
+    project.git("switch", "main")
+
+    project.ok("note", "Wish")
+    project.ok(ASK, "--in-place")
+
+    assert implemented(project) == ["1.1", "1.2", "Fol"]
+
+
+def test_a_branch_that_was_named_once_is_kept_to(project):
+    set_up(project, implement=STALL_ONCE).run(ASK, "--branch", "dark")
+
+    project.ok(ASK)
+
+    assert implemented(project) == ["1.1", "1.2", "1.2"]
+    assert project.git("show", f"dark:{PLAN}").count("[x]") == 2
+
+
+def test_the_branch_merges_where_git_converts_line_ends(project):
+    set_up(project, files={".gitattributes": "*.md text eol=crlf\n"}).ok(ASK)
+
+    project.git("merge", BRANCH)
 
 
 @pytest.mark.parametrize("then", [["merge", BRANCH], ["branch", "-D", BRANCH]], ids=["merged", "thrown away"])
@@ -267,6 +313,18 @@ def test_a_no_keeps_the_plan_and_the_next_time_asks_again(project, keys, code):
     os.write(terminal.fd, b"y\n")
     assert terminal.finish()[0] == 0
     assert project.phases.count("plan") == 1
+
+
+def test_an_enter_during_the_planning_is_no_yes(project):
+    terminal = Terminal(set_up(project, plan=f"hold planning; {DRAFT}"), ASK)
+    project.reached("planning")
+    os.write(terminal.fd, b"\n\n")
+    project.go("planning")
+    terminal.shows("Start?")
+
+    os.write(terminal.fd, b"n\n")
+
+    assert terminal.finish()[0] == 4
 
 
 def test_with_yes_it_goes_straight_on(project):

@@ -9,9 +9,10 @@ import argparse
 import os
 import time
 
-from wiggum.control import records, target
+from wiggum import config
+from wiggum.control import branches, records, target
+from wiggum.engine import commit_message
 from wiggum.engine.checkout import plan_file
-from wiggum.engine.delivery import delivery
 from wiggum.errors import UserError
 from wiggum.plan import follow_ups
 from wiggum.plan.task import Task
@@ -21,6 +22,7 @@ from wiggum.runs import place, registry
 from wiggum.runs.inbox import Inbox, TaskNote
 from wiggum.runs.run_status import RunStatus
 from wiggum.system import files, secrets, signals
+from wiggum.system.git import Git
 from wiggum.system.output import in_quotes
 from wiggum.views import style
 
@@ -46,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     history = records.of(found)
     task = _blocked_task(history) if args.task is None else _named_task(history, args.task)
     if (task and not history.plan.is_open(task)) or (not task and _is_complete(history)):
-        _follow_up(history, task, text)
+        _follow_up(found, history, task, text)
         return 0
 
     inbox = Inbox(found.place.home)
@@ -95,21 +97,31 @@ def _is_complete(history: History) -> bool:
     return has_landed and bool(history.plan.tasks) and all(map(follow_ups.is_one, history.plan.open_units))
 
 
-def _follow_up(history: History, finished: Task | None, text: str) -> None:
+def _follow_up(found: RunStatus, history: History, finished: Task | None, text: str) -> None:
+    """If the plan's work is on a branch that the folder does not show, the task is committed there."""
     path = history.place.subject
     turn = place.turn(os.path.dirname(os.path.dirname(history.place.home)))
     if not signals.wait_briefly(lambda: turn.take("note"), _PATIENCE):
         raise UserError("a run is at work in this checkout, so the plan cannot be changed. Pause it, or try again.")
     try:
-        if os.path.lexists(path):
-            plan = plan_file.load(path)
-        else:  # It is only on its branch.
-            plan = history.plan.revised(delivery.plan_as_last_seen(history.place.home) or files.read_exact(path))
-        plan = follow_ups.added(plan, secrets.mask(text), finished, time.time_ns())
-        files.replace(path, plan.text)
+        elsewhere = branches.plan_out_of_sight(found)
+        before = elsewhere.plan if elsewhere else plan_file.load(path)
+        plan = follow_ups.added(before, secrets.mask(text), finished, time.time_ns())
+        if elsewhere:
+            branches.commit_plan(elsewhere.git, elsewhere.branch, path, plan, _message(elsewhere.git, path))
+        else:
+            files.replace(path, plan.text)
     finally:
         turn.release()
     added = max(plan.units, key=lambda unit: unit.span)
-    style.tell(f"Added the task {in_quotes(added.label)} to {files.shown(path)}. Nothing was undone.")
+    where = f"{files.shown(path)}, on the branch {elsewhere.branch}" if elsewhere else files.shown(path)
+    style.tell(f"Added the task {in_quotes(added.label)} to {where}. Nothing was undone.")
     if not history.live:
         style.tell(f"To carry it out: {needs.rerun(history)}")
+
+
+def _message(git: Git, path: str) -> str:
+    message = commit_message.conventional("Update the plan with a follow-up")
+    if config.load(argparse.Namespace(), plan=path).signoff:
+        message += f"\n\nSigned-off-by: {git.committer}"
+    return message

@@ -30,6 +30,7 @@ from wiggum.views.console import Console
 
 USAGE = "\"SENTENCE\" | '#NUMBER' | URL [options]"
 EXAMPLE = "wiggum \"Add dark mode\"\nwiggum '#123' --pr --max-cost 20"
+_NAME_LENGTH = 32
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +48,10 @@ def run(args: argparse.Namespace) -> int:
     git = _git_to_branch_in(settings)
     settings = dataclasses.replace(settings, worktree=settings.worktree or bool(git and not settings.in_place))
     request, name = planning.request(args.request, settings, args.trust_issue)
-    path, has_a_plan = _place_for(request, name, settings, git, args.branch)
+    path, has_a_plan = _place_for(request, _short(name), settings, git, args.branch)
     branch = args.branch
+    if git and branch is None and has_a_plan:
+        branch = _chosen_earlier(place.of(path, settings.folder), git)
     if git and settings.in_place and branch is None:
         branch = plans.own_branch(git, path)
     if git and branch is not None:
@@ -89,12 +92,26 @@ def _git_to_branch_in(settings: Settings) -> Git | None:
     return git if git and git.resolve("HEAD") else None
 
 
+def _short(name: str) -> str:
+    """Its first whole words."""
+    return name if len(name) <= _NAME_LENGTH else name[: _NAME_LENGTH + 1].rsplit("-", 1)[0]
+
+
+def _chosen_earlier(where: place.Place, git: Git) -> str | None:
+    """The branch that `--branch` named for the last run, if the work is still only there."""
+    branch = unmerged_branch(run_status.look(where).state, git)
+    return None if branch in ("", plans.own_branch(git, where.subject)) else branch
+
+
 def _place_for(request: Input, name: str, settings: Settings, git: Git | None, given: str | None) -> tuple[str, bool]:
     """The plan that this request has and is not done with, or else a name that nothing uses. True for the former."""
+    docs = os.path.join(settings.folder, "docs")
+    if os.path.lexists(docs) and not os.path.isdir(docs):
+        raise UserError("the plan goes into docs/, and that is no folder here. Use: wiggum plan --plan-file FILE")
     for numbered in files.numbered(name):
-        path = files.real(os.path.join(settings.folder, "docs", f"{numbered}_plan.md"))
-        branch = (given or plans.own_branch(git, path)) if git else ""
+        path = files.real(os.path.join(docs, f"{numbered}_plan.md"))
         where = place.of(path, settings.folder)
+        branch = (given or _chosen_earlier(where, git) or plans.own_branch(git, path)) if git else ""
         plan = plan_file.load(path) if os.path.lexists(path) else git and branches.plan_on(git, branch, path)
         if plan and sections.source(plan) == request.source and not _is_done_with(plan, where, git, branch):
             return path, True

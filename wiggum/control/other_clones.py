@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from wiggum.control import branches, records
+from wiggum.control import branches
 from wiggum.control.run_lock import RunLock
 from wiggum.engine.checkout import plan_file
 from wiggum.reporting import branch_record, trailers
@@ -18,7 +18,7 @@ from wiggum.runs.run_status import RunStatus
 def caught_up(found: RunStatus, branch: str = "") -> RunStatus:
     """By default, the branch is the one that is checked out. A run that is live, or has died, does this for itself."""
     where, state = found.place, found.state
-    git = records.git_of(found)
+    git = branches.git_of(found)
     if git is None or found.live or not state.is_of_a_plan or (state.launch and not state.end):
         return found
     if not os.access(git.repo.git_dir, os.W_OK):  # Someone else's clone can still be looked at.

@@ -162,7 +162,7 @@ class Publisher:
             is_verified = end.get("once_accepted", end).get("verified", False)
             lines += branch_record.status_lines(not record.state.is_held, is_verified)
         if self._settings.signoff:
-            lines.append("Signed-off-by: " + git("var", "GIT_COMMITTER_IDENT").rsplit(" ", 2)[0])
+            lines.append(f"Signed-off-by: {git.committer}")
         message = commit_message.versions(commit_message.conventional("Record the open concerns"), "", (), lines)[0]
         tip = self.tip
         commit = git("commit-tree", *(["-S"] if git.signs else []), f"{tip}^{{tree}}", "-p", tip, "-m", message)

@@ -197,11 +197,17 @@ def chain_past(where: Place) -> RunStatus | None:
 
 
 def plan_of(found: RunStatus) -> Plan | None:
-    """The plan or task file as it is now. Under --worktree, that is the branch's while the run's copy lasts."""
+    """The plan or task file as it is now. If the user's folder lacks the work, that is the copy's or the branch's."""
     state = found.state
     paths = []
-    if state.branch:
+    if state.branch and os.path.isfile(state.branch["plan"]):
         paths.append(state.branch["plan"])
+    elif state.branch or not os.path.lexists(found.place.subject):
+        from wiggum.control import branches  # `status` seldom needs it, and starts sooner without.
+
+        out_of_sight = branches.plan_out_of_sight(found)
+        if out_of_sight:
+            return out_of_sight.plan
     paths.append(found.place.subject)
     if state.start:
         paths.append(state.start.get("plan", ""))
@@ -215,8 +221,7 @@ def plan_of(found: RunStatus) -> Plan | None:
 def counts(found: RunStatus) -> Counts | None:
     """Count the plan's tasks. If the plan that the run worked on is gone, the journal has its last counts."""
     state = found.state
-    copy_is_gone = state.branch is not None and not os.path.exists(state.branch["path"])
-    plan = None if copy_is_gone else plan_of(found)
+    plan = plan_of(found)
     if plan:
         return plan.counts
     if state.counts:

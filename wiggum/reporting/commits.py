@@ -39,12 +39,16 @@ def _commits_in(log: bytes) -> list[LoggedCommit]:
 
 
 def unmerged_branch(state: State, git: Git) -> str:
-    """The latest run's, if it had `--worktree` and HEAD lacks some of its work. A squash counts as a merge."""
+    """The latest run's, if it had `--worktree` and HEAD lacks some of its work."""
     tip = git.resolve(f"refs/heads/{state.branch['name']}") if state.branch else ""
-    if not state.branch or not tip or git.contains("HEAD", tip) or not git.changed(tip, git.resolve("HEAD")):
-        return ""
-    was_squashed = git.attempt("log", "-n1", "--format=%H", f"--grep={tip}", f"{tip}..HEAD", "--").out
-    return "" if was_squashed else state.branch["name"]
+    return state.branch["name"] if state.branch and tip and not is_merged(git, tip) else ""
+
+
+def is_merged(git: Git, tip: str) -> bool:
+    """Into HEAD. A squash counts."""
+    if git.contains("HEAD", tip) or not git.changed(tip, git.resolve("HEAD")):
+        return True
+    return bool(git.attempt("log", "-n1", "--format=%H", f"--grep=^commit {tip}", f"{tip}..HEAD", "--").out)
 
 
 def tree_before(git: Git, commit: str) -> tuple[str, list[str]]:

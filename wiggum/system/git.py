@@ -478,6 +478,11 @@ class Git:
         """Git writes a commit's message to this file once the pre-commit hook has passed."""
         return files.modified_at(os.path.join(self.repo.git_dir, "COMMIT_EDITMSG"))
 
+    @property
+    def committer(self) -> str:
+        """The name and the address."""
+        return self("var", "GIT_COMMITTER_IDENT").rsplit(" ", 2)[0]
+
     def has_identity(self) -> bool:
         return self.succeeds("var", "GIT_AUTHOR_IDENT") and self.succeeds("var", "GIT_COMMITTER_IDENT")
 

@@ -9,7 +9,7 @@ import argparse
 
 from wiggum import config
 from wiggum.commands.pr import mending
-from wiggum.control import other_clones, plans, pull_requests, records, target
+from wiggum.control import branches, other_clones, plans, pull_requests, target
 from wiggum.control.pull_requests import Publisher
 from wiggum.engine.checkout import plan_file
 from wiggum.engine.ending import Killed
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     if args.wait and (not args.fix or args.background or args.at):
         raise UserError("--wait needs --fix, and cannot go with --background or --at.")
     found = target.look_back(args.files)
-    git = records.git_of(found)
+    git = branches.git_of(found)
     if git is None:
         raise UserError("a pull request needs a git repository.")
     if found.live:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from wiggum import config
 from wiggum.commands.undo import reverting
-from wiggum.control import records, target
+from wiggum.control import branches, target
 from wiggum.control.run_lock import RunLock
 from wiggum.engine import commit_message
 from wiggum.engine.checkout import plan_file
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names, task_name = target.plan_and_task(args.files, f"wiggum undo {USAGE}")
     found = target.look_back(names)
-    git = records.git_of(found)
+    git = branches.git_of(found)
     if git is None:
         raise UserError("undo reverts commits, so it needs a git repository.")
     _refuse_unless_settled(found, git)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from wiggum.commands.watch.follow import Follower
 from wiggum.control import target
 from wiggum.errors import UserError
+from wiggum.plan import follow_ups
 from wiggum.runs import older_tools, queue, registry, run_status
 from wiggum.runs.place import Place
 from wiggum.runs.run_status import RunStatus
@@ -72,9 +73,11 @@ def _needs_a_run(found: RunStatus) -> bool:
         counts = target.counts(found)
         return counts is not None and found.is_outdated(counts.remaining)
     end = found.state.end
-    if found.verdict != "complete" or found.state.branch or not end or not end.get("plan_digest"):
+    if found.verdict != "complete" or not end or not end.get("plan_digest"):
         return False
     plan = target.plan_of(found)
+    if plan and found.state.branch:  # A checkout and a commit may differ in their line ends.
+        return any(map(follow_ups.is_one, plan.open_units))
     return plan is not None and plan.digest != end["plan_digest"]
 
 

@@ -7,6 +7,7 @@ import os
 
 from wiggum.engine.checkout import aside
 from wiggum.engine.run import Run
+from wiggum.reporting import commits
 from wiggum.system import files, git_state
 from wiggum.system.git import Git
 
@@ -110,7 +111,7 @@ def open_own(git: Git, name: str, is_given: bool) -> None:
     """Make the branch of a `--worktree` run. A rerun carries on there, until it is merged or deleted."""
     tip = git.resolve(f"refs/heads/{name}")
     on_a_remote = git.on_a_remote(name) if is_given and not tip else ""
-    is_merged = bool(tip) and not is_given and git.contains("HEAD", tip) and git.position()[1] != name
+    is_merged = bool(tip) and not is_given and commits.is_merged(git, tip) and git.position()[1] != name
     if on_a_remote:
         git("branch", "--quiet", "--track", name, on_a_remote)
     elif is_merged or not tip:

@@ -45,12 +45,6 @@ class SharedPlan:
         self.seen = self.latest
 
 
-def plan_as_last_seen(home: str) -> str:
-    """The text that the user's file had, if their folder lacks the work. The next run merges their edits to that."""
-    plans = (files.read_note(recovery.landing_note(home)) or {}).get("plans", {})
-    return next((str(seen) for seen, _ in plans.values()), "")
-
-
 class Delivery:
     def __init__(self, folder: Folder, own_branch: str, plans: Mapping[str, Plan | None]) -> None:
         """With no branch of its own, the work goes to the one that the user is on. A plan may be only on the former."""
@@ -156,25 +150,21 @@ class Delivery:
 
     def move_finished_plans(self) -> None:
         """An uncommitted plan would keep git from merging the branch. It goes only if the branch has all of it."""
-        git = self._git
-        head = git.resolve("HEAD")
-        for shared in self.plans if self.moves_the_plan and not self.branch.is_checked_out else ():
-            path = self.folder.checkout.relative(shared.path)
-            entry = git.status().entries.get(path)
-            is_only_on_disk = entry is not None and entry.staged in ("", UNTRACKED)
-            is_on_the_branch = (
-                shared.edited_text() is None and self._text_at(self.branch.tip, shared.path) == shared.latest.text
-            )
-            if (
-                is_only_on_disk
-                and is_on_the_branch
-                and not shared.latest.open_units
-                and self._shows(shared, [self._users_branch])
-            ):
-                git.restore(head, [path])
+        head = self._git.resolve("HEAD") if self.moves_the_plan else ""
+        for shared in self.plans:
+            if head and self._is_safe_on_the_branch(shared):
+                self._git.restore(head, [self.folder.checkout.relative(shared.path)])
                 shared.seen = shared.seen.revised(self._text_at(head, shared.path) or shared.seen.text)
                 self.remember()
         self.moves_the_plan = False
+
+    def _is_safe_on_the_branch(self, shared: SharedPlan) -> bool:
+        if shared.latest.open_units or self.branch.is_checked_out or not self._shows(shared, [self._users_branch]):
+            return False
+        entry = self._git.status().entries.get(self.folder.checkout.relative(shared.path))
+        if entry is None or entry.staged not in ("", UNTRACKED) or shared.edited_text() is not None:
+            return False
+        return files.plain(self._text_at(self.branch.tip, shared.path) or "") == files.plain(shared.latest.text)
 
     def publish(self, bases: Sequence[Plan], plans: Sequence[Plan]) -> None:
         """Add the edits that a copy has made to these `bases`."""
