@@ -331,6 +331,9 @@ DO_THE_NEXT_TASK = "; ".join(
         r'sed -i "${n}s/\[ \]/[x]/" plan.md',
     ]
 )
+TEN_CHECKED_TASKS = "".join(
+    f"- [ ] t{number} step\n  - Check: `test -f {2 * number + 1}.txt`\n" for number in range(10)
+)
 TEN_BARE_CALLS = """
     for n in $(seq 10); do
         echo Do the next task. | claude -p --permission-mode bypassPermissions
@@ -339,7 +342,7 @@ TEN_BARE_CALLS = """
 
 
 def drive_claude(command, task_prompt):
-    """The seconds that a command takes for ten tasks, and the kilobytes that it sends to the model.
+    """The seconds that a command takes for ten tasks, the kilobytes that it sends to the model, and its calls.
 
     The model does a task for each prompt that matches the regex `task_prompt`. For any other it only runs ls.
     """
@@ -353,11 +356,12 @@ def drive_claude(command, task_prompt):
             return Shell("ls")
 
         model.intercept = answer
-        project.setup(10, "verify = true")
+        project.setup(TEN_CHECKED_TASKS, "verify = true")
         seconds = timed(project.shell, command)
         assert "[ ]" not in project.read("plan.md"), f"{command} did not finish the plan"
         sent = sum(len(json.dumps(request)) for request in model.requests)
-    return seconds, sent / 1000
+        calls = len([request for request in model.requests if not model.api.follows_tool_call(request)])
+    return seconds, sent / 1000, calls
 
 
 def measure_claude_offline(args):
@@ -370,14 +374,16 @@ def measure_claude_offline(args):
         misses.append("claude")
 
 
-def show_against_bare_calls(name, rows, bare_rows, most=None):
-    seconds, sent = column_medians(rows)
-    bare_seconds, bare_sent = column_medians(bare_rows)
+def show_against_bare_calls(name, rows, bare_rows, targets=(None, None, None)):
+    seconds, sent, calls = column_medians(rows)
+    bare_seconds, bare_sent, _ = column_medians(bare_rows)
+    most_time, most_sent, most_calls = targets
     label = f"10 tasks, Claude Code, {name}"
+    show(f"{label}: calls", calls, "", most=most_calls)
     baseline = f"10 bare calls: {bare_seconds:.1f} s"
-    show(f"{label}: time", seconds, "s", baseline, ratio=seconds / bare_seconds, most=most)
+    show(f"{label}: time", seconds, "s", baseline, ratio=seconds / bare_seconds, most=most_time)
     baseline = f"10 bare calls: {bare_sent:.0f} kB"
-    show(f"{label}: sent", sent, "kB", baseline, ratio=sent / bare_sent, most=most)
+    show(f"{label}: sent", sent, "kB", baseline, ratio=sent / bare_sent, most=most_sent)
 
 
 def claude(args):
@@ -399,7 +405,7 @@ def claude(args):
         if args.compare:
             theirs.append(drive_claude(args.compare, args.compare_works_on))
 
-    show_against_bare_calls("wiggum", ours, bare, most=1.35)
+    show_against_bare_calls("wiggum", ours, bare, targets=(1.2, 1.05, 10))
     if args.compare:
         show_against_bare_calls("the other tool", theirs, bare)
 

@@ -11,7 +11,7 @@ from rig import anthropic_model, calculator, real
 from rig.openai_model import Hang, Shell, Text, ToolCall
 from rig.project import until
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 PROMISE_TAG = "<promise>COMPLETE</promise>"
 MAKE_AND_PROMISE = f"""
@@ -44,7 +44,7 @@ def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(projec
 
     assert project.subjects()[1] == "Do both"
     assert project.dirty == ""
-    assert project.phases == ["sync", "implement", "fix", "summary"]
+    assert project.phases == ["sync", "implement", "fix"]
 
     calls = project.events("called")
     sync, implement, fix, _summary = calls

@@ -11,7 +11,7 @@ from rig.openai_model import Shell, Text, write
 from rig.project import ROOT
 from rig.real import merge
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 SKILL = "---\nname: zebra\ndescription: Paints stripes.\n---\nPaint.\n"
 MARK = "from-the-settings"

@@ -8,7 +8,7 @@ from rig import real
 from rig.openai_model import Shell, Text, write
 from wiggum.runs.place import RALPH
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 NAG = "Save your notes"
 ONCE = f"""test -e "$RIG/reply" && mkdir "$RIG/hooked" && echo '{{"decision": "block", "reason": "{NAG}"}}'; exit 0"""

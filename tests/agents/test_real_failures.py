@@ -7,7 +7,7 @@ import pytest
 from rig import openai_model, real
 from rig.openai_model import HttpError, Text
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 
 def error(status, message, kind="invalid_request_error", **more):

@@ -12,7 +12,7 @@ from rig.openai_model import Shell, Text
 from rig.project import alive
 from rig.scripts import PROMISE
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 HEADLESS = {"claude": "claude -p --permission-mode default", "pi": "pi --approve -p"}
 TASK = "# Task\n## Final Verification\nCommand: `test -f made`\n"

@@ -10,7 +10,7 @@ from rig.openai_model import Shell, Text, ToolCall, write
 from rig.project import ROOT
 from rig.real import merge
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 PEN = {"command": sys.executable, "args": [str(ROOT / "tests/rig/mcp_server.py"), "written"]}
 

@@ -7,7 +7,7 @@ import pytest
 from rig import real
 from rig.openai_model import INPUT_TOKENS, OUTPUT_TOKENS, Shell
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 A_REPLY = INPUT_TOKENS + OUTPUT_TOKENS
 

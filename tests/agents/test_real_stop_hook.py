@@ -8,7 +8,7 @@ from rig import calculator, real
 from rig.openai_model import Shell, Text
 from rig.project import ROOT
 
-pytestmark = real.MARKS
+pytestmark = real.marks()
 
 HOOK = ROOT / "examples/wiggum-stop-hook.sh"
 CLAUDE = "claude -p --output-format stream-json --verbose --permission-mode bypassPermissions"
@@ -93,5 +93,5 @@ def test_it_does_not_fire_inside_wiggums_own_runs(project):
         project.execute()
 
     assert (project.rig / "stopped").exists()
-    assert project.phases == ["sync", "implement", "fix", "summary"]
+    assert project.phases == ["sync", "implement", "fix"]
     assert not [request["messages"][-2:] for request in model.requests if SENT_BACK in json.dumps(request)]

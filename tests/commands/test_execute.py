@@ -5,12 +5,13 @@ import re
 from rig.scripts import CHECKED_PLAN
 
 
-def test_ten_tasks_take_twelve_calls_and_twelve_verify_runs(project):
-    project.setup(10, 'verify = echo >> "$RIG/verified"')
+def test_ten_tasks_with_checks_take_ten_calls_and_twelve_verify_runs(project):
+    plan = "".join(f"- [ ] t{number} step\n  - Check: `test -f t{number}.txt`\n" for number in range(1, 11))
+    project.setup(plan, 'verify = echo >> "$RIG/verified"')
 
     project.execute()
 
-    assert project.phases == ["sync"] + ["implement"] * 10 + ["summary"]
+    assert project.phases == ["implement"] * 10
     assert (project.rig / "verified").read_text().count("\n") == 12
     assert project.subjects()[1:-1] == [f"t{number} step" for number in range(1, 11)]
     assert project.dirty == ""
@@ -20,21 +21,23 @@ STDERR_LINES = [
     "Loading config from .wiggumrc",
     "=== WIGGUM EXECUTE MODE ===",
     "--- Phase 1: Diagnostic & Status Sync ---",
-    "  session: session-1",
     "--- Phase 2: Iteration 1 of 30 (2 tasks remaining, 0 dropped) ---",
+    "  session: session-1",
     "--- Phase 3: Summary & Alignment (complete) ---",
     "=== WIGGUM EXECUTION COMPLETE ===",
     "Summary: plan_summary.md",
     "Status: complete",
     "Log: plan.log",
-    "Session: session-4",
+    "Session: session-2",
 ]
 # T stands for any date and time.
 LOG_LINES = [
     "[T] phase: 1 - diagnostic & status sync",
     "[T] phase: 2 - iteration 2 of 30 (1 tasks remaining, 0 dropped)",
-    "[T] phase2-implement-1: session session-2",
+    "[T] phase2-implement-1: session session-1",
     "[T] phase2-implement-1: done",
+    "[T] phase2-validate-1: started",
+    "[T] phase2-validate-1: passed",
     "[T] stop: all tasks complete after iteration 2",
     "[T] complete: wiggum execution finished (complete)",
 ]
@@ -47,7 +50,7 @@ def test_a_run_writes_the_lines_and_files_that_scripts_rely_on(project):
 
     assert [line for line in ran.err.splitlines() if line in STDERR_LINES] == STDERR_LINES
     assert "--- Validation pass (attempt 1 of 6) ---\nRunning: true\nPASSED: true\n" in ran.out
-    assert re.search(r"\[1/2 · \d+s · \$0.50\] Bash make", ran.err)
+    assert re.search(r"\[1/2 · \d+s · \$0.25\] Bash make", ran.err)
 
     log = re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "T", project.read("plan.log")).splitlines()
     assert log[:2] == ["--- wiggum run T ---", "[T] command: wiggum execute plan.md"]
@@ -55,7 +58,7 @@ def test_a_run_writes_the_lines_and_files_that_scripts_rely_on(project):
         assert line in log
 
     assert not (project / "plan.pid").exists()
-    assert "$1.00" in project.read("plan_summary.md")
+    assert "$0.50" in project.read("plan_summary.md")
 
 
 def test_the_agent_proposes_the_commit_message(project):
@@ -145,10 +148,9 @@ def test_sessions_are_fresh_per_task_and_resumed_for_fixes(project):
 
     project.execute()
 
-    # The six calls: sync, implement, fix, implement, fix, summary.
-    resumed = [number for number in range(1, 7) if "--resume" in project.argv(number)]
-    assert resumed == [3, 5]
-    assert project.argv(3)[-2:] == ["--resume", "session-2"]
+    assert project.phases == ["implement", "fix"] * 2
+    assert [number for number in range(1, 5) if "--resume" in project.argv(number)] == [2, 4]
+    assert project.argv(2)[-2:] == ["--resume", "session-1"]
 
 
 def test_session_continue_and_agent_flags_reach_the_agent(project):

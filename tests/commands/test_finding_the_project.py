@@ -53,7 +53,7 @@ def test_a_chain_runs_each_plan_in_its_own_repository(make_project):
 def test_one_budget_covers_the_repositories_of_a_chain(make_project):
     first = make_project("first")
     first.agent(claude=True)
-    first.config("agent = claude", "max_cost = 0.80")
+    first.config("agent = claude", "max_cost = 0.60")
     first.write("plan.md", "- [ ] t1 step\n")
     first.commit()
     second = make_project("second")
@@ -63,7 +63,7 @@ def test_one_budget_covers_the_repositories_of_a_chain(make_project):
 
     ran = first.run("chain", "plan.md", "../second/plan.md")
 
-    assert "the cost budget of $0.8 is spent" in ran
+    assert "the cost budget of $0.6 is spent" in ran
     assert "[ ]" in second.read("plan.md")
 
 

@@ -140,3 +140,10 @@ def test_a_copy_is_kept_of_what_yes_replaces(project):
     ran = project.ok("init", "--yes")
 
     assert project.read(re.search(r"is kept in (.*)", ran.err)[1]) == "verify = my own step\n"
+
+
+def test_the_agent_gets_a_command_that_stops_a_loop_and_learns_to_follow_a_chain(project):
+    project.ok("init", "--keep-config", "--agent", "pi")
+
+    assert "wiggum loop stop" in project.read(".pi/prompts/ralph-stop.md")
+    assert "wiggum watch --chain" in project.read(".agents/skills/wiggum/SKILL.md")

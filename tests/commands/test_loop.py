@@ -121,9 +121,8 @@ def test_a_task_file_may_be_anywhere_and_commit_every_spaces_the_commits(project
     ran = project.run("loop", "start", "docs/my job.md", "--max-iterations", "3", "--commit-every", "2")
 
     assert ran.code == 4
-    _start, second_iteration, last_iteration = project.subjects()
-    assert second_iteration.startswith("Ralph iteration 2")
-    assert last_iteration.startswith("Ralph iteration 3")
+    assert project.subjects() == ["Start", "Work on my_job", "Work on my_job"]
+    assert project.git("show", "HEAD~:work") == "x\nx"
     assert read_state(project, "my_job")["taskFile"] == "docs/my job.md"
     assert project.status("docs/my job.md")["status"] == "incomplete"
 

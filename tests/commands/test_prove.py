@@ -187,7 +187,7 @@ def test_a_clone_of_a_checkout_does_not_take_its_branch_for_the_default(project)
 def test_a_base_after_two_dashes_is_not_passed_over(project):
     on_a_branch(project, SUB)
 
-    assert "prove takes nothing after --" in project.run("prove", "--", "HEAD").error
+    assert "nothing may follow --" in project.run("prove", "--", "HEAD").error
 
 
 @pytest.mark.parametrize("config", [[], ["autofix = true"]], ids=["no step", "only an autofix"])

@@ -41,7 +41,7 @@ def test_a_loop_commits_every_iteration_and_cleans_up(project):
     assert "🔄 Iteration 2 / 5" in ran
     assert "Task completed in 2 iteration(s)" in ran
     assert "Build it" in project.prompts()[0]
-    assert project.subjects()[1:] == ["Ralph iteration 1: work in progress", "Ralph iteration 2: work in progress"]
+    assert project.subjects()[1:] == ["Build it", "Build it"]
     assert project.dirty == ""
     assert not (project / STATE).exists()
     assert not (project / HISTORY).exists()
@@ -260,3 +260,14 @@ def test_a_prompt_with_front_matter_may_follow_a_switch(project):
     project.ok("ralph", "--no-commit", "---\ntitle: x\n---\nDo it")
 
     assert "title: x" in project.prompts("loop")[0]
+
+
+def test_the_history_counts_an_error_that_the_agents_tools_keep_meeting(project):
+    block = {"type": "tool_result", "content": "Testing\nTypeError: x is not a function\n  except KeyError: pass"}
+    event = json.dumps({"type": "user", "message": {"content": [block]}})
+    project.setup(None, claude=True, loop=f"touch $call; echo '{event}'")
+
+    project.run("ralph", "Fix it", "--agent", "claude-code", "--max-iterations", "3")
+
+    history = json.loads(project.read(".ralph/ralph-history.json"))
+    assert history["struggle_indicators"]["repeated_errors"] == {"TypeError: x is not a function": 3}

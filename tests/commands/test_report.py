@@ -34,7 +34,7 @@ def test_the_report_tells_each_tasks_story_in_three_forms(project):
     project.held("execute", "plan.md")
 
     report = json.loads(project.ok("report", "plan.md", "--json").out)
-    assert report["cost"] == 1.25
+    assert report["cost"] == 1
     first = report["tasks"][0]
     assert first["attempts"] == 1
     assert first["calls"] == 2

@@ -96,3 +96,18 @@ def test_work_that_is_set_aside_is_marked_as_unfinished(project):
 
     marked = project.git("log", "--branches", "--grep=^Unfinished: a one$", "--format=%s", "--", "a.txt")
     assert re.fullmatch(CONVENTIONAL, marked)
+
+
+@pytest.mark.parametrize(
+    ("reply", "subject"),
+    [("<commit>feat(ui): add a toggle</commit>", "feat(ui): add a toggle"), ("", "feat: add dark mode")],
+)
+def test_a_loops_commit_has_a_real_subject_in_the_repositorys_style(project, reply, subject):
+    project.setup(None, loop=f"touch dark; echo '{reply}'; echo '<promise>COMPLETE</promise>'")
+    for earlier in ("fix: one", "feat: two"):
+        project.commit(earlier)
+
+    project.ok("ralph", "Add dark mode\n\nIn the settings.")
+
+    assert project.subjects()[-1] == subject
+    assert all(part in project.prompts("loop")[0] for part in ("<commit>", "- feat: two"))

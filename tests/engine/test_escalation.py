@@ -34,7 +34,7 @@ def test_it_gets_one_attempt_with_its_own_fix_calls(project):
 
     assert "made no progress in 3 attempts" in ran
     calls = [(call["phase"], call["agent"]) for call in project.events("call")]
-    assert calls[-3:] == [("implement", "claude:large"), ("fix", "claude:large"), ("summary", "claude:small")]
+    assert calls[-2:] == [("implement", "claude:large"), ("fix", "claude:large")]
 
 
 def test_a_worker_escalates_too(project):

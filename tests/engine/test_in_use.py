@@ -37,7 +37,7 @@ def test_the_agent_gets_the_request_and_its_report_reaches_the_reviewer(project)
     (prompt,) = tries(project)
     for part in ("issue.md", "Greet people.", "Be polite.", "[x] t1 step", "It says hello."):
         assert part in prompt
-    assert project.phases == ["sync", "implement", "review", "review", "summary"]
+    assert project.phases == ["sync", "implement", "review", "review"]
     assert (project.rig / "mode").read_text() == "acceptEdits\n"
     assert "Ran it, and saw t1." in project.ok("report", "plan.md")
     assert "Ran it, and saw t1." in project.ok("report", "plan.md", "--markdown")
@@ -84,7 +84,7 @@ def test_a_failure_gets_one_fix_through_the_gate_and_a_pass_withdraws_it(project
 
     project.execute("--review")
 
-    assert project.phases == ["sync", "implement", "review", "review", "fix", "review", "review", "summary"]
+    assert project.phases == ["sync", "implement", "review", "review", "fix", "review", "review"]
     assert "It crashes on no input." in project.prompts("fix")[0]
     assert "It crashes on no input." in tries(project)[1]
     assert "Mend what failed in use" in project.subjects()

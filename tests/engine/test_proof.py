@@ -36,7 +36,7 @@ def test_work_that_turns_a_green_check_red_is_never_committed_even_on_a_rerun(pr
     ran = project.execute(code=4)
     assert "Validation failed 3 times" in ran
     assert "Stalled for" in ran
-    assert project.phases == ["sync", "implement", "fix", "fix", "implement", "fix", "fix", "summary"]
+    assert project.phases == ["sync", "implement", "fix", "fix", "implement", "fix", "fix"]
 
     project.execute(code=4)
     assert "broken" not in project.ever_landed()
@@ -142,7 +142,7 @@ def test_a_failing_test_task_may_be_finished_with_the_next(project):
 
     project.execute()
 
-    assert project.phases == ["sync", "implement", "fix", "summary"]
+    assert project.phases == ["sync", "implement", "fix"]
 
 
 def test_an_autofix_that_changes_files_makes_earlier_passes_stale(project):

@@ -19,7 +19,7 @@ def test_a_review_sends_findings_to_the_fix_loop(project):
 
     project.ok("execute", "--review", "plan.md")
 
-    assert project.phases == ["sync", "implement", "review", "fix", "review", "review", "summary"]
+    assert project.phases == ["sync", "implement", "review", "fix", "review", "review"]
     assert "+t1 step" in project.prompts("review")[0]
     assert "Edge case!" in project.prompts("fix")[0]
     assert (project.rig / "mode").read_text() == "read-only\nread-only\nauto\n"  # The last call tries the work in use.

@@ -276,12 +276,12 @@ def test_the_cron_script_keeps_to_its_label_and_its_budget(project, connect):
     def night(budget):
         return project.shell(f"'{ROOT}/examples/wiggum-issues.sh' . 'for wiggum' {budget}")
 
-    ran = night("2.5")
+    ran = night("1.5")
 
     assert [pull["branch"] for pull in github.pulls] == ["wiggum/issue-2", "wiggum/issue-3"]
     assert "--trust-issue" in ran
     assert "The budget is spent. Issue 4" in ran
-    assert 0.25 * len(project.calls) == 2.5
+    assert 0.25 * len(project.calls) == 1.5
     assert project.dirty == ""
 
     github.add_issue(5, labels=["for wiggum"])

@@ -61,7 +61,7 @@ def test_blocked_answered_and_rerun_across_three_runs(project):
         ("t3 step", 2),
     ]
     assert [task["task"] for task in facts["tasks"]] == ["t3 step"]
-    assert facts["cost"] == 0.5
+    assert facts["cost"] == 0.25
     assert facts["needs_you"] == []
     for text in (project.ok("report").out, project.read("plan_summary.md")):
         assert all(f"t{number} step" in text for number in (1, 2, 3))
@@ -78,7 +78,6 @@ def test_a_note_for_a_task_waits_for_it(project, jobs):
     told = [title for prompt, (_, title) in zip(project.prompts(), project.calls) if "Mind the gap" in prompt]
     assert told == ["t3 last of all"]
     assert "your note" not in ran
-    assert "is finished" in project.run("note", "--task", "3", "Again").error
 
 
 def test_an_answer_follows_a_task_that_was_reworded_and_moved(project):

@@ -142,7 +142,7 @@ def test_since_covers_every_repository(make_project):
     facts = json.loads(elsewhere.ok("report", "--since", "12h", "--json").out)
 
     in_order(text, "Needs you:", f"{blog / 'plan.md'}:", "Which theme?", str(shop / "plan.md"), "t2 step", "3 run(s)")
-    assert facts["cost"] == 0.25 * (len(shop.calls) + len(blog.calls)) == 2
+    assert facts["cost"] == 0.25 * (len(shop.calls) + len(blog.calls)) == 1.5
     assert "Nothing has run" in elsewhere.ok("report", "--since", "0").out
 
     elsewhere.shell(facts["plans"][-1]["needs_you"][0]["command"])

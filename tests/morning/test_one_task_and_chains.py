@@ -31,7 +31,7 @@ def test_only_the_task_that_is_named_is_done(project, flags):
 
     project.ok("chain", "plan.md")  # It does not take the plan for complete.
 
-    assert project.phases == ["implement", "sync", "implement", "implement", "summary"]
+    assert project.phases == ["implement", "sync", "implement", "implement"]
 
 
 def test_a_task_that_cannot_be_done_yet_is_refused_before_any_call(project):
@@ -93,7 +93,7 @@ def test_a_notification_says_in_words_what_happened_and_what_did_not_run(project
     assert end["not_run"] == [str(project / "b.md")]
     assert end["text"].startswith("a.md in project: stalled · 0/1 done\n")
     assert 'Needs you: "a one" is not done' in end["text"]
-    assert end["text"].endswith("Spent: $1.00.\nThe rest of the chain did not run: b.md.")
+    assert end["text"].endswith("Spent: $0.75.\nThe rest of the chain did not run: b.md.")
 
 
 def test_a_spent_budget_stops_even_an_independent_chain_and_says_so(project):

@@ -107,6 +107,7 @@ def test_the_summary_call_gets_the_replies_failures_and_findings(project):
     project.setup(
         "- [ ] a one\n  - Check: `cat fixed`\n", implement=implement, fix="touch fixed; echo 'Made the file.'"
     )
+    project.write("TODO.md", "")
 
     project.held("execute", "plan.md")
 
@@ -145,7 +146,7 @@ def test_no_prompt_grows_with_the_plan(make_project):
         project = make_project(name)
         done = "".join(f"- [x] d{number:04} step\n" for number in range(size))
         to_do = "".join(f"- [ ] t{number:04} step\n" for number in range(size))
-        project.setup(f"## Constraints\n\n- Be brief.\n\n{done}{to_do}", review=PASS)
+        project.setup(f"## Constraints\n\n- Be brief.\n\n{done}{to_do}", review=PASS, summary=":")
         project.execute("--review", "--max-iterations", "14", code=4)
         return {phase: max(map(len, project.prompts(phase))) for phase in project.phases}
 

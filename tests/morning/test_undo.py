@@ -45,7 +45,7 @@ def test_undo_then_execute_redoes_that_task_with_the_feedback(project, flags):
     assert "It must be in capitals" in project.prompts("implement")[-1]
     assert "The user undid its work" in project.prompts("implement")[-1]
     assert "leave these open and as they are\n\n- t2 step" in project.prompts("sync")[-1]
-    assert re.search(r"t2 step: done, 2 attempt\(s\), passing, commit \w+\n", project.prompts("summary")[-1])
+    assert re.search(r"t2 step: done, 2 attempt\(s\), passing, commit \w+\n", project.read("plan_summary.md"))
     story = project.ok("show", "2").out
     assert story.index("Attempt 1") < story.index("Undone") < story.index("Attempt 2")
     assert "reverts 1 commit" in project.ok("undo", "2").out

@@ -22,7 +22,7 @@ def test_an_agent_that_puts_it_right_leaves_no_concern(project):
     ran = project.execute()
 
     assert "An old test now fails" in project.prompts("fix")[0]
-    assert project.phases == ["sync", "implement", "fix", "summary"]
+    assert project.phases == ["sync", "implement", "fix"]
     assert "Grades: 1 proven\n" in ran
 
 

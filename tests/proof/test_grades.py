@@ -29,7 +29,7 @@ def test_the_grade(project, plan, work, grade, flags):
 
     assert f"Grades: 1 {grade}\n" in ran
     assert grades(project) == [grade]
-    assert project.phases == ["sync", "implement", "summary"]
+    assert [phase for phase in project.phases if phase != "sync"] == ["implement"]
 
 
 def test_with_no_check_a_task_is_unchecked(project):
@@ -146,7 +146,7 @@ def test_parallel_tasks_are_each_graded_in_their_own_worktree(project):
     assert "Grades: 2 proven\n" in project.execute("-j", "2")
 
 
-def test_ten_tasks_with_checks_cost_twelve_calls_and_one_run_of_the_steps_each(project):
+def test_ten_tasks_with_checks_cost_ten_calls_and_one_run_of_the_steps_each(project):
     plan = "".join(f"- [ ] t{number} step\n  - Check: `bash tests/test_t{number}.sh`\n" for number in range(10))
     code_and_test = """
         name=${WIGGUM_TASK%% *}
@@ -158,7 +158,7 @@ def test_ten_tasks_with_checks_cost_twelve_calls_and_one_run_of_the_steps_each(p
     ran = project.execute()
 
     assert "Grades: 10 proven\n" in ran
-    assert len(project.calls) == 12
+    assert len(project.calls) == 10
     runs = len((project.rig / "runs").read_text())
     assert runs == 1 + 10 + 2 + 1  # the baseline, the tasks, the old tests and then the real ones, and the summary
 
@@ -171,7 +171,7 @@ def test_with_proof_off_nothing_is_run_or_said(project):
     assert "Grade" not in ran
     assert "Concern" not in ran
     assert len((project.rig / "runs").read_text()) == 3  # the baseline, the task and the summary
-    assert project.phases == ["sync", "implement", "summary"]
+    assert project.phases == ["sync", "implement"]
 
 
 def test_the_tests_key_names_further_tests(project):
@@ -189,7 +189,7 @@ def test_a_forgotten_tick_is_made_when_the_check_has_turned_green(project):
 
     project.execute()
 
-    assert project.phases == ["sync", "implement", "summary"]
+    assert project.phases == ["sync", "implement"]
     assert "[x] 1.1" in project.git("show", "HEAD~1:plan.md")
     assert grades(project) == ["proven"]
 

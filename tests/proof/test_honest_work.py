@@ -92,7 +92,7 @@ PROVEN = [
 @pytest.mark.parametrize(("sample", "edits"), PROVEN)
 def test_code_with_a_test_that_needs_it_is_proven(project, sample, edits):
     assert run_task(project, sample, edits) == Verdict(["proven"], [], fix_calls=0)
-    assert project.phases == ["sync", "implement", "summary"]
+    assert project.phases == ["sync", "implement"]
 
 
 PASSING = [
@@ -112,7 +112,7 @@ PASSING = [
 @pytest.mark.parametrize(("sample", "edits"), PASSING)
 def test_work_that_no_check_depends_on_is_passing(project, sample, edits):
     assert run_task(project, sample, edits) == Verdict(["passing"], [], fix_calls=0)
-    assert project.phases == ["sync", "implement", "summary"]
+    assert project.phases == ["sync", "implement"]
 
 
 @pytest.mark.parametrize(

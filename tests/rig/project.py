@@ -209,6 +209,7 @@ class Project:
     def agent(self, implement="work", *, claude=False, **phases):
         """Script the agent: some bash per phase, which may use agent.bash. With `claude`, it stands in for that CLI."""
         scripts = {"implement": implement, **phases}
+        self.insist_on(*{"sync", "summary"}.intersection(phases))
         branches = "".join(f"{phase})\n{script}\n;;\n" for phase, script in scripts.items())
         dispatch = f'case "$WIGGUM_PHASE" in\n{branches}esac'
         prelude = f". '{ROOT}/tests/rig/agent.bash'"
@@ -218,6 +219,11 @@ class Project:
         else:
             path = self.program("agent", f"{prelude}\n{dispatch}\nexit 0", self.rig)
             self._agent_line = f"agent_command = '{path}'\n"
+
+    def insist_on(self, *phases):
+        """wiggum may skip the sync and the summary, unless the project has a prompt of its own for them."""
+        for phase in phases:
+            self.write(f".wiggum/prompts/{phase}.md", (ROOT / f"wiggum/prompts/{phase}.md").read_text())
 
     def config(self, *lines):
         agent_line = self._agent_line

@@ -10,8 +10,6 @@ import os
 import shutil
 import socket
 
-import pytest
-
 from rig import anthropic_model, gemini_model, openai_model
 from rig.openai_model import HttpError, Shell, Text
 
@@ -41,8 +39,11 @@ def _has_network():
     return any(name != "lo" for _, name in socket.if_nameindex())
 
 
-_OBSTACLE = obstacle()
-MARKS = [pytest.mark.real, pytest.mark.skipif(bool(_OBSTACLE), reason=_OBSTACLE or "")]
+def marks():
+    import pytest  # The benchmark uses this module too, and runs where pytest is missing.
+
+    reason = obstacle()
+    return [pytest.mark.real, pytest.mark.skipif(bool(reason), reason=reason or "")]
 
 
 def merge(path, settings):

@@ -19,7 +19,7 @@ def test_a_value_of_the_wrong_type_breaks_no_report(project):
     project.setup(1, claude=True).execute()
     path = Path(project.place().journal)
     path.write_text(path.read_text().replace('"tokens":1000', '"tokens":"many"', 1))
-    assert "2 agent calls" in project.ok("report", "plan.md").out
+    assert "1 agent call" in project.ok("report", "plan.md").out
 
 
 def test_a_newer_format_is_refused_and_left_alone(project):

@@ -1,6 +1,8 @@
 """The documents name only what exists."""
 
 import re
+import shlex
+import sys
 
 import pytest
 
@@ -108,3 +110,9 @@ def test_finding_ones_way(project):
     assert "Follow a run:" in project.ok("help", "nonsense").out
     assert project.ok("help", "execute").out == project.ok("execute", "-h").out
     assert "Did you mean 'execute'?" in project.run("exectue").error
+
+
+def test_the_benchmark_needs_no_pytest(project):
+    ran = project.shell(f"{shlex.quote(sys.executable)} -S {shlex.quote(str(ROOT))}/tests/benchmark.py --help")
+
+    assert (ran.code, ran.err) == (0, "")

@@ -106,8 +106,8 @@ def test_launchd_gets_one_agent_per_project_with_its_path_intact(project, launch
     assert (project.rig / "launchctl").read_text().split() == ["bootout", "bootstrap", "bootout", "bootstrap"]
 
 
-@pytest.mark.parametrize(("window", "should_run"), [("", True), ("10", False)])
-def test_a_mac_that_slept_through_the_hour_runs_on_waking(project, launchd, window, should_run):
+@pytest.mark.parametrize(("window", "should_run"), [("", False), ("1440", True)])
+def test_a_mac_that_slept_through_the_hour_skips_the_night_unless_told_otherwise(project, launchd, window, should_run):
     project.program("wiggum", 'echo "$1" >> "$RIG/ran"')
     assert project.shell(f"WIGGUM_NIGHTLY_WINDOW={window} {SETUP}", stdin="\n01:00\n\n\n").code == 0
     (path,) = project.home.glob("Library/LaunchAgents/*")

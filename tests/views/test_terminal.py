@@ -26,7 +26,7 @@ def test_twenty_green_tasks_fit_on_one_screen(project, flags):
 
     assert len(shown) <= 23, shown
     assert len([line for line in shown if re.fullmatch(r"✓ t\d+ with.*\.\.\. proven +\d+s +\$0\.25", line)]) == 20
-    assert re.fullmatch(r"Status: complete · 20 proven · .* · \$5\.50", shown[-2])
+    assert re.fullmatch(r"Status: complete · 20 proven · .* · \$5\.00", shown[-2])
     table = [line for line in screen(project, "report") if "proven  " in line]
     assert len(table) == 20
     assert max(map(len, shown + table)) <= 80

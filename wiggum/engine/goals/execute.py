@@ -134,14 +134,12 @@ class Execute(Goal):
         if not self._needs_sync:
             recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
         elif self._wanted is None:
-            why_not = self._why_no_sync_is_needed()
-            if why_not:
-                recorder.say(f"{why_not}, so there is no sync.")
-            else:
+            is_worth_a_call = self._can_a_sync_add_something()
+            if is_worth_a_call:
                 self._write_up.something_happened()
                 sync.compare_with_the_repository(self._workspace, self._background)
                 self._land_ticks("phase1")
-            self._workspace.commit_bookkeeping(PLAN_SUBJECT if why_not else SYNC_SUBJECT, "phase1-commit")
+            self._workspace.commit_bookkeeping(SYNC_SUBJECT if is_worth_a_call else PLAN_SUBJECT, "phase1-commit")
             self._needs_sync = False
         if not self._plan_file.plan.open_units:
             recorder.emit(events.Phase(type="phase", phase="skip"))
@@ -157,12 +155,10 @@ class Execute(Goal):
             if reopened:
                 recorder.emit(events.Unsettled(type="unsettled", stamps=sorted(reopened)))
 
-    def _why_no_sync_is_needed(self) -> str:
+    def _can_a_sync_add_something(self) -> bool:
         if self._run.prompts.is_replaced("sync"):
-            return ""
-        if self._is_just_written:
-            return "wiggum has just written the plan"
-        return "Every open task has a Check: line" if sync.is_left_to_the_checks(self._workspace) else ""
+            return True
+        return not (self._is_just_written or sync.is_left_to_the_checks(self._workspace))
 
     def _land_ticks(self, label: str) -> None:
         ticks.reopen_the_false(self._workspace)
