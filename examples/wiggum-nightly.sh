@@ -31,7 +31,7 @@ fi
 
 export PATH="$PATH:$HOME/.local/bin:/usr/local/bin:/opt/homebrew/bin"
 ls -- "$1" >/dev/null 2>&1 ||
-    fail "cannot read $1. On a Mac, move it out of Documents, Desktop or Downloads: see 'wiggum help scheduling'."
+    fail "cannot read $1. On a Mac, move it out of Documents, Desktop or Downloads: see 'wiggum help running'."
 cd "$1"
 name=docs/nightly-$(date +%Y-%m-%d)
 mkdir -p docs

@@ -18,7 +18,7 @@ SCRIPTS = "".join((ROOT / name).read_text() for name in ("install.sh", "tests/ru
 SOURCE = "".join(path.read_text() for path in (ROOT / "wiggum").rglob("*.py"))
 OTHER_PROGRAMS = re.compile(
     r"\b(?:bwrap|curl|agent_command =|npm|npx|ruff|pip|git|llama-server"
-    r"|claude --resume|copilot -C|gemini --session-file|pi) [^`\n]*"
+    r"|aider|agent -p|amp|droid|kiro-cli|pi) [^`\n]*"
 )
 
 
@@ -74,10 +74,9 @@ def test_every_key_and_page_is_listed(project):
 
 
 def test_every_event_is_listed_with_its_fields():
-    page = (ROOT / "wiggum/manual/files.md").read_text()
-    section = page.split("## The journal's events")[1].split("\n## ")[0]
+    page = (ROOT / "wiggum/manual/events.md").read_text()
     listed = {}
-    for name, cell in re.findall(r"(?m)^\| `([a-z-]+)` \|([^|]*)\|", section):
+    for name, cell in re.findall(r"(?m)^\| `([a-z-]+)` \|([^|]*)\|", page):
         required, _, optional = cell.partition("(")
         listed[name] = (set(re.findall(r"\w+", required)), set(re.findall(r"\w+", optional)))
 

@@ -3,54 +3,51 @@
 from __future__ import annotations
 
 import argparse
+import textwrap
 
 from wiggum.system import files
 
 USAGE = "[TOPIC | COMMAND]"
 EXAMPLE = "wiggum help proof"
-TOPICS = (
+GUIDES = (
+    "start",
     "plans",
-    "init",
-    "configuration",
-    "agents",
-    "spending",
     "proof",
-    "suites",
-    "safety",
-    "copy",
-    "secrets",
-    "supervision",
+    "running",
     "morning",
+    "safety",
+    "agents",
     "github",
     "loops",
-    "parallel",
-    "scheduling",
-    "install",
+    "configuration",
     "upgrading",
-    "files",
-    "performance",
-    "migrating",
-    "architecture",
 )
-_ALIASES = {"config": "configuration", "exit-codes": "files"}
-_TOPICS_ON_FIRST_LINE = 10
+REFERENCE = ("files", "events", "performance", "architecture")
+TOPICS = (*GUIDES, *REFERENCE)
+ALIASES = {  # each with the page that covers it
+    **dict.fromkeys(("init", "install"), "start"),
+    **dict.fromkeys(("supervision", "spending", "parallel", "scheduling"), "running"),
+    **dict.fromkeys(("copy", "secrets"), "safety"),
+    "suites": "proof",
+    "config": "configuration",
+    "migrating": "upgrading",
+    "exit-codes": "files",
+}
 
 
 def knows(word: str) -> bool:
-    return word in TOPICS or word in _ALIASES or word in ("-h", "--help")
+    return word in TOPICS or word in ALIASES or word in ("-h", "--help")
 
 
 def topic_list() -> str:
-    first_line = ", ".join(TOPICS[:_TOPICS_ON_FIRST_LINE])
-    second_line = ", ".join(TOPICS[_TOPICS_ON_FIRST_LINE:])
-    return f"  {first_line},\n  {second_line}"
+    return textwrap.fill(", ".join(TOPICS), width=78, initial_indent="  ", subsequent_indent="  ")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("topic", metavar="TOPIC", choices=[*TOPICS, *_ALIASES], help=", ".join(TOPICS))
+    parser.add_argument("topic", metavar="TOPIC", choices=[*TOPICS, *ALIASES], help=", ".join(TOPICS))
 
 
 def run(args: argparse.Namespace) -> int:
-    topic = _ALIASES.get(args.topic, args.topic)
+    topic = ALIASES.get(args.topic, args.topic)
     print(files.packaged(f"manual/{topic}.md"), end="")
     return 0
