@@ -90,6 +90,10 @@ STEPS = {
         {"justfile": "run *words:\n  uv run {{words}}\nlint:\n  just run black . --check\nblack:\n  black .\n"},
         ["verify = just lint"],
     ),
+    "a target that only prints does nothing, and one that writes a file does": (
+        {"Makefile": 'lint:\n\techo " > None; docker is next" >&2\ntest:\n\techo 1 > /dev/rig\n'},
+        ["verify = make test"],
+    ),
     "an iOS app": (
         {"App.xcodeproj/project.pbxproj": "", "App.xcodeproj/xcshareddata/xcschemes/A.xcscheme": "<TestableReference"},
         [

@@ -17,9 +17,8 @@ _ASSIGNMENT = re.compile(r"(?m)^(?:export )?(\w+)[ \t]*[:?]*=[ \t]*(.{0,200})")
 _VARIABLE = re.compile(r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}")
 _INCLUDE = re.compile(r"(?m)^-?include +([\w./* -]+)$")
 _SHELL_SCRIPT = re.compile(r"(?<![\w./$-])(?:[\w./-]+\.sh|(?:\./)?scripts?/[\w-]+)(?![\w./-])")
-_MESSAGE = re.compile(
-    r"(?m)(?:\b(?:echo|printf) (?!.*no test specified)[^&;|\n]*|\b(?:desc|description|summary) ?[:=].*| #.*)"
-)
+_ECHO = r"""\b(?:echo|printf) (?!.*no test specified)(?:"[^"\n]*"|'[^'\n]*'|>&2|[^&;|>\n])*"""  # up to a redirection
+_MESSAGE = re.compile(rf"(?m){_ECHO}|\b(?:desc|description|summary) ?[:=].*| #.*")
 _NAME = re.compile(r"\w[\w:.*/-]*")
 
 
