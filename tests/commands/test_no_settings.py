@@ -185,3 +185,13 @@ def test_in_a_suite_that_is_red_at_the_start_a_test_that_fails_anew_counts(proje
         assert "All verification steps passed" not in project.execute(code=code)
 
     assert project.read("app.py").startswith("A = 1")
+
+
+@pytest.mark.parametrize(("step", "code"), [("true", 3), ("make test", 0)])
+def test_settings_that_come_with_the_work_cannot_quietly_drop_them(project, step, code):
+    bare(project).write(".wiggumrc", f"verify = {step}\n")
+
+    ran = project.run("prove", "HEAD")
+
+    assert (ran.code, "leave out these checks: make test" in ran) == (code, bool(code))
+    project.ok("prove", "HEAD", "--accept", ".wiggumrc")

@@ -58,7 +58,9 @@ def run(args: argparse.Namespace) -> int:
     preflight.refuse(preflight.git(config.Settings(), identity=False))
     git = Git(found)
     base = _base(git, args.base)
-    settings = _settings(args, git, base)
+    stored = _stored_settings(git, base)
+    settings = _settings(args, stored, git, base)
+    left_out = [] if stored else _left_out_by_new_settings(settings, git, base)
     accepted = [os.path.abspath(name) for name in args.accept]
     results: list[Audit] = []
 
@@ -66,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         this_run = launcher.open(RunLock(place.of_command("prove")), log="")
 
         def work() -> tuple[Ending, events.Closing]:
-            results.append(audit.audit(this_run, base, accepted))
+            results.append(audit.audit(this_run, base, accepted, left_out))
             return Complete(), {}
 
         ending = launcher.record(this_run, "prove", "", work, events.Launch(fresh=True))
@@ -105,14 +107,26 @@ def _base(git: Git, named: str | None) -> str:
     raise UserError("no default branch was found. Name the base: wiggum prove BASE")
 
 
-def _settings(args: argparse.Namespace, git: Git, base: str) -> config.Settings:
-    """They come from the base if it has any, so that the work cannot choose its own checks."""
+def _stored_settings(git: Git, base: str) -> config.Stored | None:
     path = os.path.relpath(os.path.join(config.project_folder(), config.NAME), git.repo.root)
     blob = git.blobs(base, [path], files.MAX_TEXT_BYTES).get(path)
-    stored = None
-    if blob and blob.content is not None and blob.mode != LINK:  # A link holds only where it points.
-        name = f"{style.short_sha(base)}:{path}"
-        stored = config.Stored(name, files.plain(files.decode(blob.content, name)))
+    if not blob or blob.content is None or blob.mode == LINK:  # A link holds only where it points.
+        return None
+    name = f"{style.short_sha(base)}:{path}"
+    return config.Stored(name, files.plain(files.decode(blob.content, name)))
+
+
+def _left_out_by_new_settings(settings: config.Settings, git: Git, base: str) -> list[str]:
+    """The checks that the base would have had, with no `.wiggumrc`, and that the one here lacks."""
+    if not os.path.lexists(os.path.join(settings.folder, config.NAME)):
+        return []
+    with _twin_at(git, base) as twin:
+        found = defaults.added_to(config.Settings(folder=settings.folder), twin)
+    return [check.command for check in found.verify if not check.autofix and check.command not in settings.steps]
+
+
+def _settings(args: argparse.Namespace, stored: config.Stored | None, git: Git, base: str) -> config.Settings:
+    """They come from the base if it has any, so that the work cannot choose its own checks."""
     settings = config.without_tasks(preflight.settings_as_written(args, stored=stored))
     settings = dataclasses.replace(settings, skip_verify=False)
     if not stored and defaults.are_needed(settings):

@@ -33,11 +33,14 @@ class Audit(NamedTuple):
     findings: list[Finding]
 
 
-def audit(run: Run, base: str, accepted: Collection[str]) -> Audit:
-    """Judge all from `base` to the working tree. The `accepted` files, given by full path, raise no concern."""
+def audit(run: Run, base: str, accepted: Collection[str], left_out: Collection[str]) -> Audit:
+    """Judge all from `base` to the working tree. The `accepted` files, given by full path, raise no concern.
+
+    The base had no settings, and would have had the `left_out` checks.
+    """
     recovery.stop_orphans(run)
     with opening.just_for_checks(run) as checkout:
-        return _Auditor(checkout, base, {checkout.relative(checkout.local(full)) for full in accepted}).audit()
+        return _Auditor(checkout, base, {checkout.relative(checkout.local(full)) for full in accepted}).audit(left_out)
 
 
 class _Auditor:
@@ -54,7 +57,7 @@ class _Auditor:
         if unused:
             checkout.run.recorder.warn(f"--accept names what has not changed: {listed(unused)}")
 
-    def audit(self) -> Audit:
+    def audit(self, left_out: Collection[str]) -> Audit:
         checkout = self._checkout
         env = Affected(checkout).env(self._base, checkout.head, self._uncommitted)
         red = self._survey(env)
@@ -62,7 +65,7 @@ class _Auditor:
         trials = Trials(checkout, self._checks, env)
         judgement = judge(change, trials, change.old_tests(self._accepted))
         trials.end_the_swaps()
-        findings = [*self._changed_settings(), *self._secrets(), *judgement.findings]
+        findings = [*self._changed_settings(left_out), *self._secrets(), *judgement.findings]
         if not red and self._changes:
             findings += FreshCheckout(trials, Start(self._base)).examine((), self._uncommitted) or ()
         standing = [finding for finding in findings if finding.file not in self._accepted]
@@ -93,8 +96,13 @@ class _Auditor:
         found = [*search.in_commits(commits), *search.on_disk(self._uncommitted, checkout.head)]
         return [Finding(Kind.SECRET, leak.path, "The work holds a secret.", leak.line) for leak in found]
 
-    def _changed_settings(self) -> list[Finding]:
+    def _changed_settings(self, left_out: Collection[str]) -> list[Finding]:
         path = self._checkout.relative(os.path.join(self._checkout.cwd, config.NAME))
-        if not any(change.path == path and change.existed for change in self._changes):
-            return []
-        return [Finding(Kind.SETTINGS, path, "The settings were changed. This judgement used those of the base.")]
+        change = next((change for change in self._changes if change.path == path), None)
+        if change and change.existed:
+            return [Finding(Kind.SETTINGS, path, "The settings were changed. This judgement used those of the base.")]
+        if change and left_out:
+            return [
+                Finding(Kind.SETTINGS, path, f"The settings are new, and leave out these checks: {listed(left_out)}")
+            ]
+        return []
