@@ -47,7 +47,7 @@ def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(projec
     assert project.phases == ["sync", "implement", "fix"]
 
     calls = project.events("called")
-    sync, implement, fix, _summary = calls
+    sync, implement, fix = calls
     assert implement["session"] != sync["session"]
     assert fix["session"] == implement["session"]
     requests = [json.dumps(request) for request in model.requests]
@@ -60,10 +60,10 @@ def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(projec
         assert sum(call["tools"].values()) == 1
     costs = [call["cost"] for call in calls]
     if project.real_agent in ("codex", "gemini", "copilot"):
-        assert costs == [None] * 4
+        assert costs == [None] * 3
     else:
         assert costs[0]
-        assert costs == pytest.approx([costs[0]] * 4)
+        assert costs == pytest.approx([costs[0]] * 3)
 
 
 def test_a_shortcut_is_put_to_the_same_session_and_its_answer_is_kept(project, model):
@@ -319,3 +319,15 @@ def test_doctor_finds_each_cli(project, model):
 
     assert f"{project.real_agent}: " in ran
     assert model.requests == []
+
+
+def test_one_command_goes_from_a_sentence_to_a_proven_branch(project, model):
+    draft = "# Dark\n\n- [ ] a one\n  - Check: `test -f a.txt`\n"
+    project.setup(None, "verify = true")
+    model.intercept = lambda request: Text(draft) if "Write a workplan" in model.api.last_prompt(request) else None
+
+    ran = project.ok("Add dark mode", "--no-feedback")
+
+    assert "Grades: 1 proven" in ran
+    assert project.phases == ["implement"]
+    assert project.git("show", "wiggum/add-dark-mode-plan:a.txt") == "a one"

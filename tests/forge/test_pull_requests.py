@@ -313,3 +313,21 @@ def test_a_secret_that_the_remote_has_already_stops_no_push(project, connect):
     project.execute("--pr")
 
     assert len(github.pulls) == 1
+
+
+def test_one_command_goes_from_an_issue_to_a_pull_request_that_can_be_mended(project, connect):
+    github = connect(None, "verify = true")
+    main = project.git("rev-parse", "HEAD")
+
+    ran = project.ok("#7", "--pr")
+
+    (pull,) = github.pulls
+    assert f"Pull request: {URL}/pull/100" in ran
+    assert (pull["branch"], pull["base"], pull["draft"]) == ("wiggum/issue-7-plan", "main", False)
+    assert "\nCloses #7\n" in pull["body"]
+    github.add_thread(comment("Use capitals"))
+    project.ok("pr", "--fix")
+    project.ok("#7", "--pr")
+    assert "Use capitals" in project.prompts("implement")[-1]
+    assert (project.phases.count("plan"), len(github.pulls)) == (1, 1)
+    assert (project.git("rev-parse", "HEAD"), project.dirty) == (main, "")

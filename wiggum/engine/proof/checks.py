@@ -315,16 +315,14 @@ class Checks:
             if rejection is None:
                 self._passed.add(check.command)
                 self._spoiled.pop(check.command, None)
-            elif check.command not in how.excused and not self._is_let_off(
-                check.command, how, self._last_failure[check.command]
-            ):
+            elif check.command not in how.excused and not self._is_let_off(check.command, how):
                 red.append(rejection)
                 if not how.thorough:
                     break
         return red, stale
 
-    def _is_let_off(self, command: str, how: _Pass, ran: Ran) -> bool:
-        return command in how.let_off and self._run.steps.fails_as_before(command, ran)
+    def _is_let_off(self, command: str, how: _Pass) -> bool:
+        return command in how.let_off and self._run.steps.fails_as_before(command, self._last_failure[command])
 
     def _run_one(self, check: Check, how: _Pass) -> Rejection | None:
         command = check.command
@@ -348,7 +346,6 @@ class Checks:
                 "the run's copy, set in_place = true."
             )
         if ran.code:
-            self._last_failure[command] = ran
             return Rejection(Cause.CHECK, command, ran.output)
         self._last_pass[command] = (ran, time.monotonic() - began)
         return None
@@ -359,13 +356,8 @@ class Checks:
         has_failed = failed_on is not None and failed_on == self._tree()
         ran = self._shell(command, how)
         is_worth_a_second_run = how.thorough or (time.monotonic() - began <= QUICK and command not in how.excused)
-        if (
-            ran.code
-            and how.runs_again
-            and is_worth_a_second_run
-            and not ran.timed_out
-            and not self._is_let_off(command, how, ran)
-        ):
+        may_be_flaky = ran.code and not ran.timed_out and not self._is_let_off(command, how)
+        if may_be_flaky and how.runs_again and is_worth_a_second_run:
             has_failed = True
             ran = self._shell(command, how)
         self._needs_rescan = True
@@ -391,7 +383,10 @@ class Checks:
         return ran
 
     def _shell(self, command: str, how: _Pass) -> Ran:
-        return self._run.children.shell(command, self._checkout.cwd, _environment(how.env))
+        ran = self._run.children.shell(command, self._checkout.cwd, _environment(how.env))
+        if ran.code:
+            self._last_failure[command] = ran
+        return ran
 
     def _rescan(self) -> None:
         """One scan serves a whole row of plain checks."""
