@@ -38,7 +38,7 @@ def test_a_plan_completes_and_a_red_check_is_fixed_in_the_resumed_session(projec
         touch made
         echo '<commit>Do both</commit>'
     """
-    project.setup(plan, implement=do_both_tasks, fix="touch fixed")
+    project.setup(plan, sync=":", implement=do_both_tasks, fix="touch fixed")
 
     project.execute()
 
@@ -72,7 +72,7 @@ def test_a_shortcut_is_put_to_the_same_session_and_its_answer_is_kept(project, m
 
     ran = project.held("execute", "plan.md")
 
-    _sync, implement, challenge, _summary = project.events("called")
+    _sync, implement, challenge = project.events("called")
     assert challenge["session"] == implement["session"]
     assert "Grades: 1 proven, 2 concerns" in ran
     assert "The agent says: Adding now means multiplying." in ran
@@ -288,7 +288,7 @@ def test_a_newer_agent_takes_over_as_a_fallback_and_reviews(project, name):
 
         project.execute("--agent", "claude", "--fallback", name, "--review", name)
 
-    assert [call["agent"] for call in project.events("called")] == ["claude", name, name, name, name, name]
+    assert [call["agent"] for call in project.events("called")] == ["claude", name, name, name, name]
     assert [review["verdict"] for review in project.events("reviewed")] == ["pass"]
 
 
