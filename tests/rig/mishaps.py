@@ -209,6 +209,7 @@ class Scenario:
 
     def _run(self, is_first):
         chance = self._chance
+        copies_before = len(self._project.events("copied"))
         run = self._project.start("execute", "plan.md", *self._mode)
         began = time.monotonic()
         kill_at = began + chance.uniform(0.1, 1.5) if is_first and chance.random() < 0.25 else float("inf")
@@ -216,7 +217,7 @@ class Scenario:
         try:
             while run.process.poll() is None:
                 assert time.monotonic() < began + 2 * PATIENCE, "the run hangs"
-                self._serve_moments(run)
+                self._serve_moments(run, copies_before)
                 if acts_at and time.monotonic() > acts_at[0] and self._project.calls:  # A run begins on main.
                     del acts_at[0]
                     self.story.append("by the clock:")
@@ -249,13 +250,15 @@ class Scenario:
     def _count_checks(self):
         return list(itertools.takewhile(bool, map(self._kind, itertools.count(1)))).count("check")
 
-    def _serve_moments(self, run):
+    def _serve_moments(self, run, copies_before):
+        """A dead run's child may still hold at one. If the user switched then, this run would not begin on main."""
         for number in sorted(self._held):
             kind = self._kind(number)
             if kind:
                 self._held.remove(number)
                 moment = self._project.rig / f"moment-{number}"
-                self._act(run, kind, moment)
+                if len(self._project.events("copied")) > copies_before:
+                    self._act(run, kind, moment)
                 (moment / "go").touch()
 
     def _act(self, run, kind, moment):
