@@ -189,7 +189,7 @@ def test_a_forgotten_tick_is_made_when_the_check_has_turned_green(project):
 
     project.execute()
 
-    assert project.phases == ["sync", "implement"]
+    assert project.phases == ["implement"]
     assert "[x] 1.1" in project.git("show", "HEAD~1:plan.md")
     assert grades(project) == ["proven"]
 

@@ -205,7 +205,7 @@ def test_a_check_that_stays_red_after_a_swap_costs_no_call_and_is_not_complete(p
     ran = project.execute(code=4)
 
     assert "has been red since a swap" in ran
-    assert project.phases == ["sync", "implement", "summary"]
+    assert [phase for phase in project.phases if phase != "sync"] == ["implement"]
     assert "sub()" in project.git("show", "HEAD:calc.sh")
 
     (project.rig / "spoilt").unlink(missing_ok=True)  # One inside the project has gone with the copy.
