@@ -1,6 +1,7 @@
 import calendar
 import os
 import subprocess
+import sys
 import time
 
 import pytest
@@ -63,13 +64,37 @@ def test_an_error_of_git_names_the_command_and_not_a_setting(project):
         git("-c", "core.sparseCheckout=false", "switch", "nowhere")
 
 
-@pytest.mark.skipif(proctable.may_hide_marks(), reason="only /proc shows every environment")
-def test_a_job_is_found_by_its_mark_while_it_loads_a_program(tmp_path):
+needs_proc = pytest.mark.skipif(proctable.may_hide_marks(), reason="only /proc shows every environment")
+
+
+@needs_proc
+@pytest.mark.parametrize("variables", [0, 100])
+def test_a_job_is_found_by_its_mark_while_it_loads_a_program(tmp_path, variables):
     """That is where one often is when the shell that started it ends. This one does nothing else."""
     (tmp_path / "again").write_text("exec /bin/sh again\n")
-    job = subprocess.Popen(["/bin/sh", "again"], cwd=tmp_path, env={proctable.MARK_VARIABLE: "loading.1"})
+    env = {f"V{number}": "x" * 4000 for number in range(variables)}
+    job = subprocess.Popen(["/bin/sh", "again"], cwd=tmp_path, env={**env, proctable.MARK_VARIABLE: "loading.1"})
     try:
         assert [proctable.marks().get(job.pid) for _ in range(100)] == [["loading.1"]] * 100
     finally:
         job.kill()
         job.wait()
+
+
+@needs_proc
+def test_a_job_is_found_while_bash_reads_its_mark():
+    """Bash ends the name with a NUL for a moment. This job stays in that moment."""
+    script = f"""if True:
+        import ctypes, sys
+        getenv = ctypes.CDLL(None).getenv
+        getenv.restype = ctypes.c_void_p
+        ctypes.memset(getenv(b"{proctable.MARK_VARIABLE}") - 1, 0, 1)
+        print(flush=True)
+        sys.stdin.read()
+    """
+    env = {**os.environ, proctable.MARK_VARIABLE: "starting.1"}
+    with subprocess.Popen(
+        [sys.executable, "-c", script], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as job:
+        job.stdout.readline()
+        assert proctable.marks().get(job.pid) == ["starting.1"]

@@ -15,12 +15,14 @@ from wiggum.system import child, signals
 from wiggum.system.clock import DAY
 
 MARK_VARIABLE = "WIGGUM_RUN"
-_MARK_ASSIGNMENT = MARK_VARIABLE.encode() + b"="
-_MARKS = re.compile(rb"(?:^|[\0 ])" + _MARK_ASSIGNMENT + rb"([^\0\s]*)")  # /proc separates by NUL, and `ps` by space.
+_MARK_NAME = MARK_VARIABLE.encode()
+# /proc separates variables by NUL, and `ps` by space. While bash reads a variable, it puts a NUL in place of the "=".
+_MARKS = re.compile(rb"(?:^|[\0 ])" + _MARK_NAME + rb"[=\0]([^\0\s]*)")
 
 _KB = 1024
 _TOOL_TIMEOUT_SECONDS = 30
-_LONGEST_EXEC_SECONDS = 1
+_LONGEST_EXEC_SECONDS = 10
+_LARGEST_ENVIRONMENT_BYTES = 6 * _KB * _KB  # Linux allows no more.
 _TOOL_FOLDERS = "/bin:/usr/bin:/usr/sbin"
 
 # These are positions in /proc/PID/stat, counted from the field after the process's name.
@@ -224,7 +226,7 @@ def _environment_from_proc(pid: int) -> bytes:
     def is_known() -> bool:
         nonlocal environment
         with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:
-            environment = file.read()
+            environment = file.read(_LARGEST_ENVIRONMENT_BYTES)  # An exec between two reads would cut it short.
         return bool(environment) or _has_no_environment(pid)
 
     with contextlib.suppress(OSError):  # It is gone, or is another user's.
@@ -253,7 +255,7 @@ def marks() -> dict[int, list[str]]:
     """For each process that a run started, the marks in its environment, outermost first."""
     found = {}
     for pid, environment in _environments().items():
-        if _MARK_ASSIGNMENT not in environment:  # This is much quicker than the search, and rules out most.
+        if _MARK_NAME not in environment:  # This is much quicker than the search, and rules out most.
             continue
         match = _MARKS.search(environment)
         if match:
