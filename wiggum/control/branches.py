@@ -59,8 +59,7 @@ def commit_plan(git: Git, branch: str, path: str, plan: Plan, message: str) -> N
     mode = git.listing(tip, [relative])[relative].split()[0]
     blob = git("hash-object", "-w", "--stdin", stdin=plan.text.encode())
     tree = git.tree(tip, entries={relative: f"{mode} {blob}"})
-    commit = git("commit-tree", *(["-S"] if git.signs else []), tree, "-p", tip, "-m", message)
-    git("update-ref", "-m", "wiggum: add to the plan", ref, commit, tip)
+    git.commit_onto(ref, tip, tree, message)
 
 
 def check_name(git: Git, name: str) -> None:

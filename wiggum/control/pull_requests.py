@@ -165,8 +165,7 @@ class Publisher:
             lines.append(f"Signed-off-by: {git.committer}")
         message = commit_message.versions(commit_message.conventional("Record the open concerns"), "", (), lines)[0]
         tip = self.tip
-        commit = git("commit-tree", *(["-S"] if git.signs else []), f"{tip}^{{tree}}", "-p", tip, "-m", message)
-        git("update-ref", "-m", "wiggum: record the open concerns", self._ref, commit, tip)
+        git.commit_onto(self._ref, tip, tip, message)
 
     def _refuse_secrets(self) -> None:
         """This looks at each commit that the remote lacks, whoever made it. A later one that removes it is no help."""

@@ -413,6 +413,12 @@ class Git:
         options = [word for parent in parents if parent for word in ("-p", parent)]
         return self("commit-tree", "--no-gpg-sign", tree + "^{tree}", *options, "-m", message)
 
+    def commit_onto(self, ref: str, tip: str, tree: str, message: str) -> None:
+        """Add a commit to a branch that need not be checked out, if it is still at `tip`. No hook sees it."""
+        signing = ["-S"] if self.signs else []
+        commit = self("commit-tree", *signing, tree + "^{tree}", "-p", tip, "-m", message)
+        self("update-ref", "-m", "wiggum: " + message.partition("\n")[0], ref, commit, tip)
+
     def merged(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
         """Git's own three-way merge, made beside the checkout. Returns its tree, and the paths in conflict there."""
         with tempfile.TemporaryDirectory(dir=self.repo.git_dir) as scratch:
