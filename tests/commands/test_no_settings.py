@@ -170,7 +170,11 @@ def test_nor_does_it_under_check_or_fail_good_work_under_prove(project):
     assert (project.read("old.txt"), project.read("mine.txt")) == ("a b\n", "c d\n")
 
 
-@pytest.mark.parametrize(("value", "code"), [(1, 0), (2, 4)], ids=["as red as before", "redder"])
+@pytest.mark.parametrize(
+    ("value", "code"),
+    [("1", 0), ("2", 4), ("(", 4), ('__import__("os")._exit(1)', 4)],
+    ids=["as red as before", "redder", "cannot be loaded", "names no test"],
+)
 def test_in_a_suite_that_is_red_at_the_start_a_test_that_fails_anew_counts(project, value, code):
     languages.provide_python(project)
     tests = "from app import A\ndef test_old(): assert 0\ndef test_a(): assert A == 1\n"
@@ -185,6 +189,21 @@ def test_in_a_suite_that_is_red_at_the_start_a_test_that_fails_anew_counts(proje
         assert "All verification steps passed" not in project.execute(code=code)
 
     assert project.read("app.py").startswith("A = 1")
+
+
+@pytest.mark.parametrize(("value", "code"), [(1, 0), (2, 4)], ids=["as red as before", "redder"])
+def test_it_counts_beside_a_file_that_could_not_be_loaded_too(project, value, code):
+    languages.provide_python(project)
+    files = {
+        "Makefile": f"test:\n\t{languages.PYTEST} --continue-on-collection-errors\n",
+        "app.py": "A = 1\n",
+        "test_a.py": "from app import A\ndef test_a(): assert A == 1\n",
+        "test_database.py": "import missing\n",
+        ".gitignore": "__pycache__\n.pytest*\n",
+    }
+    bare(project, files=files, implement=f"echo 'A = {value}  # new' > app.py; work")
+
+    project.execute(code=code)
 
 
 @pytest.mark.parametrize(("step", "code"), [("true", 3), ("make test", 0)])

@@ -157,16 +157,16 @@ def test_the_file_is_given_if_the_runner_says_it(sample, files):
 
 @pytest.mark.parametrize("sample", samples("-green", "-floor"))
 def test_green_output_is_readable(sample):
-    assert read(lines(sample)) == Results(is_readable=True, skipped_all=False, failed=[])
+    assert read(lines(sample)) == Results(is_readable=True, skipped_all=False, failed=[], passed_any=True)
 
 
 @pytest.mark.parametrize("sample", samples("-skipped", "-none", "-nofiles", "pytest-missing"))
 def test_a_run_of_no_test_is_told(sample):
-    assert read(lines(sample)) == Results(is_readable=True, skipped_all=True, failed=[])
+    assert read(lines(sample)) == Results(is_readable=True, skipped_all=True, failed=[], passed_any=False)
 
 
 def test_a_lone_file_that_node_counts_as_one_test_may_be_a_script_that_asserts():
-    assert read(lines("node-lone-file")) == Results(is_readable=False, skipped_all=False, failed=[])
+    assert read(lines("node-lone-file")) == Results(is_readable=False, skipped_all=False, failed=[], passed_any=False)
 
 
 def test_one_package_without_tests_does_not_make_all_skipped():
@@ -180,12 +180,12 @@ def test_output_that_does_not_say_how_a_test_failed_is_not_readable(sample):
 
 @pytest.mark.parametrize("sample", ["ruff", "mypy", "cargo-check", "go-vet"])
 def test_other_tools_are_not_readable(sample):
-    assert read(lines(sample)) == Results(is_readable=False, skipped_all=False, failed=[])
+    assert read(lines(sample)) == Results(is_readable=False, skipped_all=False, failed=[], passed_any=False)
 
 
 @pytest.mark.parametrize("output", [[], ["ok"], ["FAIL: add", "1 failed"], ["not ok 1 - add"]])
 def test_a_plain_script_is_not_readable(output):
-    assert read(output) == Results(is_readable=False, skipped_all=False, failed=[])
+    assert read(output) == Results(is_readable=False, skipped_all=False, failed=[], passed_any=False)
 
 
 def test_long_lines_and_many_failures_are_read_in_good_time():

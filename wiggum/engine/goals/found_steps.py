@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from wiggum.engine.checkout import aside, tidying
-from wiggum.engine.children import Ran
 from wiggum.engine.proof.checks import results_of
-from wiggum.engine.proof.reading.failures import How
+from wiggum.engine.proof.reading.failures import How, Results
 from wiggum.engine.proof.verdict import Verdict
 from wiggum.engine.workspace import Workspace
 
@@ -57,11 +56,16 @@ def let_off_if_it_cannot_judge(workspace: Workspace, step: str) -> None:
     elif run.steps.is_unconfirmed(step) and ran.timed_out:
         run.steps.leave_out(step, "it timed out before any work")
     elif run.steps.is_unconfirmed(step):
-        known = _failed_tests(ran)
-        run.steps.let_off_while(step, lambda later: not known or _failed_tests(later) <= known)
+        before = results_of(ran)
+        run.steps.let_off_while(step, lambda later: _is_no_redder(results_of(later), before))
         run.recorder.say("It counts only once it has passed.")
 
 
-def _failed_tests(ran: Ran) -> set[str]:
-    """Those that ran. With none, the step is red for some other reason, and no failure can be told to be new."""
-    return {test.name for test in results_of(ran).failed if test.how is not How.LOAD_ERROR}
+def _is_no_redder(later: Results, before: Results) -> bool:
+    """If no test ran at the start, no failure can be told to be new. Otherwise a red that names no test is new too."""
+    known = {test.name for test in before.failed}
+    failed = {test.name for test in later.failed}
+    ran_a_test = before.passed_any or any(test.how is not How.LOAD_ERROR for test in before.failed)
+    if not known or not ran_a_test:
+        return True
+    return bool(failed) and failed <= known

@@ -25,6 +25,7 @@ class Results(NamedTuple):
     is_readable: bool  # It is the output of a runner that is known here.
     skipped_all: bool  # The runner ran no test, or skipped every one.
     failed: list[FailedTest]
+    passed_any: bool
 
 
 class Form(NamedTuple):
@@ -303,8 +304,8 @@ def read(output: Iterable[str]) -> Results:
                 is_readable = False
             else:
                 failed.setdefault((name, file or how), FailedTest(name, file, how))
-    has_run = bool(failed) or any(_has(runner.passed, text) for runner in runners)
-    return Results(is_readable, is_readable and not has_run, list(failed.values()))
+    passed_any = any(_has(runner.passed, text) for runner in runners)
+    return Results(is_readable, is_readable and not (failed or passed_any), list(failed.values()), passed_any)
 
 
 class _Report(NamedTuple):
