@@ -50,6 +50,31 @@ def test_a_plain_note_stays_a_hint_if_other_tasks_are_open(project):
     assert "Noted, for the next run" in project.ok("note", "Use the helper")
 
 
+CHECKED = "- [ ] 1.1 Parse numbers\n  - Check: `test -f 1.1.txt`\n"
+
+
+def test_a_task_that_it_breaks_is_done_again(project):
+    done(project, plan=CHECKED, implement="[[ $WIGGUM_TASK != Follow* ]] || rm 1.1.txt; work")
+    project.ok("note", "--task", "1.1", "Also allow commas")
+
+    project.execute()
+
+    assert project.calls == [("implement", task) for task in ("1.1 Parse numbers", ADDED, "1.1 Parse numbers")]
+    assert (project / "1.1.txt").exists()
+
+
+def test_it_does_not_answer_for_a_check_that_has_gone_red_since(project):
+    done(project, plan=CHECKED)
+    project.git("rm", "1.1.txt")
+    project.commit("Retire it")
+    project.ok("note", "--task", "1.1", "Also allow commas")
+
+    ran = project.execute()
+
+    assert 'The Check: of "1.1 Parse numbers" was red before' in ran
+    assert project.calls[-1] == ("implement", ADDED)
+
+
 def test_a_live_run_takes_it_up(project):
     project.setup(PLAN, "verify = true", implement="[[ $WIGGUM_TASK != 1.2* ]] || hold second; work")
     run = project.start("execute", "plan.md")

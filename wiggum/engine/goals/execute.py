@@ -141,8 +141,25 @@ class Execute(Goal):
                 self._land_ticks("phase1")
             self._workspace.commit_bookkeeping(SYNC_SUBJECT if is_worth_a_call else PLAN_SUBJECT, "phase1-commit")
             self._needs_sync = False
-        if not self._plan_file.plan.open_units:
+        if self._plan_file.plan.open_units:
+            self._hold_to_earlier_checks()
+        else:
             recorder.emit(events.Phase(type="phase", phase="skip"))
+
+    def _hold_to_earlier_checks(self) -> None:
+        """The plan was complete once. A `Check:` from then that is still green must pass at the verdict again."""
+        plan = self._plan_file.plan
+        settled = set(self._run.recorder.state.settled)
+        earlier = [task for task in plan.pick(plan.done) if verdicts.stamp(task) in settled]
+        if not earlier:
+            return
+        red = verdicts.broken(earlier, self._workspace.survey(verdicts.checks_of(earlier)))
+        green = sorted(verdicts.stamp(task) for task in earlier if task not in red)
+        if green:
+            self._run.recorder.emit(events.Unsettled(type="unsettled", stamps=green))
+        if red:
+            names = listed(in_quotes(task.label) for task in red)
+            self._run.recorder.remark(f"The Check: of {names} was red before this run's work, so it did not count.")
 
     def _take_in_the_plan(self) -> None:
         """Each section gets a box. A task that is open again must pass its `Check:` at the verdict once more."""
@@ -158,7 +175,9 @@ class Execute(Goal):
     def _can_a_sync_add_something(self) -> bool:
         if self._run.prompts.is_replaced("sync"):
             return True
-        return not (self._is_just_written or sync.is_left_to_the_checks(self._workspace))
+        if self._is_just_written or sync.has_only_follow_ups(self._plan_file.plan):
+            return False
+        return not sync.is_left_to_the_checks(self._workspace)
 
     def _land_ticks(self, label: str) -> None:
         ticks.reopen_the_false(self._workspace)

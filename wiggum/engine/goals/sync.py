@@ -10,6 +10,8 @@ from wiggum.engine.ending import PUT_RIGHT, Failed
 from wiggum.engine.gate import Attempt, Labels
 from wiggum.engine.proof import verdict
 from wiggum.engine.workspace import Workspace
+from wiggum.plan import follow_ups
+from wiggum.plan.model import Plan
 from wiggum.runs import drafts
 from wiggum.system.output import one_line
 
@@ -26,6 +28,11 @@ def is_just_written(workspace: Workspace) -> bool:
     if head and not checkout.git.resolve(head + "^{commit}"):
         return False
     return checkout.bookkeeping.issuperset(checkout.git.changed(head, checkout.head))
+
+
+def has_only_follow_ups(plan: Plan) -> bool:
+    """The user has asked for these because the work lacks them."""
+    return bool(plan.open_units) and all(map(follow_ups.is_one, plan.open_units))
 
 
 def is_left_to_the_checks(workspace: Workspace) -> bool:

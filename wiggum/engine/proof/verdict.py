@@ -22,7 +22,7 @@ def stamp(task: Task) -> str:
 
 
 def settled(plan: Plan) -> list[str]:
-    """Marks the tasks whose checks held when the plan was complete. Later runs do not judge them again."""
+    """Marks the tasks whose checks held when the plan was complete. A later run is not blamed if they have gone red."""
     return [stamp(task) for task in plan.pick(plan.done) if task.checks]
 
 
