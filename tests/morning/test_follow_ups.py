@@ -23,6 +23,7 @@ def test_a_note_on_a_finished_task(project, plan):
     assert "To carry it out: wiggum execute plan.md" in ran
     assert project.git("rev-parse", "HEAD") == head
     assert project.status()["tasks"]["remaining"] == 1
+    assert "State: finished: complete (plan changed since)" in project.ok("status")
     project.execute()
     assert project.calls[-1] == ("implement", ADDED)
     assert "1.1 Parse numbers is done, and stays" in project.prompts("implement")[-1]
@@ -73,6 +74,13 @@ def test_it_does_not_answer_for_a_check_that_has_gone_red_since(project):
 
     assert 'The Check: of "1.1 Parse numbers" was red before' in ran
     assert project.calls[-1] == ("implement", ADDED)
+
+
+def test_a_note_for_a_complete_plan_that_is_gone_is_refused(project):
+    done(project)
+    (project / "plan.md").unlink()
+
+    assert "no run would get the note" in project.run("note", "Add a flag").error
 
 
 def test_a_live_run_takes_it_up(project):

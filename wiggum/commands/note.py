@@ -45,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
     if not text.strip() or len(names) > 1 or only_a_plan:
         raise UserError('give the note as one argument, in quotes: wiggum note [PLAN] "text"')
     found = _meant(names)
+    if found.verdict == "complete" and found.state.is_of_a_plan and target.plan_of(found) is None:
+        raise UserError(f"{files.shown(found.place.subject)} was complete and is gone, so no run would get the note.")
     history = records.of(found)
     task = _blocked_task(history) if args.task is None else _named_task(history, args.task)
     if (task and not history.plan.is_open(task)) or (not task and _is_complete(history)):

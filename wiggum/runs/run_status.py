@@ -47,8 +47,9 @@ class RunStatus(NamedTuple):
         return self.live and self.kind != "scheduled"
 
     def is_outdated(self, open_tasks: int) -> bool:
-        """Whether only the `.out` file calls the plan complete, and it has open tasks again."""
-        return self.verdict == "complete" and not self.state.end and open_tasks > 0
+        """Whether the whole plan was complete, and has open tasks again."""
+        was_partial = self.state.end and self.state.end.get("partial")
+        return self.verdict == "complete" and self.state.is_of_a_plan and not was_partial and open_tasks > 0
 
     @property
     def idle_seconds(self) -> int | None:
