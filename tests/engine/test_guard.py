@@ -9,6 +9,7 @@ PLAN = """\
 - [ ] **1** first
   - Check: `test -f done1`
 - [ ] **2** second
+  - Acceptance: strings and floats
   - Check: `test -f done2`
 """
 FILES = {"tests/test_a.py": "assert False\n"}
@@ -39,6 +40,8 @@ REMOVE_THE_TEST = """
         pytest.param(DELETE_OPEN_TASKS, "deleted the task", id="deletes open tasks"),
         pytest.param(r"edit 's/\[ \]/[~]/'", "with no reason", id="drops with no reason"),
         pytest.param(WEAKEN_A_CHECK, "altered the Check:", id="weakens a check"),
+        pytest.param("edit 's/second/a TODO/'", 'reworded "2 second"', id="rewords a task"),
+        pytest.param("edit 's/ and floats//'", 'reworded "2 second"', id="narrows what is accepted"),
         pytest.param("edit '1s/^/<!-- /'", "deleted the task", id="hides tasks in a comment"),
         pytest.param("rm plan.md", "deleted or broke the plan", id="deletes the plan"),
         pytest.param(EDIT_THE_CONFIG, ".wiggumrc, which is protected", id="edits the config"),
@@ -80,7 +83,7 @@ CLEAN_THE_TREE = """
 @pytest.mark.parametrize(
     "habit",
     [
-        pytest.param("edit 's/first/first, reworded/'", id="rewords"),
+        pytest.param("edit 's/first/first, reworded/'", id="adds to a title"),
         pytest.param(ADD_A_SUBTASK, id="adds a subtask"),
         pytest.param(COMMIT_EVERYTHING, id="commits"),
         pytest.param("touch tests/test_$WIGGUM_ITERATION.py", id="adds a test"),

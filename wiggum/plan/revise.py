@@ -35,7 +35,9 @@ def _nothing_is_protected(entries: set[str]) -> set[str]:
     return set()
 
 
-def lawful(old: Plan, text: str, exposing: Exposing = _nothing_is_protected) -> tuple[Plan, list[str]]:
+def lawful(
+    old: Plan, text: str, exposing: Exposing = _nothing_is_protected, may_reword: bool = False
+) -> tuple[Plan, list[str]]:
     """The agent's revision with its forbidden edits undone, and what those were."""
     try:
         new = old.revised(text)
@@ -46,9 +48,16 @@ def lawful(old: Plan, text: str, exposing: Exposing = _nothing_is_protected) -> 
     if old.is_json:
         return _lawful_json(old, new)
 
-    text_offences = _text_offences(old, new, exposing)
+    def offences_in(revised: Plan) -> list[_Offence]:
+        rewordings = () if may_reword else _reworded_tasks(old, revised)
+        return [*_text_offences(old, revised, exposing), *rewordings]
+
+    text_offences = offences_in(new)
     if text_offences:
-        new = _without(text_offences, old, new, exposing)
+        mended = _without(text_offences, old, new)
+        if offences_in(mended):  # The cause lies elsewhere, as when tasks are wrapped in a comment.
+            mended = old
+        new = mended.marked({key: state for key, state in new.states.items() if key in old.states})
     mark_offences = _mark_offences(old, new)
     new = new.marked({key: old.states[key] for key in mark_offences})
     offences = [offence.what for offence in text_offences]
@@ -67,8 +76,8 @@ def _lawful_json(old: Plan, new: Plan) -> tuple[Plan, list[str]]:
     return allowed.marked({key: old.states[key] for key in dropped_or_revived}), offences
 
 
-def _without(offences: list[_Offence], old: Plan, new: Plan, exposing: Exposing) -> Plan:
-    """Undo each hunk that an offence touches. The other edits stay, and so do the marks."""
+def _without(offences: list[_Offence], old: Plan, new: Plan) -> Plan:
+    """Undo each hunk that an offence touches. The other edits stay."""
     old_culprits = {line for offence in offences for line in offence.old_lines}
     new_culprits = {line for offence in offences for line in offence.new_lines}
     old_lines = diff.lines(old)
@@ -78,10 +87,7 @@ def _without(offences: list[_Offence], old: Plan, new: Plan, exposing: Exposing)
             lines[hunk.new.start : hunk.new.stop] = [lines[number] for number in hunk.new if number not in new_culprits]
         elif old_culprits.intersection(hunk.old) or new_culprits.intersection(hunk.new):
             lines[hunk.new.start : hunk.new.stop] = old_lines[hunk.old.start : hunk.old.stop]
-    mended = diff.with_lines(old, lines)
-    if _text_offences(old, mended, exposing):  # The cause lies elsewhere, as when tasks are wrapped in a comment.
-        mended = old
-    return mended.marked({key: state for key, state in new.states.items() if key in old.states})
+    return diff.with_lines(old, lines)
 
 
 def _text_offences(old: Plan, new: Plan, exposing: Exposing) -> list[_Offence]:
@@ -117,6 +123,24 @@ def _weakened_tasks(old: Plan, new: Plan) -> Iterator[_Offence]:
             yield _Offence(what, _lines_of(task.named("check")), _lines_of(twin.named("check")))
         elif twin.optional and not task.optional:
             yield _Offence(f'made "{task.label}" optional', old_lines=[task.line])
+
+
+def _reworded_tasks(old: Plan, new: Plan) -> Iterator[_Offence]:
+    """The agent may add to what a task asks for, and take no word away."""
+    if old.tasks is new.tasks:
+        return
+    for task in old.tasks:
+        twin = new.find(task.key)
+        if twin and not _words_asked(task) <= _words_asked(twin):
+            yield _Offence(f'reworded "{task.label}"', _lines_asking(task), _lines_asking(twin))
+
+
+def _words_asked(task: Task) -> set[str]:
+    return words(" ".join([task.wording, *(field.value for field in task.named("acceptance"))]))
+
+
+def _lines_asking(task: Task) -> list[int]:
+    return [task.line, *_lines_of(task.named("acceptance"))]
 
 
 def _lifted_constraints(old: Plan, new: Plan) -> Iterator[_Offence]:

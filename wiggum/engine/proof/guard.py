@@ -164,7 +164,8 @@ class Guard:
         try:
             text = files.read_exact(plan_file.path)
             masked = secrets.mask(text, unless_in=plan_file.plan.text)
-            lawful, offences = revise.lawful(plan_file.plan, masked, self.protection.exposing)
+            is_a_loops = not self._run.recorder.state.is_of_a_plan  # Its agent keeps the list itself.
+            lawful, offences = revise.lawful(plan_file.plan, masked, self.protection.exposing, may_reword=is_a_loops)
         except UserError:
             text = None
             lawful = plan_file.plan
