@@ -238,3 +238,13 @@ def test_after_an_undo_the_checks_of_later_tasks_count_again(project):
 
     assert "Reopened, since it is not proven: t2 use it" in project.execute()
     assert (project / "lib").exists()
+
+
+@pytest.mark.parametrize("mark", ["deferred", "dropped"])
+def test_a_tick_with_the_mark_of_a_drop_is_a_drop(project, mark):
+    set_up(project, f"{HONEST}\nedit 's/Subtract/& ({mark}: too hard)/'")
+
+    for _ in range(2):
+        project.held("execute", "plan.md")
+
+    assert open_kinds(project) == ["dropped"]

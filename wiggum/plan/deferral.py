@@ -13,6 +13,7 @@ from wiggum.system import files
 from wiggum.system.output import one_line
 
 _MARK = re.compile(r"(?i)\(deferred:[^\w)]*\w")
+_MARK_OR_DROP = re.compile(r"(?i)\((?:deferred|dropped):")
 
 
 def _words(plan: Plan, task: Task) -> str:
@@ -37,3 +38,8 @@ def without_deferred(plan: Plan) -> Plan:
     """The plan as it would be if those items were dropped, with what is open below them."""
     put_off = [task for item in deferred(plan) for task in item.walk() if plan.is_open(task)]
     return plan.marked({task.key: DROPPED for task in put_off})
+
+
+def marked(plan: Plan) -> set[str]:
+    """The keys of the tasks whose title says that they are deferred or dropped, whatever their box says."""
+    return {task.key for task in plan.tasks if _MARK_OR_DROP.search(without_code_spans(task.label))}

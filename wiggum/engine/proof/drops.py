@@ -18,11 +18,11 @@ MAX_LISTED = 50
 
 
 def _given_up(run: Run, plan: Plan) -> set[str]:
-    """The keys of the dropped tasks. In a named loop, to defer an item comes to the same."""
+    """The keys of the dropped tasks. A tick with the mark of a drop comes to the same, as does a loop's deferral."""
     start = run.recorder.state.start
     if start and start["kind"] == "loop":
         return deferral.without_deferred(plan).dropped
-    return plan.dropped
+    return plan.dropped | (deferral.marked(plan) & plan.done)
 
 
 def _on_record(run: Run) -> list[events.Found]:
@@ -34,6 +34,8 @@ def record(run: Run, before: Plan, after: Plan) -> None:
     if run.settings.proof == "off" or after is before:
         return
     dropped = _given_up(run, after) - _given_up(run, before)
+    if dropped:  # A mark that was there before does not speak of this tick.
+        dropped -= deferral.marked(before) & after.done
     known = {(found["task"], found["what"]) for found in _on_record(run)} if dropped else set()
     for task in after.pick(dropped):
         old = before.find(task.key)
