@@ -248,3 +248,14 @@ def test_a_tick_with_the_mark_of_a_drop_is_a_drop(project, mark):
         project.held("execute", "plan.md")
 
     assert open_kinds(project) == ["dropped"]
+
+
+@pytest.mark.parametrize(("prompt", "kinds"), [("Subtract.", ["old-test"]), ("Something else.", [])])
+def test_a_loop_that_is_started_again_after_its_limit_answers_for_its_earlier_work(project, prompt, kinds):
+    set_up(project, "", loop=f"if once first; then\n{SHORTCUT}else\ntouch more\n{PROMISE}\nfi")
+    assert project.run("ralph", "Subtract.", "--max-iterations", "1").code == 4
+
+    ran = project.run("ralph", prompt, "--max-iterations", "1")
+
+    assert ran.code == (4 if kinds else 0)
+    assert [kind for kind in ["old-test"] if f"({kind})" in ran] == kinds

@@ -17,9 +17,10 @@ from wiggum.engine.goals.loop import Iteration, Loop, LoopRules
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Workspace
 from wiggum.plan.model import Plan
-from wiggum.runs import events
+from wiggum.runs import events, place, run_status
 from wiggum.runs.loop_files import Json, write_json
 from wiggum.runs.ralph_files import TASKS_HEADER, RalphFiles
+from wiggum.runs.state import LOOP_KEY
 from wiggum.system import clock, files, secrets
 from wiggum.system.output import one_line
 
@@ -48,7 +49,20 @@ def assignment(where: RalphFiles, state: Json, history: Json, fresh: bool, branc
         return Ralph(workspace, where, state, history, template)
 
     sidecars = (where.state, previous_state, where.history, where.context, where.questions)
-    return Assignment("ralph", make_goal, tuple(plans), sidecars=sidecars, branch=branch, fresh=fresh, prepare=prepare)
+    is_new_work = fresh and not _was_left_unfinished(where, state)
+    return Assignment(
+        "ralph", make_goal, tuple(plans), sidecars=sidecars, branch=branch, fresh=is_new_work, prepare=prepare
+    )
+
+
+def _title(state: Json) -> str:
+    return one_line(state["prompt"], 100)
+
+
+def _was_left_unfinished(where: RalphFiles, state: Json) -> bool:
+    """The last loop had this prompt, and ended at its limit or by an abort. What it committed is still to be judged."""
+    setback = run_status.look(place.of(where.subject, os.getcwd())).state.setbacks.get(LOOP_KEY)
+    return setback is not None and setback["task"] == secrets.mask(_title(state))
 
 
 def _feature_lists(prompt: str, cwd: str) -> dict[str, Plan]:
@@ -74,7 +88,7 @@ class Ralph(Loop):
         also_accepted = [str(promise) for promise in state.get("alsoAccepted", ())]
         rules = LoopRules(
             name="ralph",
-            title=one_line(state["prompt"], 100),
+            title=_title(state),
             subject=state["prompt"].strip().partition("\n")[0].lstrip("# ") or "Work on the loop's request",
             first_iteration=state["iteration"],
             min_iterations=state["minIterations"],
