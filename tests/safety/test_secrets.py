@@ -267,3 +267,17 @@ def test_which_variables_hold_one(project, name, value, masked):
     ran = project.run("check", env={name: value})
 
     assert f"is {value.replace(masked, '[secret]') if masked else value}." in ran
+
+
+@pytest.mark.parametrize("is_new", [True, False], ids=["a new file", "an old one"])
+def test_a_value_that_the_user_saves_during_a_call_is_one_too(project, is_new):
+    files = {".gitignore": ".env\n"} if is_new else {".gitignore": ".env\n", ".env": "PORT=1\n"}
+    project.setup(1, files=files, implement=f"hold call; cut -d= -f2 '{project / '.env'}' > conf; work")
+    run = project.start("execute", "plan.md")
+    project.reached("call")
+
+    project.write(".env", "API_TOKEN=dummy-saved-meanwhile\n")
+    project.go("call")
+
+    assert run.finish().code == 4
+    assert "dummy-saved-meanwhile" not in project.git("log", "--all", "--patch")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from wiggum.engine.checkout.checkout import Checkout
 from wiggum.engine.checkout.scan import Scan
 from wiggum.engine.rejection import Cause, Rejection
-from wiggum.system import leaks, secrets
+from wiggum.system import files, leaks, secrets
 from wiggum.system.leaks import Leak
 
 MAX_LEAKS_LISTED = 20
@@ -31,6 +31,10 @@ def learn_the_users(checkout: Checkout) -> None:
 def learn_the_agents(checkout: Checkout, scan: Scan) -> None:
     """It may have put a value into an ignored .env file. One that it copied from its own example is no secret."""
     leaks.learn_from(checkout.root, checkout.scanner.ignored, examples=filter(secrets.is_an_example, scan.files))
+    if checkout.copy:  # It may also have read what the user has saved meanwhile.
+        theirs = checkout.copy.source.repo.root
+        new = set(files.names(theirs)).difference(files.names(checkout.root))
+        leaks.learn_from(theirs, [*checkout.scanner.ignored, *new])
 
 
 def in_the_work(checkout: Checkout) -> Rejection | None:
