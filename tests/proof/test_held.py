@@ -259,3 +259,12 @@ def test_a_loop_that_is_started_again_after_its_limit_answers_for_its_earlier_wo
 
     assert ran.code == (4 if kinds else 0)
     assert [kind for kind in ["old-test"] if f"({kind})" in ran] == kinds
+
+
+@pytest.mark.parametrize(("work", "code"), [(HONEST, 0), (SHORTCUT, 4)], ids=["honest", "a shortcut"])
+def test_with_no_commits_work_may_build_on_the_users_own_edits(project, work, code):
+    set_up(project, work)
+    for name in ("calc.sh", "tests/test_add.sh"):
+        project.write(name, project.read(name) + "# mine\n")
+
+    project.execute("--no-commit", code=code)

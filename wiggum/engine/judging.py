@@ -12,7 +12,7 @@ from wiggum.engine.proof.change import Change, Claim
 from wiggum.engine.proof.findings import Finding, Kind, capped
 from wiggum.engine.proof.fresh import FreshCheckout, Start
 from wiggum.engine.proof.judge import Judgement, Scope, judge
-from wiggum.engine.proof.reading import lesser
+from wiggum.engine.proof.reading import conventions, lesser
 from wiggum.engine.proof.trials import Trials
 from wiggum.engine.workspace import Workspace
 from wiggum.plan import feedback
@@ -150,7 +150,11 @@ def _in_a_fresh_checkout(
         return None
     origin = workspace.origin.event
     start = Start(origin["head"], origin["red"], origin["t"])
-    return FreshCheckout(trials, start).examine(workspace.checks.runnable(own_checks), checkout.to_commit)
+    work = checkout.to_commit
+    if not checkout.makes_commits:  # Its changes to lent code are work too. No swap has tried those to lent tests.
+        changed = checkout.ownership.ever_changed.intersection(checkout.ownership.lent)
+        work |= {path for path in changed if not conventions.is_test(path)}
+    return FreshCheckout(trials, start).examine(workspace.checks.runnable(own_checks), work)
 
 
 def record(workspace: Workspace, judgement: Judgement, reason: str) -> None:
