@@ -182,3 +182,12 @@ def test_prove_writes_nothing_into_the_folder(project):
 
     assert "echo tidy" in project.read("result.json")
     assert project.dirty == "?? result.json"
+
+
+def test_an_adopted_file_that_the_work_deletes_is_kept_and_named(project):
+    project.setup(1, implement="rm mine.txt; work").write("mine.txt", "in no commit\n")
+
+    ran = project.execute("--adopt")
+
+    kept = ran.text.split("The work deleted mine.txt, which no commit has. It is kept as ")[1].split("\n")[0]
+    assert project.read(kept) == "in no commit\n"

@@ -110,7 +110,14 @@ class Folder:
     def _keep_what_no_commit_has(self, paths: Collection[str], copy: Checkout) -> None:
         for path in paths:
             if self._digest(path) != copy.scanner.digest(path):
-                self.checkout.backups.keep(self.checkout.full(path), self._digest(path))
+                self._keep(path, is_deleted=not os.path.lexists(copy.full(path)))
+
+    def _keep(self, path: str, is_deleted: bool) -> None:
+        backups, full, digest = self.checkout.backups, self.checkout.full(path), self._digest(path)
+        backups.keep(full, digest)
+        if is_deleted and os.path.lexists(backups.path(full, digest)):
+            kept = files.shown(backups.path(full, digest))
+            self.checkout.run.recorder.remark(f"The work deleted {path}, which no commit has. It is kept as {kept}")
 
     # With no commit.
 
