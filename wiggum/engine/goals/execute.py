@@ -151,7 +151,7 @@ class Execute(Goal):
         plan = self._plan_file.plan
         settled = set(self._run.recorder.state.settled)
         earlier = [task for task in plan.pick(plan.done) if verdicts.stamp(task) in settled]
-        if not earlier:
+        if not earlier or self._run.settings.skip_verify:
             return
         red = verdicts.broken(earlier, self._workspace.survey(verdicts.checks_of(earlier)))
         green = sorted(verdicts.stamp(task) for task in earlier if task not in red)
