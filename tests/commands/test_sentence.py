@@ -115,6 +115,43 @@ def test_after_a_stop_the_same_command_carries_on(project):
     assert (project.calls, project.dirty) == (calls, "")
 
 
+NEEDS_LIB = "if [[ $WIGGUM_TASK == 1.2* && ! -e lib.txt ]]; then echo '<blocked>No lib.</blocked>'; else work; fi"
+
+
+@pytest.mark.parametrize("added", ["lib.txt", "--all"], ids=["one file", "the plan too"])
+def test_it_then_has_what_the_user_has_committed_meanwhile(project, added):
+    set_up(project, implement=NEEDS_LIB)
+    assert project.run(ASK).code == 4
+    project.write("lib.txt", "mine\n")
+    project.git("add", added)
+    project.git("commit", "--quiet", "--message", "Add the lib")
+
+    project.ok(ASK)
+
+    project.git("merge", "--ff-only", BRANCH)
+    assert (project.read(PLAN).count("[x]"), project.dirty) == (2, "")
+    assert "lib.txt" not in project.ok("show", PLAN, "1.2").out.replace("No lib", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "why"),
+    [("1.1.txt", "mine\n", "they are in conflict with its work in 1.1.txt"), ("lib.txt", "broken\n", "with them")],
+    ids=["a conflict", "a red check"],
+)
+def test_commits_that_do_not_go_with_the_work_stay_out_and_are_named(project, name, text, why):
+    set_up(project, implement=STALL_ONCE)
+    assert project.run(ASK).code == 4
+    project.write(name, text)
+    project.git("add", name)
+    project.git("commit", "--quiet", "--message", "Mine")
+
+    ran = project.ok(ASK)
+
+    assert f"The run did not see your new commits on main, since {why}" in ran
+    assert "Mine" not in project.subjects(BRANCH)
+    assert text.strip() not in project.git("log", "--patch", "--format=", BRANCH, "--", name)
+
+
 def test_after_a_kill_too(project):
     set_up(project, implement="[[ $WIGGUM_TASK != 1.2* ]] || hold second; work")
     run = project.start(ASK)

@@ -11,7 +11,7 @@ import shlex
 
 from wiggum import config
 from wiggum.config import Settings
-from wiggum.control import branches, consent, launch, one_shots, planning, plans, preflight, preview
+from wiggum.control import branches, consent, launch, one_shots, planning, plans, preflight, preview, remotes
 from wiggum.control.execution import Execution
 from wiggum.control.one_shots import Input
 from wiggum.control.run_lock import RunLock
@@ -69,7 +69,8 @@ def run(args: argparse.Namespace) -> int:
         if args.dry_run:
             preview.dry_run(plan, settings, args.task)
             return 0
-        assignment = execution.assignment(plan)._replace(moves_the_plan=True)
+        follows = _branch_to_follow(git, path) if git and branch is None and not args.pr else ""
+        assignment = execution.assignment(plan)._replace(moves_the_plan=True, follows=follows)
         if os.path.exists(execution.place.journal):
             style.mention(f"Carrying on with {files.shown(path)}")
         elif not _show_and_ask(args, settings, plan, path):
@@ -90,6 +91,12 @@ def _git_to_branch_in(settings: Settings) -> Git | None:
     found = repo.find(settings.folder)
     git = Git(found) if found and not settings.skip_commit else None
     return git if git and git.resolve("HEAD") else None
+
+
+def _branch_to_follow(git: Git, path: str) -> str:
+    """The user's, if the plan's branch was cut from it."""
+    current = git.position()[1]
+    return current if remotes.cut_from(git, plans.own_branch(git, path)) == current else ""
 
 
 def _short(name: str) -> str:

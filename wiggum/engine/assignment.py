@@ -34,6 +34,7 @@ class Assignment(NamedTuple):
     branch: str = ""  # With `--worktree`, the run's branch is named after this.
     is_branch_given: bool = False  # The user gave that as its whole name.
     moves_the_plan: bool = False  # Once no task is open, that branch alone keeps what no commit has of the plan.
+    follows: str = ""  # That branch takes in the commits that the user has since made on this one.
     fresh: bool = False  # The run has nothing to do with the last one in its place.
     gives_back: bool = False  # The work may change the user's uncommitted files. Those changes go back to them.
     shared_copy: str = ""  # The plans of a chain pass a copy on to each other, in this folder.

@@ -136,6 +136,7 @@ def _in_a_copy(folder: Checkout, pool: AgentPool, assignment: Assignment) -> Wor
     handed = left_in_the_folder.work(folder) if run.settings.adopt or not own_branch else set()
     delivery = Delivery(Folder(folder, handed), own_branch, _plans(run, assignment))
     delivery.moves_the_plan = assignment.moves_the_plan and bool(own_branch)
+    delivery.follows = assignment.follows if own_branch else ""
     copy = Copy(run, folder.git, _holder(run, folder.git, assignment))
     is_new = not copy.exists
     if is_new:

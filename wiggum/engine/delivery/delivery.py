@@ -66,6 +66,7 @@ class Delivery:
             path: folder.checkout.scanner.digest(path) for path in folder.checkout.bookkeeping
         }
         self.moves_the_plan = False
+        self.follows = ""
         self.landed_paths: set[str] = set()
         self.has_changed_the_code = False  # The latest delivery has.
         self.remember()

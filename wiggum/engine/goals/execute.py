@@ -12,7 +12,7 @@ from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
 from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
-from wiggum.engine.goals import in_use, regression, stages, sync, workers
+from wiggum.engine.goals import base_merge, in_use, regression, stages, sync, workers
 from wiggum.engine.goals.chores import REPAIR
 from wiggum.engine.goals.tasks import Tasks, subject
 from wiggum.engine.goals.write_up import LABELS, WriteUp
@@ -93,6 +93,8 @@ class Execute(Goal):
         try:
             self._inherit()
             stages.begin_graded_work(self._workspace)
+            if self._plan_file.plan.open_units and base_merge.catch_up(self._workspace):
+                self._needs_sync = True
             self._sync()
             self._do_the_tasks()
             while not self._settle(self._give_verdict()):
