@@ -369,3 +369,9 @@ def test_with_yes_it_goes_straight_on(project):
 
     assert code == 0
     assert "Start?" not in text
+
+
+def test_adopted_files_that_would_stop_the_merge_are_named(project):
+    set_up(project).write("mine.txt", "mine\n")
+
+    assert "mine.txt is not committed in your folder. Move it away before you merge." in project.ok(ASK, "--adopt")

@@ -84,19 +84,27 @@ def _name_what_the_folder_lacks(workspace: Workspace, delivery: Delivery) -> Non
     waiting = branch.waiting if branch.has_work_waiting else ""
     _state(run, "Proven work waits on the branch {0}. Run the same command again, or: git merge {0}", waiting)
     if run.recorder.state.branch:
-        elsewhere = "" if branch.is_checked_out else branch.name
-        _state(run, "The work is on the branch {0}. Take it with: git merge {0}", elsewhere)
-        _state(run, "To see it first: git diff ...{}", elsewhere)
-        uncommitted = delivery.folder.checkout.scanner.scan().files
-        plans = [
-            delivery.folder.checkout.relative(shared.path)
-            for shared in delivery.plans
-            if shared.latest.open_units or not delivery.moves_the_plan
-        ]
-        in_the_way = listed(uncommitted.keys() & plans)
-        _state(run, "{} is not committed in your folder. Move it away before you merge.", in_the_way)
+        _name_the_branch(run, delivery)
     lock_files = filter(conventions.is_lock_file, delivery.landed_paths)
     _state(run, "The work has changed {}, so install your dependencies again.", listed(lock_files))
+
+
+def _name_the_branch(run: Run, delivery: Delivery) -> None:
+    """The run has a branch of its own."""
+    branch, folder = delivery.branch, delivery.folder
+    elsewhere = "" if branch.is_checked_out else branch.name
+    _state(run, "The work is on the branch {0}. Take it with: git merge {0}", elsewhere)
+    _state(run, "To see it first: git diff ...{}", elsewhere)
+    scan = folder.checkout.scanner.scan()
+    to_merge = set(folder.git.changed(folder.git.fork_point(scan.head, branch.tip), branch.tip))
+    for shared in delivery.plans:
+        path = folder.checkout.relative(shared.path)
+        if shared.latest.open_units or not delivery.moves_the_plan:
+            to_merge.add(path)
+        else:
+            to_merge.discard(path)
+    in_the_way = listed(scan.files.keys() & to_merge)
+    _state(run, "{} is not committed in your folder. Move it away before you merge.", in_the_way)
 
 
 def _state(run: Run, template: str, value: str) -> None:
