@@ -25,8 +25,9 @@ def ask_to_start(take_answer: Callable[[str], None] | None) -> bool:
     line = _typed_ahead()
     while line := line or _read_line(question):
         typed, line = line.strip(), ""
-        if typed.lower() in (*_YES, *_NO):
-            return typed.lower() in _YES
+        word = typed.lower().rstrip(".!") or typed
+        if word in (*_YES, *_NO):
+            return word in _YES
         if take_answer:
             take_answer(typed)
             style.mention("That is in the plan now.")

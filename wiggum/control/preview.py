@@ -23,7 +23,7 @@ def of_the_work(plan: Plan, settings: config.Settings, only: str | None) -> str:
     units = Order(plan).remaining(plan) if only is None else [plan_goal.single_task(plan, only)]
     lines += _order_lines(units, settings)
     lines.append("After each task:")
-    lines += _check_lines(settings)
+    lines += _check_lines(settings, any(task.checks for task in plan.tasks))
     if settings.verify_final and not settings.skip_verify:
         lines += ["At the end:", *(f"  verify_final: {command}" for command in settings.verify_final)]
     return "\n".join(lines)
@@ -46,9 +46,9 @@ def _order_lines(units: list[Task], settings: config.Settings) -> Iterator[str]:
                     yield f"     Check: {check}"
 
 
-def _check_lines(settings: config.Settings) -> Iterator[str]:
+def _check_lines(settings: config.Settings, has_checks: bool) -> Iterator[str]:
     if settings.skip_verify or not settings.verify:
-        yield "  nothing is verified"
+        yield "  only its Check:, if it has one" if has_checks and not settings.skip_verify else "  nothing is verified"
         return
     for check in settings.verify:
         key = "autofix" if check.autofix else "verify"

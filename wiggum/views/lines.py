@@ -127,6 +127,8 @@ def needs_you(needs: Sequence[events.Need]) -> Section:
 
 def need_paragraph(need: events.Need) -> Paragraph:
     label, remedy = _NEED_WORDS[need["kind"]]
+    if need["command"].endswith(" --adopt"):
+        remedy = "To hand it all your uncommitted files"
     command = Paragraph([Words(f"{remedy}: "), Words(need["command"], "code")])
     headline = [Words(f"{label}:", "strong"), Words(f" {need['what']}")]
     return Paragraph(headline, "warn" if need["kind"] == "answered" else "bad", need["details"], [command])

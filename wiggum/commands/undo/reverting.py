@@ -79,7 +79,7 @@ def _refuse_to_overwrite(git: Git, head: str, paths: list[str]) -> None:
         in_the_way.update(other for other in uncommitted if path.startswith(other + "/"))
     if in_the_way:
         raise UserError(
-            f"uncommitted changes are in the way: {listed(in_the_way)}. Commit or stash them. Nothing was changed."
+            f"uncommitted changes are in the way: {listed(in_the_way)}. Commit or move them. Nothing was changed."
         )
 
 
