@@ -21,7 +21,7 @@ _MARKS = re.compile(rb"(?:^|[\0 ])" + _MARK_NAME + rb"[=\0]([^\0\s]*)")
 
 _KB = 1024
 _TOOL_TIMEOUT_SECONDS = 30
-_LONGEST_EXEC_SECONDS = 10
+_LONGEST_EXEC_SECONDS = 1
 _LARGEST_ENVIRONMENT_BYTES = 6 * _KB * _KB  # Linux allows no more.
 _TOOL_FOLDERS = "/bin:/usr/bin:/usr/sbin"
 
