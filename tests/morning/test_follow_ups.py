@@ -54,13 +54,25 @@ def test_a_plain_note_stays_a_hint_if_other_tasks_are_open(project):
 CHECKED = "- [ ] 1.1 Parse numbers\n  - Check: `test -f 1.1.txt`\n"
 
 
-def test_a_task_that_it_breaks_is_done_again(project):
+def test_a_check_that_it_breaks_is_put_to_a_person_and_nothing_is_done_again(project):
     done(project, plan=CHECKED, implement="[[ $WIGGUM_TASK != Follow* ]] || rm 1.1.txt; work")
     project.ok("note", "--task", "1.1", "Also allow commas")
 
+    for _ in range(2):
+        assert "Its Check: `test -f 1.1.txt` is red now" in project.held("execute", "plan.md")
+
+    assert "Status: complete" in project.ok("accept", "1.1")
+    project.execute()
+    assert project.calls == [("implement", "1.1 Parse numbers"), ("implement", ADDED)]
+
+
+def test_a_check_that_any_other_new_task_breaks_is_made_green_again(project):
+    done(project, plan=CHECKED, implement="[[ $WIGGUM_TASK != 1.2* ]] || rm 1.1.txt; work")
+    project.write("plan.md", project.read("plan.md") + "- [ ] 1.2 Parse dates\n")
+
     project.execute()
 
-    assert project.calls == [("implement", task) for task in ("1.1 Parse numbers", ADDED, "1.1 Parse numbers")]
+    assert [task[:3] for phase, task in project.calls if phase == "implement"] == ["1.1", "1.2", "1.1"]
     assert (project / "1.1.txt").exists()
 
 

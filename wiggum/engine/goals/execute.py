@@ -18,6 +18,8 @@ from wiggum.engine.goals.tasks import Tasks, subject
 from wiggum.engine.goals.write_up import LABELS, WriteUp
 from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
+from wiggum.engine.proof.change import Claim
+from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.judge import Scope
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.proof.verdict import Verdict
@@ -25,7 +27,7 @@ from wiggum.engine.rejection import Rejection
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
 from wiggum.errors import UserError
-from wiggum.plan import lint, lookup
+from wiggum.plan import follow_ups, lint, lookup
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
@@ -84,6 +86,7 @@ class Execute(Goal):
         self._needs_sync = last_end is None or last_end.get("fingerprint") != self._fingerprint()
         self._is_just_written = last_end is None and sync.is_just_written(workspace)
         self._reopenings: Counter[str] = Counter()
+        self._left_to_a_person: list[str] = []  # the stamps of tasks whose red `Check:` is a concern
         self._repair: Result | None = None
         self._has_mended_a_slow_step = False
         self._failed_in_use: in_use.Report | None = None  # This has had the run's one fix.
@@ -239,13 +242,29 @@ class Execute(Goal):
     # The verdict.
 
     def _tasks_to_judge(self) -> list[Task]:
-        return verdicts.tasks_to_judge(self._plan_file.plan, self._run.recorder.state.settled)
+        return verdicts.tasks_to_judge(
+            self._plan_file.plan, [*self._run.recorder.state.settled, *self._left_to_a_person]
+        )
 
     def _task_checks(self) -> list[str]:
         return verdicts.checks_of(self._tasks_to_judge())
 
     def _give_verdict(self) -> Verdict:
-        return stages.give_verdict(self._workspace, self._tasks.attempts_made, self._task_checks())
+        verdict = stages.give_verdict(self._workspace, self._tasks.attempts_made, self._task_checks())
+        plan = self._plan_file.plan
+        broken = verdicts.broken(self._tasks_to_judge(), verdict)
+        if broken and self._run.settings.waits_for_concerns and any(map(follow_ups.is_one, plan.pick(plan.done))):
+            self._leave_to_a_person(broken)
+            return self._give_verdict()
+        return verdict
+
+    def _leave_to_a_person(self, broken: dict[Task, Rejection]) -> None:
+        """A follow-up may have overruled these tasks. To do one again could undo what the user asked for last."""
+        for task, rejection in broken.items():
+            what = f"Its Check: `{rejection.what}` is red now. A follow-up may have meant that."
+            owner = Claim(task.unit.key, one_line(task.unit.label))
+            self._workspace.findings_log.add([Finding(Kind.OLD_TEST, "", what, rejection.output)], owner)
+            self._left_to_a_person.append(verdicts.stamp(task))
 
     def _settle(self, verdict: Verdict) -> bool:
         """Returns whether the work is finished. A task whose `Check:` has gone red is done again."""
