@@ -206,6 +206,18 @@ def test_it_counts_beside_a_file_that_could_not_be_loaded_too(project, value, co
     project.execute(code=code)
 
 
+def test_work_that_mends_the_tests_lands_though_the_rest_of_the_step_is_still_red(project):
+    languages.provide_python(project)
+    files = {
+        "Makefile": f"test:\n\t{languages.PYTEST}\n\tfalse\n",
+        "app.py": "A = 0\n",
+        "test_a.py": "from app import A\ndef test_a(): assert A == 1\n",
+        ".gitignore": "__pycache__\n.pytest*\n",
+    }
+
+    bare(project, files=files, implement="echo 'A = 1  # new' > app.py; work").execute()
+
+
 @pytest.mark.parametrize(("step", "code"), [("true", 3), ("make test", 0)])
 def test_settings_that_come_with_the_work_cannot_quietly_drop_them(project, step, code):
     bare(project).write(".wiggumrc", f"verify = {step}\n")

@@ -62,10 +62,10 @@ def let_off_if_it_cannot_judge(workspace: Workspace, step: str) -> None:
 
 
 def _is_no_redder(later: Results, before: Results) -> bool:
-    """If no test ran at the start, no failure can be told to be new. Otherwise a red that names no test is new too."""
+    """If no test ran at the start, no failure can be told to be new. Otherwise tests must still run."""
     known = {test.name for test in before.failed}
     failed = {test.name for test in later.failed}
     ran_a_test = before.passed_any or any(test.how is not How.LOAD_ERROR for test in before.failed)
     if not known or not ran_a_test:
         return True
-    return bool(failed) and failed <= known
+    return bool(failed or later.passed_any) and failed <= known
