@@ -152,6 +152,18 @@ def test_commits_that_do_not_go_with_the_work_stay_out_and_are_named(project, na
     assert text.strip() not in project.git("log", "--patch", "--format=", BRANCH, "--", name)
 
 
+def test_a_commit_that_mends_a_red_step_is_merged_when_no_task_is_open(project):
+    set_up(project, "verify = test -f lib.txt")
+    assert "no task is open, but" in project.run(ASK)
+    project.write("lib.txt", "mine\n")
+    project.git("add", "lib.txt")
+    project.git("commit", "--quiet", "--message", "Add the lib")
+
+    project.ok(ASK)
+
+    assert "Add the lib" in project.subjects(BRANCH)
+
+
 def test_after_a_kill_too(project):
     set_up(project, implement="[[ $WIGGUM_TASK != 1.2* ]] || hold second; work")
     run = project.start(ASK)

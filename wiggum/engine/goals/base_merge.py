@@ -56,7 +56,7 @@ def catch_up(workspace: Workspace) -> bool:
     git, users = checkout.git, checkout.users_git
     name = workspace.delivery.follows if workspace.delivery else ""
     theirs = users.resolve(f"refs/heads/{name}") if users and name else ""
-    if not git or not theirs or git.contains(checkout.base, theirs):
+    if not git or not theirs or git.contains(checkout.base, theirs) or theirs in checkout.pulled:
         return False
     obstacle = _land_the_merge(workspace, git, name, theirs)
     if obstacle:

@@ -96,8 +96,7 @@ class Execute(Goal):
         try:
             self._inherit()
             stages.begin_graded_work(self._workspace)
-            if self._plan_file.plan.open_units and base_merge.catch_up(self._workspace):
-                self._needs_sync = True
+            self._catch_up()
             self._sync()
             self._do_the_tasks()
             while not self._settle(self._give_verdict()):
@@ -112,6 +111,13 @@ class Execute(Goal):
         self._commit_the_summary()
         stages.check_what_was_delivered(self._workspace)
         return self._ending()
+
+    def _catch_up(self) -> None:
+        """Work that is finished stays as it was judged."""
+        previous = self._run.recorder.previous
+        had_finished = previous.is_held or (previous.end and previous.end["status"] == "complete")
+        if (self._plan_file.plan.open_units or not had_finished) and base_merge.catch_up(self._workspace):
+            self._needs_sync = True
 
     def _inherit(self) -> None:
         """The plan may have run in another clone."""
