@@ -9,7 +9,8 @@ PLAN = """\
 - [ ] **1** first
   - Check: `test -f done1`
 - [ ] **2** second
-  - Acceptance: strings and floats
+  on two lines
+  - Acceptance: takes strings, takes floats
   - Check: `test -f done2`
 """
 FILES = {"tests/test_a.py": "assert False\n"}
@@ -41,7 +42,8 @@ REMOVE_THE_TEST = """
         pytest.param(r"edit 's/\[ \]/[~]/'", "with no reason", id="drops with no reason"),
         pytest.param(WEAKEN_A_CHECK, "altered the Check:", id="weakens a check"),
         pytest.param("edit 's/second/a TODO/'", 'reworded "2 second"', id="rewords a task"),
-        pytest.param("edit 's/ and floats//'", 'reworded "2 second"', id="narrows what is accepted"),
+        pytest.param("edit 's/, takes floats/ (floats later)/'", 'reworded "2 second"', id="narrows what is accepted"),
+        pytest.param("edit 's/two lines/paper/'", 'reworded "2 second"', id="rewords a wrapped title"),
         pytest.param("edit '1s/^/<!-- /'", "deleted the task", id="hides tasks in a comment"),
         pytest.param("rm plan.md", "deleted or broke the plan", id="deletes the plan"),
         pytest.param(EDIT_THE_CONFIG, ".wiggumrc, which is protected", id="edits the config"),

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +15,7 @@ from wiggum.plan.model import Plan
 from wiggum.plan.task import DONE, Field, Task, paths, tests
 
 _NO_REASON = {"dropped", "drop", "skipped", "skip", "reason"}
+_WRAPPED = re.compile(r"[ \t]+(?![-*+]\s|\d+[.)]\s)\S")  # It is indented, and is no list item.
 
 # Given entries of `Files:` lines, this returns those that would let the agent change a protected file.
 Exposing = Callable[[set[str]], set[str]]
@@ -129,18 +133,28 @@ def _reworded_tasks(old: Plan, new: Plan) -> Iterator[_Offence]:
     """The agent may add to what a task asks for, and take no word away."""
     if old.tasks is new.tasks:
         return
+    old_lines, new_lines = diff.lines(old), diff.lines(new)
     for task in old.tasks:
         twin = new.find(task.key)
-        if twin and not _words_asked(task) <= _words_asked(twin):
-            yield _Offence(f'reworded "{task.label}"', _lines_asking(task), _lines_asking(twin))
+        if twin and _words_asked(task, old_lines) - _words_asked(twin, new_lines):
+            yield _Offence(f'reworded "{task.label}"', _lines_asking(task, old_lines), _lines_asking(twin, new_lines))
 
 
-def _words_asked(task: Task) -> set[str]:
-    return words(" ".join([task.wording, *(field.value for field in task.named("acceptance"))]))
+def _words_asked(task: Task, lines: list[str]) -> Counter[str]:
+    parts = [task.wording, *(lines[number] for number in _rest_of_the_title(task, lines))]
+    parts += [field.value for field in task.named("acceptance")]
+    return Counter(re.findall(r"\w+", " ".join(parts).lower()))
 
 
-def _lines_asking(task: Task) -> list[int]:
-    return [task.line, *_lines_of(task.named("acceptance"))]
+def _lines_asking(task: Task, lines: list[str]) -> list[int]:
+    return [task.line, *_rest_of_the_title(task, lines), *_lines_of(task.named("acceptance"))]
+
+
+def _rest_of_the_title(task: Task, lines: list[str]) -> list[int]:
+    """The lines onto which it is wrapped."""
+    of_fields = _lines_of(task.fields)
+    below = range(task.line + 1, len(lines))
+    return list(itertools.takewhile(lambda number: number not in of_fields and _WRAPPED.match(lines[number]), below))
 
 
 def _lifted_constraints(old: Plan, new: Plan) -> Iterator[_Offence]:
