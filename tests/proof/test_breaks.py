@@ -112,3 +112,35 @@ def test_a_loops_task_file_may_have_it(project):
     set_up(project, PYTHON, None, loop=f"{PYTHON.bug}{EXPECT_IT}tick\n{PROMISE}")
 
     project.ok("loop", "start", "job", stdin=plan_with(PYTHON_FILE) + "\n## Final Verification\nCommand: `true`\n")
+
+
+IN_CLASSES = """import calc
+
+
+class TestSmall:
+    def test_it(self):
+        assert calc.double(2) == 4
+
+
+class TestLarge:
+    def test_it(self):
+        assert calc.double(9) == 18
+"""
+
+
+@pytest.mark.parametrize(
+    ("entry", "concerns"),
+    [
+        ("`FILE::TestSmall::test_it`", ["old-test"]),
+        ("`tests.test_calc.TestSmall.test_it`", ["old-test"]),
+        ("`FILE::TestSmall`", ["old-test"]),
+        ("`FILE::TestSmall`, `FILE::TestLarge::test_it`", []),
+        ("`FILE::test_it`", []),
+    ],
+)
+def test_a_class_names_its_own_tests_and_not_their_namesakes(project, entry, concerns):
+    work = PYTHON.bug + EXPECT_IT + replace(PYTHON_FILE, "== 18", "== 180")
+    plan = plan_with(entry.replace("FILE", PYTHON_FILE))
+    set_up(project, PYTHON.with_files({PYTHON_FILE: IN_CLASSES}), plan, implement=work + "tick")
+
+    assert run_plan(project).concerns == concerns

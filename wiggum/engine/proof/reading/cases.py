@@ -32,6 +32,7 @@ _DEFINITIONS = {
     ".sh .bash": r"(?:function +)?(?P<name>test\w+) *\(\)",
 }
 _BY_EXTENSION = {extension: pattern for group, pattern in _DEFINITIONS.items() for extension in group.split()}
+_CLASS = re.compile(r"(?m)^(?P<indent>[ \t]*)(?:\w+ ){0,3}class +(?P<name>\w+)")
 _TESTS_INSIDE_SOURCE = (".rs", ".zig")
 _IMPORT = re.compile(r"import\b|from \S+ import\b|use |using |#include|require\b|(?:const|let|var) .*\brequire\(")
 _WITH_BLOCK_COMMENTS = (
@@ -100,10 +101,29 @@ def _body(text: str, indent: int) -> str:
     return "\n".join(lines)
 
 
+def _with_their_classes(path: str, text: str) -> list[tuple[str, re.Match[str]]]:
+    """Each test has the nearest class above it that is indented less, or ""."""
+    tests = _definitions(path, text)
+    classes: dict[int, str] = {}  # by indent
+    found = []
+    for match in sorted([*_CLASS.finditer(text), *tests], key=lambda match: match.start()):
+        indent = len(match["indent"])
+        classes = {depth: name for depth, name in classes.items() if depth < indent}
+        if match.re is _CLASS:
+            classes[indent] = match["name"]
+        else:
+            found.append((classes[max(classes)] if classes else "", match))
+    return found
+
+
+def names_with_classes(path: str, text: str) -> list[tuple[str, str]]:
+    return [(owner, _name(definition)) for owner, definition in _with_their_classes(path, text)]
+
+
 def without(path: str, text: str, names: Collection[str]) -> str:
-    """The text without the tests of these names, each from its decorators to its closing line."""
-    for definition in reversed(_definitions(path, text)):
-        if _name(definition) in names:
+    """The text without these tests, each from its decorators to its closing line. A name may be CLASS::TEST."""
+    for owner, definition in reversed(_with_their_classes(path, text)):
+        if _name(definition) in names or f"{owner}::{_name(definition)}" in names:
             indent = definition["indent"]
             end = definition.end() + len(_body(text[definition.end() :], len(indent)))
             closing = re.compile(rf"\n{indent}(?:\}}|end\b).*").match(text, end)

@@ -18,26 +18,38 @@ _BEFORE_A_NAME = re.compile(r"::| > ")  # as pytest and Vitest print it
 
 class Declared:
     def __init__(self, entries: Sequence[str], from_cwd: Callable[[str], str]) -> None:
-        """An entry is a path, PATH::TEST, or just the name of a test."""
+        """An entry is a path, PATH::TEST, PATH::CLASS, PATH::CLASS::TEST, or just the name of a test."""
         self._entries = entries
         self._from_cwd = from_cwd
 
     def _names(self, entry: str, change: FileChange) -> bool:
         return entry == change.name or covers(entry, self._from_cwd(change.path))
 
-    def _tests_in(self, change: FileChange) -> set[str]:
-        """The old tests of this file that are named one by one."""
-        names = set()
+    def _wanted_in(self, change: FileChange) -> Iterator[tuple[str, str]]:
+        """The last name of each entry that may mean this file, after the name before it."""
         for entry in self._entries:
             path, *inside = _BEFORE_A_NAME.split(entry)
             *modules, last = entry.split(".")  # as unittest prints it
             if not inside:
-                names.add(entry)
+                yield "", entry
                 if len(modules) == 1 or os.path.splitext(change.name)[0] in modules:
-                    names.add(last)
+                    yield modules[-1], last
             elif self._names(path, change):
-                names.add(inside[-1])
-        return names and names.intersection(case.name for case in cases.find(change.path, change.old_text))
+                yield [path, *inside][-2], inside[-1]
+
+    def _tests_in(self, change: FileChange) -> set[str]:
+        """The old tests of this file that are named one by one, or by their class."""
+        wanted = list(self._wanted_in(change))
+        tests = cases.names_with_classes(change.path, change.old_text) if wanted else []
+        classes = {owner for owner, _ in tests if owner}
+        names = set()
+        for outer, last in wanted:
+            for owner, name in tests:
+                if owner and (last == owner or (outer, last) == (owner, name)):
+                    names.add(f"{owner}::{name}")
+                elif last == name and outer not in classes:
+                    names.add(name)
+        return names
 
     def _rest(self, change: FileChange) -> FileChange | None:
         """What is left of the change without its declared part."""
