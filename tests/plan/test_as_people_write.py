@@ -79,6 +79,8 @@ UNREADABLE = {
     "bad syntax": "  - Check: `if (`",
     "too long": "  - Check: `true " + "a" * 30_000 + "`",
     "an unknown bullet": "  ✅ Check: `make`",
+    "a dash for the colon": "  - Check - `make test`",
+    "bold, with no colon": "  - **Check** `make test`",
     "after a sentence": "  It must be quick. Check: `make`",
 }
 HIDDEN = {
@@ -89,6 +91,7 @@ HIDDEN = {
     "an open comment": ("<!-- note\n- [ ] b two", 3),
     "a tab under a heading": ("## More\n\n\t- [ ] b two", 5),
     "a check like code": ("\n          - Check: `make`", 4),
+    "a check as a heading": ("### Check:\n`make`", 4),
     "a check of no task": ("## More\nCheck: `make`", 4),
 }
 
@@ -165,6 +168,7 @@ def test_pasted_text_is_read_and_ticked_in_place(project, task, check):
         "- Check: `true`\n    and `false`",
         "- Check: `true` and\n    `false`",
         "- Check: `true`\n    - `false`",
+        "- Check: `true`\n    `false`",
         "- Check (unit): `false`",
         "- Check 2: `false`",
     ],
@@ -241,6 +245,7 @@ def test_a_lesser_fault_gets_a_warning_with_its_line(project, addition):
         "- [a](b)",
         "- `[ ]` is an open box, and so is the [ ] here",
         "  - Check: `make` exits `0` (see `Makefile`)",
+        "  - **Check** `app.py`",
         "  - Call the health check: `GET /health`",
         "```\n- [!] an example\n```",
         "> - [ ] a quotation",

@@ -6,11 +6,12 @@ import re
 from collections.abc import Collection, Iterator
 
 from wiggum.plan.blocks import Document, Hidden, Line
-from wiggum.plan.task import without_code_spans
+from wiggum.plan.task import is_only_commands, without_code_spans
 from wiggum.system.output import one_line, printable
 
 _QUOTE_WIDTH = 60
 _WRITE_A_BOX = "start it with '- [ ]'"
+_NOT_A_CHECK = "is not read as a check; give it a line of its own under a task, as '- Check:'"
 
 # What may stand before a box or a label: signs, and the number or letter of a list.
 _LEAD = r"(?:[^\w`]|&nbsp;|<li>){0,40}?(?:(?:(?:Task |Step |T)?\d[\w.]{0,10}|[A-Za-z]{1,4}[.)])[^\w`]{1,10}?)?"
@@ -29,6 +30,8 @@ _STATUS_WORD = (
 _UNKNOWN_MARK = rf"(?i)\[(?!p\])\s*(?:[^\d\]\s]\ufe0f?|[!?]{{2,3}}|{_STATUS_WORD})\s*\](?![(\[:])"
 _CHECK = r"[*_]{0,3}\s?[:\uff1a][*_\s]{0,10}`"
 _STARTS_WITH_A_CHECK = rf"(?i){_LEAD}(?:checks?{_CHECK}|`check:`? \S)"
+_CHECK_WITH_NO_COLON = r"(?i)(?:[*_]{1,3}checks?[*_]{1,3}(?: [-\u2013\u2014])?|checks? [-\u2013\u2014]) +(?=`[^` ]+ )"
+_CHECK_AS_A_HEADING = r"(?i)[*_]{0,3}checks?[*_]{0,3}:[*_ #]*"
 _CHECK_AFTER_A_SENTENCE = rf"[.,;|]\s+[*_]{{0,3}}Check{_CHECK}"
 _HIDDEN_TASK = r"(?i)(?:\S{1,10}\s+)?\[[ /-]\] |#+ task \d"
 
@@ -46,6 +49,9 @@ def find(document: Document, tasks: Collection[int], checks: Collection[int]) ->
         if line.number not in checks:
             problems.append(_as_a_check(first))
         found += [(line.number, problem) for problem in problems if problem]
+    for line, below in zip(document.lines, document.lines[1:]):
+        if line.heading_level and re.fullmatch(_CHECK_AS_A_HEADING, line.text) and is_only_commands(below.text):
+            found.append((below.number, f"{_quoted(below.text)} {_NOT_A_CHECK}"))
     return found
 
 
@@ -68,8 +74,10 @@ def _as_a_task(text: str) -> str:
 
 
 def _as_a_check(text: str) -> str:
-    if re.match(_STARTS_WITH_A_CHECK, text) or re.search(_CHECK_AFTER_A_SENTENCE, text):
-        return f"{_quoted(text)} is not read as a check; give it a line of its own under a task, as '- Check:'"
+    label = re.match(_CHECK_WITH_NO_COLON, text)
+    lacks_its_colon = label and is_only_commands(text[label.end() :])
+    if lacks_its_colon or re.match(_STARTS_WITH_A_CHECK, text) or re.search(_CHECK_AFTER_A_SENTENCE, text):
+        return f"{_quoted(text)} {_NOT_A_CHECK}"
     return ""
 
 

@@ -93,7 +93,7 @@ def _continues_field(line: Line, field: Field) -> bool:
         if len(field.parts) >= _MAX_CHECK_LINES:
             return False
         is_open = not field.value or field.value.count("`") % 2 == 1 or field.value.endswith((" and", "&&", ","))
-        return is_open or bool(_FURTHER_COMMAND.match(line.text))
+        return is_open or bool(_FURTHER_COMMAND.match(line.text)) or is_only_commands(line.text)
     last_part = field.parts[-1]
     if not last_part or last_part.endswith(","):
         return True
@@ -101,7 +101,8 @@ def _continues_field(line: Line, field: Field) -> bool:
 
 
 def _extend_field(field: Field, line: Line) -> None:
-    if line.marker and field.value:
+    is_a_further_command = field.name in ("check", "verify") and field.value.endswith("`") and line.text[:1] == "`"
+    if (line.marker and field.value) or (is_a_further_command and is_only_commands(field.value)):
         field.parts.append("," + line.text)  # The items of a list read as if commas joined them.
     else:
         field.parts.append(line.text)
