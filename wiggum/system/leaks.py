@@ -142,6 +142,9 @@ class Search:
         git = self._git
         if not git:
             return []
+        for secret in self._new_in(path, base):
+            if not git.listing(base, [path]):
+                return [Leak(path, f"its name holds {secret.what}")]
         if secrets.is_a_file_of_secrets(path) and text.strip() and not _has_such_a_file(git, base, path, text):
             return [Leak(path, "a file of this name holds secrets")]
         if secrets.is_an_env_file(path) and not secrets.is_an_example(path) and "test" not in os.path.basename(path):

@@ -61,7 +61,7 @@ _ASSIGNMENT = (
 )
 _FILE_OF_SECRETS = (
     r"(?i)\.env(?:\.(?:(?:\w+\.)?local|prod|production|staging|bak|backup|old|orig))?"
-    r"|\.netrc|\.pypirc|\.git-credentials|.*\.(?:p12|pfx|jks)"
+    r"|\.netrc|\.pypirc|\.pgpass|\.git-credentials|.*\.(?:p12|pfx|jks)"
 )
 _ENV_FILE = r"(?i)\.env(?:rc|[._-].*)?|.*\.env"
 _EXAMPLE = r"(?i)example|sample|template|dist$|defaults?$"
@@ -78,7 +78,7 @@ _public_by: list[Callable[[str], bool]] = []
 
 
 def is_a_file_of_secrets(path: str) -> bool:
-    return bool(re.fullmatch(_FILE_OF_SECRETS, os.path.basename(path)))
+    return bool(re.fullmatch(_FILE_OF_SECRETS, os.path.basename(path))) or f"/{path}".endswith("/.aws/credentials")
 
 
 def is_an_env_file(path: str) -> bool:
