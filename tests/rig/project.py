@@ -80,6 +80,14 @@ def _whole_lines(path):
     return path.read_text().split("\n")[:-1]
 
 
+def _journal_lines(base):
+    """A live run may be removing its copy. os.walk allows for that, and the glob of an older Python does not."""
+    for folder, _, names in os.walk(base):
+        if "journal.jsonl" in names:
+            with contextlib.suppress(FileNotFoundError):
+                yield from Path(folder, "journal.jsonl").read_bytes().splitlines()
+
+
 def alive(pid):
     return proctable.lookup(int(pid)) is not None
 
@@ -395,14 +403,13 @@ class Project:
         pids = [started.pid for started in self.started if started.process.poll() is None]
         pids += [run.pid for run in self._launched if run and proctable.same(run.pid, run.birth)]
         runs = set()
-        for journal in self.base.glob("**/journal.jsonl"):
-            for line in journal.read_bytes().splitlines():
-                # Most events name no run, and some tests damage the journal on purpose.
-                with contextlib.suppress(ValueError, LookupError, TypeError):
-                    event = json.loads(line)
-                    runs.add(event["run"])
-                    if proctable.same(event["pid"], event["birth"]):
-                        pids.append(event["pid"])
+        for line in _journal_lines(self.base):
+            # Most events name no run, and some tests damage the journal on purpose.
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                event = json.loads(line)
+                runs.add(event["run"])
+                if proctable.same(event["pid"], event["birth"]):
+                    pids.append(event["pid"])
         for pid, marks in proctable.marks().items():
             marked_by = {mark.partition(".")[0] for mark in marks}
             if marked_by & runs:
