@@ -3,31 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 
-from wiggum.engine import briefing, commit_message, leaving, pausing, prompts, ticks
+from wiggum.engine import commit_message, leaving, pausing, prompts, ticks
 from wiggum.engine.assignment import Assignment, Goal
-from wiggum.engine.checkout.aside import TaskName
 from wiggum.engine.checkout.ownership import Author
-from wiggum.engine.ending import PUT_RIGHT, Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
+from wiggum.engine.ending import Complete, Ending, Failed, Finished, Incomplete, Killed, OverBudget, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
-from wiggum.engine.goals import base_merge, in_use, regression, stages, sync, workers
-from wiggum.engine.goals.chores import REPAIR
+from wiggum.engine.goals import base_merge, stages, sync, workers
+from wiggum.engine.goals.settling import Settling
 from wiggum.engine.goals.tasks import Tasks, subject
 from wiggum.engine.goals.write_up import LABELS, WriteUp
 from wiggum.engine.proof import drops
 from wiggum.engine.proof import verdict as verdicts
-from wiggum.engine.proof.change import Claim
-from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.judge import Scope
-from wiggum.engine.proof.policy import Leniency
-from wiggum.engine.proof.verdict import Verdict
-from wiggum.engine.rejection import Rejection
-from wiggum.engine.result import Result
-from wiggum.engine.workspace import Focus, Workspace
+from wiggum.engine.workspace import Workspace
 from wiggum.errors import UserError
-from wiggum.plan import follow_ups, lint, lookup
+from wiggum.plan import lookup
 from wiggum.plan.model import Plan
 from wiggum.plan.order import Order
 from wiggum.plan.task import Task
@@ -37,16 +29,9 @@ from wiggum.runs import events
 from wiggum.system import files
 from wiggum.system.output import in_quotes, listed, one_line
 
-MAX_REOPENINGS = 2
-FIX_IT = "Fix it, or run wiggum check; then run the same command."
 SYNC_SUBJECT = "Sync the plan with the repository"
 PLAN_SUBJECT = "Update the plan"
 NOTHING_TO_OVERLAP = "-j has nothing to overlap: each task waits for the one before. 'Depends on: none' frees a task."
-LAST_REPAIR = REPAIR._replace(
-    subject="Mend what the verdict found",
-    purpose="Make the old tests pass, and the checks in a fresh checkout, without undoing the plan's work.",
-    has_the_plan=False,
-)
 
 
 def assignment(
@@ -74,23 +59,17 @@ def single_task(plan: Plan, name: str) -> Task:
 
 class Execute(Goal):
     def __init__(self, workspace: Workspace, background: str, write_up: WriteUp, only: Task | None) -> None:
-        self._wanted = {only.key} if only else None  # A finished task that this one breaks is wanted too.
         self._workspace = workspace
         self._run = workspace.run
         self._checkout = workspace.checkout
         self._plan_file = workspace.plan_files[0]
         self._background = background
         self._write_up = write_up
-        self._tasks = Tasks(workspace, background)
+        self._tasks = Tasks(workspace, background, only)
+        self._settling = Settling(workspace, self._tasks, write_up)
         last_end = self._run.recorder.previous.end
         self._needs_sync = last_end is None or last_end.get("fingerprint") != self._fingerprint()
         self._is_just_written = last_end is None and sync.is_just_written(workspace)
-        self._reopenings: Counter[str] = Counter()
-        self._left_to_a_person: list[str] = []  # the stamps of tasks whose red `Check:` is a concern
-        self._repair: Result | None = None
-        self._has_mended_a_slow_step = False
-        self._failed_in_use: in_use.Report | None = None  # This has had the run's one fix.
-        self._remark_on_use: str | None = None  # It is None until the work has been tried.
 
     def pursue(self) -> Finished:
         try:
@@ -99,7 +78,7 @@ class Execute(Goal):
             self._catch_up()
             self._sync()
             self._do_the_tasks()
-            while not self._settle(self._give_verdict()):
+            while not self._settling.settle():
                 self._do_the_tasks()
             stages.insist_on_delivery(self._workspace)
             stages.discount_blind_steps(self._workspace)
@@ -144,7 +123,7 @@ class Execute(Goal):
         recorder.emit(events.Phase(type="phase", phase="sync", counts=self._plan_file.plan.counts))
         if not self._needs_sync:
             recorder.say("Nothing has changed since the last run, so the plan needs no sync.")
-        elif self._wanted is None:
+        elif self._tasks.wanted is None:
             is_worth_a_call = self._can_a_sync_add_something()
             if is_worth_a_call:
                 self._write_up.something_happened()
@@ -216,10 +195,10 @@ class Execute(Goal):
         self._take_in_the_plan()
         plan = self._plan_file.plan
         skipped = self._tasks.skipped
-        if self._wanted:
-            skipped |= {unit.key for unit in plan.units} - self._wanted
+        if self._tasks.wanted:
+            skipped |= {unit.key for unit in plan.units} - self._tasks.wanted
         task = self._tasks.order(plan).next(plan, skipped)
-        if task is None and self._to_do:
+        if task is None and self._tasks.to_do:
             reasons = self._tasks.reasons_for_skipping or ["the open tasks wait for each other (see wiggum lint)"]
             raise Stalled("; ".join(reasons[:5]), "Mend what stopped them, then run the same command.")
         if not plan.counts.total and task is None:
@@ -228,125 +207,12 @@ class Execute(Goal):
 
     @property
     def _is_parallel(self) -> bool:
-        return self._run.settings.jobs > 1 and not self._wanted
-
-    @property
-    def _to_do(self) -> list[Task]:
-        open_units = self._plan_file.plan.open_units
-        if self._wanted is None:
-            return open_units
-        return [unit for unit in open_units if unit.key in self._wanted]
-
-    @property
-    def _is_partial(self) -> bool:
-        """One task was asked for, and it is not the last."""
-        return self._wanted is not None and bool(self._plan_file.plan.open_units)
+        return self._run.settings.jobs > 1 and not self._tasks.wanted
 
     def _fingerprint(self) -> str:
         return verdicts.fingerprint(self._checkout, self._plan_file.plan)
 
-    # The verdict.
-
-    def _tasks_to_judge(self) -> list[Task]:
-        return verdicts.tasks_to_judge(
-            self._plan_file.plan, [*self._run.recorder.state.settled, *self._left_to_a_person]
-        )
-
-    def _task_checks(self) -> list[str]:
-        return verdicts.checks_of(self._tasks_to_judge())
-
-    def _give_verdict(self) -> Verdict:
-        verdict = stages.give_verdict(self._workspace, self._tasks.attempts_made, self._task_checks())
-        plan = self._plan_file.plan
-        broken = verdicts.broken(self._tasks_to_judge(), verdict)
-        if broken and self._run.settings.waits_for_concerns and any(map(follow_ups.is_one, plan.pick(plan.done))):
-            self._leave_to_a_person(broken)
-            return self._give_verdict()
-        return verdict
-
-    def _leave_to_a_person(self, broken: dict[Task, Rejection]) -> None:
-        """A follow-up may have overruled these tasks. To do one again could undo what the user asked for last."""
-        for task, rejection in broken.items():
-            what = f"Its Check: `{rejection.what}` is red now. A follow-up may have meant that."
-            owner = Claim(task.unit.key, one_line(task.unit.label))
-            self._workspace.findings_log.add([Finding(Kind.OLD_TEST, "", what, rejection.output)], owner)
-            self._left_to_a_person.append(verdicts.stamp(task))
-
-    def _settle(self, verdict: Verdict) -> bool:
-        """Returns whether the work is finished. A task whose `Check:` has gone red is done again."""
-        broken = self._reopen_broken_tasks(verdict)
-        for task, rejection in broken.items():
-            self._do_again(task, rejection)
-        if broken:
-            return False
-        if verdict or self._checkout.unproven:
-            self._repair_once(verdict)
-            return False
-        if self._workspace.is_judged:
-            self._judge_the_whole()
-        if not self._to_do and not self._is_partial and self._try_in_use():
-            return False
-        return not self._to_do
-
-    def _repair_once(self, verdict: Verdict) -> None:
-        """A slow step gets a repair of its own."""
-        workspace = self._workspace
-        slow_red = [rejection for command, rejection in verdict.items() if command in workspace.checks.final]
-        all_excused = bool(verdict) and workspace.baseline.excused.issuperset(verdict)
-        had_its_repair = self._has_mended_a_slow_step if slow_red else self._repair is not None
-        if had_its_repair or all_excused:
-            refusal = self._repair.rejection if self._repair else None
-            raise self._still_red(verdicts.first_red(verdict) if verdict else refusal)
-        self._write_up.something_happened()
-        if slow_red:
-            self._has_mended_a_slow_step = True
-            result = regression.mend(workspace, self._tasks, slow_red[0], self._briefing(), self._task_checks())
-            if not result.accepted:
-                raise self._still_red(result.rejection or slow_red[0])
-        else:
-            commit = REPAIR if verdict else REPAIR._replace(subject="Save what was left uncommitted", kind="chore")
-            self._repair = self._attempt_at_the_verdict().land(commit, Terms(leniency=Leniency.NEVER))
-
-    def _judge_the_whole(self) -> None:
-        """Every check is green. Last of all, the work of all the tasks is judged as a whole."""
-        terms = Terms(Scope.PLAN, self._task_checks(), Leniency.NEVER)
-        result = self._attempt_at_the_verdict().land(LAST_REPAIR, terms)
-        if result.replies:
-            self._write_up.something_happened()
-        if result.rejection:
-            raise self._still_red(result.rejection)
-
-    def _try_in_use(self) -> bool:
-        """Returns whether a fix has landed, so that the verdict must be given again."""
-        workspace = self._workspace
-        last_end = self._run.recorder.previous.end
-        fingerprint, remark = last_end.get("tried_in_use", ["", ""]) if last_end else ["", ""]
-        if fingerprint == self._fingerprint():
-            self._remark_on_use = remark
-            return False
-        if not self._run.settings.review:
-            return False
-        self._write_up.something_happened()
-        report = in_use.try_it(workspace, self._failed_in_use)
-        self._remark_on_use = report.remark
-        if report.verdict != "fail" or self._failed_in_use or not self._run.settings.max_review_rounds:
-            return False
-        self._failed_in_use = report
-        return in_use.mend(workspace, report, Focus(self._tasks.attempts_made), self._briefing(), self._task_checks())
-
-    def _attempt_at_the_verdict(self) -> Attempt:
-        self._workspace.session.forget()
-        return Attempt(self._workspace, Labels.after("verdict"), Focus(self._tasks.attempts_made), self._briefing())
-
-    def _briefing(self) -> str:
-        origin = self._run.recorder.state.origin
-        name = self._checkout.for_agent(self._plan_file.path)
-        return briefing.finished_work(self._plan_file.plan, name, origin["head"] if origin else "")
-
-    def _still_red(self, rejection: Rejection | None) -> Incomplete:
-        done = "the task is done" if self._is_partial else "no task is open"
-        red = f"{rejection.description} is red{rejection.complaint}" if rejection else "the git commit hook is red"
-        return Incomplete(f"{done}, but {red}", FIX_IT)
+    # The summary and the ending.
 
     def _ending(self) -> Finished:
         self._forget_what_is_open_again()
@@ -356,30 +222,12 @@ class Execute(Goal):
         self._workspace.findings_log.forget_grades_outside(self._plan_file.plan)
         drops.withdraw_revived(self._run, self._plan_file.plan)
 
-    def _reopen_broken_tasks(self, verdict: Verdict) -> dict[Task, Rejection]:
-        broken = verdicts.broken(self._tasks_to_judge(), verdict)
-        self._workspace.reopen(self._plan_file, list(broken))
-        self._plan_file.accept()
-        return broken
-
-    def _do_again(self, task: Task, rejection: Rejection) -> None:
-        self._write_up.something_happened()
-        self._reopenings[task.key] += 1
-        if self._reopenings[task.key] > MAX_REOPENINGS:
-            raise Stalled(f'the Check: of "{one_line(task.label)}" keeps going red: {rejection.description}')
-        why = f"it was done, and now fails {rejection.description}"
-        self._tasks.teach(TaskName.of(task.unit), why, f"It was done, and has since broken. {rejection.lesson}")
-        if self._wanted:
-            self._wanted.add(task.unit.key)
-
-    # The summary.
-
     def _ask_for_the_summary(self, ending: Ending) -> None:
         iteration = self._tasks.attempts_made
         if iteration:
             self._run.recorder.emit(events.Stop(type="stop", status=ending.status, number=iteration))
             self._write_up.something_happened()
-        if not isinstance(ending, (Failed, OverBudget)) and not self._is_partial:
+        if not isinstance(ending, (Failed, OverBudget)) and not self._tasks.is_partial:
             self._write_up.ask_the_agent(ending, iteration)
 
     def _commit_the_summary(self) -> None:
@@ -388,13 +236,13 @@ class Execute(Goal):
         self._remark_on_the_result(finished=True)
         ending = self._ending()
         self._write_up.finish(ending)
-        verdict = self._give_verdict()
+        verdict = self._settling.give_verdict()
         if verdict and self._write_up.take_summary_out_of_the_tree():
             red_with_the_summary = verdicts.first_red(verdict)
-            verdict = self._give_verdict()
+            verdict = self._settling.give_verdict()
             if not verdict:
                 self._write_up.blame_the_summary(red_with_the_summary)
-        self._hold_to(verdict)
+        self._settling.hold_to(verdict)
         self._finish_moving_the_plan()
         if self._checkout.unproven:  # A step has written a file again.
             commit = Commit(commit_message.conventional(self._closing_subject(ending)))
@@ -402,31 +250,21 @@ class Execute(Goal):
             if rejection:
                 raise Incomplete(f"{rejection.description} is red on the final tree")
         self._commit_plan_and_summary(ending)
-        self._hold_to(self._give_verdict())  # Nothing runs here, unless a hook has changed the tree.
+        self._settling.hold_to(self._settling.give_verdict())  # Nothing runs here, unless a hook has changed the tree.
 
     def _finish_moving_the_plan(self) -> None:
         """A task has moved it, as into an archive. Until now, the same command had to find it in its old place."""
         moved_to = self._run.recorder.state.plan_moved_to
-        if moved_to and not self._is_partial and os.path.isfile(self._checkout.full(moved_to)):
+        if moved_to and not self._tasks.is_partial and os.path.isfile(self._checkout.full(moved_to)):
             self._plan_file.move_to(self._checkout.full(moved_to))
             self._checkout.rescan(Author.TOOL)
             self._run.recorder.emit(events.Moved(type="moved", path=""))
             self._run.recorder.remark(f"The plan has moved to {self._checkout.from_cwd(moved_to)}.")
 
-    def _hold_to(self, verdict: Verdict) -> None:
-        self._reopen_broken_tasks(verdict)
-        if verdict:
-            raise Incomplete(f"{verdicts.first_red(verdict).description} is red on the final tree")
-        if self._to_do:
-            raise Incomplete("a task was added or reopened after the last step")
-        plan = self._plan_file.plan
-        for finding in lint.unreadable(plan):  # It was written during the run.
-            raise Incomplete(finding.at(plan.name), PUT_RIGHT)
-
     def _remark_on_the_result(self, finished: bool) -> None:
         self._run.recorder.state_of_affairs("doubt", self._doubt() if finished else "")
-        self._run.recorder.state_of_affairs("in use", self._remark_on_use or "")
-        if finished and self._is_partial:
+        self._run.recorder.state_of_affairs("in use", self._settling.remark_on_use or "")
+        if finished and self._tasks.is_partial:
             left = len(self._plan_file.plan.open_units)
             self._run.recorder.state_of_affairs("partial", f"One task was asked for. The plan still has {left} open.")
         drops.remark_on(self._run, self._plan_file.plan)
@@ -456,14 +294,14 @@ class Execute(Goal):
             summary_digest=self._checkout.scanner.digest(summary),
             fingerprint="" if self._needs_sync else self._fingerprint(),
         )
-        if self._is_partial:
+        if self._tasks.is_partial:
             closing["partial"] = True
         else:
             closing["plan_digest"] = plan.digest
             if finished and checked:
                 closing["settled"] = verdicts.settled(plan)
-            if finished and self._remark_on_use is not None:
-                closing["tried_in_use"] = [self._fingerprint(), self._remark_on_use]
+            if finished and self._settling.remark_on_use is not None:
+                closing["tried_in_use"] = [self._fingerprint(), self._settling.remark_on_use]
         return closing
 
     def _doubt(self) -> str:
@@ -473,14 +311,14 @@ class Execute(Goal):
         return verdicts.unverified(self._plan_file.plan, self._workspace.checks)
 
     def _closing_subject(self, ending: Ending) -> str:
-        status = "one task done" if isinstance(ending, Complete) and self._is_partial else ending.status
+        status = "one task done" if isinstance(ending, Complete) and self._tasks.is_partial else ending.status
         return f"Record the run of {os.path.basename(self._plan_file.path)}: {status}"
 
     def _commit_plan_and_summary(self, ending: Ending) -> None:
         history = self._workspace.history()
         git = self._checkout.git
         lines = branch_record.news_lines(history, TaskCommits(history, git)) if git else []
-        if isinstance(ending, Finished) and not self._is_partial:
+        if isinstance(ending, Finished) and not self._tasks.is_partial:
             lines += branch_record.status_lines(isinstance(ending, Complete), is_verified=not self._doubt())
         if lines:
             lines.insert(0, trailers.plan_line(self._run.place.subject, self._run.cwd))

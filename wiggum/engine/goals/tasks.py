@@ -47,7 +47,8 @@ def _finished_in_earlier_runs(history: History) -> list[str]:
 
 
 class Tasks:
-    def __init__(self, main: Workspace, context: str) -> None:
+    def __init__(self, main: Workspace, context: str, only: Task | None) -> None:
+        self.wanted = {only.key} if only else None  # A finished task that this one breaks is wanted too.
         self._run = main.run
         self._main_plan = main.plan_files[0]
         self._context = context
@@ -66,6 +67,18 @@ class Tasks:
     @property
     def attempts_made(self) -> int:
         return self._count
+
+    @property
+    def to_do(self) -> list[Task]:
+        open_units = self._main_plan.plan.open_units
+        if self.wanted is None:
+            return open_units
+        return [unit for unit in open_units if unit.key in self.wanted]
+
+    @property
+    def is_partial(self) -> bool:
+        """One task was asked for, and it is not the last."""
+        return self.wanted is not None and bool(self._main_plan.plan.open_units)
 
     @property
     def skipped(self) -> frozenset[str]:
