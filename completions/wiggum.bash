@@ -33,7 +33,7 @@ _wiggum() {
     1:*) words="report show note accept undo plan execute init status watch top pause resume kill lint explain chain pr check prove docs run ralph loop doctor help" flags="--help --version" ;;
     2:init) words="next astro python node deno go rust gradle maven dotnet ruby php elixir swift cmake bash" ;;
     2:loop) words="start resume stop status list archive clean cancel nuke" ;;
-    2:help) words="start plans proof running morning safety agents github loops configuration upgrading files events performance architecture init install supervision spending parallel scheduling copy secrets suites config migrating exit-codes" ;;
+    2:help) words="start plans proof running morning safety copy agents github loops configuration upgrading files events performance architecture init install supervision spending parallel scheduling secrets suites config migrating exit-codes" ;;
     *:--agent) words="claude codex opencode pi gemini copilot" ;;
     *:--effort) words="low medium high xhigh max" ;;
     *:--permission-mode) words="acceptEdits auto bypassPermissions default dontAsk plan" ;;

@@ -385,5 +385,5 @@ complete -c wiggum -n '__wiggum_in doctor' -l permission-mode -x -a 'acceptEdits
 complete -c wiggum -n '__wiggum_in doctor' -l run -d 'also run each step once, and time it'
 complete -c wiggum -n '__wiggum_in doctor' -l defaults -l all -d 'also list the settings that nothing has set'
 complete -c wiggum -n __fish_use_subcommand -f -a help -d 'print a page of the manual'
-complete -c wiggum -n '__wiggum_in help' -f -a 'start plans proof running morning safety agents github loops configuration upgrading files events performance architecture init install supervision spending parallel scheduling copy secrets suites config migrating exit-codes'
+complete -c wiggum -n '__wiggum_in help' -f -a 'start plans proof running morning safety copy agents github loops configuration upgrading files events performance architecture init install supervision spending parallel scheduling secrets suites config migrating exit-codes'
 complete -c wiggum -n '__wiggum_in help' -s h -l help -d 'show this help message and exit'

@@ -16,6 +16,7 @@ GUIDES = (
     "running",
     "morning",
     "safety",
+    "copy",
     "agents",
     "github",
     "loops",
@@ -27,7 +28,7 @@ TOPICS = (*GUIDES, *REFERENCE)
 ALIASES = {  # each with the page that covers it
     **dict.fromkeys(("init", "install"), "start"),
     **dict.fromkeys(("supervision", "spending", "parallel", "scheduling"), "running"),
-    **dict.fromkeys(("copy", "secrets"), "safety"),
+    "secrets": "safety",
     "suites": "proof",
     "config": "configuration",
     "migrating": "upgrading",

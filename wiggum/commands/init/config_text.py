@@ -14,7 +14,7 @@ _SLOW_SUITE = (
     "# A slow suite can run once, on the plan's result, and not after each task.",
     "# verify_final = COMMAND",
 )
-_SETUP_HEADING = "# This gives a fresh checkout its dependencies. See: wiggum help safety"
+_SETUP_HEADING = "# This gives a fresh checkout its dependencies. See: wiggum help copy"
 _EXAMPLE_SETUP = '# setup = cp "$WIGGUM_PROJECT/.env" .'
 
 
