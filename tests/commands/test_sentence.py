@@ -62,6 +62,14 @@ def test_it_plans_shows_and_executes_on_a_branch_that_merges_as_told(project):
     assert project.read(PLAN).count("[x]") == 2
 
 
+def test_the_commands_of_the_ending_take_a_branchs_name_as_text(project):
+    ran = set_up(project).ok(ASK, "--worktree", "--branch", "tom's&$(dark)")
+
+    assert "1.2.txt" in project.shell(ran.err.split("To see it first: ")[1].split("\n")[0]).out
+    assert project.shell(ran.err.split("Take it with: ")[1].split("\n")[0]).code == 0
+    assert project.read(PLAN).count("[x]") == 2
+
+
 @pytest.mark.parametrize(
     "words",
     [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 
 from wiggum.control import stop, target
 from wiggum.errors import UserError
@@ -21,7 +22,8 @@ def run(args: argparse.Namespace) -> int:
     chain = None if found.live else target.chain_past(found.place)
     if chain:
         plan = files.shown(chain.place.subject)
-        raise UserError(f"its chain has moved on to {plan}. To stop that, run: wiggum kill {chain.pid or plan}")
+        command = f"wiggum kill {chain.pid or shlex.quote(plan)}"
+        raise UserError(f"its chain has moved on to {plan}. To stop that, run: {command}")
     if not stop.stop(found.place):
         raise UserError(f"there is nothing to kill: {files.shown(found.place.subject)} is not running.")
     return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shlex
 from collections.abc import Sequence
 
 from wiggum import config
@@ -91,7 +92,7 @@ def _refuse_a_branch_of_other_work(git: Git, branch: str, path: str) -> None:
         return
     known = {unit.title for unit in theirs.units}
     if any(unit.title not in known for unit in plan_file.load(path).open_units):
-        advice = f"To carry on there, run: git switch {branch}. For new work, add: --branch NAME"
+        advice = f"To carry on there, run: git switch {shlex.quote(branch)}. For new work, add: --branch NAME"
         raise UserError(f"the branch {branch} has another version of this plan. {advice}")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from functools import cached_property
 
 from wiggum.config import Settings
@@ -109,7 +110,8 @@ class Publisher:
         """It must answer, and have no commit on the branch that we lack. A new branch will be made from `start`."""
         theirs = remotes.tip(self._git, self._destination, self.branch)
         if theirs and not self._git.contains(self.tip or start, theirs):
-            remedy = f"Take them in, as with: git switch {self.branch} && git pull {self._remote} {self.branch}"
+            branch = shlex.quote(self.branch)
+            remedy = f"Take them in, as with: git switch {branch} && git pull {shlex.quote(self._remote)} {branch}"
             raise UserError(f"the remote has moved on, and has commits on {self.branch} that you lack. {remedy}")
 
     def check_leave_to_push(self, start: str) -> None:

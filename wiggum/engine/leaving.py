@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 
 from wiggum.engine import pausing
 from wiggum.engine.assignment import Assignment
@@ -81,7 +82,7 @@ def name_what_stays(workspace: Workspace) -> None:
 def _name_what_the_folder_lacks(workspace: Workspace, delivery: Delivery) -> None:
     run = workspace.run
     branch = delivery.branch
-    waiting = branch.waiting if branch.has_work_waiting else ""
+    waiting = shlex.quote(branch.waiting) if branch.has_work_waiting else ""
     _state(run, "Proven work waits on the branch {0}. Run the same command again, or: git merge {0}", waiting)
     if run.recorder.state.branch:
         _name_the_branch(run, delivery)
@@ -92,7 +93,7 @@ def _name_what_the_folder_lacks(workspace: Workspace, delivery: Delivery) -> Non
 def _name_the_branch(run: Run, delivery: Delivery) -> None:
     """The run has a branch of its own."""
     branch, folder = delivery.branch, delivery.folder
-    elsewhere = "" if branch.is_checked_out else branch.name
+    elsewhere = "" if branch.is_checked_out else shlex.quote(branch.name)
     _state(run, "The work is on the branch {0}. Take it with: git merge {0}", elsewhere)
     _state(run, "To see it first: git diff ...{}", elsewhere)
     scan = folder.checkout.scanner.scan()
