@@ -15,10 +15,12 @@ def test_the_state_outlasts_a_checkpoint_and_a_pruning(tmp_path, monkeypatch):
 
     writer.append(OWN)
     from_checkpoint, _ = journal.load(path)
+    (tmp_path / "checkpoint").unlink()
+    from_events, _ = journal.load(path)
     writer.prune()
     from_carried, _ = journal.load(path)
 
-    assert vars(from_checkpoint) == vars(from_carried) == vars(writer.state)
+    assert vars(from_checkpoint) == vars(from_events) == vars(from_carried) == vars(writer.state)
     assert from_carried.own == {"": OWN}
 
 

@@ -45,7 +45,7 @@ def _decode(line: bytes, path: str, upgrade: Upgrade) -> Sequence[events.StoredE
     try:
         fields = json.loads(line)
         float(fields["t"])  # This raises unless the event has a time.
-        if int(fields["v"]) > VERSION:
+        if int(fields.pop("v")) > VERSION:  # The writer's events lack it, and so must the reader's.
             raise UserError(f"{files.shown(path)} was written by a newer wiggum. Upgrade this one.")
         return list(upgrade.of(fields))
     except (AttributeError, *DAMAGE):
