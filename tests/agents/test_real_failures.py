@@ -43,6 +43,7 @@ def calls_of(project, phase):
         pytest.param("claude", Text("No.", stop_reason="refusal"), id="claude, refusal"),
         pytest.param("claude", Text("And so on", stop_reason="max_tokens"), id="claude, max_output_tokens"),
         pytest.param("pi", OVERFLOW, id="pi, overflow"),
+        pytest.param("pi", Text("And so on", stop_reason="max_tokens"), id="pi, cut off"),
         *[pytest.param(name, error(400, "Something new"), id=f"{name}, unknown") for name in real.CLIS],
     ],
 )
@@ -126,6 +127,7 @@ def test_a_session_that_is_broken_for_good_is_left_behind(project):
             "raise the account's limit",
             id="pi, larger than a minute's tokens",
         ),
+        pytest.param("pi", Text("A", "max_tokens", tokens=1), "raise contextWindow", id="pi, small window"),
         pytest.param("codex", NO_BUDGET, "raise the gateway's budget", id="codex, gateway's budget"),
         *[pytest.param(name, NO_TOOLS, "a model that can call tools", id=f"{name}, no tools") for name in LOCAL],
         *[pytest.param(name, SMALL_CONTEXT, "a larger context", id=f"{name}, small context") for name in LOCAL],

@@ -12,6 +12,7 @@ _READ_ONLY_TOOLS = "read,grep,find,ls"
 _TOKEN_KEYS = ("input", "output", "cacheRead", "cacheWrite")
 _STATUS = r"(?:[\w -]+ API error \()?(\d{3})\b"  # such as "429 {", "400: {" or "OpenAI API error (401): {"
 _TOO_OLD_NODE = r"(?s)\nSyntaxError: .*\n(Node\.js v(?:1\d|2[01])\.[\d.]+)"
+_CUT_OFF = "its reply was cut off (raise contextWindow or maxTokens in Pi's models.json, and the server's context)"
 _OLD_PACKAGES_VERSION = r"(?m)^0\.(?:[0-6]?\d|7[0-3])\."  # @mariozechner/pi-coding-agent stopped at 0.73.1.
 
 
@@ -26,6 +27,7 @@ class _Reader(JsonReader):
     noise_prefixes = (b'{"type":"message_update"', b'{"type":"tool_execution_update"')
     stop_reason = ""  # of the last message from the model
     error = ""
+    had_no_room = False
 
     def read_event(self, event: Json) -> None:
         kind = event["type"]
@@ -58,6 +60,7 @@ class _Reader(JsonReader):
         self.error = str(message.get("errorMessage"))
         usage = message["usage"]
         self.record_usage(sum(usage[key] for key in _TOKEN_KEYS), usage["cost"]["total"])
+        self.had_no_room = usage["output"] <= 1  # Pi asks for one token if the prompt fills the window.
         self.text = ""
         if self.stop_reason == "error":
             return
@@ -69,7 +72,9 @@ class _Reader(JsonReader):
     def failure(self, code: int) -> Failure | None:
         if self.stop_reason == "error":  # Pi exits 0 all the same.
             return _classify(self.error)
-        if self.stop_reason in ("stop", "length"):
+        if self.stop_reason == "length":
+            return Failure(FailureKind.REQUEST, _CUT_OFF, is_too_large=self.had_no_room)
+        if self.stop_reason == "stop":
             return None
 
         log = self.stderr.text()
