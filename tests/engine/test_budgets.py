@@ -56,6 +56,16 @@ def test_the_time_budget_lets_the_task_in_hand_finish(project):
     assert project.status()["tasks"]["done"] == 1
 
 
+def test_a_time_budget_that_a_failure_uses_up_names_that_failure(project):
+    project.setup(1, "retry_delay = 1h", implement="echo 'Out of requests' >&2; exit 75")
+
+    ran = project.execute("--max-time", "1m", code=4)
+
+    reason = ran.err.partition("Reason: ")[2].splitlines()[0]
+    assert "--max-time" in reason
+    assert "Out of requests" in reason
+
+
 @pytest.mark.parametrize(("flag", "limit"), [("--max-tokens", "5000"), ("--max-cost", "2")], ids=["tokens", "cost"])
 def test_what_a_stopped_call_had_streamed_counts_once(project, flag, limit):
     project.setup(2, "idle_timeout = 1s", claude=True, implement=f"work\n{THINKING}{THINKING}hold stuck")

@@ -47,8 +47,10 @@ class Budget:
         """End the run if another call would be over a limit."""
         self.check_at(time.time())
 
-    def check_at(self, moment: float) -> None:
+    def check_at(self, moment: float, last_failure: str = "") -> None:
         ending = self._ending_at(moment)
+        if ending and last_failure:
+            raise OverBudget(f"{ending.reason}, after {last_failure}", ending.advice)
         if ending:
             raise ending
 

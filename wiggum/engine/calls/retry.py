@@ -61,6 +61,7 @@ class _Retries:
         self._given_up: dict[str, str] = {}
         self._unanswered: Outcome | None = None
         self._waited = 0.0
+        self._last_failure = ""
 
     def call_next_agent(self) -> Outcome | None:
         """Returns None after a failure that another call may get past."""
@@ -85,7 +86,7 @@ class _Retries:
         """The first agent that can be called. If all of them are resting, this waits."""
         while True:
             signals.check()
-            self._run.budget.check()
+            self._run.budget.check_at(time.time(), self._last_failure)
             usable = [choice for choice in self._candidates if not self._why_unusable(choice)]
             if not usable:
                 reason = "; ".join(self._why_unusable(choice) for choice in self._candidates)
@@ -124,6 +125,7 @@ class _Retries:
 
     def _note_failure(self, choice: AgentChoice, failure: Failure, outcome: Outcome) -> None:
         settings = self._run.settings
+        self._last_failure = f"{choice.name} failed: {failure.message}"
         self._failures[choice.name, failure.kind] += 1
         count = self._failures[choice.name, failure.kind]
         if failure.kind is FailureKind.LOGIN:
@@ -153,7 +155,7 @@ class _Retries:
         soonest = min(choices, key=lambda choice: self._pool.rest_of(choice).until)
         until, cause = self._pool.rest_of(soonest)
         self._check_max_wait(soonest, began, until, cause)
-        run.budget.check_at(until)
+        run.budget.check_at(until, self._last_failure)
         why: events.WaitReason = "limit" if cause.kind is FailureKind.LIMIT else "retry"
         run.wait(why, cause.message, lambda: run.inbox.posted_since(WAKE, began), until)
         if time.time() < until:
