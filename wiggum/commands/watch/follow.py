@@ -12,13 +12,14 @@ from wiggum.control import target
 from wiggum.errors import UserError
 from wiggum.runs import events, journal, run_status
 from wiggum.runs.run_status import RunStatus
-from wiggum.system import clock
+from wiggum.system import clock, signals
 from wiggum.system.output import one_line
 from wiggum.views.console import Console
 from wiggum.views.plain import Line
 from wiggum.views.style import STDOUT
 
 POLL = 0.1  # seconds; the longest time between two looks
+_LAST_WORDS = 2  # seconds; a run writes its log and its output after its journal
 
 
 class TimedOut(Exception):
@@ -69,6 +70,7 @@ def to_the_end(follower: Follower, found: RunStatus, tail: int, chained: bool) -
         return RunEnd(found.verdict)
     stream = _JournalStream(follower, found, tail, chained)
     follower.until(stream.advance, lambda: _describe(found))
+    signals.wait_briefly(lambda: found.place.lock().holder() != found.state.run_id, _LAST_WORDS)
     return stream.end
 
 
