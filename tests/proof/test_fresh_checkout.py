@@ -100,6 +100,8 @@ def test_if_the_start_fails_there_too_it_could_not_be_confirmed(project):
 
     assert "could not be confirmed" in ran
     assert "`setup`" in ran
+    assert "In a fresh checkout, this is green" not in ran
+    assert "In a fresh checkout that was given ignored files, this is green" in ran
     assert open_kinds(project) == []
 
 

@@ -23,6 +23,7 @@ Tree = Literal[
     "broken",
     "old-tests",
     "fresh",
+    "fresh-helped",
     "fresh-start",
     "worktree",
     "yours",

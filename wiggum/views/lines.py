@@ -30,6 +30,7 @@ TREE_WORDS: dict[events.Tree, str] = {
     "broken": "With a new line broken",
     "old-tests": "With the old tests",
     "fresh": "In a fresh checkout",
+    "fresh-helped": "In a fresh checkout that was given ignored files",
     "fresh-start": "In a fresh checkout of the start",
     "worktree": "In a new worktree",
     "yours": "In your folder",

@@ -74,7 +74,7 @@ class FreshCheckout:
             return blamed
 
         given = Given.DEPENDENCIES if blamed else Given.IGNORED_FILES
-        still_red = self._red_at(head, uncommitted, commands, "fresh", given)
+        still_red = self._red_at(head, uncommitted, commands, "fresh-helped", given)
         if not still_red:
             older = [] if blamed else ["files that you had before"]
             lacking = " or ".join([*extra_files.dependency_folders(self._checkout)[:3], *older])
