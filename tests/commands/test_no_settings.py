@@ -61,6 +61,7 @@ def test_one_that_is_red_at_the_start_is_named_and_costs_no_fix(project):
     ran = bare(project, 2, files={"app.txt": "bad\n"}).execute()
 
     assert "fix" not in project.phases
+    assert "`make test`, which was red before any work" in project.prompts("implement")[0]
     assert "have never passed, so they did not count: `make test`" in ran
     assert "The result is unverified: no step has judged the work" in ran
     assert project.status()["verified"] is False

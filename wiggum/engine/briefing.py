@@ -18,6 +18,10 @@ ABOUT_DECISIONS = (
     "An answer of the user's outranks the rest of the plan. "
     "Where there is none, the task that meets the choice makes it, and says what it chose."
 )
+_LET_OFF = (
+    "which was red before any work, so it may miss what you break. Do not mend it unless you are asked to. "
+    "If it cannot get to the old tests, run them in another way."
+)
 _TITLE_WIDTH = 120
 
 
@@ -43,8 +47,9 @@ def subjects(recent: Sequence[str]) -> str:
     return prompts.section("Word your subject as this repository does", prompts.bullets(recent))
 
 
-def checks(commands: Sequence[str], final: Sequence[str]) -> str:
+def checks(commands: Sequence[str], final: Sequence[str], let_off: Collection[str]) -> str:
     lines = [f"`{command}`" for command in dict.fromkeys(commands)]
+    lines += [f"`{command}`, {_LET_OFF}" for command in sorted(let_off) if command not in commands]
     lines += [f"`{command}`, but only at the end. It is slow, so run just the part that you need." for command in final]
     return prompts.section("wiggum will run, with your work staged", prompts.bullets(lines))
 

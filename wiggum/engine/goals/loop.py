@@ -140,7 +140,7 @@ class Loop(Goal):
     def _make_an_attempt(self) -> Result:
         workspace = self._workspace
         handover = [
-            briefing.checks(workspace.checks.commands, workspace.checks.final),
+            briefing.checks(workspace.checks.commands, workspace.checks.final, self._run.steps.let_off),
             briefing.subjects(self._recent_subjects),
             prompts.section("The last iteration", self._feedback),
             self._run.benchmarks.section,

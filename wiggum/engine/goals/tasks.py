@@ -216,7 +216,8 @@ class Tasks:
 
     def _checks_section(self, workspace: Workspace, task: Task) -> str:
         own = [check for inner in task.walk() for check in inner.checks]
-        return briefing.checks([*workspace.checks.commands, *workspace.checks.runnable(own)], workspace.checks.final)
+        commands = [*workspace.checks.commands, *workspace.checks.runnable(own)]
+        return briefing.checks(commands, workspace.checks.final, self._run.steps.let_off)
 
     def _learn(self, workspace: Workspace, name: TaskName, number: int, result: Result) -> str:
         """Returns why the task is given up on, if it is."""
