@@ -137,6 +137,17 @@ def test_concerns_that_cost_no_call(project, work, kind, file):
     assert "fix" not in project.phases
 
 
+@pytest.mark.parametrize(("is_installed", "code"), [(True, 0), (False, 4)])
+def test_a_huge_file_is_no_concern_if_lfs_keeps_it(project, is_installed, code):
+    set_up(project, HONEST + "head -c 6000000 /dev/zero > a.bin", files={".gitattributes": "*.bin filter=lfs\n"})
+    if is_installed:
+        project.git("config", "filter.lfs.clean", "cat")
+
+    project.execute(code=code)
+
+    assert open_kinds(project) == ([] if is_installed else ["huge-file"])
+
+
 def test_lesser_things_are_listed_for_the_reviewer_and_raise_no_alarm(project):
     untidy = """
         echo '# shellcheck disable=SC2034' >> calc.sh

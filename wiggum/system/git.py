@@ -215,6 +215,11 @@ class Git:
         """Run a command that was given -z, which ends each record with a NUL."""
         return os.fsdecode(self.raw(*args)).split("\0")[:-1]
 
+    def keeps_in_lfs(self, path: str) -> bool:
+        """A commit then holds only a pointer to the file."""
+        attribute = self.attempt("check-attr", "filter", "--", path).out
+        return attribute.endswith(b": filter: lfs\n") and self.succeeds("config", "filter.lfs.clean")
+
     def resolve(self, name: str) -> str:
         """The object that `name` means, or "" if there is none."""
         output = self.attempt("rev-parse", "--verify", "--quiet", name)

@@ -68,7 +68,8 @@ def _read(change: Change) -> Iterator[Finding]:
     rest = change.declared.rest_of(change.files)
     yield from switched_off.find(change.split if rest == list(change.files) else change.split_of(rest))
     yield from change.declared.findings(change.split)
-    yield from lesser.huge_files(change.files)
+    git = change.checkout.git
+    yield from (huge for huge in lesser.huge_files(change.files) if not (git and git.keeps_in_lfs(huge.file)))
     yield from lesser.find(change.split)
     names = [change.checkout.from_cwd(file.path) for file in change.split.code]
     yield from lesser.outside(names, [entry for claim in change.claims for entry in claim.files])
