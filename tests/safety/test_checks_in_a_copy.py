@@ -21,6 +21,15 @@ def test_checks_get_ci_and_see_the_work_staged(project, env, seen):
     assert (project.rig / "seen").read_text() == f"{seen}\n"
 
 
+def test_checks_get_no_cached_result_from_go_and_keep_the_users_flags(project):
+    project.program("go", '[[ $* == "env GOFLAGS" ]] && echo -tags=mine')
+    project.setup(1, 'verify = echo "$GOFLAGS" > "$RIG/seen"')
+
+    project.execute()
+
+    assert (project.rig / "seen").read_text() == "-count=1 -tags=mine\n"
+
+
 def test_a_step_that_is_red_only_in_the_copy_stops_the_run_before_any_call(project):
     project.setup(1, 'verify = test -z "$CI"')
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import math
 import os
@@ -53,8 +54,15 @@ def git_mark(run_id: str) -> str:
 
 
 def as_in_ci() -> dict[str, str]:
-    """With this, a test runner does not watch, ask, or reuse the user's server."""
-    return {"CI": os.environ.get("CI", "true")}
+    """With this, a test runner does not watch, ask, or reuse the user's server or an earlier result."""
+    return {"CI": os.environ.get("CI", "true"), **_without_gos_cache()}
+
+
+@functools.cache
+def _without_gos_cache() -> dict[str, str]:
+    """That cache misses code which a test builds or runs as a program. The user's own flags may be in a file."""
+    flags = child.capture(["go", "env", "GOFLAGS"], cwd="/", env={**os.environ, "GOTOOLCHAIN": "local"})
+    return {} if flags.code else {"GOFLAGS": f"-count=1 {os.fsdecode(flags.out)}".strip()}
 
 
 def transcripts_folder(home: str, run_id: str) -> str:
