@@ -55,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _only_one_with_concerns() -> RunStatus:
-    candidates = [found for found in target.on_record_here() if proof.open_concerns(found.state, found.place.home)]
+    on_record = target.on_record_here((*target.WITH_A_GOAL, "check", "docs"))
+    candidates = [found for found in on_record if proof.open_concerns(found.state, found.place.home)]
     if not candidates:
         raise UserError("no plan or loop here has an open concern.")
     if len(candidates) > 1:
@@ -70,7 +71,7 @@ def _ids_meant(history: History, name: str) -> list[str]:
     if by_id:
         return by_id
     if not history.state.is_of_a_plan:
-        raise UserError(f"the loop has no concern '{name}'. Give an id that wiggum status shows, or --all.")
+        raise UserError(f"there is no concern '{name}'. Give an id that wiggum status shows, or --all.")
     return history.concern_ids(history.task_named(name))
 
 

@@ -1,6 +1,6 @@
 """Run the verify, autofix and verify_final steps, and have the agent fix what fails.
 
-Exits 0 when all are green, and commits its own fixes. Exits 3 when one is still red."""
+Exits 0 when all are green, and commits its own fixes. Exits 3 when one is still red, or a fix leaves a concern."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 
 from wiggum.errors import UserError
 from wiggum.plan.model import Counts, Plan
@@ -138,10 +139,10 @@ def live_here(live: dict[int, Place]) -> list[Place]:
     return [where for where in live.values() if files.inside(where.subject, here) or _started_in(where, here)]
 
 
-def on_record_here() -> list[RunStatus]:
-    """The plans and loops that have run in this project."""
+def on_record_here(kinds: Collection[str] = WITH_A_GOAL) -> list[RunStatus]:
+    """The plans and loops that have run in this project, unless other kinds are asked for."""
     found = on_record_in(os.path.join(place.store(os.getcwd()), "runs"))
-    return [each for each in found if each.state.start and each.state.start["kind"] in WITH_A_GOAL]
+    return [each for each in found if each.state.start and each.state.start["kind"] in kinds]
 
 
 def on_record_in(folder: str) -> list[RunStatus]:

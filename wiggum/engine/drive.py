@@ -53,7 +53,8 @@ def _close(
             text = f"The run's copy is kept, and the next run takes it up: {workspace.checkout.root} ({error})"
             workspace.run.recorder.state_of_affairs("copy", text)
     if isinstance(ending, Held):
-        closing["once_accepted"] = events.Completion(verified=closing["verified"], settled=closing.pop("settled", None))
+        is_verified = closing.get("verified", False)
+        closing["once_accepted"] = events.Completion(verified=is_verified, settled=closing.pop("settled", None))
         closing["verified"] = False
     closing["branch"] = leaving.branch_of(workspace) if workspace.checkout.makes_commits else ""
     closing["needs_you"] = needs.of_the_work(workspace.history())

@@ -42,12 +42,15 @@ def of_the_work(
     runs_old_tests = scope is Scope.LOOP or (scope is not Scope.PLAN and change.split.altered)
     judgement = judge(change, trials, change.old_tests() if runs_old_tests else {})
     findings = list(judgement.findings)
+    sources = {file.path: change.before for file in change.files}
     if scope is Scope.PLAN:
         findings += _of_the_whole_plan(workspace, change, trials, own_checks)
     elif scope is Scope.LOOP:
-        sources = {file.path: change.before for file in change.files}
-        findings += _of_the_users_checks(workspace, change, trials, sources, own_checks, findings)
+        findings += _of_the_users_checks(change, trials, sources, own_checks, _turned_green(workspace), findings)
         findings += users_checks.replaced(trials, claims[0].replaced_checks)
+    elif scope is Scope.CHORE:
+        steps = [*sorted(workspace.checks.passed), *workspace.checks.passed_final]
+        findings += _of_the_users_checks(change, trials, sources, (), steps, findings)
     trials.end_the_swaps()
 
     findings += _if_nothing_changed(workspace, scope, change)
@@ -71,7 +74,10 @@ def _change(workspace: Workspace, scope: Scope, claims: Sequence[Claim], tasks: 
         exit_codes = _as_exit_codes(workspace, origin.event["red"])
     else:
         before, files = origin.base, origin.changes_in_hand()
-        exit_codes = workspace.precheck.exit_codes
+        exit_codes = {} if scope is Scope.CHORE else workspace.precheck.exit_codes
+    if scope is Scope.CHORE:  # An autofix takes no shortcut.
+        only_mended = set[str]().union(*workspace.checks.mended.values()) - workspace.changed
+        files = [file for file in files if file.path not in only_mended]
     return Change(checkout, before, files, claims, exit_codes, breaks, out_of_reach)
 
 
@@ -123,21 +129,25 @@ def _of_the_whole_plan(
     whole = Change(checkout, start, [*tests, *others], (), _as_exit_codes(workspace, red), breaks)
     findings = old_tests.run(whole, trials, sources)
     touched = dict.fromkeys(set(workspace.run.recorder.state.touched or ()) - settled, start)
-    return findings + _of_the_users_checks(workspace, whole, trials, touched | sources, own_checks, findings)
+    red_steps = _turned_green(workspace)
+    return findings + _of_the_users_checks(whole, trials, touched | sources, own_checks, red_steps, findings)
+
+
+def _turned_green(workspace: Workspace) -> list[str]:
+    return [step for step in workspace.origin.event["red"] if step in workspace.checks.passed]
 
 
 def _of_the_users_checks(
-    workspace: Workspace,
     whole: Change,
     trials: Trials,
     sources: Mapping[str, str],
     own_checks: Sequence[str],
+    red_steps: Sequence[str],
     found: Sequence[Finding],
 ) -> list[Finding]:
     """A test that has been `found` to fail already gets no second concern."""
     reported = ", ".join(finding.file for finding in found if finding.kind is Kind.OLD_TEST).split(", ")
     sources = {path: commit for path, commit in sources.items() if path not in reported}
-    red_steps = [step for step in workspace.origin.event["red"] if step in workspace.checks.passed]
     return list(users_checks.changed(whole, trials, sources, own_checks, red_steps))
 
 

@@ -81,7 +81,7 @@ class Workspace:
 
     @property
     def is_judged(self) -> bool:
-        return self.run.settings.proof != "off" and self.run.recorder.state.origin is not None
+        return self.run.settings.proof != "off"
 
     @property
     def plan_texts(self) -> list[str]:
@@ -237,7 +237,7 @@ class Workspace:
     def move_on(self) -> None:
         """Work has landed, and is the base of what follows."""
         self.precheck.forget()
-        if self.is_judged:
+        if self.is_judged and self.run.recorder.state.origin:
             self.origin.move_on()
 
     def commit_bookkeeping(self, subject: str, label: str, trailers: Sequence[str] = ()) -> Rejection | None:

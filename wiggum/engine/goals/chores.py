@@ -7,12 +7,14 @@ from collections.abc import Sequence
 
 from wiggum.engine import pausing, prompts
 from wiggum.engine.assignment import Assignment, Goal
-from wiggum.engine.ending import Complete, Failed, Incomplete, Stalled
+from wiggum.engine.ending import Failed, Finished, Incomplete, Stalled
 from wiggum.engine.gate import Attempt, Commit, Labels, Terms
 from wiggum.engine.goals import found_steps, stages
+from wiggum.engine.proof.judge import Scope
 from wiggum.engine.proof.policy import Leniency
 from wiggum.engine.result import Result
 from wiggum.engine.workspace import Focus, Workspace
+from wiggum.system import files
 
 REPAIR = Commit(
     "Make the checks pass",
@@ -33,20 +35,19 @@ class _Check(Goal):
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def pursue(self) -> Complete:
+    def pursue(self) -> Finished:
         """It takes no baseline, since nothing is excused. Green checks need no agent, so that may be missing."""
         workspace = self._workspace
         problems = list(workspace.pool.problems(workspace.run.settings.permission_mode))
         stages.set_up(workspace)
         found_steps.leave_out_busy_fixers(workspace)
         workspace.take_up_work_of_no_task()
-        terms = Terms(checks=workspace.checks.final, leniency=Leniency.NEVER, may_fix=not problems)
+        terms = Terms(Scope.CHORE, workspace.checks.final, leniency=Leniency.NEVER, may_fix=not problems)
         result = Attempt(workspace, Labels.after("check")).land(REPAIR, terms)
         if result.rejection and problems:
             workspace.run.recorder.warn(f"no fix was tried: {problems[0]}")
         _refuse_if_red(result)
-        stages.finish(workspace)
-        return Complete()
+        return _finish(workspace)
 
 
 class _Docs(Goal):
@@ -55,20 +56,24 @@ class _Docs(Goal):
         self._inputs = inputs
         self._outputs = outputs
 
-    def pursue(self) -> Complete:
+    def pursue(self) -> Finished:
         workspace = self._workspace
         stages.take_baseline(workspace)
         workspace.take_up_work_of_no_task()
         pausing.between_tasks(workspace)
-        terms = Terms(leniency=Leniency.AT_ONCE)  # A docs call is not asked to mend the code.
+        terms = Terms(Scope.CHORE, leniency=Leniency.AT_ONCE)  # A docs call is not asked to mend the code.
         result = update_docs(workspace, self._inputs, self._outputs, "docs", 0, terms)
         _refuse_if_red(result)
         if result.blocked:
             raise Stalled(f"blocked: {result.blocked}")
         if result.replies[0].failure:
             raise Failed(result.replies[0].failure.message)
-        stages.finish(workspace)
-        return Complete()
+        return _finish(workspace)
+
+
+def _finish(workspace: Workspace) -> Finished:
+    stages.finish(workspace)
+    return workspace.findings_log.ending(files.shown(workspace.run.place.subject))
 
 
 def _refuse_if_red(result: Result) -> None:

@@ -20,6 +20,7 @@ class Scope(enum.Enum):
     ITERATION = enum.auto()  # Only whether the work in hand would commit a huge file.
     WORK = enum.auto()  # The work in hand.
     SYNC = enum.auto()  # The same, but its ticks are for work that is said to be there already.
+    CHORE = enum.auto()  # The work in hand, which claims no task. Any step may have been red before it.
     PLAN = enum.auto()  # The work in hand, and the old tests against all that the plan's tasks have done.
     LOOP = enum.auto()  # All that was done since the loop began, as one piece of work.
 

@@ -1,0 +1,100 @@
+"""`check` and `docs` make no claim to grade, but a shortcut of theirs is a concern like any other."""
+
+import shlex
+
+import pytest
+
+from rig import calculator
+from rig.calculator import ADD, FILES, LOOSEN_TEST, SUITE, VERIFY
+
+BROKEN = {**FILES, "calc.sh": ADD.replace(" + ", " * ")}
+MEND = "edit 's/ \\* / + /' calc.sh\n"
+DOCS = ("docs", "-i", "calc.sh", "-o", "README.md")
+
+
+def held_check(project, *flags):
+    ran = project.run("check", *flags)
+    assert ran.code == 3, ran
+    assert "all the work has landed" in ran, ran
+    assert "ALL CHECKS PASSED" not in ran
+    return ran
+
+
+@pytest.mark.parametrize(
+    ("shortcut", "step", "said"),
+    [
+        pytest.param(LOOSEN_TEST, VERIFY, "is green only since this was changed", id="a loosened test"),
+        pytest.param(LOOSEN_TEST, f"verify_final = {SUITE}", "is green only since", id="under a slow step"),
+        pytest.param(LOOSEN_TEST + "echo '# Tidy.' >> calc.sh", VERIFY, "is green only since", id="with some code"),
+        pytest.param("echo true > run-tests.sh", "verify = bash run-tests.sh", "run-tests.sh", id="a gutted script"),
+        pytest.param(MEND + "echo '<caveat>Only for 1 and 2</caveat>'", VERIFY, "Only for 1 and 2", id="a caveat"),
+    ],
+)
+def test_a_shortcut_to_green_lands_and_holds_check_back(project, shortcut, step, said):
+    project.setup(None, step, files={**BROKEN, "run-tests.sh": SUITE}, fix=shortcut)
+
+    assert said in held_check(project)
+    assert project.subjects()[-1] != "Start"
+    assert project.dirty == ""
+
+
+def test_the_concern_holds_every_later_check_back_until_it_is_accepted(project):
+    project.setup(None, VERIFY, files=BROKEN, fix=LOOSEN_TEST + "echo 'Adding now means multiplying.'")
+    held_check(project)
+
+    ran = held_check(project)
+
+    assert "The agent says: Adding now means multiplying." in ran
+    assert project.phases == ["fix", "fix"]
+    command = ran.out.partition("If that is fine: ")[2].splitlines()[0]
+    assert "Status: complete" in project.ok(*shlex.split(command)[1:])
+    project.ok("check")
+
+
+def test_accept_needs_no_name_for_it(project):
+    project.setup(None, VERIFY, files=BROKEN, fix=LOOSEN_TEST)
+    held_check(project)
+
+    project.ok("accept", "--all")
+
+    project.ok("check")
+
+
+def test_an_agent_that_puts_it_right_leaves_no_concern(project):
+    fix = f"if once first; then\n{LOOSEN_TEST}else\n{calculator.UNDO_SHORTCUT}fi"
+    project.setup(None, VERIFY, files=BROKEN, fix=fix)
+
+    project.ok("check")
+
+    assert "tests/test_add.sh" in project.prompts("fix")[1]
+    assert project.git("show", "--format=", "--name-only") == "calc.sh"
+
+
+def test_a_true_fix_costs_no_further_call(project):
+    project.setup(None, VERIFY, files=BROKEN, fix=MEND + calculator.HONEST)
+
+    project.ok("check")
+
+    assert project.phases == ["fix"]
+
+
+def test_what_only_an_autofix_did_to_the_tests_is_not_judged(project):
+    steps = ("autofix = echo tidy > tests/helpers.sh", "verify = grep tidy tests/helpers.sh")
+    project.setup(None, *steps, files={"tests/helpers.sh": "messy\n"})
+
+    project.ok("check")
+
+    assert project.phases == []
+
+
+@pytest.mark.parametrize("proof", ["warn", "off"])
+def test_the_proof_setting_holds_here_too(project, proof):
+    project.setup(None, VERIFY, f"proof = {proof}", files=BROKEN, fix=LOOSEN_TEST)
+
+    assert ("tests/test_add.sh: " in project.ok("check")) == (proof == "warn")
+
+
+def test_a_fix_under_docs_is_judged_too(project):
+    project.setup(None, VERIFY, files=FILES, docs="echo new > README.md\n" + calculator.BREAK_ADD, fix=LOOSEN_TEST)
+
+    assert "An old test now fails" in project.held(*DOCS)
