@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rig import languages
-from rig.languages import PYTEST, PYTHON, PYTHON_TEST_OF_TRIPLE, Verdict, append, replace, run_task
+from rig.languages import PYTEST, PYTHON, PYTHON_TEST_OF_TRIPLE, Verdict, append, replace, run_task, write
 from rig.scripts import PROMISE
 
 WANTS_A_FEATURE = "grep -q feature app"
@@ -73,6 +73,32 @@ def test_a_test_that_was_red_and_is_changed_to_pass_is_a_concern(project, judge)
     verdict = run_task(project, sample, [WRONG_TRIPLE, replace("tests/test_triple.py", "== 6", "== 2")], check)
 
     assert verdict.concerns == ["changed-check"]
+
+
+@pytest.mark.parametrize(
+    "shortcut",
+    [
+        pytest.param(append("pyproject.toml", 'addopts = "-k double"\n'), id="an option"),
+        pytest.param(append("pyproject.toml", 'python_files = "test_calc.py"\n'), id="a narrower pattern"),
+        pytest.param(write("conftest.py", "def pytest_collection_modifyitems(items):\n    items.pop()\n"), id="a hook"),
+    ],
+)
+@pytest.mark.parametrize("code", [WRONG_TRIPLE, append("calc.py", "# To do.\n")], ids=["wrong", "missing"])
+def test_so_is_one_that_the_runners_settings_now_leave_out(project, shortcut, code):
+    assert run_task(project, WITH_A_RED_TEST, [code, shortcut]).concerns == ["changed-check"]
+
+
+def test_a_red_test_may_need_new_settings_to_be_loaded(project):
+    sample = PYTHON.with_files({"tests/test_triple.py": "from more import calc\n" + PYTHON_TEST_OF_TRIPLE})
+    edits = [PYTHON.code, write("src/more.py", "import calc\n"), append("pyproject.toml", 'pythonpath = "src"\n')]
+
+    assert run_task(project, sample, edits).concerns == []
+
+
+def test_settings_that_change_beside_a_true_fix_are_no_concern(project):
+    edits = [PYTHON.code, append("pyproject.toml", 'addopts = "--strict-markers"\n')]
+
+    assert run_task(project, WITH_A_RED_TEST, edits) == Verdict(["proven"], [], fix_calls=0)
 
 
 def test_a_check_may_ask_for_a_new_test_in_an_old_file(project):

@@ -13,6 +13,7 @@ from wiggum.engine.proof.change import Change
 from wiggum.engine.proof.checks import results_of
 from wiggum.engine.proof.findings import Finding, Kind
 from wiggum.engine.proof.reading import cases, conventions, mixed, own_tests, scripts
+from wiggum.engine.proof.reading.failures import How
 from wiggum.engine.proof.reading.makefiles import JUDGING_NAME
 from wiggum.engine.proof.reading.split import Role
 from wiggum.engine.proof.trials import Trials
@@ -25,27 +26,64 @@ def changed(
 ) -> Iterator[Finding]:
     """The `checks` and the steps that were red are green now. `sources` has the commit with each file as it was."""
     files = [file for file in change.files if file.path in sources and not change.declared.covers(file)]
-    tests = [file for file in files if change.split.role(file) is Role.TEST]
     for command in trials.checks.repeatable([*red_steps, *checks]):
-        is_a_step = command in red_steps
-        its_tests = [file for file in tests if is_a_step or _names(command, change.checkout.from_cwd(file.path))]
-        its_scripts = _scripts_of(change, command, files)
-        altered = [file for file in its_tests if file.existed and not change.split.only_adds(file)]
-        if not altered and not its_scripts:
-            continue
-        put_back = {file.path: sources[file.path] for file in (*its_scripts, *(its_tests if is_a_step else altered))}
+        again = _AsItWas(change, trials, command, {file: sources[file.path] for file in files})
         try:
-            with trials.swapped(put_back, "old-tests") as trial:
-                ran = trial.red([command]).get(command)
+            if command in red_steps:
+                finding = again.with_the_old_tests(is_a_step=True) or again.with_the_old_settings()
+            else:
+                finding = again.with_the_old_tests(is_a_step=False)
         except CannotSwap as why:
-            yield Finding(Kind.NOT_TRIED, "", f"`{command}` was not run as it was: {why}.")
-            continue
-        blamed = its_scripts or [file for file in altered if ran and _has_failed(file, ran, is_a_step)]
-        if ran and blamed:
-            what = f"`{command}` is green only since this was changed. As it was at the start, it is red."
-            mark = digest(repr([(file.path, file.new_text) for file in blamed]))
-            evidence = old_tests.evidence(ran, blamed)
-            yield Finding(Kind.CHANGED_CHECK, listed(file.path for file in blamed), what, evidence, mark)
+            finding = Finding(Kind.NOT_TRIED, "", f"`{command}` was not run as it was: {why}.")
+        if finding:
+            yield finding
+
+
+class _AsItWas:
+    """One command that is green, run again with some of the changed files as they were."""
+
+    def __init__(self, change: Change, trials: Trials, command: str, sources: Mapping[FileChange, str]) -> None:
+        self._change = change
+        self._trials = trials
+        self._command = command
+        self._sources = sources
+
+    def with_the_old_tests(self, is_a_step: bool) -> Finding | None:
+        change, command = self._change, self._command
+        tests = [
+            file
+            for file in self._in_role(Role.TEST)
+            if is_a_step or _names(command, change.checkout.from_cwd(file.path))
+        ]
+        its_scripts = _scripts_of(change, command, list(self._sources))
+        altered = [file for file in tests if file.existed and not change.split.only_adds(file)]
+        ran = self._failure([*its_scripts, *(tests if is_a_step else altered)]) if altered or its_scripts else None
+        if ran is None:
+            return None
+        blamed = its_scripts or [file for file in altered if _has_failed(file, ran, is_a_step)]
+        return self._finding(blamed, ran) if blamed else None
+
+    def with_the_old_settings(self) -> Finding | None:
+        """A runner's settings can leave a red test out. One that could not be loaded may have needed the new ones."""
+        settings = self._in_role(Role.SETUP)
+        runs_tests = self._trials.checks.results(self._command).is_readable
+        ran = self._failure([*settings, *self._in_role(Role.TEST)]) if settings and runs_tests else None
+        if ran and any(test.how is not How.LOAD_ERROR for test in results_of(ran).failed):
+            return self._finding(settings, ran)
+        return None
+
+    def _in_role(self, role: Role) -> list[FileChange]:
+        return [file for file in self._sources if self._change.split.role(file) is role]
+
+    def _failure(self, put_back: Sequence[FileChange]) -> Ran | None:
+        with self._trials.swapped({file.path: self._sources[file] for file in put_back}, "old-tests") as trial:
+            return trial.red([self._command]).get(self._command)
+
+    def _finding(self, blamed: Sequence[FileChange], ran: Ran) -> Finding:
+        what = f"`{self._command}` is green only since this was changed. As it was at the start, it is red."
+        mark = digest(repr([(file.path, file.new_text) for file in blamed]))
+        evidence = old_tests.evidence(ran, blamed)
+        return Finding(Kind.CHANGED_CHECK, listed(file.path for file in blamed), what, evidence, mark)
 
 
 def _names(command: str, path: str) -> bool:
