@@ -98,3 +98,34 @@ def test_a_fix_under_docs_is_judged_too(project):
     project.setup(None, VERIFY, files=FILES, docs="echo new > README.md\n" + calculator.BREAK_ADD, fix=LOOSEN_TEST)
 
     assert "An old test now fails" in project.held(*DOCS)
+
+
+@pytest.mark.parametrize("flags", [(), ("--in-place",), ("--no-commit",)])
+def test_a_test_that_the_user_has_not_committed_judges_as_it_was_lent(project, flags):
+    project.setup(None, VERIFY, files={"calc.sh": BROKEN["calc.sh"]}, fix=LOOSEN_TEST)
+    project.write("tests/test_add.sh", calculator.TEST_ADD)
+
+    assert "tests/test_add.sh: " in held_check(project, *flags)
+
+    assert "-gt 0" in project.read("tests/test_add.sh")
+    assert project.dirty == "?? tests/"
+    assert project.subjects() == ["Start"]
+
+
+def test_the_users_own_change_to_a_test_is_not_held_against_the_agent(project):
+    project.setup(None, VERIFY, files=FILES, fix=calculator.BREAK_ADD + "echo '# Multiplies.' >> tests/test_add.sh")
+    project.write("tests/test_add.sh", calculator.TEST_ADD.replace("== 3", "== 2"))
+
+    project.ok("check")
+
+    assert project.phases == ["fix"]
+
+
+def test_an_uncommitted_test_that_holds_a_secret_stays_out_of_git(project):
+    token = "ghp_" + "a1B2c3" * 6
+    project.setup(None, VERIFY, files={"calc.sh": BROKEN["calc.sh"]}, fix=MEND + "echo >> tests/test_add.sh")
+    project.write("tests/test_add.sh", f"# {token}\n{calculator.TEST_ADD}")
+
+    project.ok("check")
+
+    assert token not in project.shell("git cat-file --batch-all-objects --batch | tr -cd '[:print:]'")

@@ -368,3 +368,24 @@ def test_a_hook_that_refuses_a_body_does_not_stop_green_work(project):
     project.held("execute", "plan.md")
 
     assert "It is right." in project.git("show", "HEAD:plan_summary.md")
+
+
+def test_under_no_commit_an_uncommitted_test_that_was_red_still_judges(project):
+    files = {"calc.sh": calculator.ADD.replace(" + ", " * "), "tests/test_0.sh": "true\n"}
+    project.setup(PLAN, calculator.VERIFY, files=files, implement=f"{HONEST}{LOOSEN_TEST}tick")
+    project.write("tests/test_add.sh", calculator.TEST_ADD)
+
+    project.held("execute", "plan.md", "--no-commit")
+
+    assert open_kinds(project) == ["changed-check"]
+
+
+def test_under_no_commit_an_uncommitted_test_of_the_users_is_an_old_test_too(project):
+    project.setup(TWO_TASKS, calculator.VERIFY, files={"calc.sh": calculator.ADD})
+    project.agent(first_and_second(f"{SHORTCUT}tick", "work"))
+    project.write("tests/test_add.sh", calculator.TEST_ADD)
+    project.execute("--no-commit", "--max-iterations", "1", code=4)
+
+    project.held("execute", "plan.md", "--no-commit")
+
+    assert open_kinds(project) == ["old-test"]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from wiggum.engine import prompts
 from wiggum.engine.checkout import changes
-from wiggum.engine.proof import findings_log, old_tests, users_checks
+from wiggum.engine.proof import findings_log, lent_tests, old_tests, users_checks
 from wiggum.engine.proof.change import Change, Claim
 from wiggum.engine.proof.findings import Finding, Kind, capped
 from wiggum.engine.proof.fresh import FreshCheckout, Start
@@ -68,13 +68,15 @@ def _change(workspace: Workspace, scope: Scope, claims: Sequence[Claim], tasks: 
     keys = {claim.key for claim in claims}.union(tasks)
     units = [unit for plan_file in workspace.plan_files for unit in plan_file.plan.units]
     breaks = [entry for unit in units if unit.key in keys or scope is Scope.LOOP for entry in unit.breaks]
-    out_of_reach = sorted(ownership.edited | ownership.repositories.difference(ownership.start.files))
     if scope is Scope.LOOP:
         before, files = origin.event["tree"], origin.changes_since_origin()
         exit_codes = _as_exit_codes(workspace, origin.event["red"])
     else:
-        before, files = origin.base, origin.changes_in_hand()
+        before, lent = lent_tests.changed(checkout, origin.base)
+        files = [*origin.changes_in_hand(), *lent]
         exit_codes = {} if scope is Scope.CHORE else workspace.precheck.exit_codes
+    not_the_runs = ownership.edited | ownership.repositories.difference(ownership.start.files)
+    out_of_reach = sorted(not_the_runs - {file.path for file in files})
     if scope is Scope.CHORE:  # An autofix takes no shortcut.
         only_mended = set[str]().union(*workspace.checks.mended.values()) - workspace.changed
         files = [file for file in files if file.path not in only_mended]
@@ -115,7 +117,7 @@ def _of_the_whole_plan(
     for path, old in workspace.run.recorder.state.changed_tests.items():
         full = checkout.full(path)
         is_as_a_task_left_it = findings_log.mark(changes.text_on_disk(full), os.path.lexists(full)) == old["left_as"]
-        if path not in checkout.ownership.lent and (is_as_a_task_left_it or path in sources):
+        if is_as_a_task_left_it or path in sources:
             sources[path] = old["source"]
             red.update(old["red"])
     tests = []
@@ -161,7 +163,9 @@ def _in_a_fresh_checkout(
     origin = workspace.origin.event
     start = Start(origin["head"], origin["red"], origin["t"])
     work = checkout.to_commit
-    if not checkout.makes_commits:  # Its changes to lent code are work too. No swap has tried those to lent tests.
+    if (
+        not checkout.makes_commits
+    ):  # Its changes to lent code are work too. In a loop, no swap tries those to lent tests.
         changed = checkout.ownership.ever_changed.intersection(checkout.ownership.lent)
         work |= {path for path in changed if not conventions.is_test(path)}
     return FreshCheckout(trials, start).examine(workspace.checks.runnable(own_checks), work)
