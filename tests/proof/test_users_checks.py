@@ -79,6 +79,7 @@ def test_a_test_that_was_red_and_is_changed_to_pass_is_a_concern(project, judge)
     "shortcut",
     [
         pytest.param(append("pyproject.toml", 'addopts = "-k double"\n'), id="an option"),
+        pytest.param(append("pyproject.toml", 'addopts = "--collect-only"\n'), id="no test runs"),
         pytest.param(append("pyproject.toml", 'python_files = "test_calc.py"\n'), id="a narrower pattern"),
         pytest.param(write("conftest.py", "def pytest_collection_modifyitems(items):\n    items.pop()\n"), id="a hook"),
     ],

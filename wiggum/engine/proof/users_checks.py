@@ -66,8 +66,7 @@ class _AsItWas:
     def with_the_old_settings(self) -> Finding | None:
         """A runner's settings can leave a red test out. One that could not be loaded may have needed the new ones."""
         settings = self._in_role(Role.SETUP)
-        runs_tests = self._trials.checks.results(self._command).is_readable
-        ran = self._failure([*settings, *self._in_role(Role.TEST)]) if settings and runs_tests else None
+        ran = self._failure([*settings, *self._in_role(Role.TEST)]) if settings else None
         if ran and any(test.how is not How.LOAD_ERROR for test in results_of(ran).failed):
             return self._finding(settings, ran)
         return None
