@@ -129,3 +129,14 @@ def test_an_uncommitted_test_that_holds_a_secret_stays_out_of_git(project):
     project.ok("check")
 
     assert token not in project.shell("git cat-file --batch-all-objects --batch | tr -cd '[:print:]'")
+
+
+def test_a_step_that_a_swap_has_left_red_is_not_said_to_pass(project):
+    step = 'test ! -e "$RIG/spoiled" && grep -q mended app && { grep -q new tests/data || touch "$RIG/spoiled"; }'
+    files = {"app": "broken\n", "tests/data": "old\n"}
+    project.setup(None, f"verify = {step}", files=files, fix="echo mended > app; echo new > tests/data")
+
+    ran = project.run("check")
+
+    assert ran.code == 3, ran
+    assert "has been red since a swap" in ran

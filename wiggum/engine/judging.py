@@ -163,9 +163,8 @@ def _in_a_fresh_checkout(
     origin = workspace.origin.event
     start = Start(origin["head"], origin["red"], origin["t"])
     work = checkout.to_commit
-    if (
-        not checkout.makes_commits
-    ):  # Its changes to lent code are work too. In a loop, no swap tries those to lent tests.
+    # With no commit, changes to lent code are work too. Those to lent tests may not have been tried in a swap.
+    if not checkout.makes_commits:
         changed = checkout.ownership.ever_changed.intersection(checkout.ownership.lent)
         work |= {path for path in changed if not conventions.is_test(path)}
     return FreshCheckout(trials, start).examine(workspace.checks.runnable(own_checks), work)

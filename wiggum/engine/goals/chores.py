@@ -72,6 +72,7 @@ class _Docs(Goal):
 
 
 def _finish(workspace: Workspace) -> Finished:
+    workspace.checks.refuse_if_spoiled(workspace.checks.spoiled)
     stages.finish(workspace)
     return workspace.findings_log.ending(files.shown(workspace.run.place.subject))
 
