@@ -323,7 +323,7 @@ def test_a_strict_loop_is_complete_once_all_is_accepted(project):
     ran = project.run("ralph", "Work.", "--max-iterations", "2")
     assert ran.code == 4
     assert "wiggum accept ralph --all" in ran
-    assert "has no concern '1'" in project.run("accept", "ralph", "1").error
+    assert "is no concern '1'" in project.run("accept", "ralph", "1").error
 
     project.ok("accept", "ralph", "--all")
 

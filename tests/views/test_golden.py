@@ -128,12 +128,12 @@ def test_a_loop_whose_first_promise_is_refused(project):
 
 def test_ralph_and_a_check(project):
     loop = "if once early; then touch first; else touch second; reply '<promise>COMPLETE</promise>'; fi"
-    project.setup(None, SUITE, files=FILES, claude=True, loop=loop, fix="echo true > tests/test_old.sh")
+    project.setup(None, SUITE, files=FILES, claude=True, loop=loop, fix="touch mended")
     transcript = Transcript(project)
 
     transcript.run("ralph", "Make two files")
     transcript.run("report")
-    project.write("tests/test_old.sh", "echo broken; false\n")
+    project.write("tests/test_old.sh", "test -e mended || { echo broken; false; }\n")
     project.commit("Break it")
     transcript.run("check")
 
