@@ -37,6 +37,15 @@ exit $status'
 
 quote() { printf "'%s' " "$(printf '%s\n' "$1" | sed "s/'/'\"'\"'/g")"; }
 
+# fetch BUNDLE BRANCH: one at a time, since an older git may die when another fetch adds a pack beside it.
+fetch() {
+    local status=0
+    until mkdir "$WORK/fetching" 2>/dev/null || [[ ! -d $WORK ]]; do sleep 0.1; done
+    git fetch --quiet "$1" "HEAD:refs/heads/$2" || status=$?
+    rmdir "$WORK/fetching"
+    return "$status"
+}
+
 # one SLOT NUMBER PLAN
 one() {
     local hosts host word command="" status=0 result=$WORK/$2.bundle branch
@@ -48,7 +57,7 @@ one() {
     done
     # shellcheck disable=SC2029  # the command is quoted for the host's shell above
     ssh -o BatchMode=yes -- "$host" "$command $OPTIONS -- $(quote "$3")" <"$WORK/start.bundle" >"$result" || status=$?
-    if [[ -s $result ]] && git fetch --quiet "$result" "HEAD:refs/heads/$branch"; then
+    if [[ -s $result ]] && fetch "$result" "$branch"; then
         echo "exit $status on $host; the result is on the branch $branch"
     else
         echo "exit $status on $host; nothing came back"
@@ -76,5 +85,5 @@ trap 'rm -rf "$WORK"' EXIT
 git bundle create "$WORK/start.bundle" HEAD 2>/dev/null
 IFS=, read -ra hosts <<<"$HOSTS"
 export HOSTS OPTIONS WORK STAMP PARALLEL_SHELL=$BASH
-export -f one quote
+export -f fetch one quote
 printf '%s\0' "${plans[@]}" | parallel --null --jobs "${#hosts[@]}" --tag --line-buffer one '{%}' '{#}' '{}'
